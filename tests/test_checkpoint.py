@@ -15,7 +15,7 @@ import pytest
 
 from rmax import E3, Game, MinimaxQ, RMax, games, load, simulate, solve, solve_matrix_game
 
-FIXTURES = Path(__file__).with_name("checkpoints")
+FIXTURES = Path(__file__).with_name("saved") / "format1"
 
 AGENTS = {
     "discounted": (games.soccer, RMax, {"discount": 0.9, "known_after": 1}),
