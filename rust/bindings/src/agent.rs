@@ -10,7 +10,7 @@ use rmax_core::{Checkpoint, Error, NOWHERE, Setup, Transition};
 
 use crate::errors::{exception, named_exception};
 use crate::game::{Array, Game};
-use crate::highs::{Highs, detached};
+use crate::highs::{detached, with_context};
 use crate::labels::Labels;
 use crate::options::{describe, read};
 use crate::policy::Policy;
@@ -120,7 +120,7 @@ impl Agent {
             let (state, lists) = (inner.labels[0].index(state)?, inner.legal(legal, adversary_legal)?);
             let agent = &mut inner.agent;
             let action = agent.act_if_ready(state, lists.each_ref().map(Option::as_deref)).transpose();
-            let action = action.unwrap_or_else(|| detached(py, |solver| agent.act(state, [None, None], solver)));
+            let action = action.unwrap_or_else(|| detached(py, |context| agent.act(state, [None, None], context)));
             inner.labels[1].label(py, action.map_err(|error| inner.raise(py, error))?)
         })
     }
@@ -158,7 +158,8 @@ impl Agent {
                 Some(states.index(next_state).map_err(|error| about_next_state(py, error))?)
             };
             let step = Transition { state, actions, reward, next_state, truncated };
-            inner.agent.observe(step, [None, None], &mut Highs::default()).map_err(|error| inner.raise(py, error))
+            with_context(|context| inner.agent.observe(step, [None, None], context))
+                .map_err(|error| inner.raise(py, error))
         })
     }
 
@@ -221,7 +222,7 @@ impl Agent {
         self.with(py, |inner| {
             let (state, lists) = (inner.labels[0].index(state)?, inner.legal(legal, adversary_legal)?);
             let (agent, legal) = (&mut inner.agent, lists.each_ref().map(Option::as_deref));
-            detached(py, |solver| agent.strategy(state, legal, solver)).map_err(|error| inner.raise(py, error))
+            detached(py, |context| agent.strategy(state, legal, context)).map_err(|error| inner.raise(py, error))
         })
     }
 
@@ -250,10 +251,10 @@ impl Agent {
                 (step, lists.map(|side| side.map(|(at, all)| &all[at[i] as usize..at[i + 1] as usize])))
             };
             let (agent, all) = (&mut inner.agent, || (0..states.len()).map(step));
-            let refused = detached(py, |solver| {
+            let refused = detached(py, |context| {
                 let mut signal = Ok(());
                 let until_signal = all().enumerate().take_while(|(index, _)| {
-                    signal = solver.poll_at(*index);
+                    signal = context.poll_at(*index);
                     signal.is_ok()
                 });
                 let refused = agent.first_refused(until_signal.map(|(_, step)| step));
@@ -263,10 +264,10 @@ impl Agent {
                 return Err(PyValueError::new_err(format!("step {index}: {}", inner.raise(py, error).value(py))));
             }
             let before = agent.stats().steps;
-            let observed = detached(py, |solver| {
+            let observed = detached(py, |context| {
                 all().enumerate().try_for_each(|(index, (step, legal))| {
-                    solver.poll_at(index)?;
-                    agent.observe(step, legal, solver)
+                    context.poll_at(index)?;
+                    agent.observe(step, legal, context)
                 })
             });
             observed.or_else(|error| {
@@ -279,7 +280,7 @@ impl Agent {
 
     fn _policy(&self, py: Python) -> PyResult<Policy> {
         self.with(py, |Inner { agent, .. }| {
-            detached(py, |solver| agent.policy(solver)).map(Policy::from).map_err(exception)
+            detached(py, |context| agent.policy(context)).map(Policy::from).map_err(exception)
         })
     }
 

@@ -51,7 +51,7 @@ impl Game {
         if !fits {
             return Err(PyValueError::new_err("transitions is not a well-formed sparse matrix"));
         }
-        let built = detached(py, |solver| {
+        let built = detached(py, |context| {
             let mut builder = GameBuilder::new(start.len(), keys.iter().map(|key| key[0]))?;
             builder.reserve(next_states.len() + termination.map_or(0, <[f64]>::len))?;
             for (entry, &key) in keys.iter().enumerate() {
@@ -68,7 +68,7 @@ impl Game {
                     terminated: true,
                 };
                 builder.entry(key, outcomes.chain(termination.map(end)))?;
-                solver.poll_at(entry)?;
+                context.poll_at(entry)?;
             }
             builder.finish(start)
         });

@@ -6,7 +6,7 @@ use numpy::PyArray1;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use rmax_core::{CallbackError, Error, Lp, LpSolution, LpSolver};
+use rmax_core::{CallbackError, Context, Interrupt, Lp, LpSolution, LpSolver};
 
 /// Taking the GIL can mean waiting for another thread, so it is done by the clock and not by the step.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -26,8 +26,7 @@ impl Pacer {
     }
 }
 
-#[derive(Default)]
-pub struct Highs(Pacer);
+struct Highs;
 
 impl LpSolver for Highs {
     fn solve(&mut self, lp: &Lp) -> Result<LpSolution, CallbackError> {
@@ -40,7 +39,13 @@ impl LpSolver for Highs {
         })?;
         Ok(LpSolution { primal, dual })
     }
+}
 
+/// Raises what Python's signal handlers do.
+#[derive(Default)]
+struct Signals(Pacer);
+
+impl Interrupt for Signals {
     fn poll(&mut self) -> Result<(), CallbackError> {
         if self.0.is_due() {
             Python::attach(|py| py.check_signals())?;
@@ -49,14 +54,13 @@ impl LpSolver for Highs {
     }
 }
 
-impl Highs {
-    /// Polls at every 4,096th `index` of a loop whose turns are short.
-    pub fn poll_at(&mut self, index: usize) -> rmax_core::Result<()> {
-        if index % 4096 == 4095 { self.poll().map_err(Error::Callback) } else { Ok(()) }
-    }
+/// Runs `work` with HiGHS for its LPs, and with an ear for Ctrl-C.
+#[inline]
+pub fn with_context<T>(work: impl FnOnce(&mut Context) -> T) -> T {
+    work(&mut Context::default().with_lp_solver(&mut Highs).with_interrupt(&mut Signals::default()))
 }
 
-/// Runs `work` with the GIL released.
-pub fn detached<T: Send>(py: Python, work: impl FnOnce(&mut Highs) -> T + Send) -> T {
-    py.detach(|| work(&mut Highs::default()))
+/// The same, with the GIL released.
+pub fn detached<T: Send>(py: Python, work: impl FnOnce(&mut Context) -> T + Send) -> T {
+    py.detach(|| with_context(work))
 }

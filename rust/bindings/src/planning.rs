@@ -19,8 +19,9 @@ pub fn solve<'py>(
     tolerance: f64,
     threads: usize,
 ) -> PyResult<(Array<'py, f64>, f64, Policy, Policy, u64, u64)> {
-    let solved = detached(py, |solver| {
-        rmax_core::solve(&game.0, Objective::new(horizon, discount)?, tolerance, threads, solver)
+    let solved = detached(py, |context| {
+        context.set_threads(threads);
+        rmax_core::solve(&game.0, Objective::new(horizon, discount)?, tolerance, context)
     });
     let Solution { values, gap, policy, adversary_policy, work } = solved.map_err(exception)?;
     Ok((values.into_pyarray(py), gap, policy.into(), adversary_policy.into(), work.stage_games, work.lp_solves))
@@ -36,8 +37,8 @@ pub fn evaluate<'py>(
     discount: Option<f64>,
 ) -> PyResult<Array<'py, f64>> {
     let adversary = adversary.map(|adversary| &*adversary.0);
-    let values = detached(py, |solver| {
-        rmax_core::evaluate(&game.0, &policy.0, adversary, Objective::new(horizon, discount)?, solver)
+    let values = detached(py, |context| {
+        rmax_core::evaluate(&game.0, &policy.0, adversary, Objective::new(horizon, discount)?, context)
     });
     Ok(values.map_err(exception)?.into_pyarray(py))
 }
@@ -50,7 +51,7 @@ pub fn solve_matrix_game<'py>(
     cols: usize,
 ) -> PyResult<(f64, Array<'py, f64>, Array<'py, f64>, f64)> {
     let payoffs = payoffs.as_slice()?;
-    let solved = detached(py, |solver| rmax_core::solve_matrix_game(payoffs, cols, solver));
+    let solved = detached(py, |context| rmax_core::solve_matrix_game(payoffs, cols, context));
     let MatrixSolution { value, strategy, adversary_strategy, gap } = solved.map_err(exception)?;
     Ok((value, strategy.into_pyarray(py), adversary_strategy.into_pyarray(py), gap))
 }

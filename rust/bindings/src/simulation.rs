@@ -92,7 +92,7 @@ pub fn simulate<'py>(
             Ok(())
         })
     };
-    let curve = detached(py, |solver| Simulation::new(&game.0, agent, adversary, seed)?.run(steps, solver, report));
+    let curve = detached(py, |context| Simulation::new(&game.0, agent, adversary, seed)?.run(steps, context, report));
     let curve = curve.map_err(|error| named_exception(error, names))?;
     let counts = |of: fn(&Point) -> u64| curve.iter().map(of).collect::<Vec<_>>().into_pyarray(py);
     let rewards = curve.iter().map(|point| point.total_reward).collect::<Vec<_>>().into_pyarray(py);

@@ -4,7 +4,7 @@
 //! habits robs one. Run it with `cargo run --release -p rmax-core --example simulator`.
 
 use microlp::{ComparisonOp, LinearExpr, OptimizationDirection, Problem};
-use rmax_core::{Agent, Algorithm, CallbackError, Lp, LpSolution, LpSolver, RMaxOptions, Setup, Transition};
+use rmax_core::{Agent, Algorithm, CallbackError, Context, Lp, LpSolution, LpSolver, RMaxOptions, Setup, Transition};
 
 const SITES: usize = 12;
 
@@ -73,11 +73,12 @@ pub fn main() -> rmax_core::Result<()> {
         let mut loss = 0.0;
         for _ in 0..nights {
             let state = town.last as u32;
-            let watched = guard.act(state, [Some(&town.legal()), None], &mut Simplex)?;
+            let watched =
+                guard.act(state, [Some(&town.legal()), None], &mut Context::default().with_lp_solver(&mut Simplex))?;
             let (robbed, reward) = town.night(watched as usize);
             let actions = [watched, robbed as u32];
             let step = Transition { state, actions, reward, next_state: Some(watched), truncated: false };
-            guard.observe(step, [None, None], &mut Simplex)?;
+            guard.observe(step, [None, None], &mut Context::default().with_lp_solver(&mut Simplex))?;
             loss -= reward;
         }
         println!("the next {nights:>6} nights cost {:.2} each", loss / f64::from(nights));

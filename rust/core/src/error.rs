@@ -6,6 +6,9 @@ use std::fmt;
 /// The result of any call that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// A callback's own error. It comes back whole as [`Error::Callback`].
+pub type CallbackError = Box<dyn std::error::Error + Send + Sync>;
+
 /// Why a call failed. A failed call leaves its receiver usable.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -30,7 +33,7 @@ pub enum Error {
     Unsolved(String),
     /// The [`LpSolver`](crate::LpSolver) or another callback failed, and this is its own error.
     #[error(transparent)]
-    Callback(Box<dyn std::error::Error + Send + Sync>),
+    Callback(CallbackError),
 }
 
 impl From<TryReserveError> for Error {

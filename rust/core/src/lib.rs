@@ -8,24 +8,17 @@
 //! `examples/simulator.rs` learns a game with a solver of its own.
 //!
 //! ```
-//! use rmax_core::{Agent, Algorithm, CallbackError, Lp, LpSolution, LpSolver, RMaxOptions, Setup, Transition};
-//!
-//! struct NoLps;
-//! impl LpSolver for NoLps {
-//!     fn solve(&mut self, _: &Lp) -> Result<LpSolution, CallbackError> {
-//!         Err("an MDP needs no LP".into())
-//!     }
-//! }
+//! use rmax_core::{Agent, Algorithm, Context, RMaxOptions, Setup, Transition};
 //!
 //! // Action 0 pays a little now. Action 1 leads to state 1, which pays more for ever.
 //! let options = RMaxOptions { r_max: Some(1.0), discount: Some(0.9), known_after: Some(1), ..Default::default() };
 //! let mut agent = Agent::new(Setup { algorithm: Algorithm::RMax(options), actions: [Some(2), Some(1)], seed: 0 })?;
-//! let mut state = 0;
+//! let (mut state, mut context) = (0, Context::default());
 //! for _ in 0..20 {
-//!     let action = agent.act(state, [None, None], &mut NoLps)?;
+//!     let action = agent.act(state, [None, None], &mut context)?;
 //!     let (reward, next) = if state == 1 { (1.0, 1) } else if action == 0 { (0.5, 0) } else { (0.0, 1) };
 //!     let step = Transition { state, actions: [action, 0], reward, next_state: Some(next), truncated: false };
-//!     agent.observe(step, [None, None], &mut NoLps)?;
+//!     agent.observe(step, [None, None], &mut context)?;
 //!     state = next;
 //! }
 //! assert_eq!(state, 1);
@@ -35,6 +28,7 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod context;
 mod encoding;
 mod error;
 mod game;
@@ -45,12 +39,13 @@ mod random;
 mod sim;
 mod stage;
 
-pub use error::{Error, Place, Result};
+pub use context::{Context, Interrupt, Work};
+pub use error::{CallbackError, Error, Place, Result};
 pub use game::{Choices, Game, GameBuilder, NOWHERE, Outcome, Policy, Side, Translation};
 pub use learn::{
     Agent, Algorithm, Checkpoint, E3Options, Legal, MinimaxQOptions, RMaxOptions, Settings, Setup, Stats, Transition,
 };
-pub use plan::{Objective, Solution, Work, evaluate, solve};
+pub use plan::{Objective, Solution, evaluate, solve};
 pub use random::{Generator, Stream};
 pub use sim::{Adversary, Player, Point, Simulation, curve_steps};
-pub use stage::{CallbackError, Lp, LpSolution, LpSolver, MatrixSolution, solve_matrix_game};
+pub use stage::{Lp, LpSolution, LpSolver, MatrixSolution, solve_matrix_game};

@@ -6,8 +6,9 @@ mod simulator;
 use std::sync::Arc;
 
 use rmax_core::{
-    Adversary, Agent, Algorithm, CallbackError, Error, Game, GameBuilder, Lp, LpSolution, LpSolver, Objective, Outcome,
-    Player, RMaxOptions, Result, Setup, Side, Simulation, Transition, Translation, evaluate, solve, solve_matrix_game,
+    Adversary, Agent, Algorithm, CallbackError, Context, Error, Game, GameBuilder, Lp, LpSolution, LpSolver, Objective,
+    Outcome, Player, RMaxOptions, Result, Setup, Side, Simulation, Transition, Translation, evaluate, solve,
+    solve_matrix_game,
 };
 use simulator::Simplex;
 
@@ -42,10 +43,10 @@ fn learner() -> Result<Agent> {
 fn play(agent: &mut Agent, steps: u32) -> Result<Vec<u32>> {
     let payoffs = diagonal();
     let mut step = |reply| {
-        let action = agent.act(0, [None, None], &mut Simplex)?;
+        let action = agent.act(0, [None, None], &mut Context::default().with_lp_solver(&mut Simplex))?;
         let (actions, reward) = ([action, reply], payoffs[(action * SIZE + reply) as usize]);
         let step = Transition { state: 0, actions, reward, next_state: Some(0), truncated: false };
-        agent.observe(step, [None, None], &mut Simplex).map(|()| action)
+        agent.observe(step, [None, None], &mut Context::default().with_lp_solver(&mut Simplex)).map(|()| action)
     };
     (0..steps).map(|count| step(count % SIZE)).collect()
 }
@@ -57,7 +58,7 @@ fn the_example_runs() -> Result<()> {
 
 #[test]
 fn a_diagonal_game_has_its_closed_form() -> Result<()> {
-    let solution = solve_matrix_game(&diagonal(), SIZE as usize, &mut Simplex)?;
+    let solution = solve_matrix_game(&diagonal(), SIZE as usize, &mut Context::default().with_lp_solver(&mut Simplex))?;
     assert!((solution.value - diagonal_value()).abs() < 1e-12);
     for strategy in [solution.strategy, solution.adversary_strategy] {
         assert!((1..).zip(strategy).all(|(i, p)| (p - diagonal_value() / f64::from(i)).abs() < 1e-9));
@@ -69,7 +70,7 @@ fn a_diagonal_game_has_its_closed_form() -> Result<()> {
 fn a_repeated_game_is_worth_its_matrix_at_every_step() -> Result<()> {
     let game = repeated_diagonal()?;
     for (objective, steps) in [(Objective::new(Some(7), None)?, 7.0), (Objective::new(None, Some(0.9))?, 10.0)] {
-        let solution = solve(&game, objective, 0.0, 1, &mut Simplex)?;
+        let solution = solve(&game, objective, 0.0, &mut Context::default().with_lp_solver(&mut Simplex))?;
         assert!((solution.values[0] - steps * diagonal_value()).abs() < 1e-9);
     }
     Ok(())
@@ -79,9 +80,18 @@ fn a_repeated_game_is_worth_its_matrix_at_every_step() -> Result<()> {
 fn the_policy_learned_in_a_simulation_guarantees_the_value() -> Result<()> {
     let (game, mut agent, objective) = (repeated_diagonal()?, learner()?, Objective::new(Some(1), None)?);
     let mut simulation = Simulation::new(&game, Player::Learner(&mut agent, None), Adversary::Random, 0)?;
-    simulation.run(50_000, &mut Simplex, |_, _| Ok(()))?;
-    let policy = Arc::new(agent.policy(&mut Simplex)?).fitted(&game, Side::Agent, Translation::default())?;
-    assert!((evaluate(&game, &policy, None, objective, &mut Simplex)?[0] - diagonal_value()).abs() < 1e-9);
+    simulation.run(50_000, &mut Context::default().with_lp_solver(&mut Simplex), |_, _| Ok(()))?;
+    let policy = Arc::new(agent.policy(&mut Context::default().with_lp_solver(&mut Simplex))?).fitted(
+        &game,
+        Side::Agent,
+        Translation::default(),
+    )?;
+    assert!(
+        (evaluate(&game, &policy, None, objective, &mut Context::default().with_lp_solver(&mut Simplex))?[0]
+            - diagonal_value())
+        .abs()
+            < 1e-9
+    );
     Ok(())
 }
 
@@ -102,7 +112,7 @@ fn a_solvers_error_comes_back_whole() {
             Err(Box::new(std::fmt::Error))
         }
     }
-    let result = solve_matrix_game(&diagonal(), SIZE as usize, &mut Broken);
+    let result = solve_matrix_game(&diagonal(), SIZE as usize, &mut Context::default().with_lp_solver(&mut Broken));
     assert!(matches!(result, Err(Error::Callback(cause)) if cause.is::<std::fmt::Error>()));
 }
 
@@ -117,13 +127,19 @@ fn bad_input_is_an_error_and_changes_nothing() -> Result<()> {
         Transition { reward: f64::NAN, ..good },
         Transition { next_state: Some(u32::MAX), ..good },
     ] {
-        assert!(agent.observe(step, [None, None], &mut Simplex).is_err(), "{step:?}");
+        assert!(
+            agent.observe(step, [None, None], &mut Context::default().with_lp_solver(&mut Simplex)).is_err(),
+            "{step:?}"
+        );
     }
     for legal in [&[][..], &[1, 0], &[0, 0], &[SIZE]] {
-        assert!(agent.act(0, [Some(legal), None], &mut Simplex).is_err(), "{legal:?}");
+        assert!(
+            agent.act(0, [Some(legal), None], &mut Context::default().with_lp_solver(&mut Simplex)).is_err(),
+            "{legal:?}"
+        );
     }
-    assert!(solve_matrix_game(&[1.0, 2.0, 3.0], 2, &mut Simplex).is_err());
-    assert!(solve_matrix_game(&[1.0], 0, &mut Simplex).is_err());
+    assert!(solve_matrix_game(&[1.0, 2.0, 3.0], 2, &mut Context::default().with_lp_solver(&mut Simplex)).is_err());
+    assert!(solve_matrix_game(&[1.0], 0, &mut Context::default().with_lp_solver(&mut Simplex)).is_err());
     assert_eq!(play(&mut agent, 50)?, play(&mut learner()?, 50)?);
     Ok(())
 }

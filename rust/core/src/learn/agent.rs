@@ -11,10 +11,8 @@ use super::method::{Algorithm, Method};
 use crate::error::require;
 use crate::game::{NOWHERE, Strategy, position};
 use crate::limits::{self, within};
-use crate::plan::{Planner, Work};
 use crate::random::{Generator, Stream};
-use crate::stage::LpSolver;
-use crate::{Error, Place, Result};
+use crate::{Context, Error, Place, Result, Work};
 
 const LEGAL: [&str; 2] = ["legal", "adversary_legal"];
 
@@ -78,9 +76,9 @@ impl Agent {
     }
 
     /// Draws an action for `state`, planning first if that is needed.
-    pub fn act(&mut self, state: u32, legal: Legal, solver: &mut dyn LpSolver) -> Result<u32> {
+    pub fn act(&mut self, state: u32, legal: Legal, context: &mut Context) -> Result<u32> {
         let slot = self.enter(state, legal)?;
-        self.prepare(slot, self.steps_left(), solver)?;
+        self.prepare(slot, self.steps_left(), context)?;
         Ok(self.draw(slot))
     }
 
@@ -92,7 +90,7 @@ impl Agent {
     }
 
     /// The actions that [`Self::act`] would draw from now, each with its probability.
-    pub fn strategy(&mut self, state: u32, legal: Legal, solver: &mut dyn LpSolver) -> Result<Vec<(u32, f64)>> {
+    pub fn strategy(&mut self, state: u32, legal: Legal, context: &mut Context) -> Result<Vec<(u32, f64)>> {
         let named =
             |strategy: Strategy, actions: &[u32]| strategy.support().map(|(row, p)| (actions[row], p)).collect();
         if self.experience.opened(state).is_none() {
@@ -100,13 +98,13 @@ impl Agent {
             return Ok(named(self.method.first_strategy(state, actions.len()), &actions));
         }
         let (slot, steps_left) = (self.enter(state, legal)?, self.steps_left());
-        self.prepare(slot, steps_left, solver)?;
+        self.prepare(slot, steps_left, context)?;
         Ok(named(self.method.strategy(&self.experience, slot, steps_left), self.experience.legal(slot, 0)))
     }
 
     /// Learns from one step.
     #[inline(always)]
-    pub fn observe(&mut self, step: Transition, legal: Legal, solver: &mut dyn LpSolver) -> Result<()> {
+    pub fn observe(&mut self, step: Transition, legal: Legal, context: &mut Context) -> Result<()> {
         self.check_step(step)?;
         let slot = match self.experience.opened(step.state) {
             Some(slot) => self.check_unchanged(slot, legal).map(|()| slot)?,
@@ -114,7 +112,7 @@ impl Agent {
         };
         let [row, col] = locate(step, [0, 1].map(|side| self.experience.legal(slot, side)))?;
         let (next_state, truncated) = (step.next_state.unwrap_or(NOWHERE), step.truncated);
-        self.learn(Sample { slot, row, col, reward: step.reward, next_state, truncated, rank: 0 }, solver)
+        self.learn(Sample { slot, row, col, reward: step.reward, next_state, truncated, rank: 0 }, context)
     }
 
     /// Finds the first of `steps` that [`Self::observe`] would refuse, so that a batch can be all or nothing.
@@ -160,19 +158,14 @@ impl Agent {
 
     /// The strategy in an opened state, over its rows.
     #[inline(always)]
-    pub(crate) fn strategy_at(
-        &mut self,
-        slot: usize,
-        steps_left: u32,
-        solver: &mut dyn LpSolver,
-    ) -> Result<Strategy<'_>> {
-        self.prepare(slot, steps_left, solver)?;
+    pub(crate) fn strategy_at(&mut self, slot: usize, steps_left: u32, context: &mut Context) -> Result<Strategy<'_>> {
+        self.prepare(slot, steps_left, context)?;
         Ok(self.method.strategy(&self.experience, slot, steps_left))
     }
 
     #[inline(always)]
-    pub(crate) fn learn(&mut self, sample: Sample, solver: &mut dyn LpSolver) -> Result<()> {
-        self.method.observe(&mut self.experience, sample, &mut Planner::new(solver, &mut self.work))
+    pub(crate) fn learn(&mut self, sample: Sample, context: &mut Context) -> Result<()> {
+        context.charging(&mut self.work, |context| self.method.observe(&mut self.experience, sample, context))
     }
 
     /// Explains why `reward` is refused, if it is.
@@ -196,9 +189,10 @@ impl Agent {
     }
 
     #[inline(always)]
-    fn prepare(&mut self, slot: usize, steps_left: u32, solver: &mut dyn LpSolver) -> Result<()> {
+    fn prepare(&mut self, slot: usize, steps_left: u32, context: &mut Context) -> Result<()> {
         if self.method.needs_planning(slot, steps_left) {
-            self.method.plan(&self.experience, slot, steps_left, &mut Planner::new(solver, &mut self.work))?;
+            context
+                .charging(&mut self.work, |context| self.method.plan(&self.experience, slot, steps_left, context))?;
             self.replans += 1;
         }
         Ok(())

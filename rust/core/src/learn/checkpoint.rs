@@ -12,9 +12,8 @@ use super::minimax_q::Estimates;
 use super::rmax::{Progress, RMax};
 use crate::encoding::{damaged, decode, encode, ensure};
 use crate::game::{NOWHERE, Policy};
-use crate::plan::Work;
 use crate::random::Generator;
-use crate::{Result, limits};
+use crate::{Result, Work, limits};
 
 /// A saved agent.
 #[derive(Clone, Debug)]

@@ -6,10 +6,10 @@ use super::empirical;
 use super::experience::Experience;
 use super::rmax::RMax;
 use super::schedule::RMaxOptions;
-use crate::Result;
 use crate::error::require;
 use crate::game::{Policy, position};
-use crate::plan::{Objective, Planner};
+use crate::plan::Objective;
+use crate::{Context, Result};
 
 /// The options of E3. `known_after` and (without a discount) `horizon` grow as R-MAX's do if they are `None`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,7 +29,7 @@ impl E3Options {
     pub(super) fn for_escape(&self) -> Result<RMaxOptions> {
         let E3Options { horizon, discount, known_after, threshold } = *self;
         require!((0.0..=1.0).contains(&threshold), "threshold must be between 0 and 1, not {threshold}");
-        let steps = Objective::new(horizon, discount).map_or(1e4, Objective::steps);
+        let steps = Objective::new(horizon, discount).map_or(1e4, Objective::effective_horizon);
         let tolerance = Some(0.01 * threshold / steps);
         Ok(RMaxOptions { r_max: Some(1.0), r_min: None, horizon, discount, known_after, v_max: Some(1.0), tolerance })
     }
@@ -58,13 +58,13 @@ impl E3 {
         optimist.fresh_row(slot).is_none() && (optimist.plan.is_stale() || lacks_exploit())
     }
 
-    pub fn plan(&mut self, experience: &Experience, slot: usize, steps_left: u32, planner: &mut Planner) -> Result<()> {
+    pub fn plan(&mut self, experience: &Experience, slot: usize, steps_left: u32, context: &mut Context) -> Result<()> {
         if self.escape.optimist.plan.is_stale() {
-            self.escape.optimist.repair(planner)?;
+            self.escape.optimist.repair(context)?;
         }
         if self.needs_planning(slot, steps_left) {
             let is_known = |slot| self.escape.optimist.fresh_row(slot).is_none();
-            let policy = empirical::policy(experience, is_known, self.escape.objective, planner)?;
+            let policy = empirical::policy(experience, is_known, self.escape.objective, context)?;
             self.exploit = Some((self.escape.version, policy));
         }
         Ok(())
@@ -78,7 +78,7 @@ impl E3 {
         } else if self.explores(slot, steps_left) {
             optimist.strategy(slot, steps_left).support().next().map(|(row, _)| row)
         } else {
-            let step = self.escape.objective.horizon.unwrap_or(1) - steps_left;
+            let step = self.escape.objective.horizon().unwrap_or(1) - steps_left;
             let played = self.exploit().and_then(|policy| policy.strategy(experience.states[slot], step.into()).next());
             played.and_then(|(action, _)| position(experience.legal(slot, 0), action))
         };

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::experience::Experience;
-use crate::Result;
 use crate::game::{Choices, Policy, Table, position};
-use crate::plan::{Objective, Planner, solve_table};
+use crate::plan::{Objective, solve_table};
+use crate::{Context, Result};
 
 /// Solves the empirical game over the states whose slots pass `counts`, and plays uniformly elsewhere.
 ///
@@ -17,7 +17,7 @@ pub(super) fn policy(
     experience: &Experience,
     counts: impl Fn(usize) -> bool,
     objective: Objective,
-    planner: &mut Planner,
+    context: &mut Context,
 ) -> Result<Policy> {
     let slots = experience.slots_by_state();
     let states: Vec<u32> = slots.iter().map(|&slot| experience.states[slot]).collect();
@@ -26,7 +26,7 @@ pub(super) fn policy(
     let (mut table, mut choices, mut uniform) = (Table::default(), Choices::default(), Vec::new());
     for (index, &slot) in slots.iter().enumerate() {
         if index % 1024 == 1023 {
-            planner.poll()?;
+            context.poll()?;
         }
         let (shape, legal) = (experience.shapes[slot], experience.legal(slot, 0));
         let tally = |row, col| &experience.tallies[shape.entry(row, col)];
@@ -57,6 +57,6 @@ pub(super) fn policy(
         table.push_entry(lowest, [(pit, 1.0)])?;
         choices.push([0]);
     }
-    let [stages, _] = solve_table(&table, objective, 0.0, planner)?.stages;
-    Ok(Policy { listed: Some(states), uniform, ..Policy::new(&Arc::new(choices), stages, objective.horizon) })
+    let [stages, _] = solve_table(&table, objective, 0.0, context)?.stages;
+    Ok(Policy { listed: Some(states), uniform, ..Policy::new(&Arc::new(choices), stages, objective.horizon()) })
 }

@@ -9,10 +9,10 @@ use super::optimist::first_row;
 use super::rmax::{RMax, Rules};
 use super::schedule::RMaxOptions;
 use super::{Setup, empirical};
-use crate::Result;
 use crate::error::require;
 use crate::game::{Policy, Strategy};
-use crate::plan::{Objective, Planner};
+use crate::plan::Objective;
+use crate::{Context, Result};
 
 /// A learning algorithm with its options.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -109,11 +109,11 @@ impl Method {
     }
 
     #[inline(never)]
-    pub fn plan(&mut self, experience: &Experience, slot: usize, steps_left: u32, planner: &mut Planner) -> Result<()> {
+    pub fn plan(&mut self, experience: &Experience, slot: usize, steps_left: u32, context: &mut Context) -> Result<()> {
         match self {
-            Method::RMax(rmax) => rmax.optimist.repair(planner),
-            Method::E3(e3) => e3.plan(experience, slot, steps_left, planner),
-            Method::MinimaxQ(method) => method.solve(experience, slot, planner).map(drop),
+            Method::RMax(rmax) => rmax.optimist.repair(context),
+            Method::E3(e3) => e3.plan(experience, slot, steps_left, context),
+            Method::MinimaxQ(method) => method.solve(experience, slot, context).map(drop),
         }
     }
 
@@ -128,24 +128,24 @@ impl Method {
 
     /// Records the sample and learns from it. If the solver fails, nothing has changed.
     #[inline(always)]
-    pub fn observe(&mut self, experience: &mut Experience, sample: Sample, planner: &mut Planner) -> Result<()> {
+    pub fn observe(&mut self, experience: &mut Experience, sample: Sample, context: &mut Context) -> Result<()> {
         match self {
             Method::RMax(rmax) | Method::E3(E3 { escape: rmax, .. }) => {
                 let recorded = experience.record(sample);
                 rmax.observe(experience, sample, recorded)
             }
             Method::MinimaxQ(method) => {
-                let next_value = method.look_ahead(experience, sample, planner)?;
+                let next_value = method.look_ahead(experience, sample, context)?;
                 method.observe(sample, experience.record(sample), next_value);
                 Ok(())
             }
         }
     }
 
-    pub fn policy(&self, experience: &Experience, planner: &mut Planner) -> Result<Policy> {
+    pub fn policy(&self, experience: &Experience, context: &mut Context) -> Result<Policy> {
         match self {
-            Method::MinimaxQ(method) => method.policy(experience, planner),
-            _ => empirical::policy(experience, |_| true, self.objective(), planner),
+            Method::MinimaxQ(method) => method.policy(experience, context),
+            _ => empirical::policy(experience, |_| true, self.objective(), context),
         }
     }
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::experience::{Experience, Recorded, Sample};
-use crate::Result;
 use crate::error::require;
 use crate::game::{Choices, Policy, Strategies, Strategy};
 use crate::limits::{self, resize};
-use crate::plan::{Objective, Planner};
+use crate::plan::Objective;
 use crate::stage::{Matrix, Shortcuts};
+use crate::{Context, Result};
 
 /// Without a learning rate, an entry's is its visits to this power (Even-Dar and Mansour, 2003).
 const RATE_EXPONENT: f64 = -0.6;
@@ -84,7 +84,7 @@ impl MinimaxQ {
     }
 
     /// The value of an opened state's game of Q-values.
-    pub fn solve(&mut self, experience: &Experience, slot: usize, planner: &mut Planner) -> Result<f64> {
+    pub fn solve(&mut self, experience: &Experience, slot: usize, context: &mut Context) -> Result<f64> {
         let Estimates { q, values, strategies: [x, y], .. } = &mut self.estimates;
         if let Some(value) = values[slot] {
             return Ok(value);
@@ -96,16 +96,16 @@ impl MinimaxQ {
         self.scratch.clear();
         self.scratch.extend(x.iter().chain(&*y));
         let (new_x, new_y) = self.scratch.split_at_mut(x.len());
-        let value = planner.solve_stage(game, [new_x, new_y], &mut self.shortcuts)?;
+        let value = crate::stage::solve_stage(game, [new_x, new_y], &mut self.shortcuts, context)?;
         x.copy_from_slice(new_x);
         y.copy_from_slice(new_y);
         Ok(*values[slot].insert(value))
     }
 
     /// The value of what follows `sample`.
-    pub fn look_ahead(&mut self, experience: &Experience, sample: Sample, planner: &mut Planner) -> Result<f64> {
+    pub fn look_ahead(&mut self, experience: &Experience, sample: Sample, context: &mut Context) -> Result<f64> {
         match experience.opened(sample.next_state) {
-            Some(slot) => self.solve(experience, slot, planner),
+            Some(slot) => self.solve(experience, slot, context),
             None if sample.next_state == crate::game::NOWHERE => Ok(0.0),
             None => Ok(self.options.initial_value),
         }
@@ -130,12 +130,12 @@ impl MinimaxQ {
     }
 
     /// The maximin policy of the Q-values, without exploration.
-    pub fn policy(&self, experience: &Experience, planner: &mut Planner) -> Result<Policy> {
+    pub fn policy(&self, experience: &Experience, context: &mut Context) -> Result<Policy> {
         let mut solved = self.clone();
         let (mut choices, mut weights) = (Choices::default(), Vec::new());
         let slots = experience.slots_by_state();
         for &slot in &slots {
-            solved.solve(experience, slot, planner)?;
+            solved.solve(experience, slot, context)?;
             let span = experience.choices[0].span(experience.listings[slot] as usize);
             weights.extend_from_slice(&solved.estimates.strategies[0][span]);
             choices.push(experience.legal(slot, 0).iter().copied());

@@ -4,11 +4,11 @@
 //! it has none left does the planner get to see its entries.
 
 use super::experience::Experience;
-use crate::Result;
 use crate::game::{Entry, Shape, Strategy, Table};
 use crate::limits::resize;
-use crate::plan::{Objective, Plan, Planner};
+use crate::plan::{Objective, Plan};
 use crate::random::scramble;
+use crate::{Context, Result};
 
 /// The shape of G0, and of every state that is not planned yet.
 const G0: Shape = Shape { first: 0, rows: 1, cols: 1 };
@@ -127,13 +127,13 @@ impl Optimist {
     }
 
     #[cold]
-    pub fn repair(&mut self, planner: &mut Planner) -> Result<()> {
+    pub fn repair(&mut self, context: &mut Context) -> Result<()> {
         let preference = |model: &Table, slot: usize, row: usize| {
             let shape = model.shapes[slot];
             let has_unknown = !model.entries[shape.row(row)].iter().all(|&entry| is_known(entry));
             (u64::from(has_unknown) << 32) + (shape.rows() - rank(self.orders[slot].first, row, shape)) as u64
         };
-        self.plan.repair(&mut self.model, preference, planner)
+        self.plan.repair(&mut self.model, preference, context)
     }
 
     #[inline]

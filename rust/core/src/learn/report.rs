@@ -6,9 +6,8 @@ use super::schedule::Settings;
 use crate::error::require;
 use crate::game::{Game, GameBuilder, NOWHERE, Outcome, Policy, Strategy};
 use crate::limits::{self, filled, within};
-use crate::plan::{Objective, Planner, Work};
-use crate::stage::LpSolver;
-use crate::{Error, Result};
+use crate::plan::Objective;
+use crate::{Context, Error, Result, Work};
 
 /// An agent's counters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,8 +69,8 @@ impl Agent {
     }
 
     /// The policy to deploy: the best one by all samples, without exploration.
-    pub fn policy(&self, solver: &mut dyn LpSolver) -> Result<Policy> {
-        self.method.policy(&self.experience, &mut Planner::new(solver, &mut Work::default()))
+    pub fn policy(&self, context: &mut Context) -> Result<Policy> {
+        self.method.policy(&self.experience, context)
     }
 
     /// R-MAX's optimistic model, over `states` states and then G0. States never played have all `actions`.

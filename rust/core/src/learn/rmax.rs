@@ -60,7 +60,7 @@ impl RMax {
 
     #[inline]
     pub fn reset_clock(&mut self) {
-        self.progress.steps_left = self.objective.horizon.unwrap_or(1);
+        self.progress.steps_left = self.objective.horizon().unwrap_or(1);
     }
 
     #[inline(always)]
@@ -92,7 +92,8 @@ impl RMax {
             self.learn(experience, slot, recorded.entry)?;
             self.note_change(steps);
         } else if steps >= self.progress.tolerance.due {
-            let expected = self.optimist.plan.value(slot, self.objective.horizon.unwrap_or(1)) / self.objective.steps();
+            let expected = self.optimist.plan.value(slot, self.objective.horizon().unwrap_or(1))
+                / self.objective.effective_horizon();
             let promise = (expected - experience.tallies[recorded.entry].mean_reward) / self.scale();
             self.progress.tolerance.tighten(steps, self.optimist.known.len(), promise);
         }

@@ -2,11 +2,10 @@
 
 use super::held::{against, negate};
 use super::sweep::Sweeper;
-use super::{Objective, Planner, Work, solve_table};
-use crate::Result;
+use super::{Objective, solve_table};
 use crate::error::require;
 use crate::game::{Game, Policy, Side, Strategies, Table};
-use crate::stage::LpSolver;
+use crate::{Context, Result};
 
 /// Each state's value when `policy` meets `adversary`, or its worst adversary if there is none.
 ///
@@ -16,17 +15,16 @@ pub fn evaluate(
     policy: &Policy,
     adversary: Option<&Policy>,
     objective: Objective,
-    solver: &mut dyn LpSolver,
+    context: &mut Context,
 ) -> Result<Vec<f64>> {
     objective.admit(game)?;
     for (side, policy) in [(Side::Agent, Some(policy)), (Side::Adversary, adversary)] {
         let Some(policy) = policy else { continue };
         policy.require_fitted(game, side)?;
         let has_clock = policy.stages.len() > 1;
-        require!(!has_clock || objective.horizon.is_some(), "the policy plays by the step, so give a horizon");
+        require!(!has_clock || objective.horizon().is_some(), "the policy plays by the step, so give a horizon");
     }
-    let mut work = Work::default();
-    let (values, _) = play_out(&game.table, policy, adversary, objective, 0.0, &mut Planner::new(solver, &mut work))?;
+    let (values, _) = play_out(&game.table, policy, adversary, objective, 0.0, context)?;
     Ok(values)
 }
 
@@ -36,11 +34,10 @@ pub(crate) fn respond(
     policy: &Policy,
     objective: Objective,
     tolerance: f64,
-    solver: &mut dyn LpSolver,
+    context: &mut Context,
 ) -> Result<Policy> {
-    let mut work = Work::default();
-    let (_, stages) = play_out(&game.table, policy, None, objective, tolerance, &mut Planner::new(solver, &mut work))?;
-    Ok(Policy::new(game.choices(Side::Adversary), stages, objective.horizon))
+    let (_, stages) = play_out(&game.table, policy, None, objective, tolerance, context)?;
+    Ok(Policy::new(game.choices(Side::Adversary), stages, objective.horizon()))
 }
 
 /// The values, and the strategies of an adversary that is left free.
@@ -50,7 +47,7 @@ fn play_out(
     adversary: Option<&Policy>,
     objective: Objective,
     tolerance: f64,
-    planner: &mut Planner,
+    context: &mut Context,
 ) -> Result<(Vec<f64>, Vec<Strategies>)> {
     let stages_at = |step: u64| (policy.stage(step), adversary.map(|adversary| adversary.stage(step)));
     let hold = |(own, other): (usize, Option<usize>)| {
@@ -60,18 +57,18 @@ fn play_out(
             None => Ok(replies),
         }
     };
-    let steps = objective.horizon.unwrap_or(1).into();
+    let steps = objective.horizon().unwrap_or(1).into();
     let (mut values, mut stages) = (vec![0.0; table.states()], Vec::new());
     if (0..steps).all(|step| stages_at(step) == stages_at(0)) {
-        let solved = solve_table(&hold(stages_at(0))?, objective, tolerance, planner)?;
+        let solved = solve_table(&hold(stages_at(0))?, objective, tolerance, context)?;
         (values, [stages, _]) = (solved.values, solved.stages);
     } else {
         let mut steps = (0..steps).rev().map(stages_at).peekable();
         while let Some(&current) = steps.peek() {
             let held = hold(current)?;
-            let mut sweeper = Sweeper::new(&held, objective.discount, values, 1)?;
+            let mut sweeper = Sweeper::new(&held, objective.discount(), values, 1)?;
             while steps.next_if_eq(&current).is_some() {
-                sweeper.sweep(planner)?;
+                sweeper.sweep(context)?;
                 stages.push(sweeper.strategies(0)?);
             }
             values = sweeper.values;

@@ -4,8 +4,7 @@ use super::player::{Player, Seated};
 use crate::game::{Game, Outcome, Policy, Side, position};
 use crate::plan::{Objective, respond};
 use crate::random::Generator;
-use crate::stage::{CallbackError, LpSolver};
-use crate::{Error, Place, Result};
+use crate::{CallbackError, Context, Error, Place, Result};
 
 /// A best response is refreshed at most once in (entries x horizon / this) steps.
 const ENTRIES_PER_STEP: u64 = 10;
@@ -69,14 +68,14 @@ impl<'a> Opponent<'a> {
         step: u64,
         agent: &mut Seated,
         generator: &mut Generator,
-        solver: &mut dyn LpSolver,
+        context: &mut Context,
     ) -> Result<usize> {
         match (&self.kind, self.game.table.shapes[state].cols()) {
             (Kind::Random, 1) => Ok(0),
             (Kind::Random, cols) => Ok(generator.below(cols)),
             _ => {
                 let mut copy = generator.clone();
-                let col = self.deliberate(state, step, agent, &mut copy, solver);
+                let col = self.deliberate(state, step, agent, &mut copy, context);
                 *generator = copy;
                 col
             }
@@ -90,19 +89,19 @@ impl<'a> Opponent<'a> {
         step: u64,
         agent: &mut Seated,
         generator: &mut Generator,
-        solver: &mut dyn LpSolver,
+        context: &mut Context,
     ) -> Result<usize> {
         let (game, shape) = (self.game, self.game.table.shapes[state]);
         match &mut self.kind {
             Kind::Random => Ok(generator.below(shape.cols())),
-            Kind::Seated(seated) => Ok(seated.strategy(state, solver)?.draw(generator)),
+            Kind::Seated(seated) => Ok(seated.strategy(state, context)?.draw(generator)),
             Kind::Responder(responder) => {
-                let response = responder.refreshed(game, step, agent, solver)?;
+                let response = responder.refreshed(game, step, agent, context)?;
                 Ok(response.play(state, response.stage_with(agent.steps_left())).draw(generator))
             }
             Kind::Blocker(rows) => {
                 rows.clear();
-                rows.extend(agent.strategy(state, solver)?.support());
+                rows.extend(agent.strategy(state, context)?.support());
                 let exposure = |col| {
                     let unknown: f64 = rows.iter().map(|&(row, p)| p * f64::from(!agent.knows(row, col))).sum();
                     (
@@ -130,7 +129,7 @@ impl<'a> Opponent<'a> {
         [row, col]: [usize; 2],
         outcome: Outcome,
         rank: usize,
-        solver: &mut dyn LpSolver,
+        context: &mut Context,
     ) -> Result<()> {
         #[inline(never)]
         fn tell(
@@ -138,12 +137,12 @@ impl<'a> Opponent<'a> {
             own: [usize; 2],
             outcome: Outcome,
             rank: usize,
-            solver: &mut dyn LpSolver,
+            context: &mut Context,
         ) -> Result<()> {
-            seated.observe(own, outcome, rank, solver)
+            seated.observe(own, outcome, rank, context)
         }
         match &mut self.kind {
-            Kind::Seated(seated) => tell(seated, [col, row], outcome, rank, solver),
+            Kind::Seated(seated) => tell(seated, [col, row], outcome, rank, context),
             _ => Ok(()),
         }
     }
@@ -158,7 +157,7 @@ struct Responder {
 }
 
 impl Responder {
-    fn refreshed(&mut self, game: &Game, step: u64, agent: &mut Seated, solver: &mut dyn LpSolver) -> Result<&Policy> {
+    fn refreshed(&mut self, game: &Game, step: u64, agent: &mut Seated, context: &mut Context) -> Result<&Policy> {
         if step >= self.due {
             self.response.take_if(|(version, _)| *version != agent.version());
         }
@@ -167,10 +166,10 @@ impl Responder {
         }
         let (objective, (lowest, highest)) = (agent.objective().unwrap_or(self.objective), game.reward_range());
         objective.admit(game)?;
-        let tolerance = RESPONSE_TOLERANCE * (highest - lowest) * objective.steps();
-        let response = respond(game, &*agent.current_policy(solver)?, objective, tolerance, solver)?;
+        let tolerance = RESPONSE_TOLERANCE * (highest - lowest) * objective.effective_horizon();
+        let response = respond(game, &*agent.current_policy(context)?, objective, tolerance, context)?;
         self.due =
-            step + (game.entries() as u64 * u64::from(objective.horizon.unwrap_or(1))).div_ceil(ENTRIES_PER_STEP);
+            step + (game.entries() as u64 * u64::from(objective.horizon().unwrap_or(1))).div_ceil(ENTRIES_PER_STEP);
         Ok(&self.response.insert((agent.version(), response)).1)
     }
 }

@@ -12,8 +12,7 @@ use player::Seated;
 use crate::game::{Game, Side};
 use crate::learn::Agent;
 use crate::random::{Generator, Stream};
-use crate::stage::{CallbackError, LpSolver};
-use crate::{Error, Result};
+use crate::{CallbackError, Context, Error, Result};
 
 /// The most points on a learning curve.
 const CURVE_POINTS: u64 = 500;
@@ -68,19 +67,17 @@ impl<'a> Simulation<'a> {
     pub fn run(
         &mut self,
         steps: u64,
-        solver: &mut dyn LpSolver,
+        context: &mut Context,
         mut report: impl FnMut(u64, Option<&Agent>) -> std::result::Result<(), CallbackError>,
     ) -> Result<Vec<Point>> {
         let (first, mut polled, mut curve) = (self.now.steps, self.now.steps, Vec::new());
         for point in curve_steps(steps).map(|steps| first + steps) {
             while self.now.steps < point {
-                self.advance((point - self.now.steps).min(polled + STEPS_PER_POLL - self.now.steps), solver)?;
+                self.advance((point - self.now.steps).min(polled + STEPS_PER_POLL - self.now.steps), context)?;
                 if self.now.steps == polled + STEPS_PER_POLL {
                     polled = self.now.steps;
-                    solver
-                        .poll()
-                        .and_then(|()| report(polled - first, self.agent.learner()))
-                        .map_err(Error::Callback)?;
+                    context.poll()?;
+                    report(polled - first, self.agent.learner()).map_err(Error::Callback)?;
                 }
             }
             curve.push(Point { known: self.agent.known(), ..self.now });
@@ -88,19 +85,19 @@ impl<'a> Simulation<'a> {
         Ok(curve)
     }
 
-    fn advance(&mut self, steps: u64, solver: &mut dyn LpSolver) -> Result<()> {
+    fn advance(&mut self, steps: u64, context: &mut Context) -> Result<()> {
         let Simulation { game, agent, opponent, now, .. } = self;
         // Copies can live in registers.
         let (mut generator, mut state, mut reward) = (self.generator.clone(), self.state, 0.0);
         for step in now.steps..now.steps + steps {
             let shape = game.table.shapes[state];
-            let col = opponent.choose(state, step, agent, &mut generator, solver)?;
-            let row = agent.strategy(state, solver)?.draw(&mut generator);
+            let col = opponent.choose(state, step, agent, &mut generator, context)?;
+            let row = agent.strategy(state, context)?.draw(&mut generator);
             let entry = shape.entry(row, col);
             let rank = game.draw(entry, &mut generator);
             let outcome = game.outcome(entry, rank);
-            agent.observe([row, col], outcome, rank, solver)?;
-            opponent.observe([row, col], outcome, rank, solver)?;
+            agent.observe([row, col], outcome, rank, context)?;
+            opponent.observe([row, col], outcome, rank, context)?;
             reward += outcome.reward;
             state = outcome.next_state as usize;
             if outcome.terminated {

@@ -6,8 +6,7 @@ use crate::error::require;
 use crate::game::{Game, NOWHERE, Outcome, Policy, Side, Strategies, Strategy};
 use crate::learn::{Agent, Sample};
 use crate::plan::Objective;
-use crate::stage::LpSolver;
-use crate::{Error, Result};
+use crate::{Context, Error, Result};
 
 /// Who plays one side.
 pub enum Player<'a> {
@@ -54,14 +53,14 @@ impl<'a> Seated<'a> {
     }
 
     #[inline(always)]
-    pub fn strategy(&mut self, state: usize, solver: &mut dyn LpSolver) -> Result<Strategy<'_>> {
+    pub fn strategy(&mut self, state: usize, context: &mut Context) -> Result<Strategy<'_>> {
         match &mut self.player {
             Player::Learner(agent, names) => {
                 if self.slots[state] == 0 {
                     self.slots[state] = enter(agent, name(*names, state as u32), self.game, self.side, state)?;
                 }
                 self.slot = self.slots[state] as usize;
-                agent.strategy_at(self.slot, agent.steps_left(), solver)
+                agent.strategy_at(self.slot, agent.steps_left(), context)
             }
             Player::Fixed(policy) => Ok(policy.play(state, policy.stage_with(self.steps_left))),
         }
@@ -74,13 +73,13 @@ impl<'a> Seated<'a> {
         [row, col]: [usize; 2],
         outcome: Outcome,
         rank: usize,
-        solver: &mut dyn LpSolver,
+        context: &mut Context,
     ) -> Result<()> {
         match &mut self.player {
             Player::Learner(agent, names) => {
                 let next_state = if outcome.terminated { NOWHERE } else { name(*names, outcome.next_state) };
                 let reward = sign(self.side) * outcome.reward;
-                agent.learn(Sample { slot: self.slot, row, col, reward, next_state, truncated: false, rank }, solver)
+                agent.learn(Sample { slot: self.slot, row, col, reward, next_state, truncated: false, rank }, context)
             }
             Player::Fixed(policy) => {
                 let starts_over = outcome.terminated || self.steps_left == 1;
@@ -119,7 +118,7 @@ impl<'a> Seated<'a> {
     }
 
     /// How the player would play every state now.
-    pub fn current_policy(&mut self, solver: &mut dyn LpSolver) -> Result<Arc<Policy>> {
+    pub fn current_policy(&mut self, context: &mut Context) -> Result<Arc<Policy>> {
         let (agent, names) = match &mut self.player {
             Player::Learner(agent, names) => (agent, *names),
             Player::Fixed(policy) => return Ok(Arc::clone(policy)),
@@ -129,13 +128,13 @@ impl<'a> Seated<'a> {
                 *slot = enter(agent, name(names, state as u32), self.game, self.side, state)?;
             }
         }
-        let (choices, horizon) = (self.game.choices(self.side), agent.objective().horizon);
+        let (choices, horizon) = (self.game.choices(self.side), agent.objective().horizon());
         let stage = |steps_left| {
             Strategies::collect(choices, |state, support| {
                 match (self.slots[state], choices.of(state).len()) {
                     (_, 0) => {}
                     (0, rows) => support.extend(agent.first_strategy(name(names, state as u32), rows).support()),
-                    (slot, _) => support.extend(agent.strategy_at(slot as usize, steps_left, solver)?.support()),
+                    (slot, _) => support.extend(agent.strategy_at(slot as usize, steps_left, context)?.support()),
                 }
                 Ok(())
             })

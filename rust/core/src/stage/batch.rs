@@ -1,9 +1,9 @@
 //! The games that no shortcut proved: solved together by LP, checked, and retried.
 
-use super::lp::{Lp, LpSolver, Posing, extremes};
+use super::lp::{Lp, Posing, extremes};
 use super::matrix::{Bounds, COL, Matrix, ROW};
 use super::shortcuts::{EXCHANGES, Record, Shortcuts};
-use crate::{Error, Result};
+use crate::{Context, Error, Result};
 
 /// Games share an LP until it has this many coefficients. Beyond that, sharing is no faster.
 const COEFFICIENTS_PER_LP: usize = 400;
@@ -61,7 +61,7 @@ impl HardGame {
     }
 
     /// Poses the game alone, from both sides: without dominated actions, then with far payoffs clipped.
-    fn retry(&mut self, solver: &mut dyn LpSolver, shortcuts: &mut Shortcuts) -> Result<()> {
+    fn retry(&mut self, context: &mut Context, shortcuts: &mut Shortcuts) -> Result<()> {
         if self.record.is_within(GOOD) {
             return Ok(());
         }
@@ -71,7 +71,7 @@ impl HardGame {
             posing.window = (middle - radius, middle + radius);
             for side in [ROW, COL] {
                 posing.side = side;
-                solve_together(std::slice::from_mut(self), std::slice::from_ref(&posing), solver, shortcuts)?;
+                solve_together(std::slice::from_mut(self), std::slice::from_ref(&posing), context, shortcuts)?;
                 if self.record.is_within(GOOD) {
                     return Ok(());
                 }
@@ -87,7 +87,7 @@ impl HardGame {
 }
 
 /// Solves every game. Which games share an LP depends on their order alone.
-pub(crate) fn solve_all(mut games: &mut [HardGame], solver: &mut dyn LpSolver) -> Result<()> {
+pub(crate) fn solve_all(mut games: &mut [HardGame], context: &mut Context) -> Result<()> {
     let mut shortcuts = Shortcuts::default();
     while !games.is_empty() {
         let mut coefficients = 0;
@@ -97,8 +97,9 @@ pub(crate) fn solve_all(mut games: &mut [HardGame], solver: &mut dyn LpSolver) -
         };
         let (batch, rest) = games.split_at_mut(games.iter().take_while(fits).count().max(1));
         let posings: Vec<_> = batch.iter().map(|game| Posing::whole(game.matrix())).collect();
-        solve_together(batch, &posings, solver, &mut shortcuts)?;
-        batch.iter_mut().try_for_each(|game| game.retry(solver, &mut shortcuts))?;
+        solve_together(batch, &posings, context, &mut shortcuts)?;
+        batch.iter_mut().try_for_each(|game| game.retry(context, &mut shortcuts))?;
+        context.work.lp_solves += batch.len() as u64;
         games = rest;
     }
     Ok(())
@@ -107,12 +108,12 @@ pub(crate) fn solve_all(mut games: &mut [HardGame], solver: &mut dyn LpSolver) -
 fn solve_together(
     games: &mut [HardGame],
     posings: &[Posing],
-    solver: &mut dyn LpSolver,
+    context: &mut Context,
     shortcuts: &mut Shortcuts,
 ) -> Result<()> {
     let mut lp = Lp::default();
     games.iter().zip(posings).for_each(|(game, posing)| posing.append_to(&mut lp, game.matrix()));
-    let mut answer = solver.solve(&lp).map_err(Error::Callback)?;
+    let mut answer = context.solve_lp(&lp)?;
     answer.primal.resize(lp.starts.len() - 1, 0.0);
     answer.dual.resize(lp.constraints, 0.0);
     let (mut primal, mut dual) = (&mut answer.primal[..], &mut answer.dual[..]);

@@ -1,6 +1,7 @@
 //! Matrix games as linear programs, and the trait of whoever solves those.
 
 use super::matrix::{COL, Matrix, ROW};
+use crate::CallbackError;
 
 /// The program `minimise sum(u)` subject to `A u >= 1` and `u >= 0`, with `A` stored by columns.
 ///
@@ -27,18 +28,10 @@ pub struct LpSolution {
     pub dual: Vec<f64>,
 }
 
-/// A callback's own error. It comes back whole as [`Error::Callback`](crate::Error::Callback).
-pub type CallbackError = Box<dyn std::error::Error + Send + Sync>;
-
-/// Solves the stage games that no shortcut proves, and can stop long work.
+/// Solves the stage games that no shortcut proves.
 pub trait LpSolver {
     /// Solves `lp`. The answer should depend on `lp` alone, or runs will not repeat.
     fn solve(&mut self, lp: &Lp) -> Result<LpSolution, CallbackError>;
-
-    /// Called often during long work. An error stops that work, and it can be taken up again.
-    fn poll(&mut self) -> Result<(), CallbackError> {
-        Ok(())
-    }
 }
 
 /// One way to put a game to the solver.

@@ -8,16 +8,34 @@ mod support;
 
 pub(crate) use batch::{HardGame, solve_all};
 pub(crate) use lp::extremes;
-pub use lp::{CallbackError, Lp, LpSolution, LpSolver};
+pub use lp::{Lp, LpSolution, LpSolver};
 pub(crate) use matrix::{Matrix, larger, smaller};
 pub(crate) use shortcuts::Shortcuts;
 
-use crate::Result;
 use crate::error::require;
 use crate::limits::{self, within};
+use crate::{Context, Result};
 
 /// The relative rounding error of payoffs that a backup has computed.
 pub(crate) const PLANNING_NOISE: f64 = 2.0 * f64::EPSILON;
+
+/// Solves one stage game, starting from and overwriting `strategies`, and returns its value.
+pub(crate) fn solve_stage(
+    game: Matrix,
+    [x, y]: [&mut [f64]; 2],
+    shortcuts: &mut Shortcuts,
+    context: &mut Context,
+) -> Result<f64> {
+    context.work.stage_games += 1;
+    if let Some(bounds) = shortcuts.solve(game, [x, y], None, |_| 0) {
+        return Ok(bounds.middle());
+    }
+    let mut hard = HardGame::new(game, PLANNING_NOISE, shortcuts);
+    solve_all(std::slice::from_mut(&mut hard), context)?;
+    x.copy_from_slice(&hard.strategies[0]);
+    y.copy_from_slice(&hard.strategies[1]);
+    Ok(hard.bounds().middle())
+}
 
 /// Optimal play in a matrix game.
 #[derive(Clone, Debug)]
@@ -33,7 +51,7 @@ pub struct MatrixSolution {
 }
 
 /// Solves the zero-sum game whose `payoffs` to the agent are given row by row.
-pub fn solve_matrix_game(payoffs: &[f64], cols: usize, solver: &mut dyn LpSolver) -> Result<MatrixSolution> {
+pub fn solve_matrix_game(payoffs: &[f64], cols: usize, context: &mut Context) -> Result<MatrixSolution> {
     require!(!payoffs.is_empty(), "payoffs needs at least one row and one column");
     require!(payoffs.len().is_multiple_of(cols), "{} payoffs do not make rows of {cols}", payoffs.len());
     within("entries", payoffs.len() as u64, limits::ENTRIES)?;
@@ -52,7 +70,7 @@ pub fn solve_matrix_game(payoffs: &[f64], cols: usize, solver: &mut dyn LpSolver
     let mut shortcuts = Shortcuts::default();
     let mut game = HardGame::new(Matrix { payoffs: &payoffs, rows: payoffs.len() / cols, cols }, 0.0, &mut shortcuts);
     if !game.try_shortcuts(&mut shortcuts) {
-        solve_all(std::slice::from_mut(&mut game), solver)?;
+        solve_all(std::slice::from_mut(&mut game), context)?;
     }
     let bounds = game.bounds();
     let [strategy, adversary_strategy] = game.strategies;

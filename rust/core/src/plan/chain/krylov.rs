@@ -1,16 +1,15 @@
 //! Solves a chain's system by BiCGSTAB on top of in-place sweeps, which alone would need about
 //! `1 / (1 - discount)` passes.
 
-use crate::Result;
 use crate::game::Table;
-use crate::plan::Planner;
 use crate::plan::backup::Backup;
 use crate::stage::larger;
+use crate::{Context, Result};
 
 const MOST_ITERATIONS: usize = 500;
 
 /// Solves `x = constants + rows x` until the residual is `accuracy` of what it was, or else makes one sweep.
-pub(super) fn solve(rows: &Table, constants: &[f64], accuracy: f64, planner: &mut Planner) -> Result<Vec<f64>> {
+pub(super) fn solve(rows: &Table, constants: &[f64], accuracy: f64, context: &mut Context) -> Result<Vec<f64>> {
     let mut swept = vec![0.0; constants.len()];
     for (state, constant) in constants.iter().enumerate() {
         swept[state] = constant + Backup::uncapped(rows, &swept, 1.0).entry(state);
@@ -18,7 +17,7 @@ pub(super) fn solve(rows: &Table, constants: &[f64], accuracy: f64, planner: &mu
     // At size 1, inner products neither overflow nor vanish.
     let scale = size(&swept).max(f64::MIN_POSITIVE);
     swept.iter_mut().for_each(|x| *x /= scale);
-    let mut solution = stabilised(rows, &swept, accuracy, planner)?.unwrap_or(swept);
+    let mut solution = stabilised(rows, &swept, accuracy, context)?.unwrap_or(swept);
     solution.iter_mut().for_each(|x| *x *= scale);
     Ok(solution)
 }
@@ -33,7 +32,7 @@ fn apply(rows: &Table, vector: &[f64], out: &mut [f64]) {
 }
 
 /// BiCGSTAB, until the residual is `accuracy`. `target` has size 1. Returns `None` if that made nothing better.
-fn stabilised(rows: &Table, target: &[f64], accuracy: f64, planner: &mut Planner) -> Result<Option<Vec<f64>>> {
+fn stabilised(rows: &Table, target: &[f64], accuracy: f64, context: &mut Context) -> Result<Option<Vec<f64>>> {
     let (mut residual, mut direction) = (target.to_vec(), target.to_vec());
     let [mut x, mut v, mut t] = [(); 3].map(|()| vec![0.0; target.len()]);
     // An irregular shadow vector avoids the breakdowns that sparse residuals cause.
@@ -45,7 +44,7 @@ fn stabilised(rows: &Table, target: &[f64], accuracy: f64, planner: &mut Planner
         size(residual) <= accuracy
     };
     for _ in 0..MOST_ITERATIONS {
-        planner.poll()?;
+        context.poll()?;
         apply(rows, &direction, &mut v);
         let alpha = rho / dot(&shadow, &v);
         if !alpha.is_normal() || advance(&mut residual, alpha, Some(&direction), &v) {

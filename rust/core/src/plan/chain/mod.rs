@@ -3,10 +3,9 @@
 mod elimination;
 mod krylov;
 
-use super::Planner;
 use super::backup::Backup;
-use crate::Result;
 use crate::game::Table;
+use crate::{Context, Result};
 
 /// Evaluates one chain after another, all from the same game.
 pub(super) struct Evaluator {
@@ -22,10 +21,10 @@ impl Evaluator {
     }
 
     /// Moves `values` to, or towards, those of `chain`, a table with at most one entry per state.
-    pub fn improve(&mut self, chain: &Table, discount: f64, values: &mut [f64], planner: &mut Planner) -> Result<()> {
-        planner.poll()?;
+    pub fn improve(&mut self, chain: &Table, discount: f64, values: &mut [f64], context: &mut Context) -> Result<()> {
+        context.poll()?;
         let order = successors_first(chain);
-        planner.poll()?;
+        context.poll()?;
         let mut rank = vec![0; order.len()];
         (0..).zip(&order).for_each(|(position, &state)| rank[state as usize] = position);
         // The system for the step from `values`, in that order and with each state's own loop solved for.
@@ -43,10 +42,10 @@ impl Evaluator {
             rows.push_entry(0.0, moves.map(|(target, p)| (rank[target as usize], discount * p * scale)))?;
             residuals.push(scale * (Backup::uncapped(chain, values, discount).entry(entry) - values[state as usize]));
         }
-        planner.poll()?;
+        context.poll()?;
         let exact = if self.is_exact { elimination::solve(&rows, &residuals)? } else { None };
         self.is_exact = exact.is_some();
-        let step = exact.map_or_else(|| krylov::solve(&rows, &residuals, self.accuracy, planner), Ok)?;
+        let step = exact.map_or_else(|| krylov::solve(&rows, &residuals, self.accuracy, context), Ok)?;
         order.iter().zip(step).for_each(|(&state, step)| values[state as usize] += step);
         Ok(())
     }

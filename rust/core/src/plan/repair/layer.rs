@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
 use crate::game::{Strategy, Table};
-use crate::plan::Planner;
 use crate::plan::backup::Backup;
+use crate::{Context, Result};
 
 /// One step of a plan: each state's strategy and its slack, which is what the strategy guarantees less the state's
 /// value. A state whose slack falls below minus the tolerance is queued for a look.
@@ -41,7 +40,7 @@ pub(super) trait Layer: Clone + Default {
         shared: &mut Self::Shared,
         backup: Backup,
         states: &[u32],
-        planner: &mut Planner,
+        context: &mut Context,
     ) -> Result<Vec<f64>>;
 
     /// Charges a successor's discounted `drop` to the strategies that play into it.

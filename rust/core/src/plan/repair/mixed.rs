@@ -3,12 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::layer::{Layer, Links, Look, Queue};
-use crate::Result;
 use crate::game::{Strategy, Table};
 use crate::limits::resize;
-use crate::plan::Planner;
 use crate::plan::backup::Backup;
 use crate::stage::{HardGame, Matrix, PLANNING_NOISE, Shortcuts, larger, smaller};
+use crate::{Context, Result};
 
 /// The slack of a state that is waiting for a look. No charge can queue it twice.
 const QUEUED: f64 = f64::MAX;
@@ -113,14 +112,14 @@ impl Layer for Mixed {
         seating: &mut Seating,
         backup: Backup,
         states: &[u32],
-        planner: &mut Planner,
+        context: &mut Context,
     ) -> Result<Vec<f64>> {
         let pose = |&state: &u32| {
             let game = backup.matrix(backup.table.shapes[state as usize], &mut seating.payoffs);
             HardGame::new(game, PLANNING_NOISE, &mut seating.shortcuts)
         };
         let mut games: Vec<_> = states.iter().map(pose).collect();
-        planner.solve_hard(&mut games)?;
+        crate::stage::solve_all(&mut games, context)?;
         let adopt = |(&state, game): (&u32, &HardGame)| {
             let [rows, cols] = seating.spans(backup.table, state as usize);
             self.strategies[0][rows].copy_from_slice(&game.strategies[0]);

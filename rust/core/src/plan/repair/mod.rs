@@ -15,11 +15,11 @@ use mixed::{Mixed, Seating};
 use pure::{Leaders, Pure};
 use stack::Stack;
 
+use super::Objective;
 use super::backup::Backup;
-use super::{Objective, Planner};
-use crate::Result;
 use crate::encoding::{decode, encode, ensure};
 use crate::game::{Strategy, Table};
+use crate::{Context, Result};
 
 /// What a plan aims at.
 #[derive(Clone, Copy, Debug)]
@@ -33,12 +33,12 @@ impl Terms {
     /// Where the values for `steps_left` are.
     #[inline]
     fn level(self, steps_left: usize) -> usize {
-        if self.objective.horizon.is_some() { steps_left } else { 0 }
+        if self.objective.horizon().is_some() { steps_left } else { 0 }
     }
 
     #[inline]
     fn backup<'a>(self, table: &'a Table, values: &'a [f64]) -> Backup<'a> {
-        Backup { table, values, discount: self.objective.discount, cap: self.cap }
+        Backup { table, values, discount: self.objective.discount(), cap: self.cap }
     }
 }
 
@@ -120,9 +120,9 @@ impl Plan {
         &mut self,
         model: &mut Table,
         preference: impl Fn(&Table, usize, usize) -> u64,
-        planner: &mut Planner,
+        context: &mut Context,
     ) -> Result<()> {
-        either!(&mut self.kind, |L, stack, shared| stack.repair(shared, self.terms, model, preference, planner))?;
+        either!(&mut self.kind, |L, stack, shared| stack.repair(shared, self.terms, model, preference, context))?;
         self.is_stale = false;
         Ok(())
     }

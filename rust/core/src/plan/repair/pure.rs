@@ -5,11 +5,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::layer::{Layer, Link, Links, Look, Queue};
-use crate::Result;
 use crate::game::{Strategy, Table};
 use crate::limits::resize;
-use crate::plan::Planner;
 use crate::plan::backup::Backup;
+use crate::{Context, Result};
 
 /// A value is backed up anew once it has shrunk by this factor, or its old rounding errors would come to matter.
 const LONGEST_FALL: f64 = 64.0;
@@ -133,7 +132,7 @@ impl Layer for Pure {
         Some(if still_leads { value } else { self.elect(shared, look.backup, look.state, preference) })
     }
 
-    fn solve_hard(&mut self, _: &mut Leaders, _: Backup, _: &[u32], _: &mut Planner) -> Result<Vec<f64>> {
+    fn solve_hard(&mut self, _: &mut Leaders, _: Backup, _: &[u32], _: &mut Context) -> Result<Vec<f64>> {
         Ok(Vec::new())
     }
 

@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::layer::{Layer, Look, Queue};
 use super::{Terms, is_planned};
-use crate::Result;
 use crate::game::{Entry, Table};
 use crate::limits::{self, afford, filled, resize, within};
-use crate::plan::{Objective, Planner, Solved, fixed_point};
+use crate::plan::{Solved, fixed_point};
+use crate::{Context, Result};
 
 /// A discounted plan that has taken this many looks per state since the model last changed is solved outright.
 const LOOKS_PER_STATE: u64 = 200;
@@ -57,7 +57,7 @@ impl<L: Layer> Stack<L> {
         terms: Terms,
         model: &mut Table,
         preference: impl Fn(&Table, usize, usize) -> u64,
-        planner: &mut Planner,
+        context: &mut Context,
     ) -> Result<()> {
         self.grow(shared, terms, model)?;
         let patience = LOOKS_PER_STATE * (10 + model.states() as u64);
@@ -67,9 +67,9 @@ impl<L: Layer> Stack<L> {
         }
         self.queue_changes(shared, model, terms.tolerance);
         while self.layer < self.layers.len() {
-            self.finish_round(shared, terms, model, &preference, planner)?;
-            if terms.objective.horizon.is_none() && self.looks >= patience {
-                self.solve_outright(shared, terms, model, planner)?;
+            self.finish_round(shared, terms, model, &preference, context)?;
+            if terms.objective.horizon().is_none() && self.looks >= patience {
+                self.solve_outright(shared, terms, model, context)?;
             }
             std::mem::swap(&mut self.round, &mut self.queues[self.layer]);
             self.layer += usize::from(self.round.is_empty());
@@ -80,7 +80,8 @@ impl<L: Layer> Stack<L> {
 
     /// Gives every layer room for the states that have appeared, at G0's value.
     pub fn grow(&mut self, shared: &mut L::Shared, terms: Terms, model: &Table) -> Result<()> {
-        let (Objective { horizon, discount }, reward) = (terms.objective, model.entries[0].reward);
+        let (horizon, discount, reward) =
+            (terms.objective.horizon(), terms.objective.discount(), model.entries[0].reward);
         let layers = horizon.unwrap_or(1) as usize;
         if self.values.last().is_none_or(|values| values.len() < model.states()) {
             within("horizon x states", (layers * model.states()) as u64, limits::PLAN_STATE_STEPS)?;
@@ -127,7 +128,7 @@ impl<L: Layer> Stack<L> {
         terms: Terms,
         model: &Table,
         preference: impl Fn(&Table, usize, usize) -> u64,
-        planner: &mut Planner,
+        context: &mut Context,
     ) -> Result<()> {
         let (index, level) = (self.layer, terms.level(self.layer + 1));
         while self.done < self.round.len() {
@@ -148,15 +149,15 @@ impl<L: Layer> Stack<L> {
             }
             self.done = batch.end;
             self.looks += batch.len() as u64;
-            planner.work.stage_games += batch.len() as u64;
+            context.work.stage_games += batch.len() as u64;
             if self.looks.is_multiple_of(LOOKS_PER_POLL) {
-                planner.poll()?;
+                context.poll()?;
             }
         }
         if !self.hard.is_empty() {
             // All slacks are measured before any value falls, so that no drop goes uncharged.
             let values =
-                self.layers[index].solve_hard(shared, terms.backup(model, &self.values[index]), &self.hard, planner)?;
+                self.layers[index].solve_hard(shared, terms.backup(model, &self.values[index]), &self.hard, context)?;
             for (state, value) in std::mem::take(&mut self.hard).into_iter().zip(values) {
                 self.lower(shared, terms, model, (level, state as usize), value);
             }
@@ -174,7 +175,7 @@ impl<L: Layer> Stack<L> {
         if drop > (2.0 * f64::EPSILON + self.blur) * old.abs() {
             *old = value;
             if let Some(above) = self.layers.get_mut(level) {
-                let drop = terms.objective.discount * drop;
+                let drop = terms.objective.discount() * drop;
                 above.charge(shared, model, state, drop, self.tolerance, &mut self.queues[level]);
             }
         }
@@ -189,7 +190,7 @@ impl<L: Layer> Stack<L> {
         shared: &L::Shared,
         terms: Terms,
         model: &mut Table,
-        planner: &mut Planner,
+        context: &mut Context,
     ) -> Result<()> {
         let (values, mut gains) = (&mut self.values[0], filled(Entry::default(), model.entries.len())?);
         let backup = terms.backup(model, values);
@@ -202,11 +203,11 @@ impl<L: Layer> Stack<L> {
             }
         }
         let entries = std::mem::replace(&mut model.entries, gains);
-        let solved = fixed_point::solve(model, terms.objective.discount, 0.0, planner);
+        let solved = fixed_point::solve(model, terms.objective.discount(), 0.0, context);
         model.entries = entries;
         let Solved { values: changes, gap, .. } = solved?;
         // What was added up to make the gains was rounded too.
-        let rounding = f64::EPSILON * f64::from(model.widest + 3) * terms.objective.steps();
+        let rounding = f64::EPSILON * f64::from(model.widest + 3) * terms.objective.effective_horizon();
         for state in planned {
             let change = changes[state] + gap + rounding * changes[state].abs();
             values[state] += change.min(0.0);
@@ -221,7 +222,7 @@ impl<L: Layer> Stack<L> {
         let is_change = |&(state, row): &(u32, Option<u16>)| {
             is_planned(model, state) && row.is_none_or(|row| row < model.shapes[state as usize].rows)
         };
-        self.layers.len() <= terms.objective.horizon.unwrap_or(1) as usize
+        self.layers.len() <= terms.objective.horizon().unwrap_or(1) as usize
             && self.layer < self.layers.len().max(1)
             && self.done <= self.round.len()
             && self.looks < u64::MAX / 2

@@ -12,12 +12,11 @@ use games::Games;
 use moves::Moves;
 use rows::{Drift, Rows};
 
-use super::Planner;
 use super::backup::Backup;
-use crate::Result;
 use crate::game::{Strategies, Table};
 use crate::limits::{afford, filled};
 use crate::stage::larger;
+use crate::{Context, Result};
 
 /// Entries and outcomes in one block of states: enough to outweigh handing it to a thread.
 const BLOCK_SIZE: usize = 1 << 15;
@@ -99,8 +98,8 @@ impl<'a> Sweeper<'a> {
     }
 
     /// Replaces the values by their backup.
-    pub fn sweep(&mut self, planner: &mut Planner) -> Result<Change> {
-        planner.poll()?;
+    pub fn sweep(&mut self, context: &mut Context) -> Result<Change> {
+        context.poll()?;
         let backup = Backup::uncapped(self.table, &self.values, self.discount);
         let (len, drift, pool, new) = (self.block_len, self.drift, self.pool.as_ref(), &mut self.spare);
         let (moves, widest_gap) = match &mut self.blocks {
@@ -116,11 +115,11 @@ impl<'a> Sweeper<'a> {
                     block.sweep(backup, &backup.table.shapes[first..][..new.len()], new);
                     Moves::NONE
                 });
-                finish_hard_games(blocks, new, len, planner)?;
+                finish_hard_games(blocks, new, len, context)?;
                 (moves::between(backup.values, new), blocks.iter().map(|block| block.widest_gap).fold(0.0, larger))
             }
         };
-        planner.work.stage_games += self.values.len() as u64;
+        context.work.stage_games += self.values.len() as u64;
         std::mem::swap(&mut self.values, &mut self.spare);
 
         let Moves { low, high, size } = if self.table.ends { moves.join(Moves::STILL) } else { moves };
@@ -175,13 +174,13 @@ fn each_block<B: Send>(
 }
 
 /// Solves the games that the blocks left, in the order of their states whatever the threads did.
-fn finish_hard_games(blocks: &mut [Games], new: &mut [f64], len: usize, planner: &mut Planner) -> Result<()> {
+fn finish_hard_games(blocks: &mut [Games], new: &mut [f64], len: usize, context: &mut Context) -> Result<()> {
     let left = blocks
         .iter_mut()
         .enumerate()
         .flat_map(|(index, block)| block.hard.drain(..).map(move |(game, spot)| (game, (index, spot))));
     let (mut games, spots): (Vec<_>, Vec<_>) = left.unzip();
-    planner.solve_hard(&mut games)?;
+    crate::stage::solve_all(&mut games, context)?;
     games.iter().zip(spots).for_each(|(game, (index, spot))| blocks[index].adopt(game, spot, &mut new[index * len..]));
     Ok(())
 }

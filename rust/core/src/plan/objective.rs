@@ -1,0 +1,86 @@
+//! What is maximised.
+
+use crate::Result;
+use crate::error::require;
+use crate::game::Game;
+use crate::limits::{self, within};
+
+/// What the agent maximises, and the adversary minimises.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Objective {
+    /// The sum of the rewards of so many steps.
+    Horizon {
+        /// At least 1.
+        steps: u32,
+        /// What a reward is worth for each step that it is later, from 0 to 1.
+        discount: f64,
+    },
+    /// The sum of the rewards of all steps.
+    Discounted {
+        /// What a reward is worth for each step that it is later, from 0 to below 1.
+        discount: f64,
+    },
+}
+
+impl Objective {
+    /// At least one of the two is needed. Without a discount, rewards are summed as they are.
+    pub fn new(horizon: Option<u64>, discount: Option<f64>) -> Result<Self> {
+        require!(horizon.is_some() || discount.is_some(), "give a horizon, a discount, or both");
+        let discount = discount.unwrap_or(1.0);
+        require!((0.0..=1.0).contains(&discount), "discount must be between 0 and 1, not {discount}");
+        let Some(steps) = horizon else {
+            require!(
+                discount < 1.0,
+                "with discount=1 the total reward may be infinite; give a horizon, or a discount below 1"
+            );
+            return Ok(Objective::Discounted { discount });
+        };
+        require!(steps > 0, "horizon must be at least 1");
+        within("horizon", steps, limits::HORIZON)?;
+        Ok(Objective::Horizon { steps: steps as u32, discount })
+    }
+
+    /// The steps that count, if not all do.
+    #[inline]
+    pub fn horizon(self) -> Option<u32> {
+        match self {
+            Objective::Horizon { steps, .. } => Some(steps),
+            Objective::Discounted { .. } => None,
+        }
+    }
+
+    /// What a reward is worth for each step that it is later.
+    #[inline]
+    pub fn discount(self) -> f64 {
+        match self {
+            Objective::Horizon { discount, .. } | Objective::Discounted { discount } => discount,
+        }
+    }
+
+    /// The value of earning 1 at every step.
+    pub(crate) fn effective_horizon(self) -> f64 {
+        match self {
+            Objective::Horizon { steps, discount: 1.0 } => steps.into(),
+            Objective::Horizon { steps, discount } => -(f64::from(steps) * discount.ln()).exp_m1() / (1.0 - discount),
+            Objective::Discounted { discount } => 1.0 / (1.0 - discount),
+        }
+    }
+
+    /// The largest reward whose sum cannot overflow.
+    pub(crate) fn reward_limit(self) -> f64 {
+        limits::VALUE / self.effective_horizon()
+    }
+
+    /// Refuses an objective that is out of range, and a game that is too large, or pays too much, for it.
+    pub(crate) fn admit(self, game: &Game) -> Result<()> {
+        Objective::new(self.horizon().map(u64::from), Some(self.discount()))?;
+        let (lowest, highest) = game.reward_range();
+        let largest = highest.max(-lowest);
+        require!(largest <= self.reward_limit(), "a reward of size {largest:e} overflows when summed; scale it down");
+        self.admit_states(game.states())
+    }
+
+    pub(crate) fn admit_states(self, states: usize) -> Result<()> {
+        within("horizon x states", u64::from(self.horizon().unwrap_or(1)) * states as u64, limits::STATE_STEPS)
+    }
+}
