@@ -9,7 +9,7 @@ use crate::error::require;
 use crate::game::{Choices, Policy, Strategies, Strategy};
 use crate::limits::{self, resize};
 use crate::plan::Objective;
-use crate::stage::{Matrix, Shortcuts};
+use crate::stage::{Matrix, StageSolver};
 use crate::{Context, Result};
 
 /// Without a learning rate, an entry's is its visits to this power (Even-Dar and Mansour, 2003).
@@ -60,15 +60,15 @@ pub(super) struct MinimaxQ {
     pub options: MinimaxQOptions,
     pub objective: Objective,
     pub estimates: Estimates,
-    shortcuts: Shortcuts,
+    solver: StageSolver,
     scratch: Vec<f64>,
 }
 
 impl MinimaxQ {
     pub fn new(options: MinimaxQOptions) -> Result<Self> {
         let estimates = Estimates { learning_rate: options.learning_rate, ..Estimates::default() };
-        let (shortcuts, scratch) = Default::default();
-        Ok(MinimaxQ { options, objective: options.objective()?, estimates, shortcuts, scratch })
+        let (solver, scratch) = Default::default();
+        Ok(MinimaxQ { options, objective: options.objective()?, estimates, solver, scratch })
     }
 
     /// Takes in the states that the experience has opened. Each plays uniformly until it has a sample.
@@ -96,7 +96,7 @@ impl MinimaxQ {
         self.scratch.clear();
         self.scratch.extend(x.iter().chain(&*y));
         let (new_x, new_y) = self.scratch.split_at_mut(x.len());
-        let value = crate::stage::solve_stage(game, [new_x, new_y], &mut self.shortcuts, context)?;
+        let value = self.solver.solve(game, new_x, new_y, context)?;
         x.copy_from_slice(new_x);
         y.copy_from_slice(new_y);
         Ok(*values[slot].insert(value))

@@ -19,22 +19,25 @@ use crate::{Context, Result};
 /// The relative rounding error of payoffs that a backup has computed.
 pub(crate) const PLANNING_NOISE: f64 = 2.0 * f64::EPSILON;
 
-/// Solves one stage game, starting from and overwriting `strategies`, and returns its value.
-pub(crate) fn solve_stage(
-    game: Matrix,
-    [x, y]: [&mut [f64]; 2],
-    shortcuts: &mut Shortcuts,
-    context: &mut Context,
-) -> Result<f64> {
-    context.work.stage_games += 1;
-    if let Some(bounds) = shortcuts.solve(game, [x, y], None, |_| 0) {
-        return Ok(bounds.middle());
+/// Solves stage games: by a shortcut where the duality gap proves one, and otherwise by LP.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct StageSolver {
+    shortcuts: Shortcuts,
+}
+
+impl StageSolver {
+    /// Solves one game, starting from and overwriting the two strategies, and returns its value.
+    pub fn solve(&mut self, game: Matrix, x: &mut [f64], y: &mut [f64], context: &mut Context) -> Result<f64> {
+        context.work.stage_games += 1;
+        if let Some(bounds) = self.shortcuts.solve(game, [x, y], None, |_| 0) {
+            return Ok(bounds.middle());
+        }
+        let mut hard = HardGame::new(game, PLANNING_NOISE, &mut self.shortcuts);
+        solve_all(std::slice::from_mut(&mut hard), context)?;
+        x.copy_from_slice(&hard.strategies[0]);
+        y.copy_from_slice(&hard.strategies[1]);
+        Ok(hard.bounds().middle())
     }
-    let mut hard = HardGame::new(game, PLANNING_NOISE, shortcuts);
-    solve_all(std::slice::from_mut(&mut hard), context)?;
-    x.copy_from_slice(&hard.strategies[0]);
-    y.copy_from_slice(&hard.strategies[1]);
-    Ok(hard.bounds().middle())
 }
 
 /// Optimal play in a matrix game.
