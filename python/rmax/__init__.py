@@ -12,29 +12,29 @@ if TYPE_CHECKING:
     from rmax.adapters import from_openspiel as from_openspiel
     from rmax.adapters import to_gymnasium as to_gymnasium
     from rmax.adapters import to_pettingzoo as to_pettingzoo
-    from rmax.agents import E3 as E3
-    from rmax.agents import Agent as Agent
-    from rmax.agents import MinimaxQ as MinimaxQ
-    from rmax.agents import RMax as RMax
-    from rmax.agents import Stats as Stats
-    from rmax.agents import load as load
-    from rmax.comparison import Comparison as Comparison
-    from rmax.experiments import ComparisonError as ComparisonError
-    from rmax.experiments import compare as compare
-    from rmax.game import Game as Game
-    from rmax.long_run import LongRunValue as LongRunValue
-    from rmax.long_run import long_run_value as long_run_value
-    from rmax.planning import MatrixSolution as MatrixSolution
-    from rmax.planning import Solution as Solution
-    from rmax.planning import evaluate as evaluate
-    from rmax.planning import solve as solve
-    from rmax.planning import solve_matrix_game as solve_matrix_game
-    from rmax.policy import Policy as Policy
-    from rmax.simulation import Run as Run
-    from rmax.simulation import simulate as simulate
-    from rmax.tables import read_game as read_game
-    from rmax.tables import read_log as read_log
-    from rmax.tables import write_csv as write_csv
+    from rmax.agents.base import E3 as E3
+    from rmax.agents.base import Agent as Agent
+    from rmax.agents.base import MinimaxQ as MinimaxQ
+    from rmax.agents.base import RMax as RMax
+    from rmax.agents.base import Stats as Stats
+    from rmax.agents.base import load as load
+    from rmax.experiments.comparing import ComparisonError as ComparisonError
+    from rmax.experiments.comparing import compare as compare
+    from rmax.experiments.comparison import Comparison as Comparison
+    from rmax.files.tables import read_game as read_game
+    from rmax.files.tables import read_log as read_log
+    from rmax.files.tables import write_csv as write_csv
+    from rmax.model.game import Game as Game
+    from rmax.model.policy import Policy as Policy
+    from rmax.planning.long_run import LongRunValue as LongRunValue
+    from rmax.planning.long_run import long_run_value as long_run_value
+    from rmax.planning.solving import MatrixSolution as MatrixSolution
+    from rmax.planning.solving import Solution as Solution
+    from rmax.planning.solving import evaluate as evaluate
+    from rmax.planning.solving import solve as solve
+    from rmax.planning.solving import solve_matrix_game as solve_matrix_game
+    from rmax.simulation.driver import Run as Run
+    from rmax.simulation.driver import simulate as simulate
 
     __version__: str
 else:
@@ -42,16 +42,15 @@ else:
     _EXPORTS = {
         "adapters": ["from_gymnasium", "from_openspiel", "to_gymnasium", "to_pettingzoo"],
         "agents": ["E3", "Agent", "MinimaxQ", "RMax", "Stats", "load"],
-        "comparison": ["Comparison"],
-        "experiments": ["ComparisonError", "compare"],
-        "game": ["Game"],
+        "experiments": ["Comparison", "ComparisonError", "compare"],
+        "model.game": ["Game"],
         "games": [],
-        "long_run": ["LongRunValue", "long_run_value"],
+        "planning.long_run": ["LongRunValue", "long_run_value"],
         "planning": ["MatrixSolution", "Solution", "evaluate", "solve", "solve_matrix_game"],
         "plots": [],
-        "policy": ["Policy"],
+        "model.policy": ["Policy"],
         "simulation": ["Run", "simulate"],
-        "tables": ["read_game", "read_log", "write_csv"],
+        "files.tables": ["read_game", "read_log", "write_csv"],
         "theory": [],
     }
     _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

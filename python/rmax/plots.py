@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rmax import _checks
-from rmax._checks import Floats
-from rmax._extras import require
-from rmax.comparison import Band, Comparison
-from rmax.game import Game
+from rmax._support import checks
+from rmax._support.checks import Floats
+from rmax._support.extras import require
+from rmax.experiments.comparison import Band, Comparison
 from rmax.games import GridWorld, Soccer
 from rmax.games._grids import MOVES
-from rmax.policy import Policy, as_policy
-from rmax.simulation import Run
+from rmax.model.game import Game
+from rmax.model.policy import Policy, as_policy
+from rmax.simulation.driver import Run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,7 +44,7 @@ def reward(
     """
     comparison = _comparison(result, game)
     points = len(comparison.steps)
-    ends = np.unique(np.linspace(0, points, min(_checks.count("windows", windows), points) + 1).astype(int))[1:] - 1
+    ends = np.unique(np.linspace(0, points, min(checks.count("windows", windows), points) + 1).astype(int))[1:] - 1
     lengths = np.diff(comparison.steps[ends], prepend=0)
 
     def rates(agent: str) -> Floats:
@@ -81,7 +81,7 @@ def known(
 
 def values(game: Game, values: ArrayLike, ax: "Axes | None" = None) -> "Axes":
     """The value of each state of any game: as labelled bars if they are few, and otherwise as a line."""
-    heights, ax = _checks.floats("values", values, (game.n_states,)), _axes(ax)
+    heights, ax = checks.floats("values", values, (game.n_states,)), _axes(ax)
     if game.n_states <= _MOST_BARS:
         ax.barh(range(game.n_states), heights)
         ax.set_yticks(range(game.n_states), [str(state)[:40] for state in game.states], parse_math=False)
@@ -200,7 +200,7 @@ def _board(
     centred: bool,
 ) -> "Axes":
     """Draws the cells whose entry in `states` is not negative."""
-    shown = np.ma.masked_where(states < 0, _checks.floats("values", values, (game.n_states,))[states])
+    shown = np.ma.masked_where(states < 0, checks.floats("values", values, (game.n_states,))[states])
     fitted = None if policy is None else as_policy("policy", policy)._fitted(game, adversary=False)
     ax, reach = _axes(ax), np.abs(shown).max() or 1
     colours = {"cmap": "RdBu", "vmin": -reach, "vmax": reach} if centred else {"cmap": "viridis"}

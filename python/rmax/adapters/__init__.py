@@ -5,12 +5,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from rmax import _checks
-from rmax._extras import require
+from rmax._support import checks
+from rmax._support.extras import require
 from rmax.adapters._openspiel import from_openspiel
 from rmax.adapters._toy_text import from_gymnasium
-from rmax.game import Game, require_game
-from rmax.policy import Policy
+from rmax.model.game import Game, require_game
+from rmax.model.policy import Policy
 
 __all__ = ["from_gymnasium", "from_openspiel", "to_gymnasium", "to_pettingzoo"]
 
@@ -34,7 +34,7 @@ def to_gymnasium(
     require_game(game)
     from rmax.adapters._gymnasium_env import GameEnv
 
-    return GameEnv(game, adversary, _checks.optional_count("max_steps", max_steps))
+    return GameEnv(game, adversary, checks.optional_count("max_steps", max_steps))
 
 
 def to_pettingzoo(game: Game, *, max_steps: int | None = None) -> Any:
@@ -50,4 +50,4 @@ def to_pettingzoo(game: Game, *, max_steps: int | None = None) -> Any:
     require_game(game)
     from rmax.adapters._pettingzoo_env import ParallelGameEnv
 
-    return ParallelGameEnv(game, _checks.optional_count("max_steps", max_steps))
+    return ParallelGameEnv(game, checks.optional_count("max_steps", max_steps))

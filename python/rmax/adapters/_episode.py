@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rmax._core import NOWHERE
-from rmax._labels import Labels
-from rmax.game import Game
+from rmax.model.game import Game
+from rmax.model.labels import Labels
 
 
 class Episode:

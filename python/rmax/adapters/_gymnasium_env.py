@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium
 
 from rmax.adapters._episode import Episode
-from rmax.game import Game
-from rmax.policy import Policy, as_policy
+from rmax.model.game import Game
+from rmax.model.policy import Policy, as_policy
 
 
 class GameEnv(gymnasium.Env[Any, Any]):

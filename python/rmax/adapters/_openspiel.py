@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from rmax import _checks
 from rmax._core import NOWHERE
-from rmax._extras import require
-from rmax._labels import Names
-from rmax._outcomes import Outcomes
-from rmax.game import Game
+from rmax._support import checks
+from rmax._support.extras import require
+from rmax.model.game import Game
+from rmax.model.labels import Names
+from rmax.model.outcomes import Outcomes
 
 _NO_MOVE = -1
 """What OpenSpiel takes from a side that has no legal action. In the `Game`, that side has the one action 0."""
@@ -33,7 +33,7 @@ def from_openspiel(game: Any, *, player: int = 0, max_states: int = 100_000) -> 
         max_states: A game with more states is refused.
     """
     pyspiel = require("pyspiel", "openspiel")
-    player, max_states = _checks.count("player", player, least=0, most=1), _checks.count("max_states", max_states)
+    player, max_states = checks.count("player", player, least=0, most=1), checks.count("max_states", max_states)
     if isinstance(game, str):
         # OpenSpiel would print all its games before it raised.
         if (name := game.partition("(")[0]) not in pyspiel.registered_names():

@@ -7,7 +7,7 @@ from gymnasium.spaces import Discrete
 from pettingzoo import ParallelEnv
 
 from rmax.adapters._episode import Episode
-from rmax.game import Game
+from rmax.model.game import Game
 
 _PLAYERS = "agent", "adversary"
 

@@ -5,10 +5,10 @@ import math
 import random
 from typing import Any
 
-from rmax._extras import require
-from rmax._live import wrappers
-from rmax._live.spaces import numbers
-from rmax.game import Game, Start
+from rmax._support.extras import require
+from rmax.adapters.live import wrappers
+from rmax.adapters.live.spaces import numbers
+from rmax.model.game import Game, Start
 
 _COLUMNS = "state", "action", "probability", "next_state", "reward", "terminated"
 

@@ -13,7 +13,7 @@ from rmax.cli import _flags, _output, _specs
 from rmax.cli._games import open_game
 
 if TYPE_CHECKING:
-    from rmax._batches import Maker
+    from rmax.experiments.batches import Maker
 
 
 def compare(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import rmax
-from rmax._extras import require
+from rmax._support.extras import require
 from rmax.cli import _flags, _output, _specs
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import rmax
-from rmax._extras import require
-from rmax._files import replacing
+from rmax._support.atomic import replacing
+from rmax._support.extras import require
 
 
 def check_paths(outputs: Iterable[Path | None], plot: Path | None, inputs: Iterable[str | Path | None]) -> None:

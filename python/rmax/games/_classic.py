@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from rmax import _checks
-from rmax.game import Game, Start
+from rmax._support import checks
 from rmax.games._grids import chance, sized
+from rmax.model.game import Game, Start
 
 _Row = tuple[int, int, int, float, float]
 """State, action, next state, probability and reward."""
@@ -20,7 +20,7 @@ def river_swim(n_states: int = 6) -> Game:
 
     Action 0 drifts and action 1 swims. The start is state 1 or 2.
     """
-    last = _checks.count("n_states", n_states, least=3) - 1
+    last = checks.count("n_states", n_states, least=3) - 1
     sized(last + 1, 2, 1, 3)
     rows: list[_Row] = [(0, 0, 0, 1.0, 5), (0, 1, 0, 0.7, 0), (0, 1, 1, 0.3, 0)]
     for s in range(1, last):
@@ -49,7 +49,7 @@ def chain(n_states: int = 5, *, slip: float = 0.2) -> Game:
 
     Action 0 goes on and action 1 goes back. With chance `slip`, each does what the other would.
     """
-    last, slip = _checks.count("n_states", n_states, least=2) - 1, chance("slip", slip)
+    last, slip = checks.count("n_states", n_states, least=2) - 1, chance("slip", slip)
     sized(last + 1, 2, 1, 2)
     rows: list[_Row] = []
     for s in range(last + 1):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rmax import _checks
-from rmax._outcomes import Entries
-from rmax.game import Game
+from rmax._support import checks
 from rmax.games._grids import sized
+from rmax.model.game import Game
+from rmax.model.outcomes import Entries
 
 
 def garnet(
@@ -21,14 +21,14 @@ def garnet(
     Each entry pays a fixed reward drawn from [0, 1), and has `successors` distinct successors (or all states, if
     there are fewer) whose probabilities split [0, 1] at random. `seed` decides the layout.
     """
-    states = _checks.count("n_states", n_states)
+    states = checks.count("n_states", n_states)
     sizes = (
         states,
-        _checks.count("n_actions", n_actions),
-        _checks.count("n_adversary_actions", n_adversary_actions),
+        checks.count("n_actions", n_actions),
+        checks.count("n_adversary_actions", n_adversary_actions),
     )
-    width = min(_checks.count("successors", successors), states)
-    names, random = sized(*sizes, width), np.random.default_rng(_checks.seed(seed))
+    width = min(checks.count("successors", successors), states)
+    names, random = sized(*sizes, width), np.random.default_rng(checks.seed(seed))
     entries = int(np.prod(sizes))
     # Adding 0, 1, 2, ... to sorted draws makes them distinct.
     targets = np.sort(random.integers(states - width + 1, size=(entries, width), dtype=np.uint32), axis=1)

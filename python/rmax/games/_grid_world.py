@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rmax import _checks
-from rmax.game import Game
+from rmax._support import checks
 from rmax.games._grids import MOVES, chance, flatten, sized
+from rmax.model.game import Game
 
 
 class GridWorld(Game):
@@ -20,8 +20,8 @@ def grid_world(rows: int = 10, columns: int = 10, *, slip: float = 0.2, step_rew
     The actions are up, right, down and left. With chance `slip` the walker goes to one side instead, and at an
     edge it stays. Every other step pays `step_reward`.
     """
-    rows, columns = _checks.count("rows", rows), _checks.count("columns", columns)
-    slip, step_reward = chance("slip", slip), _checks.number("step_reward", step_reward)
+    rows, columns = checks.count("rows", rows), checks.count("columns", columns)
+    slip, step_reward = chance("slip", slip), checks.number("step_reward", step_reward)
     if rows * columns < 2:
         raise ValueError("a grid world needs at least two cells")
     names, goal = sized(rows * columns, 4, 1, 3), rows * columns - 1

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rmax import _checks
 from rmax._core import MAX_ENTRIES
-from rmax._labels import Names
-from rmax._outcomes import Outcomes
+from rmax._support import checks
+from rmax.model.labels import Names
+from rmax.model.outcomes import Outcomes
 
 MOVES = np.array([(-1, 0), (0, 1), (1, 0), (0, -1), (0, 0)], np.int32)
 """Up, right, down, left and stand, as changes of row and column."""
@@ -30,6 +30,6 @@ def flatten(next_state: NDArray[Any], probability: ArrayLike, reward: ArrayLike,
 
 
 def chance(name: str, value: float) -> float:
-    if not 0 <= (checked := _checks.number(name, value)) <= 1:
+    if not 0 <= (checked := checks.number(name, value)) <= 1:
         raise ValueError(f"{name} must be between 0 and 1, not {value}")
     return checked

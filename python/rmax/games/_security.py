@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rmax import _checks
-from rmax.game import Game
+from rmax._support import checks
 from rmax.games._grids import chance, flatten, sized
+from rmax.model.game import Game
 
 
 def security(servers: int = 4, *, breach: float = 0.6, catch_reward: float = 0.5) -> Game:
@@ -15,11 +15,11 @@ def security(servers: int = 4, *, breach: float = 0.6, catch_reward: float = 0.5
     cleans its server, and an attack on that server is caught, which pays `catch_reward`. Any other attack succeeds
     with chance `breach`.
     """
-    servers, breach = _checks.count("servers", servers, most=64), chance("breach", breach)
+    servers, breach = checks.count("servers", servers, most=64), chance("breach", breach)
     names = sized(2**servers, servers, servers, 2)
     state, inspected, attacked, succeeds = np.indices((*names.sizes, 2), np.int32)
     reached = (state | (succeeds << attacked)) & ~(1 << inspected)
     worth = np.arange(1, servers + 1) / (servers * (servers + 1) / 2)
     loss = ((np.arange(2**servers)[:, None] >> np.arange(servers) & 1) * worth).sum(axis=1)
-    reward = _checks.number("catch_reward", catch_reward) * (inspected == attacked) - loss[reached]
+    reward = checks.number("catch_reward", catch_reward) * (inspected == attacked) - loss[reached]
     return Game._from_outcomes(flatten(reached, [1 - breach, breach], reward, False), names, 0)

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rmax import _checks
-from rmax.game import Game
+from rmax._support import checks
 from rmax.games._grids import MOVES, flatten, sized
+from rmax.model.game import Game
 
 _Numbers = NDArray[np.int32]
 
@@ -36,7 +36,7 @@ def soccer(rows: int = 4, columns: int = 5) -> Soccer:
     the other player cancels the move, and leaves the ball with the one who stood. The goals lie beyond the middle
     rows; one pays 1 or -1, whoever scores it, and ends the episode. Who has the ball at the start is random.
     """
-    rows, columns = _checks.count("rows", rows), _checks.count("columns", columns, least=2)
+    rows, columns = checks.count("rows", rows), checks.count("columns", columns, least=2)
     cells, goals = rows * columns, _goal_rows(rows)
     names = sized(2 * cells * (cells - 1), 5, 5, 2)
     state, *actions, order = np.indices((*names.sizes, 2), np.int32)

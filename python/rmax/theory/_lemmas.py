@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rmax import _checks
-from rmax._checks import Flags, Floats
-from rmax._labels import Names
-from rmax._outcomes import Outcomes
-from rmax.game import Game, require_game
-from rmax.planning import evaluate, solve
-from rmax.policy import Policy
+from rmax._support import checks
+from rmax._support.checks import Flags, Floats
+from rmax.model.game import Game, require_game
+from rmax.model.labels import Names
+from rmax.model.outcomes import Outcomes
+from rmax.model.policy import Policy
+from rmax.planning.solving import evaluate, solve
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def simulation_bound(game: Game, other: Game, *, horizon: int) -> float:
     It is `reward + l1 * R * (T - 1) / 4` in terms of their `distance`. With equal rewards and every probability
     within `epsilon / (N T R)`, that is below `epsilon`: the paper's simulation lemma.
     """
-    apart, steps = distance(game, other), _checks.count("horizon", horizon)
+    apart, steps = distance(game, other), checks.count("horizon", horizon)
     reward_range = max(game.r_max, other.r_max, 0) - min(game.r_min, other.r_min, 0)
     return apart.reward + apart.l1 * reward_range * (steps - 1) / 4
 
@@ -84,7 +84,7 @@ def induced_game(game: Game, known: ArrayLike, *, r_max: float | None = None) ->
         r_max: By default the game's highest reward.
     """
     is_unknown = _unknown_outcomes(game, known)
-    highest = game.r_max if r_max is None else _checks.number("r_max", r_max)
+    highest = game.r_max if r_max is None else checks.number("r_max", r_max)
     if not game.r_max <= highest < np.inf:
         raise ValueError(f"r_max must be finite and at least the game's highest reward, {game.r_max}, not {highest}")
     rows, g0, pays = game._outcomes(), game.n_states, max(highest, 0.0)
@@ -110,7 +110,7 @@ def explore_or_exploit(
 
     Only an MDP needs no `adversary`.
     """
-    steps = _checks.count("horizon", horizon)
+    steps = checks.count("horizon", horizon)
     induced = induced_game(game, known, r_max=r_max)
     if adversary is None and game.n_adversary_actions > 1:
         raise ValueError("give the adversary's policy: the reward and the chance must be against the same one")
@@ -126,8 +126,8 @@ def explore_or_exploit(
 
 def _unknown_outcomes(game: Game, known: ArrayLike) -> Flags:
     require_game(game)
-    sizes, given = game._names.sizes, _checks.real_array("known", known)
-    flags = _checks.flags("known", given[..., None] if (*given.shape, 1) == sizes else given, sizes)
+    sizes, given = game._names.sizes, checks.real_array("known", known)
+    flags = checks.flags("known", given[..., None] if (*given.shape, 1) == sizes else given, sizes)
     is_known: Flags = flags[game._outcomes()[:3]]
     return ~is_known
 

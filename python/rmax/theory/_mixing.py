@@ -5,12 +5,12 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rmax import _checks
-from rmax._outcomes import Outcomes
-from rmax.game import Game, require_game
-from rmax.long_run import DISCOUNT
-from rmax.planning import evaluate
-from rmax.policy import Policy, as_policy
+from rmax._support import checks
+from rmax.model.game import Game, require_game
+from rmax.model.outcomes import Outcomes
+from rmax.model.policy import Policy, as_policy
+from rmax.planning.long_run import DISCOUNT
+from rmax.planning.solving import evaluate
 
 _MOST_RESTARTS = 50_000_000
 
@@ -52,8 +52,8 @@ def mixing_time(game: Game, policy: Policy | ArrayLike, *, epsilon: float, limit
         limit: A longer mixing time is an error. The search can take time in proportion to its square.
     """
     game, policy = _checked(game, policy)
-    limit = _checks.count("limit", limit)
-    if not 0 < _checks.number("epsilon", epsilon) < math.inf:
+    limit = checks.count("limit", limit)
+    if not 0 < checks.number("epsilon", epsilon) < math.inf:
         raise ValueError(f"epsilon must be finite and above 0, not {epsilon}")
     target, live = _return(game, policy) - epsilon, game.legal.any(axis=1)
     if target <= game.r_min:

@@ -3,7 +3,7 @@
 As in the paper, the adversary has as many actions as the agent unless `n_adversary_actions` says otherwise.
 """
 
-from rmax._guarantee import Guarantee
+from rmax.theory.guarantee import Guarantee
 
 
 def known_threshold(

@@ -1,4 +1,4 @@
-//! The core's `LpSolver` as a call into `rmax._highs`, and Ctrl-C while the GIL is released.
+//! The core's `LpSolver` as a call into `rmax._native.highs`, and Ctrl-C while the GIL is released.
 
 use std::time::{Duration, Instant};
 
@@ -32,7 +32,7 @@ impl LpSolver for Highs {
     fn solve(&mut self, lp: &Lp) -> Result<LpSolution, CallbackError> {
         static MODULE: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
         let (primal, dual) = Python::attach(|py| {
-            let module = MODULE.get_or_try_init(py, || py.import("rmax._highs").map(Bound::unbind))?;
+            let module = MODULE.get_or_try_init(py, || py.import("rmax._native.highs").map(Bound::unbind))?;
             let [starts, indices] = [&lp.starts, &lp.indices].map(|numbers| PyArray1::from_slice(py, numbers));
             let arguments = (lp.constraints, starts, indices, PyArray1::from_slice(py, &lp.values));
             module.bind(py).call_method1(intern!(py, "solve"), arguments)?.extract()

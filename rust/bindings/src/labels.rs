@@ -16,7 +16,7 @@ pub struct Labels {
 
 impl Labels {
     pub fn new(labels: Bound<PyAny>) -> PyResult<Self> {
-        let (plain, positions, items) = labels.call_method0("_shortcuts")?.extract()?;
+        let (plain, positions, items) = labels.call_method0("shortcuts")?.extract()?;
         Ok(Labels { plain, positions, items, grows: labels.getattr("grows")?.extract()?, labels: labels.unbind() })
     }
 

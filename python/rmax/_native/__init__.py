@@ -1,0 +1,1 @@
+"""The Python side of the boundary with `rmax._core`: what Rust calls back."""

@@ -1,0 +1,29 @@
+"""Environments that are stepped in Python: Gymnasium's and PettingZoo's."""
+
+import sys
+from collections.abc import Hashable
+from typing import Any
+
+from rmax.adapters.live import wrappers
+from rmax.adapters.live.one_player import OnePlayer
+from rmax.adapters.live.two_players import Simultaneous, TurnBased, TwoPlayers
+
+
+def connect(env: Any, player: Hashable) -> OnePlayer | TwoPlayers:
+    """`env` as it looks from the seat of `player`, by default the first."""
+    # Whoever holds one of their environments has imported these already.
+    gymnasium, pettingzoo = sys.modules.get("gymnasium"), sys.modules.get("pettingzoo")
+    if gymnasium is not None:
+        wrappers.refuse_vector(env)
+        if isinstance(env, gymnasium.Env):
+            if player is not None:
+                raise ValueError(f"a Gymnasium environment has one seat, so there is no player {player!r}")
+            return OnePlayer(env)
+    if pettingzoo is not None and isinstance(env, pettingzoo.ParallelEnv):
+        return Simultaneous(env, player)
+    if pettingzoo is not None and isinstance(env, pettingzoo.AECEnv):
+        # Such a game only takes its moves in turn: the second player does not see the first one's.
+        if getattr(env, "metadata", {}).get("is_parallelizable"):
+            return Simultaneous(pettingzoo.utils.aec_to_parallel(env), player)
+        return TurnBased(env, player)
+    raise TypeError(f"env must be an rmax.Game, or a Gymnasium or PettingZoo environment, not {type(env).__name__}")

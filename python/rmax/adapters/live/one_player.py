@@ -1,0 +1,55 @@
+"""A Gymnasium environment."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from rmax.adapters.live import spaces, wrappers
+from rmax.adapters.live.seats import Seat
+from rmax.model.labels import Labels, Names
+
+MaskFunction = Callable[[Any, dict[str, Any]], Any]
+
+
+class OnePlayer:
+    player = None
+
+    def __init__(self, env: Any) -> None:
+        self.env = env
+        self.actions = spaces.actions(env.action_space), Labels("adversary_action", 1)
+
+    def names(self, state: spaces.StateFunction | None) -> Names:
+        return Names(spaces.states(self.env.observation_space, state), *self.actions)
+
+    def r_max(self) -> float | None:
+        core = self.env.unwrapped
+        if wrappers.meddling_wrapper(self.env):
+            return None
+        if wrappers.is_toy_text(core):
+            return float(max(reward for row in core.P.values() for cell in row.values() for _, _, reward, _ in cell))
+        declared: float | None = core.metadata.get("r_max")
+        return declared
+
+    def play(
+        self, seat: Seat, stretches: Iterable[int], seed: int, mask: MaskFunction | None
+    ) -> Iterator[tuple[float, int]]:
+        """The total reward and the episodes ended, after each stretch of steps."""
+        step, reset, act, observe = self.env.step, self.env.reset, seat.player.act, seat.player.observe
+        seat.check(self.env.observation_space)
+        read, total, episodes = seat.reader(), 0.0, 0
+        observation, info = reset(seed=seed)
+        state = observation if read is None else read(observation)
+        for stretch in stretches:
+            for _ in range(stretch):
+                action = act(state) if mask is None else act(state, mask(observation, info))
+                observation, reward, terminated, truncated, info = step(action)
+                reached = observation if read is None or terminated else read(observation)
+                total += float(reward)
+                if terminated or truncated:
+                    observe(state, action, reward, reached, terminated=terminated, truncated=truncated)
+                    episodes += 1
+                    observation, info = reset()
+                    state = observation if read is None else read(observation)
+                else:
+                    observe(state, action, reward, reached)
+                    state = reached
+            yield total, episodes

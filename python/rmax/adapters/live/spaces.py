@@ -1,0 +1,89 @@
+"""Labels for the members of Gymnasium's spaces."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from rmax._core import MAX_ACTIONS
+from rmax._support.extras import require
+from rmax.model.labels import Labels, freeze
+
+StateFunction = Callable[[Any], Hashable]
+
+_BOARD_CELLS = 1024
+"""An integer `Box` with more cells is taken for an image, of which no two are alike."""
+
+
+def states(space: Any, function: StateFunction | None, *, grows: bool = False) -> Labels:
+    """The labels of the observations in `space`, or of what `function` makes of them."""
+    if function is not None:
+        if not callable(function):
+            raise TypeError(f"state must be a function from an observation to a state, not {function!r}")
+        return Labels("state", None, function)
+    if not _is_finite(space):
+        raise ValueError(
+            f"the observations, {space}, are too many to count; in Python, give for_env a function state, "
+            "from an observation to a hashable state"
+        )
+    is_numbered = isinstance(space, _spaces().Discrete) and space.start == 0 and not grows
+    return Labels("state", int(space.n)) if is_numbered else Labels("state", None, freeze)
+
+
+def actions(space: Any, kind: str = "action") -> Labels:
+    """The labels of all actions in `space`."""
+    if isinstance(space, _spaces().Discrete):
+        return Labels(kind, numbers(space))
+    return Labels.of_forms(kind, _members(space))
+
+
+def numbers(space: Any) -> range:
+    """The members of a `Discrete`. Its own dtype may be too small to hold the end of the range."""
+    return range(int(space.start), int(space.start) + int(space.n))
+
+
+def _spaces() -> Any:
+    return require("gymnasium.spaces", "gymnasium")
+
+
+def _is_finite(space: Any) -> bool:
+    spaces = _spaces()
+    if isinstance(space, spaces.Dict):
+        return all(map(_is_finite, space.values()))
+    if isinstance(space, spaces.Tuple | spaces.OneOf):
+        return all(map(_is_finite, space.spaces))
+    if isinstance(space, spaces.Box):
+        return space.dtype.kind in "biu" and math.prod(space.shape) <= _BOARD_CELLS
+    return isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary | spaces.Text)
+
+
+def _members(space: Any) -> list[Any]:
+    spaces = _spaces()
+    if isinstance(space, spaces.Discrete):
+        return [number for (number,) in _combinations(space, [numbers(space)])]
+    if isinstance(space, spaces.Tuple):
+        return _combinations(space, map(_members, space))
+    if isinstance(space, spaces.Dict):
+        return [dict(zip(space, parts, strict=True)) for parts in _combinations(space, map(_members, space.values()))]
+    if isinstance(space, spaces.MultiDiscrete):
+        low, high = space.start, space.start + (space.nvec - 1)
+    elif isinstance(space, spaces.MultiBinary):
+        low, high = np.zeros(space.shape, int), np.ones(space.shape, int)
+    elif isinstance(space, spaces.Box) and space.dtype.kind in "biu":
+        low, high = space.low, space.high
+    else:
+        raise ValueError(f"the actions, {space}, cannot be listed; wrap the environment so that they are discrete")
+    cells = (range(int(first), int(last) + 1) for first, last in zip(low.flat, high.flat, strict=True))
+    members = np.array(_combinations(space, cells), space.dtype).reshape(-1, *space.shape)
+    # Each is handed out again and again.
+    members.flags.writeable = False
+    return [members[index, ...] for index in range(len(members))]
+
+
+def _combinations(space: Any, parts: Iterable[range | list[Any]]) -> list[tuple[Any, ...]]:
+    listed = list(parts)
+    if math.prod(len(part[: MAX_ACTIONS + 1]) for part in listed) > MAX_ACTIONS:
+        raise MemoryError(f"the actions, {space}, are more than the limit of {MAX_ACTIONS}")
+    return list(product(*listed))

@@ -1,0 +1,129 @@
+"""Runs, handed out in batches to the workers of an executor."""
+
+import copy
+import importlib.util
+import math
+import pickle
+import queue
+import threading
+import traceback
+import uuid
+from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cache, partial
+from itertools import product
+from typing import Any, NamedTuple
+
+from rmax._support.progress import Report
+from rmax.agents.base import Agent
+from rmax.model.game import Game
+from rmax.model.policy import Policy
+from rmax.simulation.driver import Adversary, Run, simulate
+
+Maker = Callable[..., Agent | Policy]
+"""Called as `maker(env, seed=seed)`."""
+
+_BATCHES = 128
+"""An agent's runs are handed out in at most this many batches, as each batch sends the game to its worker."""
+
+_COPYING = threading.Lock()
+"""An adversary that is an agent refuses to be copied by two threads at once."""
+
+
+class Setting(NamedTuple):
+    """What all runs share."""
+
+    env: Game | Callable[[], Any]
+    steps: int
+    adversary: Adversary
+    watch: Report | None
+    """Is called now and then during a run, and raises to end it."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A run that raised. It holds text, as an exception may not survive the way back from a worker."""
+
+    agent: str
+    seed: int
+    error: str
+    traceback: str = field(repr=False)
+
+    @staticmethod
+    def of(agent: str, seed: int, error: BaseException) -> "Failure":
+        summary = f"{type(error).__name__}: {error}".removesuffix(": ")
+        return Failure(agent, seed, summary, "".join(traceback.format_exception(error)))
+
+
+Results = dict[tuple[str, int], Run | Failure]
+"""By agent and seed."""
+
+
+def spread(
+    pool: Executor, setting: Setting, agents: Mapping[str, Maker | Policy], seeds: Sequence[int]
+) -> Generator[Results, None, None]:
+    """The results of each batch, as it finishes. Closing this cancels the batches that have not begun."""
+    pack = (lambda value: value) if isinstance(pool, ThreadPoolExecutor) else _packed
+    shared, maker = pack(setting), cache(lambda name: pack(agents[name]))
+    size = math.ceil(len(seeds) / _BATCHES)
+    batches: dict[Future[Results], tuple[str, Sequence[int]]] = {}
+    # `as_completed` would wait for ever for a future that a pool cancels as it shuts down.
+    done: queue.SimpleQueue[Future[Results]] = queue.SimpleQueue()
+    try:
+        for first, name in product(range(0, len(seeds), size), agents):
+            batch = seeds[first : first + size]
+            try:
+                # One opaque callable, as Dask would look for tasks of its own among separate arguments.
+                future = pool.submit(partial(_run_batch, uuid.uuid4(), shared, name, maker(name), batch))
+            except Exception as error:  # The maker cannot be pickled, or the pool is broken.
+                future = Future()
+                future.set_exception(error)
+            batches[future] = name, batch
+            future.add_done_callback(done.put)
+        for _ in batches:
+            name, batch = batches[future := done.get()]
+            try:
+                results = future.result()
+            except Exception as error:  # The batch was cancelled or never ran, or its worker died.
+                results = {(name, seed): Failure.of(name, seed, error) for seed in batch}
+            yield results
+    finally:
+        for future in batches:
+            future.cancel()
+
+
+def _packed(value: object) -> bytes:
+    """A worker that cannot unpickle its task quits, and Dask then waits for ever. Bytes fail inside the task."""
+    # Dask and Gymnasium bring cloudpickle, which can also send a lambda or what a notebook defines.
+    pickler = importlib.import_module("cloudpickle") if importlib.util.find_spec("cloudpickle") else pickle
+    return bytes(pickler.dumps(value))
+
+
+def _unpacked(value: Any) -> Any:
+    return pickle.loads(value) if isinstance(value, bytes) else value
+
+
+def _run_batch(
+    _unique: uuid.UUID, setting: Setting | bytes, name: str, sent: Maker | Policy | bytes, seeds: Sequence[int]
+) -> Results:
+    """`_unique` keeps Dask, which names a task by its arguments, from sharing a task's fate between two calls."""
+    (env, steps, adversary, watch), maker = _unpacked(setting), _unpacked(sent)
+    results: Results = {}
+    for seed in seeds:
+        if watch is not None:
+            watch(0)
+        try:
+            with ExitStack() as stack:
+                own = env if isinstance(env, Game) else env()
+                if hasattr(own, "close"):
+                    stack.callback(own.close)
+                agent = copy.copy(maker) if isinstance(maker, Policy) else maker(own, seed=seed)
+                with _COPYING:
+                    opponent = copy.deepcopy(adversary)
+                run = simulate(own, agent, steps, adversary=opponent, seed=seed, progress=watch or False)
+            results[name, seed] = run
+        except Exception as error:
+            results[name, seed] = Failure.of(name, seed, error)
+    return results

@@ -1,0 +1,127 @@
+"""Agents compared over many seeds."""
+
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import product
+from typing import Any
+
+from rmax._support import checks
+from rmax._support.progress import Report, reporter
+from rmax.agents.base import Agent
+from rmax.experiments.batches import Failure, Maker, Results, Setting, spread
+from rmax.experiments.comparison import Comparison
+from rmax.model.game import Game
+from rmax.model.policy import Policy
+from rmax.simulation.driver import Adversary, Run, check_adversary
+
+
+class ComparisonError(RuntimeError):
+    """Some runs failed. `finished` holds all the others."""
+
+    failures: list[Failure]
+    finished: Comparison
+
+    def __init__(self, failures: list[Failure], finished: Comparison) -> None:
+        super().__init__(failures, finished)
+        self.failures, self.finished = failures, finished
+        self.add_note(failures[0].traceback)
+
+    def __str__(self) -> str:
+        first, done = self.failures[0], sum(map(len, self.finished.runs.values()))
+        count = f"{len(self.failures)} of {len(self.failures) + done} runs failed"
+        return f"agent {first.agent!r} failed with seed {first.seed}: {first.error} ({count})"
+
+
+def compare(
+    env: Game | Callable[[], Any],
+    agents: Mapping[str, Maker | Policy],
+    steps: int,
+    *,
+    seeds: int | Iterable[int],
+    adversary: Adversary = "random",
+    executor: Executor | None = None,
+    threads: int | None = None,
+    progress: bool | Report = False,
+) -> Comparison:
+    """Run each agent once for each seed. The results do not depend on where, or on how many workers, they ran.
+
+    A run is `simulate(env, maker(env, seed=seed), steps, adversary=adversary, seed=seed)`, with an environment and
+    a deep copy of the adversary to itself.
+
+    Args:
+        env: A `Game`, or a function that makes a fresh environment.
+        agents: By name, a `Policy` or a maker such as `functools.partial(RMax.for_env, discount=0.95)`.
+        seeds: The seeds, or a count for `0 .. count - 1`.
+        executor: Where to run, such as a process pool or a Dask client's `get_executor()`. It is left open.
+        threads: How many to use without an executor; by default all cores.
+        progress: `True` for a bar on a terminal, or a function that is told the runs done.
+
+    Raises:
+        ComparisonError: If a run fails, once all the others have finished.
+        KeyboardInterrupt: On Ctrl-C. Like that error, it has the runs so far as `finished`.
+    """
+    _check(env, agents, executor, threads)
+    check_adversary(adversary)
+    steps, all_seeds, stop = checks.count("steps", steps), _seeds(seeds), threading.Event()
+    # Ctrl-C reaches only the main thread, so it must tell the others.
+    setting = Setting(env, steps, adversary, None if executor else partial(_raise_if_set, stop))
+    results: Results = {}
+
+    def finished() -> Comparison:
+        runs = {
+            name: {seed: result for seed in all_seeds if isinstance(result := results.get((name, seed)), Run)}
+            for name in agents
+        }
+        return Comparison({name: done for name, done in runs.items() if done}, env if isinstance(env, Game) else None)
+
+    try:
+        with ExitStack() as stack:
+            report = stack.enter_context(reporter(progress, len(agents) * len(all_seeds), "comparing"))
+            pool = executor or stack.enter_context(ThreadPoolExecutor(checks.workers("threads", threads)))
+            stack.callback(stop.set)
+            for batch in stack.enter_context(closing(spread(pool, setting, agents, all_seeds))):
+                results.update(batch)
+                if report is not None:
+                    report(len(results))
+    except KeyboardInterrupt as interrupt:
+        vars(interrupt)["finished"] = finished()
+        raise
+    if failures := [result for key in product(agents, all_seeds) if isinstance(result := results[key], Failure)]:
+        raise ComparisonError(failures, finished())
+    return finished()
+
+
+def _check(env: object, agents: object, executor: object, threads: object) -> None:
+    if not isinstance(env, Game) and not callable(env):
+        raise TypeError(f"env must be a Game, or a function that makes a fresh environment, not {type(env).__name__}")
+    if not isinstance(agents, Mapping):
+        raise TypeError(f"agents must map names to makers of agents, not be {type(agents).__name__}")
+    if not agents:
+        raise ValueError("agents is empty")
+    for name, maker in agents.items():
+        is_class = isinstance(maker, type) and issubclass(maker, Agent)
+        if is_class or not (callable(maker) or isinstance(maker, Policy)):
+            advice = "such as functools.partial(RMax.for_env, discount=0.95)"
+            raise TypeError(f"agents[{name!r}] must make a new agent for each run, {advice}, or be a Policy")
+    if executor is not None and not isinstance(executor, Executor):
+        advice = "; pass its get_executor()" if hasattr(executor, "get_executor") else ""
+        raise TypeError(f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}{advice}")
+    if executor is not None and threads is not None:
+        raise ValueError("give executor or threads, not both")
+
+
+def _seeds(seeds: int | Iterable[int]) -> Sequence[int]:
+    if not isinstance(seeds, Iterable):
+        return range(checks.count("seeds", seeds, most=10**8))
+    listed = [checks.count("a seed", seed, least=0, most=2**64 - 1) for seed in seeds]
+    if not listed or len(set(listed)) < len(listed):
+        raise ValueError("seeds must list at least one seed, and none twice")
+    return listed
+
+
+def _raise_if_set(stop: threading.Event, _steps: int) -> None:
+    if stop.is_set():
+        raise CancelledError

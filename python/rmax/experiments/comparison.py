@@ -1,0 +1,119 @@
+"""The runs of several agents over many seeds, and their statistics."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rmax._support import checks
+from rmax._support.checks import Floats
+from rmax.model.game import Game
+from rmax.planning.long_run import long_run_value
+from rmax.simulation.driver import Run
+
+
+class Band(NamedTuple):
+    """A mean over seeds, and its confidence interval. With one seed the interval is NaN."""
+
+    mean: Floats
+    low: Floats
+    high: Floats
+
+    @staticmethod
+    def of(samples: NDArray[Any], confidence: float = 0.95) -> "Band":
+        """Student's interval for the mean along the first axis."""
+        if not 0 < checks.number("confidence", confidence) < 1:
+            raise ValueError(f"confidence must be between 0 and 1, not {confidence}")
+        mean, count = samples.mean(axis=0), len(samples)
+        half = _student(confidence, count - 1) * samples.std(axis=0, ddof=1) / count**0.5 if count > 1 else np.nan
+        return Band(mean, mean - half, mean + half)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The runs of `compare`. Arrays have a row for each seed, in the order that the seeds were given."""
+
+    runs: dict[str, dict[int, Run]]
+    """By agent, then by seed."""
+    game: Game | None = None
+    """What was played, unless it was a live environment."""
+
+    @cached_property
+    def optimum(self) -> float | None:
+        """The best reward per step that can be guaranteed: `long_run_value`'s lower bound. It needs a `Game`."""
+        return None if self.game is None else long_run_value(self.game).lower
+
+    @property
+    def steps(self) -> NDArray[np.int64]:
+        """The steps at which the curves have their points."""
+        return next((run.curve["step"] for runs in self.runs.values() for run in runs.values()), np.zeros(0, np.int64))
+
+    @property
+    def total_reward(self) -> dict[str, Floats]:
+        return {name: np.array([run.total_reward for run in runs.values()]) for name, runs in self.runs.items()}
+
+    @property
+    def regret(self) -> dict[str, Floats]:
+        """What each run earned less than `optimum` a step. Against a weak adversary it can be negative."""
+        return {name: self.curves(name, "regret")[:, -1] for name in self.runs}
+
+    def curves(self, agent: str, column: str = "total_reward") -> NDArray[Any]:
+        """Shape (seeds, points): the `total_reward`, `regret`, `known` entries or `episodes` by each of `steps`."""
+        if agent not in self.runs:
+            raise ValueError(f"agent must be one of {', '.join(map(repr, self.runs))}, not {agent!r}")
+        if column == "regret":
+            if self.optimum is None:
+                raise ValueError("regret needs the optimum, so env must be a Game and not a live environment")
+            return np.asarray(self.optimum * self.steps - self.curves(agent))
+        if column not in ("total_reward", "known", "episodes"):
+            raise ValueError(f"column must be total_reward, regret, known or episodes, not {column!r}")
+        return np.array([run.curve[column] for run in self.runs[agent].values()])
+
+    def band(self, agent: str, column: str = "total_reward", *, confidence: float = 0.95) -> Band:
+        """The mean of `curves` at each point, with its confidence interval."""
+        return Band.of(self.curves(agent, column), confidence)
+
+    def summary(self, *, confidence: float = 0.95) -> dict[str, list[Any]]:
+        """Columns with a row per agent: the means over seeds, and the half-width of their confidence interval."""
+        bands = [Band.of(totals, confidence) for totals in self.total_reward.values()]
+        columns: dict[str, list[Any]] = {
+            "agent": list(self.runs),
+            "seeds": [len(runs) for runs in self.runs.values()],
+            "total_reward": [float(band.mean) for band in bands],
+            "margin": [float(band.high - band.mean) for band in bands],
+            "mean_reward": [float(band.mean / self.steps[-1]) for band in bands],
+        }
+        if self.optimum is not None:
+            columns["regret"] = [float(regrets.mean()) for regrets in self.regret.values()]
+        return columns
+
+    def to_table(self) -> dict[str, NDArray[Any]]:
+        """Tidy columns for a data frame, with a row per agent, seed and point of the curve."""
+        keys, points = [(name, seed) for name, runs in self.runs.items() for seed in runs], len(self.steps)
+        table = {
+            "agent": np.array([name for name, _ in keys], object).repeat(points),
+            "seed": np.array([seed for _, seed in keys], np.uint64).repeat(points),
+            "step": np.tile(self.steps, len(keys)),
+        }
+        for column in ("total_reward", "episodes", "known", *(() if self.optimum is None else ("regret",))):
+            table[column] = np.concatenate([self.curves(name, column).ravel() for name in self.runs] or [np.zeros(0)])
+        return table
+
+    def __repr__(self) -> str:
+        totals = []
+        for name, samples in self.total_reward.items():
+            band = Band.of(samples)
+            margin = float(f"{band.high - band.mean:.2g}")
+            spread = f" ± {margin:g} ({len(samples)} seeds)" if len(samples) > 1 else " (1 seed)"
+            totals.append(f"{name} {band.mean:.6g}{spread}")
+        return f"<Comparison: total reward in {self.steps.max(initial=0)} steps: {', '.join(totals) or 'no runs'}>"
+
+
+def _student(confidence: float, freedom: int) -> float:
+    """The `t` with `P(|T| < t) = confidence`. The angle `atan(T / sqrt(freedom))` has density `cos^(freedom - 1)`."""
+    angles = np.linspace(0, min(math.pi / 2, 10 / freedom**0.5), 4001)
+    mass = np.append(0, (np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1)).cumsum())
+    return math.sqrt(freedom) * math.tan(np.interp(confidence * mass[-1], mass, angles))

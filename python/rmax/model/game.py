@@ -1,0 +1,225 @@
+"""`Game`: an MDP, a two-player zero-sum stochastic game or a repeated game."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rmax import _core
+from rmax._support import checks
+from rmax._support.checks import Flags, Floats
+from rmax.model import outcomes as _outcomes
+from rmax.model.labels import Labels, Names, Space
+from rmax.model.outcomes import Entries, Outcomes
+
+Start = Hashable | Mapping[Any, float] | ArrayLike
+"""A state, a mapping from states to probabilities, or a probability for each state."""
+
+
+class Game:
+    """A game in which, in each state, the agent picks an action and the adversary picks one at the same time.
+
+    The agent earns a reward, which the adversary wants small, and the next state is drawn. An MDP has one
+    adversary action, and a repeated game has one state. A game never changes.
+
+    Args:
+        rewards: Shape (S, A) for an MDP, or (S, A, B).
+        transitions: Shape `rewards.shape + (S,)`, or a SciPy sparse matrix of shape (S * A * B, S).
+        termination: Shape `rewards.shape`: the chance that the episode ends. With it, each row sums to 1.
+        start: A state or a distribution; by default the first state.
+        legal: Booleans (S, A). What the arrays hold for an illegal action is ignored.
+        adversary_legal: Booleans (S, B).
+        states: Labels, in place of `0 .. S - 1`. `actions` and `adversary_actions` are alike.
+    """
+
+    _names: Names
+    _native: _core.Game
+
+    def __init__(
+        self,
+        rewards: ArrayLike,
+        transitions: Any,
+        *,
+        termination: ArrayLike | None = None,
+        start: Start = None,
+        legal: ArrayLike | None = None,
+        adversary_legal: ArrayLike | None = None,
+        states: Space = None,
+        actions: Space = None,
+        adversary_actions: Space = None,
+    ) -> None:
+        paid = checks.floats("rewards", rewards)
+        if paid.ndim not in (2, 3) or paid.size == 0:
+            raise ValueError(f"rewards must have shape (S, A) or (S, A, B), and not be empty, but has {paid.shape}")
+        sizes, spaces = (*paid.shape, 1)[:3], (states, actions, adversary_actions)
+        names = Names.of(*(size if space is None else space for size, space in zip(sizes, spaces, strict=True)))
+        if names.sizes != sizes:
+            raise ValueError(f"the labels are for the shape {names.sizes}, but rewards has {sizes}")
+        entries = _outcomes.from_arrays(paid, transitions, termination, (legal, adversary_legal))
+        self._build(entries, names, names.states[0] if start is None else start)
+
+    @staticmethod
+    def from_matrix(payoffs: ArrayLike, *, actions: Space = None, adversary_actions: Space = None) -> "Game":
+        """The repeated game in which the agent picks a row of `payoffs` and the adversary a column."""
+        matrix = checks.floats("payoffs", payoffs)
+        if matrix.ndim != 2 or matrix.size == 0:
+            raise ValueError(f"payoffs must be a matrix that is not empty, but has shape {matrix.shape}")
+        if not np.isfinite(matrix).all():
+            place = np.argwhere(~np.isfinite(matrix))[0].tolist()
+            raise ValueError(f"payoffs{place} is {matrix[*place]}; a payoff must be finite")
+        stay = np.ones((1, *matrix.shape, 1))
+        return Game(matrix[None], stay, actions=actions, adversary_actions=adversary_actions)
+
+    @staticmethod
+    def from_table(
+        columns: Mapping[str, Any],
+        *,
+        start: Start = None,
+        states: Space = None,
+        actions: Space = None,
+        adversary_actions: Space = None,
+    ) -> "Game":
+        """The game of a mapping or a data frame with a row per outcome.
+
+        The columns are `state`, `action`, `next_state`, `probability` and `reward`, and optionally
+        `adversary_action` and `terminated`. Labels are any hashable values: integers are put in rising order, and
+        others in order of appearance, unless `states`, `actions` or `adversary_actions` lists them. An action
+        without rows is illegal, and a state without rows ends the episode. The default start is the first row's state.
+        """
+        outcomes, names = _outcomes.from_columns(columns, (states, actions, adversary_actions))
+        return Game._from_outcomes(outcomes, names, names.states[int(outcomes.state[0])] if start is None else start)
+
+    @classmethod
+    def _from_outcomes(cls, outcomes: Outcomes, names: Names, start: Start) -> Self:
+        game = cls.__new__(cls)
+        game._build(outcomes.entries(names), names, start)
+        return game
+
+    def _build(self, entries: Entries, names: Names, start: Start) -> None:
+        self._adopt(_core.Game(entries, _distribution(names.states, start), names), names)
+
+    def _adopt(self, native: _core.Game, names: Names) -> Self:
+        vars(self).update(_native=native, _names=names)
+        return self
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"a Game never changes, so {name} cannot be set")
+
+    @property
+    def n_states(self) -> int:
+        return len(self._names.states)
+
+    @property
+    def n_actions(self) -> int:
+        return len(self._names.actions)
+
+    @property
+    def n_adversary_actions(self) -> int:
+        return len(self._names.adversary_actions)
+
+    @property
+    def n_entries(self) -> int:
+        """The number of legal (state, action, adversary action) triples."""
+        return self._native.entries
+
+    @cached_property
+    def states(self) -> Sequence[Hashable]:
+        """The labels of the states, in the order of every array."""
+        return self._names.states.sequence
+
+    @cached_property
+    def actions(self) -> Sequence[Hashable]:
+        return self._names.actions.sequence
+
+    @cached_property
+    def adversary_actions(self) -> Sequence[Hashable]:
+        return self._names.adversary_actions.sequence
+
+    @property
+    def r_min(self) -> float:
+        return self._native.reward_range[0]
+
+    @property
+    def r_max(self) -> float:
+        return self._native.reward_range[1]
+
+    @cached_property
+    def start(self) -> Floats:
+        """Each state's chance of being the first of an episode."""
+        return _frozen(self._native.start())
+
+    @cached_property
+    def legal(self) -> Flags:
+        """Booleans (S, A)."""
+        return _frozen(self._native.legal(False, self.n_actions).reshape(self.n_states, -1))
+
+    @cached_property
+    def adversary_legal(self) -> Flags:
+        """Booleans (S, B)."""
+        return _frozen(self._native.legal(True, self.n_adversary_actions).reshape(self.n_states, -1))
+
+    def to_table(self) -> dict[str, NDArray[Any]]:
+        """The columns that `from_table` reads, with a row per outcome."""
+        rows, names = self._outcomes(), self._names
+        next_state = np.where(rows.next_state == _core.NOWHERE, rows.state, rows.next_state)
+        has_rows = np.zeros(self.n_states, bool)
+        has_rows[rows.state] = True
+        return {
+            "state": names.states.take(rows.state),
+            "action": names.actions.take(rows.action),
+            "adversary_action": names.adversary_actions.take(rows.adversary_action),
+            "next_state": names.states.take(next_state),
+            "probability": rows.probability,
+            "reward": rows.reward,
+            "terminated": rows.terminated & has_rows[next_state],
+        }
+
+    def swapped(self) -> "Game":
+        """The same game as the adversary sees it: the sides change places, and the rewards change sign."""
+        rows, names = self._outcomes(), self._names
+        rows = rows._replace(action=rows.adversary_action, adversary_action=rows.action, reward=0.0 - rows.reward)
+        return Game._from_outcomes(rows, Names.of(names.states, names.adversary_actions, names.actions), self.start)
+
+    def _outcomes(self) -> Outcomes:
+        keys, next_state, probability, reward, terminated = self._native.outcomes()
+        return Outcomes(keys[0::3], keys[1::3], keys[2::3], next_state, probability, reward, terminated)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_native": (self._outcomes(), self.start)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        outcomes, start = state["_native"]
+        cached = {name for name in state if isinstance(getattr(type(self), name, None), cached_property)}
+        vars(self).update({name: value for name, value in state.items() if name not in cached})
+        self._build(outcomes.entries(self._names), self._names, start)
+
+    def __repr__(self) -> str:
+        states, actions, replies = self._names.sizes
+        choices = f"{actions} actions" if replies == 1 else f"{actions}x{replies} actions"
+        return f"<{type(self).__name__}: {states} states, {choices}, rewards {self.r_min:g} to {self.r_max:g}>"
+
+
+def require_game(game: object) -> None:
+    if not isinstance(game, Game):
+        raise TypeError(f"game must be an rmax.Game, not {type(game).__name__}")
+
+
+def _distribution(states: Labels, start: Start) -> Floats:
+    is_label = isinstance(start, tuple) and start in (states.items or ())
+    if not is_label and (isinstance(start, list | tuple) or getattr(start, "ndim", 0) > 0):
+        return checks.floats("start", cast(ArrayLike, start), (len(states),))
+    chances = start if isinstance(start, Mapping) else {start.item() if isinstance(start, np.ndarray) else start: 1.0}
+    distribution = np.zeros(len(states))
+    for state, chance in chances.items():
+        try:
+            distribution[states.add(state)] = checks.number("its probability", chance)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"start: {error}") from None
+    return distribution
+
+
+def _frozen(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,286 @@
+"""Labels for states and actions. The Rust core sees only their indices."""
+
+import numbers
+import operator
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rmax._core import MAX_ACTIONS, MAX_STATES, NOWHERE
+from rmax._support import checks
+from rmax._support.checks import Indices
+
+Space = int | Iterable[Hashable] | None
+"""A count, for the labels `0 .. count - 1`; the labels themselves; or `None`, for any that appear."""
+
+_ATOMS = frozenset({int, bool, float, str})
+_NEVER_MISSING = frozenset({int, str, bytes, tuple})
+
+
+def freeze(value: Any) -> Hashable:
+    """The label of an observation or an action: an array becomes a flat tuple, and a mapping its values by key.
+
+    A label is its own label.
+    """
+    if type(value) in _ATOMS:
+        return value  # type: ignore[no-any-return]
+    if isinstance(value, np.ndarray | np.generic):
+        return tuple(value.ravel().tolist()) if value.ndim else value.item()
+    if isinstance(value, tuple | list):
+        return tuple(value if _ATOMS.issuperset(map(type, value)) else map(freeze, value))
+    if isinstance(value, Mapping):
+        return tuple([freeze(value[name]) for name in sorted(value, key=str)])
+    return value  # type: ignore[no-any-return]
+
+
+class _Quoted:
+    """A label that has been through its key already."""
+
+    __slots__ = ("label",)
+
+    def __init__(self, label: Hashable) -> None:
+        self.label = label
+
+
+class Labels:
+    """The labels of the states, or of one side's actions.
+
+    `key` turns what the user passes, such as a raw observation, into its label.
+    """
+
+    forms: list[Any] | None = None
+    """What `act` returns for each label, where an environment wants something else than the label itself."""
+
+    def __init__(self, kind: str, space: Space, key: Callable[[Any], Hashable] | None = None) -> None:
+        self.kind, self.key, self.grows = kind, key, space is None
+        self.items: list[Hashable] | None = None
+        self._positions: dict[Hashable, int] = {}
+        if space is None:
+            self.items = []
+        elif isinstance(space, str | bytes | Set):
+            raise TypeError(f"the {kind}s must be a count or a list of labels, not {space!r}")
+        elif isinstance(space, range) and space == range(len(space)):
+            self._size = self._checked_size(len(space))
+        elif isinstance(space, Iterable):
+            self.items = []
+            self.fill(as_list(space))
+            self._checked_size(len(self.items))
+        else:
+            self._size = self._checked_size(space)
+
+    @classmethod
+    def of_forms(cls, kind: str, forms: list[Any]) -> "Labels":
+        """Labels for values that need not be hashable."""
+        labels = cls(kind, map(freeze, forms), freeze)
+        labels.forms = forms
+        return labels
+
+    def _checked_size(self, size: object) -> int:
+        checked = checks.count(f"n_{self.kind}s", size, most=None)
+        if checked > (limit := MAX_STATES if self.kind == "state" else MAX_ACTIONS):
+            raise MemoryError(f"{self.kind}s: {checked} is above the limit of {limit}")
+        return checked
+
+    def __len__(self) -> int:
+        return self._size if self.items is None else len(self.items)
+
+    def __getitem__(self, index: int) -> Hashable:
+        return index if self.items is None else self.items[index]
+
+    def form(self, index: int) -> Any:
+        """What `act` returns for the action at `index`."""
+        return self[index] if self.forms is None else self.forms[index]
+
+    @property
+    def sequence(self) -> Sequence[Hashable]:
+        return range(self._size) if self.items is None else tuple(self.items)
+
+    def copy(self, kind: str | None = None) -> "Labels":
+        """The same labels, unaffected by any that are added later."""
+        twin = object.__new__(Labels)
+        vars(twin).update(vars(self), kind=kind or self.kind)
+        if self.grows:
+            twin.items, twin._positions = list(self.items or ()), dict(self._positions)
+        return twin
+
+    def with_spare(self, name: str) -> Space:
+        """These labels and one more: the next number, or `name` with as many primes as make it new."""
+        if self.items is None:
+            return self._size + 1
+        while name in self._positions:
+            name += "'"
+        return [*self.items, name]
+
+    def label(self, value: Any) -> Hashable:
+        """The label of what the user passed."""
+        if self.key is None:
+            return value  # type: ignore[no-any-return]
+        return value.label if type(value) is _Quoted else self.key(value)
+
+    def quote(self, label: Hashable) -> Any:
+        """What to pass in order to mean `label`, without the key being applied to it again."""
+        return label if self.key in (None, freeze) else _Quoted(label)
+
+    def find(self, value: Any) -> int | None:
+        """The index of `value`, or `None` if it has none yet. Raises if it never can."""
+        return self._find(self.label(value))
+
+    def add(self, value: Any) -> int:
+        """The index of `value`, which is given one if the labels grow."""
+        return self.add_label(self.label(value))
+
+    def add_label(self, label: Hashable) -> int:
+        """As `add`, for what is a label already."""
+        index = self._find(label)
+        return self._append(label) if index is None else index
+
+    def _find(self, label: Any) -> int | None:
+        if self.items is None:
+            if type(label) is int and 0 <= label < self._size:
+                return label
+            if isinstance(label, bool | np.bool_) or not hasattr(label, "__index__") or np.ndim(label) > 0:
+                raise TypeError(f"the {self.kind} must be an integer, not {label!r}")
+            if not 0 <= (number := operator.index(label)) < self._size:
+                raise ValueError(f"{self.kind} {number} is out of range: it must be from 0 to {self._size - 1}")
+            return number
+        try:
+            index = self._positions.get(label)
+        except TypeError:
+            raise TypeError(f"the {self.kind} {label!r} is not hashable; make it a tuple") from None
+        if index is None and not self.grows:
+            raise ValueError(f"there is no {self.kind} {label!r}")
+        return index
+
+    def _append(self, label: Hashable) -> int:
+        if is_missing(label):
+            raise ValueError(f"{label!r} cannot be the label of a {self.kind}")
+        label = label.item() if isinstance(label, np.generic) else label
+        assert self.items is not None
+        self._positions[label] = len(self.items)
+        self.items.append(label)
+        return len(self.items) - 1
+
+    def fill(self, labels: list[Hashable]) -> None:
+        """Start with `labels`, which must all differ."""
+        if _NEVER_MISSING.issuperset(map(type, labels)):
+            positions = dict(zip(labels, range(len(labels)), strict=True))
+            if len(positions) == len(labels):
+                self.items, self._positions = labels, positions
+                return
+        for label in labels:
+            if label in self._positions:
+                raise ValueError(f"the {self.kind} {label!r} is listed twice")
+            self._append(label)
+
+    def truncate(self, count: int) -> None:
+        """Forget all labels but the first `count`."""
+        while self.items and len(self.items) > count:
+            del self._positions[self.items.pop()]
+
+    def add_all(self, name: str, values: Iterable[Any]) -> Indices:
+        """The indices of many values, added in their order."""
+        if self.items is None and self.key is None and getattr(values, "ndim", 0) == 1:
+            array = np.asarray(values)
+            if array.dtype.kind in "iu" and (array.size == 0 or 0 <= array.min() <= array.max() < self._size):
+                return array.astype(np.uint32)
+        listed = as_list(values) if self.key is None else list(values)
+        known = self._positions if self.key in (None, freeze) else {}
+        indices: list[int] = []
+        try:
+            for value in listed:
+                try:
+                    indices.append(known[value] if known else self.add(value))
+                except (KeyError, TypeError):
+                    indices.append(self.add(value))
+        except (TypeError, ValueError) as error:
+            error.args = (f"{name}[{len(indices)}]: {error}",)
+            raise
+        return np.array(indices, np.uint32)
+
+    def take(self, indices: NDArray[Any]) -> NDArray[Any]:
+        """The labels at `indices`: integers, or an array of objects."""
+        if self.items is None:
+            return indices.astype(np.int64)
+        return np.fromiter(self.items, object, len(self.items)).take(indices)
+
+    def allowed(self, legal: Any, name: str) -> list[int]:
+        """The indices that a mask allows, or that a set (or, if they are not numbers, a list) of labels has."""
+        if isinstance(legal, str) or not isinstance(legal, Iterable):
+            raise TypeError(f"{name} must be a mask or a set of {self.kind}s, not {legal!r}")
+        if isinstance(legal, Set):
+            # A set's own order varies from run to run, and must not decide the indices of new labels.
+            return sorted({self.add(label) for label in (sorted(legal, key=repr) if self.grows else legal)})
+        listed = as_list(legal)
+        if self.grows or not (isinstance(legal, np.ndarray) or all(map(_is_flag_like, listed))):
+            return sorted({self.add(label) for label in listed})
+        if len(listed) != len(self) or listed.count(0) + listed.count(1) != len(listed):
+            raise ValueError(f"{name} must be a mask of {len(self)} booleans, or a set of {self.kind}s: {legal!r}")
+        return [index for index, flag in enumerate(listed) if flag]
+
+    def translation(self, other: "Labels", owner: str) -> Indices | None:
+        """For each of `other`'s labels its index here, or `NOWHERE`. `None` if the indices agree already.
+
+        Plain numbers stand for positions, so they fit any labels that are as many.
+        """
+        if self.items is None and len(self) != len(other):
+            raise ValueError(f"{owner} has {len(self)} {self.kind}s, but the game has {len(other)}")
+        if self.items is None or self.items is other.items:
+            return None
+        found = np.array([self._positions.get(label, NOWHERE) for label in other.sequence], np.uint32)
+        if not self.grows and NOWHERE in found:
+            raise ValueError(f"{owner} does not have the game's {self.kind} {other[int(found.argmax())]!r}")
+        return None if np.array_equal(found, np.arange(len(other))) else found
+
+    def shortcuts(self) -> tuple[int, dict[Hashable, int] | None, list[Any] | None]:
+        """What the native module looks labels up in: a bound on plain numbers, or the positions; and the forms."""
+        if self.key not in (None, freeze):
+            return 0, None, self.items
+        return (self._size, None, None) if self.items is None else (0, self._positions, self.forms or self.items)
+
+
+@dataclass(frozen=True)
+class Names:
+    """All the labels of a game or an agent."""
+
+    states: Labels
+    actions: Labels
+    adversary_actions: Labels
+
+    @classmethod
+    def of(cls, states: "Space | Labels", actions: "Space | Labels", adversary_actions: "Space | Labels") -> "Names":
+        def labels(kind: str, space: Space | Labels) -> Labels:
+            return space.copy(kind) if isinstance(space, Labels) else Labels(kind, space)
+
+        return cls(labels("state", states), labels("action", actions), labels("adversary_action", adversary_actions))
+
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        return len(self.states), len(self.actions), len(self.adversary_actions)
+
+    def place(self, subject: str, state: int, action: int | None, adversary_action: int | None) -> str:
+        """How an error names a place, such as `transitions[3, 1]`."""
+        where = [self.states[state]]
+        if action is not None:
+            where.append(self.actions[action])
+        if adversary_action is not None and (action is None or len(self.adversary_actions) > 1):
+            where.append(self.adversary_actions[adversary_action])
+        if subject in ("action", "adversary_action"):
+            return f"{subject} {where[-1]!r} in state {where[0]!r}"
+        return f"{subject}{where!r}"
+
+
+def as_list(values: Iterable[Any]) -> list[Any]:
+    """A list of Python objects, from an array, a data frame's column or any iterable."""
+    return list(values.tolist() if hasattr(values, "tolist") else values)
+
+
+def is_missing(label: Any) -> bool:
+    """Whether this is one of the ways to leave a cell empty. None of them can be looked up again."""
+    return label is None or not ((same := label == label) is True or same is np.True_)
+
+
+def _is_flag_like(item: object) -> bool:
+    return isinstance(item, numbers.Real | np.bool_)

@@ -1,0 +1,100 @@
+"""Solving and evaluating games that are known."""
+
+from dataclasses import dataclass, field
+
+from numpy.typing import ArrayLike
+
+from rmax import _core
+from rmax._support import checks
+from rmax._support.checks import Floats
+from rmax.model.game import Game, require_game
+from rmax.model.policy import Policy, as_policy
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Optimal play in a game."""
+
+    value: float
+    """The value at the start."""
+    gap: float
+    """A proven bound on the error of every value. Either policy can lose at most twice this."""
+    values: Floats = field(repr=False)
+    """The value of each state."""
+    policy: Policy = field(repr=False)
+    adversary_policy: Policy = field(repr=False)
+    stage_games: int = field(repr=False)
+    """The stage games looked at."""
+    lp_solves: int = field(repr=False)
+    """Those among them that needed an LP."""
+
+
+@dataclass(frozen=True, eq=False)
+class MatrixSolution:
+    """Optimal play in a matrix game."""
+
+    value: float
+    strategy: Floats
+    """The probability of each row."""
+    adversary_strategy: Floats
+    """The probability of each column."""
+    gap: float
+    """A proven bound on the error of the value, and on what either strategy can lose."""
+
+
+def solve(
+    game: Game,
+    *,
+    horizon: int | None = None,
+    discount: float | None = None,
+    tolerance: float = 0.0,
+    threads: int | None = None,
+) -> Solution:
+    """Find the values and both sides' optimal policies, for a horizon, a discount, or both.
+
+    `V_0 = 0`, and `V_t(s)` is the value of the matrix game `r(s, a, b) + discount * E[V_{t-1}(s')]`. With a
+    discount alone, `V` is the fixed point.
+
+    Args:
+        tolerance: The error allowed in the values. They are never more exact than rounding lets them be,
+            and `gap` says how exact they are.
+        threads: For a large game; by default all cores. The result does not depend on it.
+    """
+    require_game(game)
+    horizon, discount = checks.objective(horizon, discount)
+    limits = checks.number("tolerance", tolerance), checks.workers("threads", threads)
+    values, gap, own, other, *work = _core.solve(game._native, horizon, discount, *limits)
+    names = game._names
+    policy = Policy._of(own, names.states, names.actions, discount)
+    adversary_policy = Policy._of(other, names.states, names.adversary_actions, discount)
+    # A BLAS product would wake its own threads, and its rounding would depend on their number.
+    return Solution(float((values * game.start).sum()), gap, values, policy, adversary_policy, *work)
+
+
+def evaluate(
+    game: Game,
+    policy: Policy | ArrayLike,
+    *,
+    adversary: Policy | ArrayLike | None = None,
+    horizon: int | None = None,
+    discount: float | None = None,
+) -> Floats:
+    """What `policy` earns from each state against `adversary`, or against its worst adversary if that is `None`.
+
+    With neither `horizon` nor `discount`, they are those that the policy was planned with.
+    """
+    require_game(game)
+    policy = as_policy("policy", policy)
+    if horizon is None and discount is None:
+        horizon, discount = policy.horizon, policy.discount
+    own = policy._fitted(game, adversary=False)
+    other = None if adversary is None else as_policy("adversary", adversary)._fitted(game, adversary=True)
+    return _core.evaluate(game._native, own, other, *checks.objective(horizon, discount))
+
+
+def solve_matrix_game(payoffs: ArrayLike) -> MatrixSolution:
+    """Solve the zero-sum game in which the agent picks a row of `payoffs` and the adversary a column."""
+    matrix = checks.floats("payoffs", payoffs)
+    if matrix.ndim != 2:
+        raise ValueError(f"payoffs must be a matrix, but has shape {matrix.shape}")
+    return MatrixSolution(*_core.solve_matrix_game(matrix.ravel(), matrix.shape[1]))

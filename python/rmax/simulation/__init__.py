@@ -1,0 +1,5 @@
+"""One run of an agent in an environment."""
+
+from rmax.simulation.driver import ADVERSARIES, Run, simulate
+
+__all__ = ["ADVERSARIES", "Run", "simulate"]
