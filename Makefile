@@ -15,6 +15,7 @@ test: .venv/tools
 lint: .venv/tools
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest rmax._core
 	cargo fmt --check

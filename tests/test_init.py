@@ -10,8 +10,8 @@ import rmax
 
 def test_type_checkers_see_the_names_that_exist():
     tree = ast.parse(Path(rmax.__file__).read_text())
-    typed = [alias.asname for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) for alias in node.names]
-    assert sorted(filter(None, typed)) == rmax.__all__
+    imported = [alias for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) for alias in node.names]
+    assert sorted(alias.name for alias in imported if alias.asname == alias.name) == rmax.__all__
     assert all(getattr(rmax, name) for name in rmax.__all__)
 
 

@@ -3,6 +3,11 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from rmax.agents.registry import LEARNERS as _LEARNERS
+from rmax.files.checkpoint import pickles1 as _pickles1
+
+_pickles1.install()
+
 if TYPE_CHECKING:
     from rmax import adapters as adapters
     from rmax import games as games
@@ -12,12 +17,12 @@ if TYPE_CHECKING:
     from rmax.adapters import from_openspiel as from_openspiel
     from rmax.adapters import to_gymnasium as to_gymnasium
     from rmax.adapters import to_pettingzoo as to_pettingzoo
-    from rmax.agents.base import E3 as E3
     from rmax.agents.base import Agent as Agent
-    from rmax.agents.base import MinimaxQ as MinimaxQ
-    from rmax.agents.base import RMax as RMax
     from rmax.agents.base import Stats as Stats
     from rmax.agents.base import load as load
+    from rmax.agents.e3 import E3 as E3
+    from rmax.agents.minimax_q import MinimaxQ as MinimaxQ
+    from rmax.agents.rmax import RMax as RMax
     from rmax.experiments.comparing import ComparisonError as ComparisonError
     from rmax.experiments.comparing import compare as compare
     from rmax.experiments.comparison import Comparison as Comparison
@@ -39,28 +44,34 @@ if TYPE_CHECKING:
     __version__: str
 else:
     # Each name is imported on first use, so that `rmax --help` does not wait for NumPy.
+    _MODULES = ["adapters", "games", "plots", "theory"]
     _EXPORTS = {
-        "adapters": ["from_gymnasium", "from_openspiel", "to_gymnasium", "to_pettingzoo"],
-        "agents": ["E3", "Agent", "MinimaxQ", "RMax", "Stats", "load"],
-        "experiments": ["Comparison", "ComparisonError", "compare"],
-        "model.game": ["Game"],
-        "games": [],
-        "planning.long_run": ["LongRunValue", "long_run_value"],
-        "planning": ["MatrixSolution", "Solution", "evaluate", "solve", "solve_matrix_game"],
-        "plots": [],
-        "model.policy": ["Policy"],
-        "simulation": ["Run", "simulate"],
-        "files.tables": ["read_game", "read_log", "write_csv"],
-        "theory": [],
+        "rmax.adapters": ["from_gymnasium", "from_openspiel", "to_gymnasium", "to_pettingzoo"],
+        "rmax.agents.base": ["Agent", "Stats", "load"],
+        "rmax.experiments": ["Comparison", "ComparisonError", "compare"],
+        "rmax.files.tables": ["read_game", "read_log", "write_csv"],
+        "rmax.model.game": ["Game"],
+        "rmax.model.policy": ["Policy"],
+        "rmax.planning": [
+            "LongRunValue",
+            "MatrixSolution",
+            "Solution",
+            "evaluate",
+            "long_run_value",
+            "solve",
+            "solve_matrix_game",
+        ],
+        "rmax.simulation": ["Run", "simulate"],
+        **{learner.module: [learner.name] for learner in _LEARNERS},
     }
     _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
-    __all__ = sorted([*_HOMES, "adapters", "games", "plots", "theory"])
+    __all__ = sorted([*_HOMES, *_MODULES])
 
     def __getattr__(name: str) -> object:
-        if name in _EXPORTS:
+        if name in _MODULES:
             return importlib.import_module(f"rmax.{name}")
         if name in _HOMES:
-            return globals().setdefault(name, getattr(importlib.import_module(f"rmax.{_HOMES[name]}"), name))
+            return globals().setdefault(name, getattr(importlib.import_module(_HOMES[name]), name))
         if name == "__version__":
             return importlib.import_module("importlib.metadata").version("rmax")
         raise AttributeError(f"module 'rmax' has no attribute {name!r}")

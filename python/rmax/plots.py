@@ -13,7 +13,7 @@ from rmax.experiments.comparison import Band, Comparison
 from rmax.games import GridWorld, Soccer
 from rmax.games._grids import MOVES
 from rmax.model.game import Game
-from rmax.model.policy import Policy, as_policy
+from rmax.model.policy import Policy, as_policy, fit_policy
 from rmax.simulation.driver import Run
 
 if TYPE_CHECKING:
@@ -68,11 +68,11 @@ def regret(
 def known(
     result: Comparison | Run, ax: "Axes | None" = None, *, game: Game | None = None, confidence: float = 0.95
 ) -> "Axes":
-    """The share of the game's entries that are known or, without a game, their number."""
+    """The fraction of the game's entries that are known or, without a game, their number."""
     comparison = _comparison(result, game)
     entries = 1 if comparison.game is None else comparison.game.n_entries
-    shares = {agent: comparison.curves(agent, "known") / entries for agent in comparison.runs}
-    ax = _curves(ax, comparison, comparison.steps, shares.__getitem__, confidence, "entries known")
+    fractions = {agent: comparison.curves(agent, "known") / entries for agent in comparison.runs}
+    ax = _curves(ax, comparison, comparison.steps, fractions.__getitem__, confidence, "entries known")
     ax.set_ylim(0, None if comparison.game is None else 1.03)
     if comparison.game is not None:
         ax.yaxis.set_major_formatter("{x:.0%}")
@@ -81,7 +81,8 @@ def known(
 
 def values(game: Game, values: ArrayLike, ax: "Axes | None" = None) -> "Axes":
     """The value of each state of any game: as labelled bars if they are few, and otherwise as a line."""
-    heights, ax = checks.floats("values", values, (game.n_states,)), _axes(ax)
+    heights = checks.floats("values", values, (game.n_states,))
+    ax = _axes(ax)
     if game.n_states <= _MOST_BARS:
         ax.barh(range(game.n_states), heights)
         ax.set_yticks(range(game.n_states), [str(state)[:40] for state in game.states], parse_math=False)
@@ -117,18 +118,20 @@ def pitch(
 ) -> "Axes":
     """As `grid`, for each cell that the agent could be in while the adversary is at `(row, column)`.
 
-    A dot is the chance of standing. By default the adversary is where it starts.
+    A dot is the probability of standing. By default the adversary is where it starts.
     """
     if not isinstance(game, Soccer):
         raise TypeError(f"game must come from games.soccer, not be a {type(game).__name__}")
-    (rows, columns), goals = game.shape, game.goal_rows
-    other = (goals[-1], (columns - 2) // 2) if adversary is None else (adversary[0], adversary[1])
+    rows, columns = game.shape
+    goals = game.goal_rows
+    adversary_row, adversary_column = (goals[-1], (columns - 2) // 2) if adversary is None else adversary
+    adversary = adversary_row, adversary_column
     states = np.full(game.shape, -1)
     for row, column in np.ndindex(rows, columns):
-        if (row, column) != other:
-            states[row, column] = game.state((row, column), other, agent_has_ball=agent_has_ball)
+        if (row, column) != adversary:
+            states[row, column] = game.state((row, column), adversary, agent_has_ball=agent_has_ball)
     ax = _board(ax, game, states, values, policy, centred=True)
-    ax.plot(other[1], other[0], "X", color="0.2", markersize=min(120 / max(game.shape), 25))
+    ax.plot(adversary_column, adversary_row, "X", color="0.2", markersize=min(120 / max(game.shape), 25))
     for x, colour in ((-0.6, "tab:blue"), (columns - 0.4, "tab:red")):
         ax.fill_betweenx([goals[0] - 0.5, goals[-1] + 0.5], x - 0.1, x + 0.1, color=colour, linewidth=0)
     ax.set(xlim=(-0.7, columns - 0.3), ylim=(rows - 0.5, -0.5))
@@ -169,14 +172,14 @@ def _curves(
         if len(comparison.runs[agent]) > 1:
             ax.fill_between(steps, band.low, band.high, color=line.get_color(), alpha=0.2, linewidth=0)
     ax.set(xlabel="steps", ylabel=title, xlim=(0, comparison.steps[-1]))
-    ax.xaxis.set_major_formatter(_short)
-    ax.yaxis.set_major_formatter(_short)
+    ax.xaxis.set_major_formatter(_tick_label)
+    ax.yaxis.set_major_formatter(_tick_label)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(alpha=0.25)
     return ax
 
 
-def _short(number: float, _position: object) -> str:
+def _tick_label(number: float, _position: object) -> str:
     """A tick such as 250k."""
     unit, letter = next((pair for pair in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if abs(number) >= pair[0]), (1, ""))
     return f"{float(f'{number / unit:.15f}') + 0:.8g}{letter}".replace("-", "\u2212")
@@ -201,9 +204,10 @@ def _board(
 ) -> "Axes":
     """Draws the cells whose entry in `states` is not negative."""
     shown = np.ma.masked_where(states < 0, checks.floats("values", values, (game.n_states,))[states])
-    fitted = None if policy is None else as_policy("policy", policy)._fitted(game, adversary=False)
-    ax, reach = _axes(ax), np.abs(shown).max() or 1
-    colours = {"cmap": "RdBu", "vmin": -reach, "vmax": reach} if centred else {"cmap": "viridis"}
+    fitted = None if policy is None else fit_policy(as_policy("policy", policy), game, adversary=False)
+    ax = _axes(ax)
+    largest = np.abs(shown).max() or 1
+    colours = {"cmap": "RdBu", "vmin": -largest, "vmax": largest} if centred else {"cmap": "viridis"}
     ax.figure.colorbar(ax.imshow(shown, **colours), ax=ax, label="value", shrink=0.8)
     ax.set(xlabel="column", ylabel="row")
     ax.locator_params(integer=True, min_n_ticks=1)
@@ -211,12 +215,12 @@ def _board(
     if fitted is not None and states.size <= _MOST_ARROWS:
         cells = np.argwhere(states >= 0)
         played = [(*cell, *pair) for cell in cells for pair in fitted.strategy(states[*cell], 0)]
-        row, column, action, chance = np.array(played).T
-        down, right = (MOVES[action.astype(int)] * 0.48 * chance[:, None]).T
+        row, column, action, probability = np.array(played).T
+        down, right = (MOVES[action.astype(int)] * 0.48 * probability[:, None]).T
         moves = (down != 0) | (right != 0)
         ink: dict[str, Any] = {"color": "white", "edgecolor": "0.15", "linewidth": 0.5}
         arrows = column[moves], row[moves], right[moves], down[moves]
         heads: dict[str, Any] = {"headwidth": 3, "headlength": 3, "headaxislength": 2.7, "minlength": 0}
         ax.quiver(*arrows, angles="xy", scale_units="xy", scale=1, units="xy", width=0.07, **heads, **ink)
-        ax.scatter(column[~moves], row[~moves], chance[~moves] * (70 / max(states.shape)) ** 2, **ink)
+        ax.scatter(column[~moves], row[~moves], probability[~moves] * (70 / max(states.shape)) ** 2, **ink)
     return ax

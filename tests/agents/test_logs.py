@@ -129,5 +129,5 @@ def test_a_policy_plays_the_legal_actions_of_a_state_that_it_never_met():
     agent.observe("a", agent.act("a", ["x"]), 1.0, "a")
     policy = agent.policy()
     assert policy.act("b", ["y"]) == "y"
-    assert policy.strategy("c", ["x", "z"]).tolist() == [0.5, 0, 0.5]
-    assert agent.actions == ("x",)
+    assert policy.strategy("c", ["x", "z"]).tolist() == [0.5, 0.5]
+    assert policy.actions == agent.actions == ("x",)

@@ -1,7 +1,11 @@
-"""HiGHS as the Rust core's LP solver. The core scales the programs and checks the answers."""
+"""HiGHS as the Rust core's LP solver, which calls `solve`. The core scales the programs and checks the answers."""
 
+import atexit
+import os
 import threading
+import time
 from functools import lru_cache
+from typing import NamedTuple
 
 import highspy
 import numpy as np
@@ -15,8 +19,7 @@ _MOST_ITERATIONS = 200_000
 _LARGE = 100_000
 _COEFFICIENTS_PER_SLICE = 50_000_000
 
-# `threads` is left alone, as setting it fails once another library has solved, and so is `time_limit`, which
-# adds up over the object's life.
+# `time_limit` is left alone, as it adds up over the object's life.
 _OPTIONS: dict[str, bool | int | float | str] = {
     "output_flag": False,
     "presolve": "off",
@@ -38,40 +41,107 @@ class _PerThread(threading.local):
             self.highs.setOptionValue(name, value)
 
 
-_own = _PerThread()
+class _ExitGuard:
+    """Keeps threads out of HiGHS once Python exits.
+
+    Python ends a daemon thread when it next asks for the GIL, and inside HiGHS's C++ that aborts the process.
+    """
+
+    def __init__(self) -> None:
+        self._inside: set[int] = set()
+        self._exiting_thread: int | None = None
+        atexit.register(self._close)
+        if os.name == "posix":
+            os.register_at_fork(after_in_child=self._inside.clear)
+
+    def __enter__(self) -> None:
+        # A thread signs in before it looks, so either it sees the exit or `_close` sees it.
+        self._inside.add(threading.get_ident())
+        self.leave_if_exiting()
+
+    def __exit__(self, *_error: object) -> None:
+        self._inside.discard(threading.get_ident())
+
+    def leave_if_exiting(self) -> None:
+        if self._exiting_thread not in (None, threading.get_ident()):
+            self.__exit__()
+            raise SystemExit  # This ends a thread in silence.
+
+    def _close(self) -> None:
+        self._exiting_thread = threading.get_ident()
+        while self._inside - {self._exiting_thread}:
+            time.sleep(0.001)
+
+
+_per_thread = _PerThread()
+_exit_guard = _ExitGuard()
+
+
+class _FixedArrays(NamedTuple):
+    """What depends only on a program's size, in the order of `passModel`."""
+
+    costs: Floats
+    variable_lower: Floats
+    variable_upper: Floats
+    constraint_lower: Floats
+    constraint_upper: Floats
+    integrality: NDArray[np.int32]
+    """It is given in full, since HiGHS does not check lengths."""
 
 
 @lru_cache(maxsize=128)
-def _fixed_arrays(
-    variables: int, constraints: int
-) -> tuple[tuple[Floats, Floats, Floats, Floats, Floats], NDArray[np.int32]]:
-    """The costs and the bounds, and an integrality array in full, since HiGHS does not check lengths."""
-    columns = (np.ones(variables), np.zeros(variables), np.full(variables, np.inf))
-    return (*columns, np.ones(constraints), np.full(constraints, np.inf)), np.zeros(variables, np.int32)
+def _fixed_arrays(variables: int, constraints: int) -> _FixedArrays:
+    return _FixedArrays(
+        costs=np.ones(variables),
+        variable_lower=np.zeros(variables),
+        variable_upper=np.full(variables, np.inf),
+        constraint_lower=np.ones(constraints),
+        constraint_upper=np.full(constraints, np.inf),
+        integrality=np.zeros(variables, np.int32),
+    )
 
 
 def solve(
     constraints: int, starts: NDArray[np.int32], indices: NDArray[np.int32], values: Floats
 ) -> tuple[list[float], list[float]]:
     """The primal and dual solutions of `min sum(u)`, `A u >= 1`, `u >= 0`, with `A` stored by columns."""
-    highs, variables = _own.highs, len(starts) - 1
-    bounds, integrality = _fixed_arrays(variables, constraints)
+    variables = len(starts) - 1
+    *costs_and_bounds, integrality = _fixed_arrays(variables, constraints)
     sizes = (variables, constraints, len(values), _BY_COLUMN, _MINIMISE, 0.0)
-    if highs.passModel(*sizes, *bounds, starts, indices, values, integrality) == highspy.HighsStatus.kError:
-        raise RuntimeError(f"HiGHS refused a program of {variables} variables and {constraints} constraints")
-    if len(values) > _LARGE:
-        _run_in_slices(highs, max(_COEFFICIENTS_PER_SLICE // len(values), 50))
-    else:
+    with _exit_guard:
+        highs = _per_thread.highs
+        status = highs.passModel(*sizes, *costs_and_bounds, starts, indices, values, integrality)  # type: ignore[call-overload]
+        if status == highspy.HighsStatus.kError:
+            raise RuntimeError(f"HiGHS refused a program of {variables} variables and {constraints} constraints")
+        if len(values) > _LARGE:
+            _run_in_slices(highs, max(_COEFFICIENTS_PER_SLICE // len(values), 50))
+        else:
+            _run(highs)
+        solution = highs.getSolution()
+        return solution.col_value, solution.row_dual
+
+
+def _run(highs: highspy.Highs) -> None:
+    """Runs HiGHS, and leaves the calling thread's pool as it was.
+
+    A thread's first run starts a pool, and HiGHS refuses later runs that ask for another size. So another
+    library's pool is used as it is. Our own has no workers, which a forked child would lack, and lasts for one run.
+    """
+    pool_size = highs.getThreadSchedulerNumThreads()
+    highs.setOptionValue("threads", pool_size or 1)
+    try:
         highs.run()
-    solution = highs.getSolution()
-    return solution.col_value, solution.row_dual
+    finally:
+        if pool_size == 0:
+            highs.resetThreadScheduler(False)
 
 
 def _run_in_slices(highs: highspy.Highs, iterations: int) -> None:
     try:
         highs.setOptionValue("simplex_iteration_limit", iterations)
         for _ in range(_MOST_ITERATIONS // iterations):
-            highs.run()
+            _exit_guard.leave_if_exiting()
+            _run(highs)
             if highs.getModelStatus() != highspy.HighsModelStatus.kIterationLimit:
                 return
     finally:

@@ -36,6 +36,12 @@ def count(name: str, value: object, least: int = 1, most: int | None = 2**63 - 1
     return int(whole)
 
 
+def probability(name: str, value: object) -> float:
+    if not 0 <= (checked := number(name, value)) <= 1:
+        raise ValueError(f"{name} must be between 0 and 1, not {value}")
+    return checked
+
+
 def optional_number(name: str, value: object) -> float | None:
     return None if value is None else number(name, value)
 

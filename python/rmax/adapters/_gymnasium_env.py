@@ -5,16 +5,17 @@ from typing import Any
 
 import gymnasium
 
-from rmax.adapters._episode import Episode
-from rmax.model.game import Game
-from rmax.model.policy import Policy, as_policy
+from rmax.adapters._episode import Episode, Side
+from rmax.model.game import Game, names_of
+from rmax.model.policy import Policy, as_policy, fit_policy, native_policy, policy_from_native
 
 
 class GameEnv(gymnasium.Env[Any, Any]):
     """See `to_gymnasium`."""
 
     def __init__(self, game: Game, adversary: Any, max_steps: int | None) -> None:
-        self.game, self.max_steps = game, max_steps
+        self.game = game
+        self.max_steps = max_steps
         self.metadata = {"render_modes": [], "r_max": game.r_max}
         self.observation_space = gymnasium.spaces.Discrete(game.n_states)
         self.action_space = gymnasium.spaces.Discrete(game.n_actions)
@@ -23,30 +24,35 @@ class GameEnv(gymnasium.Env[Any, Any]):
         if callable(adversary):
             self._adversary = adversary
         elif not isinstance(adversary, str):
-            fitted = as_policy("adversary", adversary)._fitted(game, adversary=True)
-            self._adversary = Policy._of(fitted, game._names.states, game._names.adversary_actions, None)
+            names = names_of(game)
+            fitted = fit_policy(as_policy("adversary", adversary), game, adversary=True)
+            self._adversary = policy_from_native(fitted, names.states, names.adversary_actions, discount=None)
         elif adversary != "random":
             raise ValueError(f"adversary must be 'random', a policy or a function, not {adversary!r}")
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
         super().reset(seed=seed)
         self._episode = episode = Episode(self.game, self.np_random)
-        return episode.state, {"action_mask": episode.mask(0)}
+        return episode.state, {"action_mask": episode.mask(Side.AGENT)}
 
     def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
         if (episode := self._episode) is None:
             raise gymnasium.error.ResetNeeded("call reset before step")
-        action = episode.checked(0, action)
-        is_illegal = not episode.mask(0)[action]
-        reward, terminated = episode.step(episode.random_action(0) if is_illegal else action, self._reply(episode))
+        action = episode.checked(Side.AGENT, action)
+        is_illegal = not episode.mask(Side.AGENT)[action]
+        if is_illegal:
+            action = episode.random_action(Side.AGENT)
+        reward, terminated = episode.step(action, self._adversary_action(episode))
         truncated = self.max_steps is not None and episode.steps >= self.max_steps
-        return episode.state, reward, terminated, truncated, {"action_mask": episode.mask(0), "illegal": is_illegal}
+        info = {"action_mask": episode.mask(Side.AGENT), "illegal": is_illegal}
+        return episode.state, reward, terminated, truncated, info
 
-    def _reply(self, episode: Episode) -> int:
+    def _adversary_action(self, episode: Episode) -> int:
         if self._adversary is None:
-            return episode.random_action(1)
+            return episode.random_action(Side.ADVERSARY)
         if isinstance(self._adversary, Policy):
-            actions, chances = zip(*self._adversary._native.strategy(episode.state, episode.steps), strict=True)
-            return int(episode.generator.choice(actions, p=chances))
-        names = self.game._names
+            support = native_policy(self._adversary).strategy(episode.state, episode.steps)
+            actions, probabilities = zip(*support, strict=True)
+            return int(episode.generator.choice(actions, p=probabilities))
+        names = names_of(self.game)
         return names.adversary_actions.add(self._adversary(names.states[episode.state]))

@@ -10,14 +10,14 @@ import numpy as np
 from rmax._core import NOWHERE
 from rmax._support import checks
 from rmax._support.extras import require
-from rmax.model.game import Game
-from rmax.model.labels import Names
+from rmax.model.game import Game, game_from_outcomes
+from rmax.model.names import Names
 from rmax.model.outcomes import Outcomes
 
 _NO_MOVE = -1
 """What OpenSpiel takes from a side that has no legal action. In the `Game`, that side has the one action 0."""
 
-_CHANCES_PER_STATE = 100
+_CHANCE_OUTCOMES_PER_STATE = 100
 """The ends of one run of chance moves may be this many times the limit on the states."""
 
 
@@ -33,7 +33,8 @@ def from_openspiel(game: Any, *, player: int = 0, max_states: int = 100_000) -> 
         max_states: A game with more states is refused.
     """
     pyspiel = require("pyspiel", "openspiel")
-    player, max_states = checks.count("player", player, least=0, most=1), checks.count("max_states", max_states)
+    player = checks.count("player", player, least=0, most=1)
+    max_states = checks.count("max_states", max_states)
     if isinstance(game, str):
         # OpenSpiel would print all its games before it raised.
         if (name := game.partition("(")[0]) not in pyspiel.registered_names():
@@ -65,65 +66,78 @@ class _Walk:
     """Breadth first, so that each state is met as early in an episode as it can be, far from any time limit."""
 
     def __init__(self, game: Any, player: int, max_states: int) -> None:
-        self.game, self.player, self.max_states = game, player, max_states
+        self.game = game
+        self.player = player
+        self.max_states = max_states
         self.numbers: dict[tuple[str, int], int] = {}
-        self.waiting: deque[Any] = deque()
-        self.ends: set[str] = set()
+        self.unexpanded: deque[Any] = deque()
+        self.terminal_texts: set[str] = set()
 
     def to_game(self) -> Game:
-        first = [(self._number(state), chance) for state, chance in self._settled(self.game.new_initial_state())]
+        first = [
+            (self._number(state), probability)
+            for state, probability in self._after_chance_moves(self.game.new_initial_state())
+        ]
         if any(number == NOWHERE for number, _ in first):
             raise ValueError(f"{self.game} can end before anyone has moved")
         rows: list[tuple[int, int, int, int, float, float, bool]] = []
-        while self.waiting:
-            number = len(self.numbers) - len(self.waiting)
-            rows.extend((number, *row) for row in self._rows(self.waiting.popleft()))
-        if any(text in self.ends for text, _ in self.numbers):
+        while self.unexpanded:
+            number = len(self.numbers) - len(self.unexpanded)
+            rows.extend((number, *row) for row in self._rows(self.unexpanded.popleft()))
+        if any(text in self.terminal_texts for text, _ in self.numbers):
             raise ValueError(
                 f"{self.game} can end in a state that it also goes on from, so it hides a time limit or some "
                 "history; if it has a parameter horizon, raise that"
             )
-        numbers, chances = zip(*first, strict=True)
-        start = np.bincount(numbers, chances, len(self.numbers))
+        numbers, probabilities = zip(*first, strict=True)
+        start = np.bincount(numbers, probabilities, len(self.numbers))
         actions = self.game.num_distinct_actions()
         outcomes = Outcomes(*map(np.array, zip(*rows, strict=True)))
-        return Game._from_outcomes(outcomes, Names.of(list(self.numbers), actions, actions), start)
+        return game_from_outcomes(outcomes, Names.of(list(self.numbers), actions, actions), start)
 
     def _rows(self, state: Any) -> Iterator[tuple[int, int, int, float, float, bool]]:
-        mover, earned = state.current_player(), state.player_return(self.player)
+        mover = state.current_player()
+        earned = state.player_return(self.player)
         is_simultaneous = state.is_simultaneous_node()
-        choices = [state.legal_actions(side) if is_simultaneous or side == mover else None for side in (0, 1)]
+        choices = [state.legal_actions(side) if is_simultaneous or side == mover else None for side in range(2)]
         for moves in product(*(legal or [_NO_MOVE] for legal in choices)):
-            child, actions = state.clone(), [max(move, 0) for move in moves]
+            child = state.clone()
+            action = max(moves[self.player], 0)
+            adversary_action = max(moves[1 - self.player], 0)
             if is_simultaneous:
                 child.apply_actions(moves)
             else:
                 child.apply_action(moves[mover])
-            for reached, chance in self._settled(child):
-                number, reward = self._number(reached), reached.player_return(self.player) - earned
-                yield actions[self.player], actions[1 - self.player], number, chance, reward, number == NOWHERE
+            for reached, probability in self._after_chance_moves(child):
+                number = self._number(reached)
+                reward = reached.player_return(self.player) - earned
+                yield action, adversary_action, number, probability, reward, number == NOWHERE
 
-    def _settled(self, state: Any) -> Iterator[tuple[Any, float]]:
+    def _after_chance_moves(self, state: Any) -> Iterator[tuple[Any, float]]:
         """The states that chance can take `state` to before anyone moves, each with its probability."""
         pending = [(state, 1.0)]
-        for _ in range(self.max_states * _CHANCES_PER_STATE):
+        for _ in range(self.max_states * _CHANCE_OUTCOMES_PER_STATE):
             if not pending:
                 return
-            state, chance = pending.pop()
+            state, probability = pending.pop()
             if state.is_chance_node():
-                pending += [(state.child(move), chance * odds) for move, odds in state.chance_outcomes() if odds > 0]
+                pending += [
+                    (state.child(move), probability * move_probability)
+                    for move, move_probability in state.chance_outcomes()
+                    if move_probability > 0
+                ]
             else:
-                yield state, chance
+                yield state, probability
         raise ValueError(f"{self.game} has too many chance moves in a row for max_states={self.max_states}")
 
     def _number(self, state: Any) -> int:
         if state.is_terminal():
-            self.ends.add(str(state))
+            self.terminal_texts.add(str(state))
             return NOWHERE
         label = str(state), state.current_player()
         if label not in self.numbers:
             if len(self.numbers) == self.max_states:
                 raise ValueError(f"{self.game} has more than max_states={self.max_states} states")
             self.numbers[label] = len(self.numbers)
-            self.waiting.append(state)
+            self.unexpanded.append(state)
         return self.numbers[label]

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium.spaces import Discrete
 from pettingzoo import ParallelEnv
 
-from rmax.adapters._episode import Episode
+from rmax.adapters._episode import Episode, Side
 from rmax.model.game import Game
 
 _PLAYERS = "agent", "adversary"
@@ -20,8 +20,8 @@ class ParallelGameEnv(ParallelEnv):  # type: ignore[misc]
     render_mode = None
 
     def __init__(self, game: Game, max_steps: int | None) -> None:
-        # `max_cycles` is PettingZoo's name for a time limit.
-        self.game, self.max_cycles = game, max_steps
+        self.game = game
+        self.max_cycles = max_steps  # PettingZoo's name for a time limit.
         self.metadata = {"name": "rmax_game", "render_modes": [], "r_max": _pair(game.r_max, 0.0 - game.r_min)}
         self.possible_agents = list(_PLAYERS)
         self.agents: list[str] = []
@@ -41,21 +41,24 @@ class ParallelGameEnv(ParallelEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[_ByPlayer, _ByPlayer]:
         generator = self._episode.generator if seed is None else np.random.default_rng(seed)
-        self._episode, self.agents = Episode(self.game, generator), list(_PLAYERS)
+        self._episode = Episode(self.game, generator)
+        self.agents = list(_PLAYERS)
         return _both(self.state()), self._infos()
 
     def step(self, actions: _ByPlayer) -> tuple[_ByPlayer, _ByPlayer, _ByPlayer, _ByPlayer, _ByPlayer]:
         if not self.agents:
             raise RuntimeError("call reset before step: no episode is running")
         episode = self._episode
-        reward, terminated = episode.step(*(episode.checked(side, actions[name]) for side, name in enumerate(_PLAYERS)))
+        action = episode.checked(Side.AGENT, actions["agent"])
+        adversary_action = episode.checked(Side.ADVERSARY, actions["adversary"])
+        reward, terminated = episode.step(action, adversary_action)
         truncated = self.max_cycles is not None and episode.steps >= self.max_cycles
         if terminated or truncated:
             self.agents = []
         return _both(self.state()), _pair(reward, 0.0 - reward), _both(terminated), _both(truncated), self._infos()
 
     def _infos(self) -> _ByPlayer:
-        return _pair(*({"action_mask": self._episode.mask(side)} for side in (0, 1)))
+        return _pair(*({"action_mask": self._episode.mask(side)} for side in Side))
 
 
 def _pair(*values: Any) -> _ByPlayer:

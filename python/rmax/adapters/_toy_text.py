@@ -3,16 +3,23 @@
 import copy
 import math
 import random
-from typing import Any
+from typing import Any, NamedTuple
 
 from rmax._support.extras import require
 from rmax.adapters.live import wrappers
 from rmax.adapters.live.spaces import numbers
 from rmax.model.game import Game, Start
 
-_COLUMNS = "state", "action", "probability", "next_state", "reward", "terminated"
-
 _TRIAL_STEPS = 5000
+
+
+class _Outcome(NamedTuple):
+    """An item of `P[state][action]`."""
+
+    probability: float
+    next_state: int
+    reward: float
+    terminated: bool
 
 
 def from_gymnasium(env: Any, *, start: Start = None) -> Game:
@@ -32,7 +39,8 @@ def from_gymnasium(env: Any, *, start: Start = None) -> Game:
     if not isinstance(env, gymnasium.Env):
         raise TypeError(f"env must be a Gymnasium environment or its id, not {type(env).__name__}")
     core = env.unwrapped
-    name, spaces = type(core).__name__, (core.observation_space, core.action_space)
+    name = type(core).__name__
+    spaces = core.observation_space, core.action_space
     if not hasattr(core, "P") or not all(isinstance(space, gymnasium.spaces.Discrete) for space in spaces):
         raise ValueError(f"{name} has no table P over Discrete spaces; learn it live, with for_env and simulate")
     if wrapper := wrappers.meddling_wrapper(env):
@@ -50,24 +58,25 @@ def from_gymnasium(env: Any, *, start: Start = None) -> Game:
         for action in actions
         for outcome in _outcomes(core, state, action)
     ]
-    columns = dict(zip(_COLUMNS, zip(*rows, strict=True), strict=True))
+    columns = dict(zip(("state", "action", *_Outcome._fields), zip(*rows, strict=True), strict=True))
     return Game.from_table(columns, start=start, states=states, actions=actions)
 
 
-def _outcomes(core: Any, state: int, action: int) -> list[tuple[float, int, float, bool]]:
+def _outcomes(core: Any, state: int, action: int) -> list[_Outcome]:
     try:
         listed = [
-            (float(chance), int(reached), float(reward), bool(ended))
-            for chance, reached, reward, ended in core.P[state][action]
+            _Outcome(float(probability), int(reached), float(reward), bool(ended))
+            for probability, reached, reward, ended in core.P[state][action]
         ]
     except (LookupError, TypeError, ValueError) as error:
         raise ValueError(f"P[{state}][{action}] must list (probability, next state, reward, terminated)") from error
-    return [outcome for outcome in listed if outcome[0] != 0]
+    return [outcome for outcome in listed if outcome.probability != 0]
 
 
 def _try_out(core: Any, actions: range) -> None:
     """Refuses an environment that takes a step which its table rules out."""
-    core.render_mode, generator = None, random.Random(0)
+    core.render_mode = None
+    generator = random.Random(0)
     state, _ = core.reset(seed=0)
     for _ in range(_TRIAL_STEPS):
         action = generator.choice(actions)

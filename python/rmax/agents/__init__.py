@@ -1,5 +1,11 @@
-"""The learners."""
+"""The learners, a file each. `base.py` has what they share, and `registry.py` lists them."""
 
-from rmax.agents.base import E3, Agent, MinimaxQ, RMax, Stats, load
+import importlib
 
-__all__ = ["E3", "Agent", "MinimaxQ", "RMax", "Stats", "load"]
+
+def __getattr__(name: str) -> object:
+    """Version 1 pickles name the learners and `Stats` as members of this module."""
+    top = importlib.import_module("rmax")
+    if name in top.__all__:
+        return getattr(top, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

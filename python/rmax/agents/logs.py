@@ -5,18 +5,18 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from rmax._core import NOWHERE
+from rmax._native.protocols import LegalLists
 from rmax._support import checks
 from rmax._support.checks import Flags, Floats, Indices
-from rmax.model.labels import Labels, Names, as_list
-
-_Lists = tuple[NDArray[np.int64], Indices]
-"""Where each step's legal actions start, and those actions."""
+from rmax.model.labels import Labels, as_list
+from rmax.model.names import Names
 
 
 class Steps(NamedTuple):
+    """Columns with an item per step."""
+
     states: Indices
     actions: Indices
     adversary_actions: Indices
@@ -24,7 +24,8 @@ class Steps(NamedTuple):
     next_states: Indices
     """`NOWHERE` after a termination."""
     truncated: Flags
-    legal: tuple[_Lists | None, _Lists | None]
+    legal: tuple[LegalLists | None, LegalLists | None]
+    """The agent's, and the adversary's."""
 
 
 def to_steps(names: Names, log: dict[str, Any]) -> Steps:
@@ -39,19 +40,17 @@ def to_steps(names: Names, log: dict[str, Any]) -> Steps:
     terminated, truncated = (
         checks.flags(name, given.get(name, np.zeros(shape, bool)), shape) for name in ("terminated", "truncated")
     )
-    legal = _lists(names.actions, "legal", log), _lists(names.adversary_actions, "adversary_legal", log)
+    legal = _legal_lists(names.actions, "legal", log), _legal_lists(names.adversary_actions, "adversary_legal", log)
     if "adversary_actions" in given:
-        replies = names.adversary_actions.add_all("adversary_actions", log["adversary_actions"])
+        adversary_actions = names.adversary_actions.add_all("adversary_actions", log["adversary_actions"])
     elif len(names.adversary_actions) == 1 and not names.adversary_actions.grows:
-        replies = np.zeros(shape, np.uint32)
+        adversary_actions = np.zeros(shape, np.uint32)
     else:
         raise ValueError("adversary_actions is required: the adversary has a choice")
-    actions, rewards = (
-        names.actions.add_all("actions", log["actions"]),
-        checks.floats("rewards", log["rewards"], shape),
-    )
+    actions = names.actions.add_all("actions", log["actions"])
+    rewards = checks.floats("rewards", log["rewards"], shape)
     states, next_states = _states(names.states, log["states"], log["next_states"], terminated)
-    return Steps(states, actions, replies, rewards, next_states, truncated, legal)
+    return Steps(states, actions, adversary_actions, rewards, next_states, truncated, legal)
 
 
 def _states(labels: Labels, states: Any, next_states: Any, terminated: Flags) -> tuple[Indices, Indices]:
@@ -67,23 +66,27 @@ def _states(labels: Labels, states: Any, next_states: Any, terminated: Flags) ->
         reached = [state if ended else next_state for state, next_state, ended in pairs]
     if labels.grows:
         both = labels.add_all("states and next_states, in turn", chain.from_iterable(zip(states, reached, strict=True)))
-        own, following = both[0::2].copy(), both[1::2]
+        state_indices = both[0::2].copy()
+        next_indices = both[1::2]
     else:
-        own, following = labels.add_all("states", states), labels.add_all("next_states", reached)
-    return own, np.where(terminated, np.uint32(NOWHERE), following)
+        state_indices = labels.add_all("states", states)
+        next_indices = labels.add_all("next_states", reached)
+    return state_indices, np.where(terminated, np.uint32(NOWHERE), next_indices)
 
 
-def _lists(labels: Labels, name: str, log: dict[str, Any]) -> _Lists | None:
-    masks: ArrayLike | None = log[name]
-    if masks is None:
+def _legal_lists(labels: Labels, name: str, log: dict[str, Any]) -> LegalLists | None:
+    rows = log[name]
+    if rows is None:
         return None
-    if isinstance(masks, np.ndarray) and masks.dtype.kind in "biuf" and not labels.grows:
-        flags = checks.flags(name, masks, (len(masks), len(labels)))
-        counts, actions = flags.sum(axis=1), flags.nonzero()[1].astype(np.uint32)
+    if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf" and not labels.grows:
+        flags = checks.flags(name, rows, (len(rows), len(labels)))
+        counts = flags.sum(axis=1)
+        actions = flags.nonzero()[1].astype(np.uint32)
     else:
-        lists = [labels.allowed(mask, f"{name}[{step}]") for step, mask in enumerate(log[name])]
-        counts, actions = (
-            np.fromiter(map(len, lists), np.int64),
-            np.fromiter(chain.from_iterable(lists), np.uint32),
-        )
-    return np.concatenate([[0], counts.cumsum()]).astype(np.int64), actions
+        # `[1, 1]` can only be a mask, which settles how to read a `[0, 1]` in the same column.
+        if not labels.grows and any(isinstance(row, list | tuple) and list(row) == [1, 1] for row in rows):
+            rows = [np.array(row) if labels.has_two_readings(row) else row for row in rows]
+        lists = [labels.allowed(row, f"{name}[{step}]") for step, row in enumerate(rows)]
+        counts = np.fromiter(map(len, lists), np.int64)
+        actions = np.fromiter(chain.from_iterable(lists), np.uint32)
+    return LegalLists(offsets=np.concatenate([[0], counts.cumsum()]).astype(np.int64), actions=actions)

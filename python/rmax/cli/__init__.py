@@ -1,4 +1,8 @@
-"""The `rmax` command. Its modules reach the library through `rmax.<name>`, which imports on first use."""
+"""The `rmax` command.
+
+`--help` must not wait for NumPy. So these modules reach the library through `rmax.<name>`, which imports on first
+use, or import inside a function.
+"""
 
 import os
 import sys

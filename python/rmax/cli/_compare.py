@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import rmax
+from rmax.agents.registry import LEARNERS
 from rmax.cli import _flags, _output, _specs
 from rmax.cli._games import open_game
 
@@ -17,12 +18,13 @@ if TYPE_CHECKING:
 
 
 def compare(
+    context: typer.Context,
     game: _flags.Game,
     agent: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="rmax, e3 or minimax-q, with any options (rmax:known_after=5). Repeat it. By default all that fit.",
+            help=f"{_flags.AGENT_NAMES}, with any options (rmax:known_after=5). Repeat it. By default all that fit.",
         ),
     ] = None,
     steps: Annotated[int, _flags.whole("The steps of each run.")] = 100_000,
@@ -55,26 +57,27 @@ def compare(
     if not 1 <= seeds <= 10**7:
         raise ValueError(f"--seeds must be from 1 to 1e7, not {seeds}")
     env = open_game(game, start, live=True)
-    flags = _specs.given(
-        discount=discount, horizon=horizon, known_after=known_after, r_max=r_max, v_max=v_max, tolerance=tolerance
-    )
+    flags = _specs.agent_flags(context)
     is_mdp = not isinstance(env, rmax.Game) or env.n_adversary_actions == 1
-    specs = {name: _specs.agent(name, flags) for name in agent or ["rmax", *["e3"] * is_mdp, "minimax-q"]}
-    _specs.refuse_unused(flags, [option for _, options in specs.values() for option in options], " or ".join(specs))
-    makers: dict[str, Maker] = {name: partial(kind.for_env, **options) for name, (kind, options) in specs.items()}
+    all_that_fit = [learner.command_name for learner in LEARNERS if is_mdp or not learner.needs_mdp]
+    specs = {name: _specs.agent(name, flags) for name in agent or all_that_fit}
+    _specs.refuse_unused(flags, [option for spec in specs.values() for option in spec.options], " or ".join(specs))
+    makers: dict[str, Maker] = {name: partial(spec.kind.for_env, **spec.options) for name, spec in specs.items()}
     # A bad option should not wait for the other agents' runs.
     trial = env if isinstance(env, rmax.Game) else env()
     for make in makers.values():
         rmax.simulate(trial, make(trial, seed=seed), 0, adversary=adversary)
 
-    began, failure = time.perf_counter(), None
+    began = time.perf_counter()
+    failure = None
     try:
         all_seeds = range(seed, seed + seeds)
         result = rmax.compare(env, makers, steps, seeds=all_seeds, adversary=adversary, threads=threads, progress=True)
     except rmax.ComparisonError as error:
         if not error.finished.runs:
             raise
-        result, failure = error.finished, error
+        result = error.finished
+        failure = error
     seconds = time.perf_counter() - began
 
     if curve is not None:

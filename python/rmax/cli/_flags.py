@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+from rmax.agents.registry import LEARNERS
+
 
 def _whole(text: str) -> int:
     try:
@@ -29,6 +31,8 @@ def number(help: str) -> Any:
 def file(metavar: str, help: str) -> Any:
     return typer.Option(metavar=metavar, help=help)
 
+
+AGENT_NAMES = ", ".join(learner.command_name for learner in LEARNERS[:-1]) + f" or {LEARNERS[-1].command_name}"
 
 GAME_HELP = "A name from `rmax games` (soccer:rows=5,columns=7), a CSV file, or a Gymnasium or OpenSpiel id."
 

@@ -32,19 +32,20 @@ def games(json: _flags.Json = False) -> None:
 
 def open_game(text: str, start: str | None = None, *, live: bool = False) -> "rmax.Game | Callable[[], Any]":
     """The game that `text` names. With `live`, a Gymnasium id without a table gives a maker of environments."""
-    name, options = text.partition(":")[0], _built_in()
-    is_built_in = _specs.plain(name) in options
+    name = _specs.plain(text.partition(":")[0])
+    built_in = _built_in()
+    is_built_in = name in built_in
     if not is_built_in and (Path(text).exists() or re.fullmatch(r"[^(=]*\.[A-Za-z]+", text)):
         return rmax.read_game(text, start=start)
     if start is not None:
         raise ValueError("--start is for a game from a file")
     if is_built_in:
-        make = options[_specs.plain(name)]
+        make = built_in[name]
         game: rmax.Game = make(**_specs.options(text, _specs.defaults(make)))
         return game
     if match := re.fullmatch(r"([^=]+-v\d+)(:.*)?", text):
         return _gymnasium(match[1], _specs.options("id" + (match[2] or "")), live)
-    close = difflib.get_close_matches(_specs.plain(name), options, 1)
+    close = difflib.get_close_matches(name, built_in, n=1)
     unknown = f"{text!r} is not a file, a Gymnasium id or a game from `rmax games`"
     unknown += f" (did you mean {close[0]}?)" if close else ""
     try:

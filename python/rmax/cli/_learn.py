@@ -18,6 +18,7 @@ _STEPS = 100_000
 
 
 def learn(
+    context: typer.Context,
     game: Annotated[str | None, typer.Argument(metavar="GAME", help=_flags.GAME_HELP)] = None,
     steps: Annotated[int | None, _flags.whole("The steps to play. By default 1e5.")] = None,
     discount: _flags.Discount = None,
@@ -27,14 +28,14 @@ def learn(
     v_max: _flags.VMax = None,
     tolerance: _flags.Tolerance = None,
     agent: Annotated[
-        str | None, typer.Option(metavar="NAME", help="rmax (the default), e3 or minimax-q, with any options.")
+        str | None, typer.Option(metavar="NAME", help=f"{_flags.AGENT_NAMES}, with any options. By default rmax.")
     ] = None,
     adversary: _flags.Adversary = "random",
     seed: Annotated[int | None, _flags.whole("By default a fresh one, which is reported.")] = None,
     start: _flags.Start = None,
     log: Annotated[Path | None, _flags.file("IN.csv", "First learn from logged steps. GAME may be left out.")] = None,
     resume: Annotated[Path | None, _flags.file("FILE", "Go on with a saved agent, for --steps more.")] = None,
-    save: Annotated[Path | None, _flags.file("FILE", "Save the agent as it goes, on Ctrl-C and at the end.")] = None,
+    save: Annotated[Path | None, _flags.file("FILE", "Save the agent as it goes, and however the run ends.")] = None,
     policy: Annotated[Path | None, _flags.file("OUT.csv", "Write the learned policy.")] = None,
     plot: Annotated[Path | None, _flags.file("OUT.png", "Draw the learning curves.")] = None,
     curve: _flags.Curve = None,
@@ -64,18 +65,17 @@ def learn(
     if steps == 0 and (plot or curve):
         raise ValueError("--plot and --curve need a GAME and steps to play")
     source = None if game is None else open_game(game, start, live=True)
-    known, env = (source, source) if isinstance(source, rmax.Game) else (None, source and source())
-    logged = None if log is None else rmax.read_log(log, known)
-    flags = _specs.given(
-        discount=discount, horizon=horizon, known_after=known_after, r_max=r_max, v_max=v_max, tolerance=tolerance
-    )
+    known_game = source if isinstance(source, rmax.Game) else None
+    env = source() if callable(source) else source
+    logged = None if log is None else rmax.read_log(log, known_game)
+    flags = _specs.agent_flags(context)
     learner = _resumed(resume, agent, flags) if resume else _new(agent or "rmax", flags, env, logged or {}, seed)
     seed = learner.options["seed"] if seed is None else seed
 
     began = time.perf_counter()
     if logged is not None:
         learner.observe_many(**logged)
-    report: dict[str, Any] = {"game": game, **(_output.describe(known) if known else {})}
+    report: dict[str, Any] = {"game": game, **(_output.describe(known_game) if known_game else {})}
     report |= {"agent": type(learner).__name__, "options": learner.options, "adversary": adversary, "seed": seed}
     report |= {"logged_steps": len(logged["states"]) if logged else 0, "steps": steps}
     if env is not None:
@@ -88,19 +88,19 @@ def learn(
 
     if curve is not None:
         rmax.write_csv(curve, run)
-    if policy is not None or (known and evaluate):
-        learned = learner.policy().for_game(known) if known else learner.policy()
+    if policy is not None or (known_game and evaluate):
+        learned = learner.policy().for_game(known_game) if known_game else learner.policy()
     if policy is not None:
         rmax.write_csv(policy, learned)
     if plot is not None:
-        title = f"{game} against {adversary}" if known and known.n_adversary_actions > 1 else f"{game}"
-        _output.plot_curves(plot, title, rmax.Comparison({report["agent"]: {seed: run}}, known))
-    if known and evaluate:
-        report |= _judged(known, learned)
+        title = f"{game} against {adversary}" if known_game and known_game.n_adversary_actions > 1 else f"{game}"
+        _output.plot_curves(plot, title, rmax.Comparison({report["agent"]: {seed: run}}, known_game))
+    if known_game and evaluate:
+        report |= _judged(known_game, learned)
     if json:
         _output.show_json(report)
     else:
-        _output.show_table(_lines(report, known))
+        _output.show_table(_lines(report, known_game))
 
 
 def _new(name: str, flags: dict[str, Any], env: Any, log: dict[str, Any], seed: int | None) -> "rmax.Agent":
@@ -108,8 +108,9 @@ def _new(name: str, flags: dict[str, Any], env: Any, log: dict[str, Any], seed: 
     _specs.refuse_unused(flags, options, name)
     if env is not None:
         return kind.for_env(env, seed=seed, **options)
-    actions, replies = (list(dict.fromkeys(log.get(side, [0]))) for side in ("actions", "adversary_actions"))
-    return kind(None, actions, replies, seed=seed, **options)
+    actions = list(dict.fromkeys(log.get("actions", [0])))
+    adversary_actions = list(dict.fromkeys(log.get("adversary_actions", [0])))
+    return kind(None, actions, adversary_actions, seed=seed, **options)
 
 
 def _resumed(path: Path, name: str | None, flags: dict[str, Any]) -> "rmax.Agent":
@@ -167,8 +168,8 @@ def _lines(report: dict[str, Any], game: "rmax.Game | None") -> list[tuple[str, 
         lines.append(("reward per step", f"{report['mean_reward']:.6g}"))
     elif report["total_steps"] > report["logged_steps"]:
         lines.append(("steps", f"{report['total_steps']:,} in all"))
-    share = f" of {game.n_entries:,} ({report['known'] / game.n_entries:.1%})" if game else ""
-    lines.append(("entries known", f"{report['known']:,}{share}"))
+    of_all = f" of {game.n_entries:,} ({report['known'] / game.n_entries:.1%})" if game else ""
+    lines.append(("entries known", f"{report['known']:,}{of_all}"))
     if "value" in report:
         guarantee, value = (_output.rounded(report[name], report["gap"]) for name in ("guarantee", "value"))
         objective = _output.objective(report["horizon"], report["discount"])

@@ -37,50 +37,60 @@ def solve(
       rmax solve payoffs.csv
     """
     _output.check_paths([policy, adversary_policy, values], plot, [game])
-    known = open_game(game, start)
-    assert isinstance(known, rmax.Game)
+    known_game = open_game(game, start)
+    assert isinstance(known_game, rmax.Game)
     if horizon is None and discount is None:
-        if known.n_states > 1 or known.to_table()["terminated"].any():
+        if known_game.n_states > 1 or known_game.to_table()["terminated"].any():
             raise ValueError("give --discount (such as 0.95), --horizon (such as 100), or both")
         horizon = 1
     began = time.perf_counter()
-    solution = rmax.solve(known, horizon=horizon, discount=discount, tolerance=tolerance, threads=threads)
-    seconds, objective = time.perf_counter() - began, _output.objective(horizon, discount)
+    solution = rmax.solve(known_game, horizon=horizon, discount=discount, tolerance=tolerance, threads=threads)
+    seconds = time.perf_counter() - began
+    objective = _output.objective(horizon, discount)
 
-    tables = solution.policy, solution.adversary_policy, {"state": known.states, "value": solution.values}
+    tables = solution.policy, solution.adversary_policy, {"state": known_game.states, "value": solution.values}
     for path, table in zip((policy, adversary_policy, values), tables, strict=True):
         if path is not None:
             rmax.write_csv(path, table)
     if plot is not None:
         with _output.figure(plot, f"{game}, {objective}") as (ax,):
-            _draw(known, solution, ax)
+            _draw(known_game, solution, ax)
 
-    first = int(known.start.argmax())
+    first = int(known_game.start.argmax())
     if json:
-        report: dict[str, Any] = {"game": game, **_output.describe(known), "horizon": horizon, "discount": discount}
-        report |= {"value": solution.value, "gap": solution.gap, "start": known.states[first]}
-        report |= _strategies(known, solution, first)
+        report: dict[str, Any] = {
+            "game": game,
+            **_output.describe(known_game),
+            "horizon": horizon,
+            "discount": discount,
+        }
+        report |= {"value": solution.value, "gap": solution.gap, "start": known_game.states[first]}
+        report |= _strategies(known_game, solution, first)
         work = {"stage_games": solution.stage_games, "lp_solves": solution.lp_solves, "seconds": seconds}
         _output.show_json(report | work)
         return
     _output.show_table(
         [
-            ("game", f"{game}: {_output.sizes(known)}"),
+            ("game", f"{game}: {_output.sizes(known_game)}"),
             ("value", f"{_output.rounded(solution.value, solution.gap)} at the start ({objective})"),
             ("gap", f"{solution.gap:.2g}"),
             ("time", f"{seconds:.3g} s"),
         ]
     )
     print()
-    _show_states(known, solution)
+    _show_states(known_game, solution)
 
 
 def _strategies(game: "rmax.Game", solution: "rmax.Solution", state: int) -> dict[str, dict[str, float]]:
+    from rmax.model.policy import native_policy
+
     sides = {"strategy": solution.policy}
     if game.n_adversary_actions > 1:
         sides["adversary_strategy"] = solution.adversary_policy
     return {
-        side: {str(policy.actions[action]): chance for action, chance in policy._native.strategy(state, 0)}
+        side: {
+            str(policy.actions[action]): probability for action, probability in native_policy(policy).strategy(state, 0)
+        }
         for side, policy in sides.items()
     }
 
@@ -92,15 +102,19 @@ def _show_states(game: "rmax.Game", solution: "rmax.Solution") -> None:
         sides = _strategies(game, solution, state)
         rows = rows or [["state" if is_small else "start", "value", *(side.replace("_", " ") for side in sides)]]
         rows.append(
-            [game.states[state], _output.rounded(solution.values[state], solution.gap), *map(_mix, sides.values())]
+            [
+                game.states[state],
+                _output.rounded(solution.values[state], solution.gap),
+                *map(_strategy_text, sides.values()),
+            ]
         )
     _output.show_table(rows)
 
 
-def _mix(strategy: dict[str, float]) -> str:
+def _strategy_text(strategy: dict[str, float]) -> str:
     if len(strategy) <= 1:
         return next(iter(strategy), "(end)")
-    return ", ".join(f"{action} ({chance:.1%})" for action, chance in strategy.items())
+    return ", ".join(f"{action} ({probability:.1%})" for action, probability in strategy.items())
 
 
 def _draw(game: "rmax.Game", solution: "rmax.Solution", ax: Any) -> None:

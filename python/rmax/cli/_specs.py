@@ -4,9 +4,13 @@ import ast
 import inspect
 import re
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, NamedTuple
+
+import typer
 
 import rmax
+from rmax.agents.registry import LEARNERS
+from rmax.cli import _flags
 
 
 def plain(name: str) -> str:
@@ -34,18 +38,32 @@ def options(text: str, allowed: Collection[str] | None = None) -> dict[str, Any]
     return found
 
 
-def agent(text: str, flags: dict[str, Any]) -> "tuple[type[rmax.Agent], dict[str, Any]]":
-    """The agent's class, and its options: those in `text`, then those of the `flags` given that it takes."""
-    kinds = {"rmax": rmax.RMax, "e3": rmax.E3, "minimaxq": rmax.MinimaxQ}
-    kind = kinds.get(plain(text.partition(":")[0]).replace("_", ""))
-    if kind is None:
-        raise ValueError(f"--agent must be rmax, e3 or minimax-q, not {text!r}")
-    allowed = [option for option in defaults(kind) if option not in ("n_adversary_actions", "seed")]
-    return kind, {name: value for name, value in flags.items() if name in allowed} | options(text, allowed)
+class AgentSpec(NamedTuple):
+    kind: "type[rmax.Agent]"
+    options: dict[str, Any]
 
 
-def given(**flags: Any) -> dict[str, Any]:
-    return {name: value for name, value in flags.items() if value is not None}
+def agent(text: str, flags: dict[str, Any]) -> AgentSpec:
+    """The agent that `text` names. Its options are those in `text`, then those of the `flags` that it takes."""
+    by_name = {plain(learner.command_name).replace("_", ""): learner for learner in LEARNERS}
+    learner = by_name.get(plain(text.partition(":")[0]).replace("_", ""))
+    if learner is None:
+        raise ValueError(f"--agent must be {_flags.AGENT_NAMES}, not {text!r}")
+    kind = learner.import_class()
+    allowed = _option_names(kind)
+    return AgentSpec(kind, {name: value for name, value in flags.items() if name in allowed} | options(text, allowed))
+
+
+def agent_flags(context: typer.Context) -> dict[str, Any]:
+    """The flags that were given to the command, and that are an option of some learner."""
+    names = {name for learner in LEARNERS for name in _option_names(learner.import_class())}
+    return {name: value for name, value in context.params.items() if name in names and value is not None}
+
+
+def _option_names(kind: "type[rmax.Agent]") -> list[str]:
+    from rmax.agents.options import option_checks
+
+    return list(option_checks(kind))
 
 
 def refuse_unused(flags: dict[str, Any], used: Collection[str], agents: str) -> None:

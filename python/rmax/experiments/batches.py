@@ -16,6 +16,7 @@ from functools import cache, partial
 from itertools import product
 from typing import Any, NamedTuple
 
+from rmax._support.pickling import Result, public
 from rmax._support.progress import Report
 from rmax.agents.base import Agent
 from rmax.model.game import Game
@@ -25,25 +26,26 @@ from rmax.simulation.driver import Adversary, Run, simulate
 Maker = Callable[..., Agent | Policy]
 """Called as `maker(env, seed=seed)`."""
 
-_BATCHES = 128
+_MOST_BATCHES = 128
 """An agent's runs are handed out in at most this many batches, as each batch sends the game to its worker."""
 
 _COPYING = threading.Lock()
 """An adversary that is an agent refuses to be copied by two threads at once."""
 
 
-class Setting(NamedTuple):
+class CommonToRuns(NamedTuple):
     """What all runs share."""
 
     env: Game | Callable[[], Any]
     steps: int
     adversary: Adversary
-    watch: Report | None
+    raise_if_stopped: Report | None
     """Is called now and then during a run, and raises to end it."""
 
 
+@public("rmax.experiments")
 @dataclass(frozen=True)
-class Failure:
+class Failure(Result):
     """A run that raised. It holds text, as an exception may not survive the way back from a worker."""
 
     agent: str
@@ -61,29 +63,31 @@ Results = dict[tuple[str, int], Run | Failure]
 """By agent and seed."""
 
 
-def spread(
-    pool: Executor, setting: Setting, agents: Mapping[str, Maker | Policy], seeds: Sequence[int]
+def run_batches(
+    pool: Executor, common: CommonToRuns, agents: Mapping[str, Maker | Policy], seeds: Sequence[int]
 ) -> Generator[Results, None, None]:
     """The results of each batch, as it finishes. Closing this cancels the batches that have not begun."""
     pack = (lambda value: value) if isinstance(pool, ThreadPoolExecutor) else _packed
-    shared, maker = pack(setting), cache(lambda name: pack(agents[name]))
-    size = math.ceil(len(seeds) / _BATCHES)
+    packed_common = pack(common)
+    packed_maker = cache(lambda name: pack(agents[name]))
+    batch_size = math.ceil(len(seeds) / _MOST_BATCHES)
     batches: dict[Future[Results], tuple[str, Sequence[int]]] = {}
     # `as_completed` would wait for ever for a future that a pool cancels as it shuts down.
     done: queue.SimpleQueue[Future[Results]] = queue.SimpleQueue()
     try:
-        for first, name in product(range(0, len(seeds), size), agents):
-            batch = seeds[first : first + size]
+        for first, name in product(range(0, len(seeds), batch_size), agents):
+            batch = seeds[first : first + batch_size]
             try:
                 # One opaque callable, as Dask would look for tasks of its own among separate arguments.
-                future = pool.submit(partial(_run_batch, uuid.uuid4(), shared, name, maker(name), batch))
+                future = pool.submit(partial(_run_batch, uuid.uuid4(), packed_common, name, packed_maker(name), batch))
             except Exception as error:  # The maker cannot be pickled, or the pool is broken.
                 future = Future()
                 future.set_exception(error)
             batches[future] = name, batch
             future.add_done_callback(done.put)
         for _ in batches:
-            name, batch = batches[future := done.get()]
+            future = done.get()
+            name, batch = batches[future]
             try:
                 results = future.result()
             except Exception as error:  # The batch was cancelled or never ran, or its worker died.
@@ -106,24 +110,34 @@ def _unpacked(value: Any) -> Any:
 
 
 def _run_batch(
-    _unique: uuid.UUID, setting: Setting | bytes, name: str, sent: Maker | Policy | bytes, seeds: Sequence[int]
+    _unique: uuid.UUID,
+    packed_common: CommonToRuns | bytes,
+    name: str,
+    packed_maker: Maker | Policy | bytes,
+    seeds: Sequence[int],
 ) -> Results:
     """`_unique` keeps Dask, which names a task by its arguments, from sharing a task's fate between two calls."""
-    (env, steps, adversary, watch), maker = _unpacked(setting), _unpacked(sent)
+    common = _unpacked(packed_common)
+    maker = _unpacked(packed_maker)
     results: Results = {}
     for seed in seeds:
-        if watch is not None:
-            watch(0)
+        if common.raise_if_stopped is not None:
+            common.raise_if_stopped(0)
         try:
-            with ExitStack() as stack:
-                own = env if isinstance(env, Game) else env()
-                if hasattr(own, "close"):
-                    stack.callback(own.close)
-                agent = copy.copy(maker) if isinstance(maker, Policy) else maker(own, seed=seed)
-                with _COPYING:
-                    opponent = copy.deepcopy(adversary)
-                run = simulate(own, agent, steps, adversary=opponent, seed=seed, progress=watch or False)
-            results[name, seed] = run
+            results[name, seed] = _run(common, maker, seed)
         except Exception as error:
             results[name, seed] = Failure.of(name, seed, error)
     return results
+
+
+def _run(common: CommonToRuns, maker: Maker | Policy, seed: int) -> Run:
+    """One run, with an environment, an agent and an adversary to itself."""
+    with ExitStack() as stack:
+        env = common.env if isinstance(common.env, Game) else common.env()
+        if hasattr(env, "close"):
+            stack.callback(env.close)
+        agent = copy.copy(maker) if isinstance(maker, Policy) else maker(env, seed=seed)
+        with _COPYING:
+            adversary = copy.deepcopy(common.adversary)
+        progress = common.raise_if_stopped or False
+        return simulate(env, agent, common.steps, adversary=adversary, seed=seed, progress=progress)

@@ -9,15 +9,17 @@ from itertools import product
 from typing import Any
 
 from rmax._support import checks
+from rmax._support.pickling import public
 from rmax._support.progress import Report, reporter
 from rmax.agents.base import Agent
-from rmax.experiments.batches import Failure, Maker, Results, Setting, spread
+from rmax.experiments.batches import CommonToRuns, Failure, Maker, Results, run_batches
 from rmax.experiments.comparison import Comparison
 from rmax.model.game import Game
 from rmax.model.policy import Policy
 from rmax.simulation.driver import Adversary, Run, check_adversary
 
 
+@public("rmax")
 class ComparisonError(RuntimeError):
     """Some runs failed. `finished` holds all the others."""
 
@@ -26,11 +28,13 @@ class ComparisonError(RuntimeError):
 
     def __init__(self, failures: list[Failure], finished: Comparison) -> None:
         super().__init__(failures, finished)
-        self.failures, self.finished = failures, finished
+        self.failures = failures
+        self.finished = finished
         self.add_note(failures[0].traceback)
 
     def __str__(self) -> str:
-        first, done = self.failures[0], sum(map(len, self.finished.runs.values()))
+        first = self.failures[0]
+        done = sum(map(len, self.finished.runs.values()))
         count = f"{len(self.failures)} of {len(self.failures) + done} runs failed"
         return f"agent {first.agent!r} failed with seed {first.seed}: {first.error} ({count})"
 
@@ -65,9 +69,11 @@ def compare(
     """
     _check(env, agents, executor, threads)
     check_adversary(adversary)
-    steps, all_seeds, stop = checks.count("steps", steps), _seeds(seeds), threading.Event()
+    steps = checks.count("steps", steps)
+    all_seeds = _seeds(seeds)
     # Ctrl-C reaches only the main thread, so it must tell the others.
-    setting = Setting(env, steps, adversary, None if executor else partial(_raise_if_set, stop))
+    stop = threading.Event()
+    common = CommonToRuns(env, steps, adversary, None if executor else partial(_raise_if_set, stop))
     results: Results = {}
 
     def finished() -> Comparison:
@@ -82,7 +88,7 @@ def compare(
             report = stack.enter_context(reporter(progress, len(agents) * len(all_seeds), "comparing"))
             pool = executor or stack.enter_context(ThreadPoolExecutor(checks.workers("threads", threads)))
             stack.callback(stop.set)
-            for batch in stack.enter_context(closing(spread(pool, setting, agents, all_seeds))):
+            for batch in stack.enter_context(closing(run_batches(pool, common, agents, all_seeds))):
                 results.update(batch)
                 if report is not None:
                     report(len(results))

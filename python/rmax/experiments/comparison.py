@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from rmax._support import checks
 from rmax._support.checks import Floats
+from rmax._support.pickling import Result, public
 from rmax.model.game import Game
 from rmax.planning.long_run import long_run_value
 from rmax.simulation.driver import Run
 
 
+@public("rmax.experiments")
 class Band(NamedTuple):
     """A mean over seeds, and its confidence interval. With one seed the interval is NaN."""
 
@@ -27,13 +29,15 @@ class Band(NamedTuple):
         """Student's interval for the mean along the first axis."""
         if not 0 < checks.number("confidence", confidence) < 1:
             raise ValueError(f"confidence must be between 0 and 1, not {confidence}")
-        mean, count = samples.mean(axis=0), len(samples)
-        half = _student(confidence, count - 1) * samples.std(axis=0, ddof=1) / count**0.5 if count > 1 else np.nan
-        return Band(mean, mean - half, mean + half)
+        mean = samples.mean(axis=0)
+        count = len(samples)
+        margin = _student(confidence, count - 1) * samples.std(axis=0, ddof=1) / count**0.5 if count > 1 else np.nan
+        return Band(mean, mean - margin, mean + margin)
 
 
+@public("rmax")
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Comparison(Result):
     """The runs of `compare`. Arrays have a row for each seed, in the order that the seeds were given."""
 
     runs: dict[str, dict[int, Run]]
@@ -92,7 +96,8 @@ class Comparison:
 
     def to_table(self) -> dict[str, NDArray[Any]]:
         """Tidy columns for a data frame, with a row per agent, seed and point of the curve."""
-        keys, points = [(name, seed) for name, runs in self.runs.items() for seed in runs], len(self.steps)
+        keys = [(name, seed) for name, runs in self.runs.items() for seed in runs]
+        points = len(self.steps)
         table = {
             "agent": np.array([name for name, _ in keys], object).repeat(points),
             "seed": np.array([seed for _, seed in keys], np.uint64).repeat(points),

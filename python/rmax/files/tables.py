@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 
 from rmax._support.atomic import Location, replacing
 from rmax._support.checks import Flags, Floats
-from rmax.model.game import Game, Start
+from rmax.model.game import Game, Start, names_of, outcomes_of
 from rmax.model.labels import as_list
-from rmax.model.policy import Policy
+from rmax.model.policy import Policy, native_policy
 
 _Row = tuple[int, list[str]]
 """A line's number and its cells."""
@@ -83,7 +83,9 @@ def read_log(path: Location, game: Game | None = None) -> dict[str, Any]:
         (columns["reward"],) = table.numbers("reward")
         log = {name + "s": column for name, column in columns.items() if name != "terminated"}
         log |= {"terminated": columns["terminated"], "truncated": table.flags("truncated")}
-        return log if game is None or game.n_entries == math.prod(game._names.sizes) else _with_rules(log, game, table)
+        return (
+            log if game is None or game.n_entries == math.prod(names_of(game).sizes) else _with_rules(log, game, table)
+        )
 
 
 def write_csv(path: Location, data: Any) -> None:
@@ -352,7 +354,7 @@ def _table_game(table: _Table, start: Start) -> Game:
 
 def _with_rules(log: dict[str, Any], game: Game, table: _Table) -> dict[str, Any]:
     """The log with what only the game can tell: the legal actions, and the states that end an episode."""
-    names = game._names
+    names = names_of(game)
     states, reached = (names.states.add_all(name, log[name]) for name in ("states", "next_states"))
     masks = {"legal": game.legal[states], "adversary_legal": game.adversary_legal[states]}
     for labels, mask in zip((names.actions, names.adversary_actions), masks.values(), strict=True):
@@ -462,7 +464,7 @@ def _matrix_labels(cells: list[str]) -> list[Hashable]:
 
 def _game_columns(game: Game) -> dict[str, Any]:
     columns = game.to_table()
-    states = game._outcomes().state
+    states = outcomes_of(game).state
     if game.n_adversary_actions == 1:
         del columns["adversary_action"]
     if game.start[states[0]] != 1:
@@ -478,7 +480,7 @@ def _policy_columns(policy: Policy) -> dict[str, Any]:
         (step, state, actions[action], probability)
         for step in range(policy.horizon or 1)
         for index, state in enumerate(states)
-        for action, probability in policy._native.strategy(index, step)
+        for action, probability in native_policy(policy).strategy(index, step)
     ]
     columns = {name: [row[i] for row in rows] for i, name in enumerate(names)}
     return columns if (policy.horizon or 1) > 1 else {name: columns[name] for name in names[1:]}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from rmax._support import checks
-from rmax.games._grids import chance, sized
+from rmax.games._grids import checked_names
 from rmax.model.game import Game, Start
 
 _Row = tuple[int, int, int, float, float]
@@ -21,7 +21,7 @@ def river_swim(n_states: int = 6) -> Game:
     Action 0 drifts and action 1 swims. The start is state 1 or 2.
     """
     last = checks.count("n_states", n_states, least=3) - 1
-    sized(last + 1, 2, 1, 3)
+    checked_names(last + 1, actions=2, adversary_actions=1, outcomes=3)
     rows: list[_Row] = [(0, 0, 0, 1.0, 5), (0, 1, 0, 0.7, 0), (0, 1, 1, 0.3, 0)]
     for s in range(1, last):
         rows += [(s, 0, s - 1, 1.0, 0), (s, 1, s - 1, 0.1, 0), (s, 1, s, 0.6, 0), (s, 1, s + 1, 0.3, 0)]
@@ -47,10 +47,11 @@ def six_arms() -> Game:
 def chain(n_states: int = 5, *, slip: float = 0.2) -> Game:
     """Chain (Strens, 2000): go back to the start for 2, or on to the far end, which pays 10.
 
-    Action 0 goes on and action 1 goes back. With chance `slip`, each does what the other would.
+    Action 0 goes on and action 1 goes back. With probability `slip`, each does what the other would.
     """
-    last, slip = checks.count("n_states", n_states, least=2) - 1, chance("slip", slip)
-    sized(last + 1, 2, 1, 2)
+    last = checks.count("n_states", n_states, least=2) - 1
+    slip = checks.probability("slip", slip)
+    checked_names(last + 1, actions=2, adversary_actions=1, outcomes=2)
     rows: list[_Row] = []
     for s in range(last + 1):
         for action, onwards in enumerate([1 - slip, slip]):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from rmax._support import checks
-from rmax.games._grids import sized
-from rmax.model.game import Game
+from rmax.games._grids import checked_names
+from rmax.model.game import Game, game_from_entries
 from rmax.model.outcomes import Entries
 
 
@@ -27,16 +27,20 @@ def garnet(
         checks.count("n_actions", n_actions),
         checks.count("n_adversary_actions", n_adversary_actions),
     )
-    width = min(checks.count("successors", successors), states)
-    names, random = sized(*sizes, width), np.random.default_rng(checks.seed(seed))
+    n_successors = min(checks.count("successors", successors), states)
+    names = checked_names(*sizes, outcomes=n_successors)
+    random = np.random.default_rng(checks.seed(seed))
     entries = int(np.prod(sizes))
     # Adding 0, 1, 2, ... to sorted draws makes them distinct.
-    targets = np.sort(random.integers(states - width + 1, size=(entries, width), dtype=np.uint32), axis=1)
-    targets += np.arange(width, dtype=np.uint32)
-    probabilities = random.standard_exponential((entries, width))
+    next_states = np.sort(
+        random.integers(states - n_successors + 1, size=(entries, n_successors), dtype=np.uint32), axis=1
+    )
+    next_states += np.arange(n_successors, dtype=np.uint32)
+    probabilities = random.standard_exponential((entries, n_successors))
     probabilities /= probabilities.sum(axis=1, keepdims=True)
     keys = np.moveaxis(np.indices(sizes, np.uint32), 0, -1).ravel()
-    offsets = np.arange(entries + 1, dtype=np.int64) * width
-    game = Game.__new__(Game)
-    game._build(Entries(keys, offsets, targets.ravel(), probabilities.ravel(), random.random(entries)), names, 0)
-    return game
+    offsets = np.arange(entries + 1, dtype=np.int64) * n_successors
+    rewards = random.random(entries)
+    return game_from_entries(
+        Entries(keys, offsets, next_states.ravel(), probabilities.ravel(), rewards), names, start=0
+    )

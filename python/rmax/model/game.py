@@ -1,8 +1,11 @@
-"""`Game`: an MDP, a two-player zero-sum stochastic game or a repeated game."""
+"""`Game`: an MDP, a two-player zero-sum stochastic game or a repeated game.
+
+The functions below the class are the internal API: how the rest of rmax builds a game, and sees one by index.
+"""
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,14 +13,16 @@ from numpy.typing import ArrayLike, NDArray
 from rmax import _core
 from rmax._support import checks
 from rmax._support.checks import Flags, Floats
-from rmax.model import outcomes as _outcomes
-from rmax.model.labels import Labels, Names, Space
-from rmax.model.outcomes import Entries, Outcomes
+from rmax._support.pickling import State, public, upgraded, versioned
+from rmax.model.labels import Labels, Space
+from rmax.model.names import Names, Sizes
+from rmax.model.outcomes import Entries, Outcomes, entries_from_arrays, outcomes_from_columns
 
 Start = Hashable | Mapping[Any, float] | ArrayLike
 """A state, a mapping from states to probabilities, or a probability for each state."""
 
 
+@public("rmax")
 class Game:
     """A game in which, in each state, the agent picks an action and the adversary picks one at the same time.
 
@@ -27,7 +32,7 @@ class Game:
     Args:
         rewards: Shape (S, A) for an MDP, or (S, A, B).
         transitions: Shape `rewards.shape + (S,)`, or a SciPy sparse matrix of shape (S * A * B, S).
-        termination: Shape `rewards.shape`: the chance that the episode ends. With it, each row sums to 1.
+        termination: Shape `rewards.shape`: the probability that the episode ends. With it, each row sums to 1.
         start: A state or a distribution; by default the first state.
         legal: Booleans (S, A). What the arrays hold for an illegal action is ignored.
         adversary_legal: Booleans (S, B).
@@ -50,15 +55,20 @@ class Game:
         actions: Space = None,
         adversary_actions: Space = None,
     ) -> None:
-        paid = checks.floats("rewards", rewards)
-        if paid.ndim not in (2, 3) or paid.size == 0:
-            raise ValueError(f"rewards must have shape (S, A) or (S, A, B), and not be empty, but has {paid.shape}")
-        sizes, spaces = (*paid.shape, 1)[:3], (states, actions, adversary_actions)
-        names = Names.of(*(size if space is None else space for size, space in zip(sizes, spaces, strict=True)))
+        reward_array = checks.floats("rewards", rewards)
+        shape = reward_array.shape
+        if len(shape) not in (2, 3) or 0 in shape:
+            raise ValueError(f"rewards must have shape (S, A) or (S, A, B), and not be empty, but has {shape}")
+        sizes = Sizes(*shape)
+        names = Names.of(
+            sizes.states if states is None else states,
+            sizes.actions if actions is None else actions,
+            sizes.adversary_actions if adversary_actions is None else adversary_actions,
+        )
         if names.sizes != sizes:
-            raise ValueError(f"the labels are for the shape {names.sizes}, but rewards has {sizes}")
-        entries = _outcomes.from_arrays(paid, transitions, termination, (legal, adversary_legal))
-        self._build(entries, names, names.states[0] if start is None else start)
+            raise ValueError(f"the labels are for the shape {tuple(names.sizes)}, but rewards has {tuple(sizes)}")
+        entries = entries_from_arrays(reward_array, transitions, termination, legal, adversary_legal)
+        vars(self).update(_native=_build(entries, names, names.states[0] if start is None else start), _names=names)
 
     @staticmethod
     def from_matrix(payoffs: ArrayLike, *, actions: Space = None, adversary_actions: Space = None) -> "Game":
@@ -88,21 +98,8 @@ class Game:
         others in order of appearance, unless `states`, `actions` or `adversary_actions` lists them. An action
         without rows is illegal, and a state without rows ends the episode. The default start is the first row's state.
         """
-        outcomes, names = _outcomes.from_columns(columns, (states, actions, adversary_actions))
-        return Game._from_outcomes(outcomes, names, names.states[int(outcomes.state[0])] if start is None else start)
-
-    @classmethod
-    def _from_outcomes(cls, outcomes: Outcomes, names: Names, start: Start) -> Self:
-        game = cls.__new__(cls)
-        game._build(outcomes.entries(names), names, start)
-        return game
-
-    def _build(self, entries: Entries, names: Names, start: Start) -> None:
-        self._adopt(_core.Game(entries, _distribution(names.states, start), names), names)
-
-    def _adopt(self, native: _core.Game, names: Names) -> Self:
-        vars(self).update(_native=native, _names=names)
-        return self
+        outcomes, names = outcomes_from_columns(columns, states, actions, adversary_actions)
+        return game_from_outcomes(outcomes, names, names.states[int(outcomes.state[0])] if start is None else start)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a Game never changes, so {name} cannot be set")
@@ -147,22 +144,23 @@ class Game:
 
     @cached_property
     def start(self) -> Floats:
-        """Each state's chance of being the first of an episode."""
-        return _frozen(self._native.start())
+        """Each state's probability of being the first of an episode."""
+        return _read_only(self._native.start())
 
     @cached_property
     def legal(self) -> Flags:
         """Booleans (S, A)."""
-        return _frozen(self._native.legal(False, self.n_actions).reshape(self.n_states, -1))
+        return _read_only(self._native.legal(False, self.n_actions).reshape(self.n_states, -1))
 
     @cached_property
     def adversary_legal(self) -> Flags:
         """Booleans (S, B)."""
-        return _frozen(self._native.legal(True, self.n_adversary_actions).reshape(self.n_states, -1))
+        return _read_only(self._native.legal(True, self.n_adversary_actions).reshape(self.n_states, -1))
 
     def to_table(self) -> dict[str, NDArray[Any]]:
         """The columns that `from_table` reads, with a row per outcome."""
-        rows, names = self._outcomes(), self._names
+        rows = outcomes_of(self)
+        names = self._names
         next_state = np.where(rows.next_state == _core.NOWHERE, rows.state, rows.next_state)
         has_rows = np.zeros(self.n_states, bool)
         has_rows[rows.state] = True
@@ -178,27 +176,66 @@ class Game:
 
     def swapped(self) -> "Game":
         """The same game as the adversary sees it: the sides change places, and the rewards change sign."""
-        rows, names = self._outcomes(), self._names
+        rows = outcomes_of(self)
         rows = rows._replace(action=rows.adversary_action, adversary_action=rows.action, reward=0.0 - rows.reward)
-        return Game._from_outcomes(rows, Names.of(names.states, names.adversary_actions, names.actions), self.start)
+        names = Names.of(self._names.states, self._names.adversary_actions, self._names.actions)
+        return game_from_outcomes(rows, names, self.start)
 
-    def _outcomes(self) -> Outcomes:
-        keys, next_state, probability, reward, terminated = self._native.outcomes()
-        return Outcomes(keys[0::3], keys[1::3], keys[2::3], next_state, probability, reward, terminated)
+    def __getstate__(self) -> State:
+        state = {"names": self._names.describe(), "outcomes": outcomes_of(self)._asdict(), "start": self.start}
+        return versioned(state | {"attributes": _added_attributes(type(self), vars(self))})
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_native": (self._outcomes(), self.start)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        outcomes, start = state["_native"]
-        cached = {name for name in state if isinstance(getattr(type(self), name, None), cached_property)}
-        vars(self).update({name: value for name, value in state.items() if name not in cached})
-        self._build(outcomes.entries(self._names), self._names, start)
+    def __setstate__(self, state: State) -> None:
+        state = upgraded("game", state)
+        names = Names.from_description(state["names"])
+        native = _build(Outcomes(**state["outcomes"]).entries(names), names, state["start"])
+        vars(self).update(_added_attributes(type(self), state["attributes"]), _native=native, _names=names)
 
     def __repr__(self) -> str:
-        states, actions, replies = self._names.sizes
-        choices = f"{actions} actions" if replies == 1 else f"{actions}x{replies} actions"
+        states, actions, adversary_actions = self._names.sizes
+        choices = f"{actions} actions" if adversary_actions == 1 else f"{actions}x{adversary_actions} actions"
         return f"<{type(self).__name__}: {states} states, {choices}, rewards {self.r_min:g} to {self.r_max:g}>"
+
+
+_AnyGame = TypeVar("_AnyGame", bound=Game)
+
+
+def names_of(game: Game) -> Names:
+    """The game's labels, which turn indices into what users see, and back."""
+    return game._names  # noqa: SLF001
+
+
+def native_game(game: Game) -> _core.Game:
+    """What the core's functions take."""
+    return game._native  # noqa: SLF001
+
+
+def outcomes_of(game: Game) -> Outcomes:
+    """A fresh copy of the game's outcomes, in rising order of entry."""
+    keys, next_state, probability, reward, terminated = native_game(game).outcomes()
+    state, action, adversary_action = keys.reshape(-1, 3).T
+    return Outcomes(state, action, adversary_action, next_state, probability, reward, terminated)
+
+
+def game_from_outcomes(outcomes: Outcomes, names: Names, start: Start) -> Game:
+    return game_from_entries(outcomes.entries(names), names, start)
+
+
+def game_from_entries(entries: Entries, names: Names, start: Start) -> Game:
+    return game_from_native(_build(entries, names, start), names)
+
+
+def game_from_native(native: _core.Game, names: Names) -> Game:
+    game = Game.__new__(Game)
+    vars(game).update(_native=native, _names=names)
+    return game
+
+
+def as_subclass(game: Game, kind: type[_AnyGame], **attributes: object) -> _AnyGame:
+    """The same game as an instance of `kind`, with the attributes that it adds."""
+    special = kind.__new__(kind)
+    vars(special).update(vars(game), **attributes)
+    return special
 
 
 def require_game(game: object) -> None:
@@ -206,20 +243,34 @@ def require_game(game: object) -> None:
         raise TypeError(f"game must be an rmax.Game, not {type(game).__name__}")
 
 
+def _added_attributes(kind: type[Game], attributes: State) -> State:
+    """Those that a subclass has set, without the caches."""
+    return {
+        name: value
+        for name, value in attributes.items()
+        if name not in ("_native", "_names") and not isinstance(getattr(kind, name, None), cached_property)
+    }
+
+
+def _build(entries: Entries, names: Names, start: Start) -> _core.Game:
+    return _core.Game(entries, _distribution(names.states, start), names)
+
+
 def _distribution(states: Labels, start: Start) -> Floats:
     is_label = isinstance(start, tuple) and start in (states.items or ())
     if not is_label and (isinstance(start, list | tuple) or getattr(start, "ndim", 0) > 0):
         return checks.floats("start", cast(ArrayLike, start), (len(states),))
-    chances = start if isinstance(start, Mapping) else {start.item() if isinstance(start, np.ndarray) else start: 1.0}
+    if not isinstance(start, Mapping):
+        start = {start.item() if isinstance(start, np.ndarray) else start: 1.0}
     distribution = np.zeros(len(states))
-    for state, chance in chances.items():
+    for state, probability in start.items():
         try:
-            distribution[states.add(state)] = checks.number("its probability", chance)
+            distribution[states.add(state)] = checks.number("its probability", probability)
         except (TypeError, ValueError) as error:
             raise type(error)(f"start: {error}") from None
     return distribution
 
 
-def _frozen(array: NDArray[Any]) -> NDArray[Any]:
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
     array.flags.writeable = False
     return array

@@ -3,15 +3,16 @@
 import numbers
 import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rmax._core import MAX_ACTIONS, MAX_STATES, NOWHERE
+from rmax._native.protocols import Shortcuts
 from rmax._support import checks
 from rmax._support.checks import Indices
+from rmax._support.pickling import State, public
 
 Space = int | Iterable[Hashable] | None
 """A count, for the labels `0 .. count - 1`; the labels themselves; or `None`, for any that appear."""
@@ -36,7 +37,17 @@ def freeze(value: Any) -> Hashable:
     return value  # type: ignore[no-any-return]
 
 
-class _Quoted:
+def lost_function(observation: object) -> NoReturn:
+    """Stands in for a user's function from an observation to a state, which no checkpoint holds."""
+    raise ValueError("this agent was made with a function for its states; give it again: load(path, state=...)")
+
+
+_KEYS_BY_WORD = {"freeze": freeze, "function": lost_function}
+"""How saved data names rmax's own keys."""
+
+
+@public("rmax.model")
+class Quoted:
     """A label that has been through its key already."""
 
     __slots__ = ("label",)
@@ -55,8 +66,11 @@ class Labels:
     """What `act` returns for each label, where an environment wants something else than the label itself."""
 
     def __init__(self, kind: str, space: Space, key: Callable[[Any], Hashable] | None = None) -> None:
-        self.kind, self.key, self.grows = kind, key, space is None
+        self.kind = kind
+        self.key = key
+        self.grows = space is None
         self.items: list[Hashable] | None = None
+        """`None` where the labels are just the numbers `0 .. count - 1`."""
         self._positions: dict[Hashable, int] = {}
         if space is None:
             self.items = []
@@ -66,7 +80,7 @@ class Labels:
             self._size = self._checked_size(len(space))
         elif isinstance(space, Iterable):
             self.items = []
-            self.fill(as_list(space))
+            self._fill(as_list(space))
             self._checked_size(len(self.items))
         else:
             self._size = self._checked_size(space)
@@ -77,6 +91,29 @@ class Labels:
         labels = cls(kind, map(freeze, forms), freeze)
         labels.forms = forms
         return labels
+
+    def describe(self) -> State:
+        """Plain data, from which `from_description` makes the same labels. A user's own `key` stays a function."""
+        if self.items is None:
+            return {"count": self._size}
+        if self.forms is not None:
+            return {"forms": self.forms}
+        key = next((word for word, function in _KEYS_BY_WORD.items() if function is self.key), self.key)
+        return {"labels": self.items, "grows": self.grows, "key": key}
+
+    @classmethod
+    def from_description(cls, kind: str, description: State) -> "Labels":
+        match description:
+            case {"count": int(count)}:
+                return cls(kind, count)
+            case {"forms": list(forms)}:
+                return cls.of_forms(kind, forms)
+            case {"labels": list(items), "grows": bool(grows), "key": key}:
+                labels = cls(kind, None if grows else items, _KEYS_BY_WORD[key] if isinstance(key, str) else key)
+                if grows:
+                    labels._fill(list(items))
+                return labels
+        raise ValueError(f"the {kind}s are not described")
 
     def _checked_size(self, size: object) -> int:
         checked = checks.count(f"n_{self.kind}s", size, most=None)
@@ -103,7 +140,7 @@ class Labels:
         twin = object.__new__(Labels)
         vars(twin).update(vars(self), kind=kind or self.kind)
         if self.grows:
-            twin.items, twin._positions = list(self.items or ()), dict(self._positions)
+            vars(twin).update(items=list(self.items or ()), _positions=dict(self._positions))
         return twin
 
     def with_spare(self, name: str) -> Space:
@@ -118,11 +155,11 @@ class Labels:
         """The label of what the user passed."""
         if self.key is None:
             return value  # type: ignore[no-any-return]
-        return value.label if type(value) is _Quoted else self.key(value)
+        return value.label if type(value) is Quoted else self.key(value)
 
     def quote(self, label: Hashable) -> Any:
         """What to pass in order to mean `label`, without the key being applied to it again."""
-        return label if self.key in (None, freeze) else _Quoted(label)
+        return label if self.key in (None, freeze) else Quoted(label)
 
     def find(self, value: Any) -> int | None:
         """The index of `value`, or `None` if it has none yet. Raises if it never can."""
@@ -163,12 +200,13 @@ class Labels:
         self.items.append(label)
         return len(self.items) - 1
 
-    def fill(self, labels: list[Hashable]) -> None:
+    def _fill(self, labels: list[Hashable]) -> None:
         """Start with `labels`, which must all differ."""
         if _NEVER_MISSING.issuperset(map(type, labels)):
             positions = dict(zip(labels, range(len(labels)), strict=True))
             if len(positions) == len(labels):
-                self.items, self._positions = labels, positions
+                self.items = labels
+                self._positions = positions
                 return
         for label in labels:
             if label in self._positions:
@@ -207,7 +245,10 @@ class Labels:
         return np.fromiter(self.items, object, len(self.items)).take(indices)
 
     def allowed(self, legal: Any, name: str) -> list[int]:
-        """The indices that a mask allows, or that a set (or, if they are not numbers, a list) of labels has."""
+        """The indices that a mask allows, or that a set of labels has.
+
+        A list is read as labels if the labels grow or it holds anything but numbers, and otherwise as a mask.
+        """
         if isinstance(legal, str) or not isinstance(legal, Iterable):
             raise TypeError(f"{name} must be a mask or a set of {self.kind}s, not {legal!r}")
         if isinstance(legal, Set):
@@ -216,60 +257,48 @@ class Labels:
         listed = as_list(legal)
         if self.grows or not (isinstance(legal, np.ndarray) or all(map(_is_flag_like, listed))):
             return sorted({self.add(label) for label in listed})
+        if not hasattr(legal, "ndim") and self.has_two_readings(listed):
+            mask = [bool(flag) for flag in listed]
+            raise ValueError(
+                f"{name}={legal!r} has two readings; write {mask} for a mask, or {{0, 1}} for these two {self.kind}s"
+            )
         if len(listed) != len(self) or listed.count(0) + listed.count(1) != len(listed):
             raise ValueError(f"{name} must be a mask of {len(self)} booleans, or a set of {self.kind}s: {legal!r}")
         return [index for index, flag in enumerate(listed) if flag]
 
-    def translation(self, other: "Labels", owner: str) -> Indices | None:
-        """For each of `other`'s labels its index here, or `NOWHERE`. `None` if the indices agree already.
+    def has_two_readings(self, legal: Any) -> bool:
+        """Whether this plain list is both a mask and a list of distinct labels that allows other actions.
+
+        Only `[0, 1]` and `[1, 0]` can be, where the labels are 0 and 1: any longer mask repeats a number.
+        """
+        return (
+            len(self) == 2
+            and isinstance(legal, list | tuple)
+            and all(isinstance(item, numbers.Integral) and not isinstance(item, bool) for item in legal)
+            and sorted(legal) == [0, 1]
+            and set(self.sequence) == {0, 1}
+        )
+
+    def translation(self, game_labels: "Labels", owner: str) -> Indices | None:
+        """For each of a game's labels its index here, or `NOWHERE`. `None` if the indices agree already.
 
         Plain numbers stand for positions, so they fit any labels that are as many.
         """
-        if self.items is None and len(self) != len(other):
-            raise ValueError(f"{owner} has {len(self)} {self.kind}s, but the game has {len(other)}")
-        if self.items is None or self.items is other.items:
+        if self.items is None and len(self) != len(game_labels):
+            raise ValueError(f"{owner} has {len(self)} {self.kind}s, but the game has {len(game_labels)}")
+        if self.items is None or self.items is game_labels.items:
             return None
-        found = np.array([self._positions.get(label, NOWHERE) for label in other.sequence], np.uint32)
+        found = np.array([self._positions.get(label, NOWHERE) for label in game_labels.sequence], np.uint32)
         if not self.grows and NOWHERE in found:
-            raise ValueError(f"{owner} does not have the game's {self.kind} {other[int(found.argmax())]!r}")
-        return None if np.array_equal(found, np.arange(len(other))) else found
+            raise ValueError(f"{owner} does not have the game's {self.kind} {game_labels[int(found.argmax())]!r}")
+        return None if np.array_equal(found, np.arange(len(game_labels))) else found
 
-    def shortcuts(self) -> tuple[int, dict[Hashable, int] | None, list[Any] | None]:
-        """What the native module looks labels up in: a bound on plain numbers, or the positions; and the forms."""
-        if self.key not in (None, freeze):
-            return 0, None, self.items
-        return (self._size, None, None) if self.items is None else (0, self._positions, self.forms or self.items)
-
-
-@dataclass(frozen=True)
-class Names:
-    """All the labels of a game or an agent."""
-
-    states: Labels
-    actions: Labels
-    adversary_actions: Labels
-
-    @classmethod
-    def of(cls, states: "Space | Labels", actions: "Space | Labels", adversary_actions: "Space | Labels") -> "Names":
-        def labels(kind: str, space: Space | Labels) -> Labels:
-            return space.copy(kind) if isinstance(space, Labels) else Labels(kind, space)
-
-        return cls(labels("state", states), labels("action", actions), labels("adversary_action", adversary_actions))
-
-    @property
-    def sizes(self) -> tuple[int, int, int]:
-        return len(self.states), len(self.actions), len(self.adversary_actions)
-
-    def place(self, subject: str, state: int, action: int | None, adversary_action: int | None) -> str:
-        """How an error names a place, such as `transitions[3, 1]`."""
-        where = [self.states[state]]
-        if action is not None:
-            where.append(self.actions[action])
-        if adversary_action is not None and (action is None or len(self.adversary_actions) > 1):
-            where.append(self.adversary_actions[adversary_action])
-        if subject in ("action", "adversary_action"):
-            return f"{subject} {where[-1]!r} in state {where[0]!r}"
-        return f"{subject}{where!r}"
+    def shortcuts(self) -> Shortcuts:
+        if self.key not in (None, freeze):  # The user's function must see every value.
+            return Shortcuts(plain_count=0, positions=None, forms=self.items)
+        if self.items is None:
+            return Shortcuts(plain_count=self._size, positions=None, forms=None)
+        return Shortcuts(plain_count=0, positions=self._positions, forms=self.forms or self.items)
 
 
 def as_list(values: Iterable[Any]) -> list[Any]:

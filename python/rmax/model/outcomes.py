@@ -10,21 +10,25 @@ from numpy.typing import ArrayLike, NDArray
 from rmax._core import NOWHERE
 from rmax._support import checks
 from rmax._support.checks import Flags, Floats, Indices
-from rmax.model.labels import Labels, Names, Space, as_list, is_missing
+from rmax.model.labels import Labels, Space, as_list, is_missing
+from rmax.model.names import Names, Sizes
 
 
 class Entries(NamedTuple):
-    """Entries in rising order, each with a stretch of the outcomes."""
+    """A game as the core takes it: entries in rising order, each with a range of the outcomes."""
 
     keys: Indices
     """State, action and adversary action, entry after entry."""
     offsets: NDArray[np.int64]
+    """Entry `i` has the outcomes `offsets[i] : offsets[i + 1]`."""
     next_states: Indices
     probabilities: Floats
     rewards: Floats
     """By outcome if `terminated` is given, else by entry."""
     terminated: Flags | None = None
+    """By outcome."""
     termination: Floats | None = None
+    """By entry: the probability of one more outcome, which ends the episode."""
 
 
 class Outcomes(NamedTuple):
@@ -34,58 +38,65 @@ class Outcomes(NamedTuple):
     action: NDArray[Any]
     adversary_action: NDArray[Any]
     next_state: NDArray[Any]
+    """It may be `NOWHERE` after a termination."""
     probability: NDArray[Any]
     reward: NDArray[Any]
     terminated: NDArray[Any]
 
+    @property
+    def entry(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        """Each outcome's entry, as an index into an array (S, A, B)."""
+        return self.state, self.action, self.adversary_action
+
     def entries(self, names: Names) -> Entries:
-        _, actions, replies = names.sizes
-        key = (self.state.astype(np.int64) * actions + self.action) * replies + self.adversary_action
+        sizes = names.sizes
+        number = (self.state.astype(np.int64) * sizes.actions + self.action) * sizes.adversary_actions
+        number = number + self.adversary_action
         rows = self
-        if (key[1:] < key[:-1]).any():
-            order = np.argsort(key, kind="stable")
-            key, rows = key[order], Outcomes(*(column[order] for column in self))
-        offsets = np.flatnonzero(np.concatenate([[True], key[1:] != key[:-1], [True]])).astype(np.int64)
-        keys = np.stack([column[offsets[:-1]].astype(np.uint32) for column in rows[:3]], axis=1)
+        if (number[1:] < number[:-1]).any():
+            order = np.argsort(number, kind="stable")
+            number = number[order]
+            rows = Outcomes(*(column[order] for column in self))
+        offsets = np.flatnonzero(np.concatenate([[True], number[1:] != number[:-1], [True]])).astype(np.int64)
+        keys = np.stack([column[offsets[:-1]].astype(np.uint32) for column in rows.entry], axis=1)
         return Entries(
-            keys.ravel(),
-            offsets,
-            np.require(rows.next_state, np.uint32, ["C", "A"]),
-            np.require(rows.probability, np.float64, ["C", "A"]),
-            np.require(rows.reward, np.float64, ["C", "A"]),
-            np.require(rows.terminated, bool, ["C", "A"]),
+            keys=keys.ravel(),
+            offsets=offsets,
+            next_states=np.require(rows.next_state, np.uint32, ["C", "A"]),
+            probabilities=np.require(rows.probability, np.float64, ["C", "A"]),
+            rewards=np.require(rows.reward, np.float64, ["C", "A"]),
+            terminated=np.require(rows.terminated, bool, ["C", "A"]),
         )
 
 
-def from_arrays(
+def entries_from_arrays(
     rewards: Floats,
     transitions: Any,
     termination: ArrayLike | None,
-    masks: tuple[ArrayLike | None, ArrayLike | None],
+    legal: ArrayLike | None,
+    adversary_legal: ArrayLike | None,
 ) -> Entries:
     """The legal entries of a game whose `rewards` have shape (S, A) or (S, A, B)."""
-    states, actions, replies = sizes = (*rewards.shape, 1)[:3]
-    own, other = (
-        _mask("legal", masks[0], states, actions),
-        _mask("adversary_legal", masks[1], states, replies),
-    )
-    is_legal = (own[:, :, None] & other[:, None, :]).ravel()
-    legal = slice(None) if is_legal.all() else is_legal
+    sizes = Sizes(*rewards.shape)
+    mask = _mask("legal", legal, sizes.states, sizes.actions)
+    adversary_mask = _mask("adversary_legal", adversary_legal, sizes.states, sizes.adversary_actions)
+    is_legal = (mask[:, :, None] & adversary_mask[:, None, :]).ravel()
+    kept = slice(None) if is_legal.all() else is_legal  # A slice copies nothing.
     keys = np.empty((*sizes, 3), np.uint32)
     keys[..., 0], keys[..., 1], keys[..., 2] = np.indices(sizes, sparse=True)
-    paid = rewards.ravel()[legal]
-    if paid.min() == -np.inf:
+    kept_rewards = rewards.ravel()[kept]
+    if kept_rewards.min() == -np.inf:
         place = np.argwhere((rewards == -np.inf) & is_legal.reshape(rewards.shape))[0].tolist()
         raise ValueError(f"rewards{place} is -inf; to forbid an action, give legal=rewards > -inf")
-    ends = None if termination is None else checks.floats("termination", termination, rewards.shape).ravel()[legal]
-    successors = _sparse_rows if hasattr(transitions, "tocsr") else _dense_rows
-    offsets, next_states, probabilities = successors(transitions, rewards.shape, legal)
+    ends = None if termination is None else checks.floats("termination", termination, rewards.shape).ravel()[kept]
+    read_rows = _sparse_rows if hasattr(transitions, "tocsr") else _dense_rows
+    offsets, next_states, probabilities = read_rows(transitions, rewards.shape, kept)
     return Entries(
-        keys.reshape(-1, 3)[legal].ravel(),
-        offsets.astype(np.int64),
-        next_states.astype(np.uint32),
-        checks.floats("transitions", probabilities),
-        paid,
+        keys=keys.reshape(-1, 3)[kept].ravel(),
+        offsets=offsets.astype(np.int64),
+        next_states=next_states.astype(np.uint32),
+        probabilities=checks.floats("transitions", probabilities),
+        rewards=kept_rewards,
         termination=ends,
     )
 
@@ -97,27 +108,29 @@ def _mask(name: str, mask: ArrayLike | None, states: int, actions: int) -> Flags
     return flags
 
 
-def _sparse_rows(transitions: Any, shape: tuple[int, ...], legal: slice | Flags) -> tuple[NDArray[Any], ...]:
+def _sparse_rows(transitions: Any, shape: tuple[int, ...], kept: slice | Flags) -> tuple[NDArray[Any], ...]:
     if transitions.shape != (expected := (int(np.prod(shape)), shape[0])):
         raise ValueError(f"sparse transitions must have shape {expected}, a row per entry, not {transitions.shape}")
-    rows = transitions.tocsr() if isinstance(legal, slice) else transitions.tocsr()[legal]
+    rows = transitions.tocsr() if isinstance(kept, slice) else transitions.tocsr()[kept]
     return rows.indptr, rows.indices, rows.data
 
 
-def _dense_rows(transitions: ArrayLike, shape: tuple[int, ...], legal: slice | Flags) -> tuple[NDArray[Any], ...]:
+def _dense_rows(transitions: ArrayLike, shape: tuple[int, ...], kept: slice | Flags) -> tuple[NDArray[Any], ...]:
     dense = checks.real_array("transitions", transitions)
     if dense.shape != (expected := (*shape, shape[0])):
         by_action = len(shape) == 2 and dense.shape == (shape[1], shape[0], shape[0])
         advice = "; it looks like (A, S, S), so pass transitions.swapaxes(0, 1)" if by_action else ""
         raise ValueError(f"transitions must have shape {expected}, not {dense.shape}{advice}")
-    rows = dense.reshape(-1, shape[0])[legal]
+    rows = dense.reshape(-1, shape[0])[kept]
     cells = np.flatnonzero(rows != 0)
     offsets = np.searchsorted(cells, np.arange(len(rows) + 1) * shape[0])
     return offsets, cells % shape[0], rows.ravel()[cells]
 
 
-def from_columns(columns: Mapping[str, Any], spaces: tuple[Space, Space, Space]) -> tuple[Outcomes, Names]:
-    """The outcomes of a table with any labels. `spaces` fixes the labels where it is not `None`."""
+def outcomes_from_columns(
+    columns: Mapping[str, Any], states: Space, actions: Space, adversary_actions: Space
+) -> tuple[Outcomes, Names]:
+    """The outcomes of a table with any labels. Labels that are left as `None` are taken from the table."""
     if not hasattr(columns, "keys"):
         raise TypeError(f"columns must be a mapping or a data frame, not {type(columns).__name__}")
     given = set(columns.keys())
@@ -132,17 +145,20 @@ def from_columns(columns: Mapping[str, Any], spaces: tuple[Space, Space, Space])
             raise ValueError(f"the column {name!r} has {len(column)} rows, but 'state' has {rows}")
     terminated = checks.flags("terminated", table.get("terminated", np.zeros(rows, bool)), (rows,))
     state, action, reached = (_column(table[name]) for name in ("state", "action", "next_state"))
-    reply = _column(table.get("adversary_action", np.zeros(rows, int)))
+    adversary_action = _column(table.get("adversary_action", np.zeros(rows, int)))
     # After a termination the next state means nothing, and may be left empty.
-    going = reached[~terminated] if isinstance(reached, np.ndarray) else list(compress(reached, ~terminated))
-    found = ((state, going), (action,), (reply,))
-    names = Names.of(*(_discover(*seen) if space is None else space for space, seen in zip(spaces, found, strict=True)))
+    successors = reached[~terminated] if isinstance(reached, np.ndarray) else list(compress(reached, ~terminated))
+    names = Names.of(
+        _discover(state, successors) if states is None else states,
+        _discover(action) if actions is None else actions,
+        _discover(adversary_action) if adversary_actions is None else adversary_actions,
+    )
     next_state = np.full(rows, NOWHERE, np.uint32)
-    next_state[~terminated] = _indices(names.states, "next_state", going)
+    next_state[~terminated] = _indices(names.states, "next_state", successors)
     outcomes = Outcomes(
         _indices(names.states, "state", state),
         _indices(names.actions, "action", action),
-        _indices(names.adversary_actions, "adversary_action", reply),
+        _indices(names.adversary_actions, "adversary_action", adversary_action),
         next_state,
         checks.floats("probability", table["probability"], (rows,)),
         checks.floats("reward", table["reward"], (rows,)),

@@ -1,9 +1,12 @@
-"""`Policy`: a strategy for every state."""
+"""`Policy`: a strategy for every state.
+
+The functions below the class are the internal API: how the rest of rmax builds a policy, and sees one by index.
+"""
 
 import copy
 import random
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -11,10 +14,16 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from rmax import _core
 from rmax._support import checks
 from rmax._support.checks import Floats
-from rmax.model.game import Game, require_game
-from rmax.model.labels import Labels, Names, Space
+from rmax._support.pickling import State, public, upgraded, versioned
+from rmax.model.game import Game, names_of, native_game, require_game
+from rmax.model.labels import Labels, Space
+from rmax.model.names import Names
+
+Support = list[tuple[int, float]]
+"""A strategy, as the index and the probability of each action that it plays."""
 
 
+@public("rmax")
 class Policy:
     """How one side plays every state. It goes wherever an agent or an adversary goes, and does not learn.
 
@@ -41,29 +50,25 @@ class Policy:
         actions: Space = None,
         seed: int | None = None,
     ) -> None:
-        weights = checks.floats("probabilities", probabilities)
-        if weights.ndim not in (2, 3) or weights.size == 0:
-            raise ValueError(f"a policy must have shape (S, A) or (T, S, A), and not be empty, but has {weights.shape}")
-        *steps, n_states, n_actions = weights.shape
+        array = checks.floats("probabilities", probabilities)
+        if array.ndim not in (2, 3) or array.size == 0:
+            raise ValueError(f"a policy must have shape (S, A) or (T, S, A), and not be empty, but has {array.shape}")
+        horizon = len(array) if array.ndim == 3 else None
+        n_states, n_actions = array.shape[-2:]
         names = Names.of(n_states if states is None else states, n_actions if actions is None else actions, 1)
-        if names.sizes[:2] != (n_states, n_actions):
-            raise ValueError(f"the labels are for the shape {names.sizes[:2]}, but the policy has {weights.shape}")
-        native = _core.Policy(weights.ravel(), n_states, n_actions, steps[0] if steps else None, names)
-        self._adopt(native, names.states, names.actions, None, checks.seed(seed))
+        if (labelled := (len(names.states), len(names.actions))) != (n_states, n_actions):
+            raise ValueError(f"the labels are for the shape {labelled}, but the policy has {array.shape}")
+        native = _core.Policy(array.ravel(), n_states, n_actions, horizon, names)
+        self.discount = None
+        self._set_up(native, names.states, names.actions, checks.seed(seed))
 
-    @staticmethod
-    def _of(
-        native: _core.Policy, states: Labels, actions: Labels, discount: float | None, seed: int | None = None
-    ) -> "Policy":
-        policy = Policy.__new__(Policy)
-        policy._adopt(native, states.copy(), actions.copy(), discount, seed)
-        return policy
-
-    def _adopt(
-        self, native: _core.Policy, states: Labels, actions: Labels, discount: float | None, seed: int | None
-    ) -> None:
-        self._native, self._states, self._actions, self.discount = native, states, actions, discount
-        self._step, self._seed = 0, seed
+    def _set_up(self, native: _core.Policy, states: Labels, actions: Labels, seed: int | None) -> None:
+        self._native = native
+        self._states = states
+        self._actions = actions
+        self._step = 0
+        self._seed = seed
+        # Seeding a generator is slow beside making a policy, so it waits for the first draw.
         self._random: random.Random | None = None
 
     @property
@@ -80,28 +85,29 @@ class Policy:
 
     def seed(self, seed: int | None) -> "Policy":
         """Restart the draws of `act` from `seed`, and return the policy."""
-        self._seed, self._random = checks.seed(seed), None
+        self._seed = checks.seed(seed)
+        self._random = None
         return self
 
     def strategy(self, state: Any, legal: Any = None, *, step: int | None = None) -> Floats:
         """The probability of each action in `state`, at `step` of an episode or else now.
 
-        In a state that the policy knows nothing of, all `legal` actions are equally likely.
+        In a state that the policy knows nothing of, all `legal` actions are equally likely. Any of them that are
+        not among `actions` come after those, in this one result.
         """
-        support = self._support(state, legal, step)
-        strategy = np.zeros(len(self._actions))
-        for action, probability in support:
-            strategy[action] = probability
-        return strategy
+        actions, support = self._support(state, legal, step)
+        return dense_strategy(support, len(actions))
 
     def act(self, state: Any, legal: Any = None, adversary_legal: Any = None) -> Any:
         """Draw an action for `state`."""
-        support = self._support(state, legal, None)
+        actions, support = self._support(state, legal, None)
         if len(support) == 1:
-            return self._actions.form(support[0][0])
-        self._random = self._random or random.Random(self._seed)
-        actions, probabilities = zip(*support, strict=True)
-        return self._actions.form(self._random.choices(actions, probabilities)[0])
+            ((action, _),) = support
+        else:
+            self._random = self._random or random.Random(self._seed)
+            indices, probabilities = zip(*support, strict=True)
+            (action,) = self._random.choices(indices, probabilities)
+        return actions.form(action)
 
     def observe(
         self,
@@ -124,52 +130,110 @@ class Policy:
     def for_game(self, game: Game) -> "Policy":
         """The policy as it plays `game`: with the game's labels, and only legal actions in states that it never met."""
         require_game(game)
-        names = game._names
-        return Policy._of(self._fitted(game, adversary=False), names.states, names.actions, self.discount, self._seed)
+        names = names_of(game)
+        fitted = fit_policy(self, game, adversary=False)
+        return policy_from_native(fitted, names.states, names.actions, self.discount, self._seed)
 
-    def _support(self, state: Any, legal: Any, step: int | None) -> list[tuple[int, float]]:
+    def _support(self, state: Any, legal: Any, step: int | None) -> tuple[Labels, Support]:
+        """The strategy, and the labels that its indices refer to."""
         index = self._states.find(state)
         step = self._step if step is None else checks.count("step", step, least=0)
         support = [] if index is None else self._native.strategy(index, step)
         if legal is None and support:
-            return support
-        allowed = range(len(self._actions)) if legal is None else self._actions.allowed(legal, "legal")
+            return self._actions, support
+        # `legal` may bring new labels, which a policy does not keep.
+        actions = self._actions.copy() if self._actions.grows else self._actions
+        allowed = range(len(actions)) if legal is None else actions.allowed(legal, "legal")
         if not allowed:
             raise ValueError(f"there is no legal action in state {state!r}")
-        kept = [pair for pair in support if pair[0] in allowed] or [(action, 1.0) for action in allowed]
-        total = sum(weight for _, weight in kept)
-        return [(action, weight / total) for action, weight in kept]
-
-    def _fitted(self, game: Game, *, adversary: bool) -> _core.Policy:
-        """The same policy over exactly the legal actions that its side has in `game`."""
-        owner = "the adversary's policy" if adversary else "the policy"
-        theirs = game._names.adversary_actions if adversary else game._names.actions
-        states, found = (
-            self._states.translation(game._names.states, owner),
-            self._actions.translation(theirs, owner),
-        )
-        actions = None
-        if found is not None:
-            actions = np.full(len(self._actions), _core.NOWHERE, np.uint32)
-            actions[found[found != _core.NOWHERE]] = np.flatnonzero(found != _core.NOWHERE)
-        return self._native.fitted(game._native, adversary, states, actions, game._names)
+        kept = [(action, probability) for action, probability in support if action in allowed]
+        kept = kept or [(action, 1.0) for action in allowed]
+        total = sum(probability for _, probability in kept)
+        return actions, [(action, probability / total) for action, probability in kept]
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("a Policy is stored compactly, so its array is always a copy")
         shape = (len(self._states), len(self._actions))
-        weights = self._native.to_dense(*shape).reshape(shape if self.horizon is None else (self.horizon, *shape))
-        return weights if dtype is None else weights.astype(dtype)
+        array = self._native.to_dense(*shape).reshape(shape if self.horizon is None else (self.horizon, *shape))
+        return array if dtype is None else array.astype(dtype)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_native": self._native.to_bytes(), "_random": copy.copy(self._random)}
+    def __copy__(self) -> Self:
+        """It shares the strategies and the labels, which never change, and has a clock and draws of its own."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _random=copy.copy(self._random))
+        return twin
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _native=_core.Policy.from_bytes(state["_native"]))
+    def __getstate__(self) -> State:
+        attributes = dict(vars(self))
+        generator = attributes.pop("_random")
+        return versioned(
+            {
+                "strategies": attributes.pop("_native").to_bytes(),
+                "states": attributes.pop("_states").describe(),
+                "actions": attributes.pop("_actions").describe(),
+                "step": attributes.pop("_step"),
+                "seed": attributes.pop("_seed"),
+                "generator": None if generator is None else generator.getstate(),
+                "attributes": attributes,
+            }
+        )
+
+    def __setstate__(self, state: State) -> None:
+        state = upgraded("policy", state)
+        vars(self).update(state["attributes"])
+        states = Labels.from_description("state", state["states"])
+        actions = Labels.from_description("action", state["actions"])
+        self._set_up(_core.Policy.from_bytes(state["strategies"]), states, actions, state["seed"])
+        self._step = state["step"]
+        if state["generator"] is not None:
+            self._random = random.Random()
+            self._random.setstate(state["generator"])
 
     def __repr__(self) -> str:
         clock = "" if self.horizon is None else f", horizon {self.horizon}"
         return f"<Policy: {len(self._states)} states, {len(self._actions)} actions{clock}>"
+
+
+def native_policy(policy: Policy) -> _core.Policy:
+    """The strategies, by the policy's own indices. `fit_policy` gives them by a game's."""
+    return policy._native  # noqa: SLF001
+
+
+def policy_labels(policy: Policy) -> tuple[Labels, Labels]:
+    """The labels of its states, and of its actions."""
+    return policy._states, policy._actions  # noqa: SLF001
+
+
+def policy_from_native(
+    native: _core.Policy, states: Labels, actions: Labels, discount: float | None, seed: int | None = None
+) -> Policy:
+    policy = Policy.__new__(Policy)
+    policy.discount = discount
+    policy._set_up(native, states.copy(), actions.copy(), seed)  # noqa: SLF001
+    return policy
+
+
+def fit_policy(policy: Policy, game: Game, *, adversary: bool) -> _core.Policy:
+    """The same policy by `game`'s indices, over exactly the legal actions that its side has there."""
+    owner = "the adversary's policy" if adversary else "the policy"
+    names = names_of(game)
+    states, actions = policy_labels(policy)
+    state_in_policy = states.translation(names.states, owner)
+    action_in_policy = actions.translation(names.adversary_actions if adversary else names.actions, owner)
+    action_in_game = None
+    if action_in_policy is not None:
+        is_shared = action_in_policy != _core.NOWHERE
+        action_in_game = np.full(len(actions), _core.NOWHERE, np.uint32)
+        action_in_game[action_in_policy[is_shared]] = np.flatnonzero(is_shared)
+    return native_policy(policy).fitted(native_game(game), adversary, state_in_policy, action_in_game, names)
+
+
+def dense_strategy(support: Support, n_actions: int) -> Floats:
+    strategy = np.zeros(n_actions)
+    for action, probability in support:
+        strategy[action] = probability
+    return strategy
 
 
 def as_policy(name: str, policy: object, kinds: str = "a Policy") -> Policy:

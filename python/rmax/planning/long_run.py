@@ -7,8 +7,9 @@ import numpy as np
 
 from rmax._core import NOWHERE
 from rmax._support.checks import Floats
-from rmax.model.game import Game, require_game
-from rmax.model.labels import Names
+from rmax._support.pickling import Result, public
+from rmax.model.game import Game, game_from_outcomes, outcomes_of, require_game
+from rmax.model.names import Names
 from rmax.model.outcomes import Outcomes
 from rmax.planning.graphs import Numbers, end_components
 from rmax.planning.solving import Solution, solve
@@ -23,8 +24,9 @@ _MOST_SWEEPS = 1000
 """A game that takes more sweeps than this at one discount would take too long at a higher one."""
 
 
+@public("rmax")
 @dataclass(frozen=True)
-class LongRunValue:
+class LongRunValue(Result):
     """Proven bounds on the best reward per step."""
 
     lower: float
@@ -54,7 +56,7 @@ def _endless(game: Game) -> Game:
     Each step becomes two, the first of which pays double. All ends can then share one state that draws the start,
     where leading each straight there would multiply their outcomes by the number of start states.
     """
-    rows, n_states = game._outcomes(), game.n_states
+    rows, n_states = outcomes_of(game), game.n_states
     if not rows.terminated.any():
         return game
     live, starts = np.flatnonzero(game.legal.any(axis=1)), np.flatnonzero(game.start)
@@ -65,7 +67,7 @@ def _endless(game: Game) -> Game:
     second = Outcomes(state, zeros, zeros, np.concatenate([live, starts]), chance, zeros, zeros)
     both = Outcomes(*map(np.concatenate, zip(first, second, strict=True)))
     names = Names.of(2 * n_states + 1, game.n_actions, game.n_adversary_actions)
-    return Game._from_outcomes(both, names, np.pad(game.start, (0, n_states + 1)))
+    return game_from_outcomes(both, names, np.pad(game.start, (0, n_states + 1)))
 
 
 def _bounds(game: Game) -> Iterator[tuple[float, float]]:
@@ -110,7 +112,7 @@ def _best_reply(game: Game, adversary: Floats) -> float:
 
     Play settles in an end component, so bound what each can pay, and then the choice among them.
     """
-    rows = game._outcomes()
+    rows = outcomes_of(game)
     chance = rows.probability * adversary[rows.state, rows.adversary_action]
     state, action, next_state = (
         column[chance > 0].astype(np.intp) for column in (rows.state, rows.action, rows.next_state)
@@ -146,4 +148,4 @@ def _solve_mdp(
     n_states: int, state: Numbers, action: Numbers, next_state: Numbers, chance: Floats, reward: Floats
 ) -> Solution:
     rows = Outcomes(state, action, np.zeros_like(state), next_state, chance, reward, next_state == NOWHERE)
-    return solve(Game._from_outcomes(rows, Names.of(n_states, action.max() + 1, 1), state[0]), discount=DISCOUNT)
+    return solve(game_from_outcomes(rows, Names.of(n_states, action.max() + 1, 1), state[0]), discount=DISCOUNT)

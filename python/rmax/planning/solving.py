@@ -7,12 +7,14 @@ from numpy.typing import ArrayLike
 from rmax import _core
 from rmax._support import checks
 from rmax._support.checks import Floats
-from rmax.model.game import Game, require_game
-from rmax.model.policy import Policy, as_policy
+from rmax._support.pickling import Result, public
+from rmax.model.game import Game, names_of, native_game, require_game
+from rmax.model.policy import Policy, as_policy, fit_policy, policy_from_native
 
 
+@public("rmax")
 @dataclass(frozen=True, eq=False)
-class Solution:
+class Solution(Result):
     """Optimal play in a game."""
 
     value: float
@@ -29,8 +31,9 @@ class Solution:
     """Those among them that needed an LP."""
 
 
+@public("rmax")
 @dataclass(frozen=True, eq=False)
-class MatrixSolution:
+class MatrixSolution(Result):
     """Optimal play in a matrix game."""
 
     value: float
@@ -62,13 +65,21 @@ def solve(
     """
     require_game(game)
     horizon, discount = checks.objective(horizon, discount)
-    limits = checks.number("tolerance", tolerance), checks.workers("threads", threads)
-    values, gap, own, other, *work = _core.solve(game._native, horizon, discount, *limits)
-    names = game._names
-    policy = Policy._of(own, names.states, names.actions, discount)
-    adversary_policy = Policy._of(other, names.states, names.adversary_actions, discount)
-    # A BLAS product would wake its own threads, and its rounding would depend on their number.
-    return Solution(float((values * game.start).sum()), gap, values, policy, adversary_policy, *work)
+    tolerance = checks.number("tolerance", tolerance)
+    threads = checks.workers("threads", threads)
+    solved = _core.solve(native_game(game), horizon, discount, tolerance, threads)
+    values, gap, policy, adversary_policy, stage_games, lp_solves = solved
+    names = names_of(game)
+    return Solution(
+        # A BLAS product would wake its own threads, and its rounding would depend on their number.
+        value=float((values * game.start).sum()),
+        gap=gap,
+        values=values,
+        policy=policy_from_native(policy, names.states, names.actions, discount),
+        adversary_policy=policy_from_native(adversary_policy, names.states, names.adversary_actions, discount),
+        stage_games=stage_games,
+        lp_solves=lp_solves,
+    )
 
 
 def evaluate(
@@ -87,9 +98,11 @@ def evaluate(
     policy = as_policy("policy", policy)
     if horizon is None and discount is None:
         horizon, discount = policy.horizon, policy.discount
-    own = policy._fitted(game, adversary=False)
-    other = None if adversary is None else as_policy("adversary", adversary)._fitted(game, adversary=True)
-    return _core.evaluate(game._native, own, other, *checks.objective(horizon, discount))
+    fitted = fit_policy(policy, game, adversary=False)
+    fitted_adversary = (
+        None if adversary is None else fit_policy(as_policy("adversary", adversary), game, adversary=True)
+    )
+    return _core.evaluate(native_game(game), fitted, fitted_adversary, *checks.objective(horizon, discount))
 
 
 def solve_matrix_game(payoffs: ArrayLike) -> MatrixSolution:

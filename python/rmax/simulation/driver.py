@@ -13,15 +13,16 @@ from rmax import _core
 from rmax._support import checks
 from rmax._support.atomic import Location
 from rmax._support.checks import Indices
+from rmax._support.pickling import Result, public
 from rmax._support.progress import Report, reporter
-from rmax.adapters import live as _live
+from rmax.adapters.live import connect
 from rmax.adapters.live.one_player import MaskFunction, OnePlayer
 from rmax.adapters.live.seats import Scripted, Seat
 from rmax.adapters.live.two_players import TwoPlayers
-from rmax.agents.base import Agent
-from rmax.model.game import Game
+from rmax.agents.base import Agent, agent_names, checkpoint_parts
+from rmax.model.game import Game, names_of, native_game
 from rmax.model.labels import Labels
-from rmax.model.policy import Policy, as_policy
+from rmax.model.policy import Policy, as_policy, fit_policy, native_policy, policy_from_native, policy_labels
 from rmax.planning.solving import solve
 from rmax.simulation.autosave import Autosave, autosaving
 
@@ -36,8 +37,9 @@ _STRETCH = 10_000
 """The most steps in a live environment between two chances to report and to save."""
 
 
+@public("rmax")
 @dataclass(frozen=True, eq=False)
-class Run:
+class Run(Result):
     """What happened in a simulation."""
 
     curve: dict[str, NDArray[Any]]
@@ -96,7 +98,7 @@ def simulate(
             - `"blocker"` picks the action least likely to show the agent an unknown entry.
         seed: Decides the transitions and both sides' draws. In a live environment a learner draws from its own seed.
         progress: `True` for a bar on a terminal, or a function that is told the steps done.
-        save: A file to save the agent to as it goes, on Ctrl-C and at the end. Saving does not change the run.
+        save: A file to save the agent to as it goes, and however the run ends. Saving does not change the run.
         player: The agent's seat in a PettingZoo environment; by default the one that it was made for.
         legal: For a Gymnasium environment, a function from the observation and the info to the legal actions.
     """
@@ -105,7 +107,7 @@ def simulate(
     check_adversary(adversary)
     with reporter(progress, steps, "learning") as report, autosaving(own, save) as autosave:
         if not isinstance(env, Game):
-            live = _live.connect(env, own.player if player is None else player)
+            live = connect(env, own.player if player is None else player)
             columns = _play_live(live, own, steps, adversary, seed, report, autosave, legal)
         elif player is None and legal is None:
             columns = _play(env, own, steps, adversary, seed, report, autosave)
@@ -142,23 +144,23 @@ def _play(
     if isinstance(adversary, str):
         opponent = "random" if game.n_adversary_actions == 1 else adversary
         if opponent == "minimax":
-            opponent = solve(game, horizon=horizon, discount=discount, threads=1).adversary_policy._native
+            opponent = native_policy(solve(game, horizon=horizon, discount=discount, threads=1).adversary_policy)
     elif callable(adversary):
-        names = game._names
+        names = names_of(game)
         opponent = lambda state: names.adversary_actions.add(adversary(names.states[state]))  # noqa: E731
     else:
         opponent = _seat(game, _player("adversary", adversary), is_adversary=True)
     own = _seat(game, agent, is_adversary=False)
     # An error names a state by the number of whoever met it.
-    names = agent._names if isinstance(agent, Agent) and agent._names.states.grows else game._names
-    return _core.simulate(game._native, own, opponent, steps, seed, (horizon, discount), report, autosave, names)
+    names = agent_names(agent) if isinstance(agent, Agent) and agent_names(agent).states.grows else names_of(game)
+    return _core.simulate(native_game(game), own, opponent, steps, seed, (horizon, discount), report, autosave, names)
 
 
 def _seat(game: Game, player: Agent | Policy, *, is_adversary: bool) -> _core.Policy | tuple[Agent, Indices | None]:
     """A policy fitted to the game, or an agent with its numbers for the game's states."""
     if isinstance(player, Policy):
-        return player._fitted(game, adversary=is_adversary)
-    owner, own, theirs = "the adversary" if is_adversary else "the agent", player._names, game._names
+        return fit_policy(player, game, adversary=is_adversary)
+    owner, own, theirs = "the adversary" if is_adversary else "the agent", agent_names(player), names_of(game)
     sides = [theirs.adversary_actions, theirs.actions] if is_adversary else [theirs.actions, theirs.adversary_actions]
     pairs = list(zip((own.states, own.actions, own.adversary_actions), (theirs.states, *sides), strict=True))
     for labels, wanted in pairs[1:]:
@@ -206,7 +208,7 @@ def _play_live(
         if report is not None and stop < steps:
             report(stop)
         if autosave is not None and isinstance(agent, Agent) and autosave.is_due():
-            autosave.write(*agent._save())
+            autosave.write(*checkpoint_parts(agent))
     return tuple(curve)
 
 
@@ -230,11 +232,12 @@ def _live_adversary(adversary: Adversary, actions: tuple[Labels, ...], seed: int
 def _live_seat(owner: str, player: Agent | Policy, actions: tuple[Labels, ...], seed: int) -> Seat:
     """`actions` are the environment's, for this side and for the other."""
     if isinstance(player, Agent):
-        seat, own = Seat(player, player._names.states, learns=True), [player.actions, player.adversary_actions]
+        seat, own = Seat(player, agent_names(player).states, learns=True), [player.actions, player.adversary_actions]
     else:
         # A copy, so that the user's policy keeps its own clock and draws.
-        twin = Policy._of(player._native, player._states, player._actions, player.discount, seed)
-        seat, own = Seat(twin, twin._states), [player.actions]
+        states, own_actions = policy_labels(player)
+        twin = policy_from_native(native_policy(player), states, own_actions, player.discount, seed)
+        seat, own = Seat(twin, states), [player.actions]
     for labels, wanted in zip(own, actions, strict=False):
         if list(labels) != list(wanted.sequence):
             raise ValueError(f"{owner} has other {wanted.kind}s than the environment; make it with for_env")

@@ -7,27 +7,30 @@ from numpy.typing import ArrayLike
 
 from rmax._support import checks
 from rmax._support.checks import Flags, Floats
-from rmax.model.game import Game, require_game
-from rmax.model.labels import Names
+from rmax._support.pickling import Result, public
+from rmax.model.game import Game, game_from_outcomes, names_of, outcomes_of, require_game
+from rmax.model.names import Names
 from rmax.model.outcomes import Outcomes
 from rmax.model.policy import Policy
 from rmax.planning.solving import evaluate, solve
 
 
+@public("rmax.theory")
 @dataclass(frozen=True)
-class Distance:
+class Distance(Result):
     """How far apart two games are, each at its worst entry. The end of an episode counts as a successor."""
 
     reward: float
     """The difference of the mean rewards."""
     probability: float
-    """The difference in the chance of one successor."""
+    """The difference in the probability of one successor."""
     l1: float
     """The sum of those differences over all successors."""
 
 
+@public("rmax.theory")
 @dataclass(frozen=True, eq=False)
-class ExploreOrExploit:
+class ExploreOrExploit(Result):
     """What the induced game's optimal policy does in the true game in T steps, from each state.
 
     For every `alpha`, either `reward >= value - alpha` or `chance >= alpha / R`.
@@ -38,7 +41,7 @@ class ExploreOrExploit:
     reward: Floats
     """The policy's expected reward per step."""
     chance: Floats
-    """Its chance of playing an unknown entry."""
+    """Its probability of playing an unknown entry."""
     policy: Policy = field(repr=False)
 
 
@@ -52,16 +55,18 @@ def distance(game: Game, other: Game) -> Distance:
     if (differs := np.hstack([game.legal != other.legal, game.adversary_legal != other.adversary_legal])).any():
         state = game.states[int(differs.any(axis=1).argmax())]
         raise ValueError(f"the games' legal actions differ in state {state!r}")
-    theirs = other._outcomes()
-    rows = _joined(game._outcomes(), theirs._replace(probability=-theirs.probability))
-    _, entry = np.unique(np.ravel_multi_index(rows[:3], game._names.sizes), return_inverse=True)
-    width = game.n_states + 1
-    moves, move = np.unique(entry * width + np.where(rows.terminated, width - 1, rows.next_state), return_inverse=True)
-    differences = np.abs(np.bincount(move, rows.probability))
+    # With one game's probabilities negated, a sum over both games is a difference.
+    other_rows = outcomes_of(other)
+    rows = _joined(outcomes_of(game), other_rows._replace(probability=-other_rows.probability))
+    _, entry = np.unique(np.ravel_multi_index(rows.entry, names_of(game).sizes), return_inverse=True)
+    n_successors = game.n_states + 1
+    successor = np.where(rows.terminated, game.n_states, rows.next_state)
+    transitions, transition = np.unique(entry * n_successors + successor, return_inverse=True)
+    differences = np.abs(np.bincount(transition, rows.probability))
     return Distance(
         reward=float(np.abs(np.bincount(entry, rows.probability * rows.reward)).max()),
         probability=float(differences.max()),
-        l1=float(np.bincount(moves // width, differences).max()),
+        l1=float(np.bincount(transitions // n_successors, differences).max()),
     )
 
 
@@ -71,7 +76,8 @@ def simulation_bound(game: Game, other: Game, *, horizon: int) -> float:
     It is `reward + l1 * R * (T - 1) / 4` in terms of their `distance`. With equal rewards and every probability
     within `epsilon / (N T R)`, that is below `epsilon`: the paper's simulation lemma.
     """
-    apart, steps = distance(game, other), checks.count("horizon", horizon)
+    apart = distance(game, other)
+    steps = checks.count("horizon", horizon)
     reward_range = max(game.r_max, other.r_max, 0) - min(game.r_min, other.r_min, 0)
     return apart.reward + apart.l1 * reward_range * (steps - 1) / 4
 
@@ -87,15 +93,26 @@ def induced_game(game: Game, known: ArrayLike, *, r_max: float | None = None) ->
     highest = game.r_max if r_max is None else checks.number("r_max", r_max)
     if not game.r_max <= highest < np.inf:
         raise ValueError(f"r_max must be finite and at least the game's highest reward, {game.r_max}, not {highest}")
-    rows, g0, pays = game._outcomes(), game.n_states, max(highest, 0.0)
+    rows = outcomes_of(game)
+    g0 = game.n_states
+    g0_reward = max(highest, 0.0)
     rows = rows._replace(
         next_state=np.where(is_unknown, g0, rows.next_state),
-        reward=np.where(is_unknown, pays, rows.reward),
+        reward=np.where(is_unknown, g0_reward, rows.reward),
         terminated=rows.terminated & ~is_unknown,
     )
-    loop = Outcomes(*(np.array([cell]) for cell in (g0, 0, 0, g0, 1.0, pays, False)))
-    names = Names.of(game._names.states.with_spare("G0"), game._names.actions, game._names.adversary_actions)
-    return Game._from_outcomes(_joined(rows, loop), names, np.append(game.start, 0.0))
+    loop = Outcomes(
+        state=np.array([g0]),
+        action=np.array([0]),
+        adversary_action=np.array([0]),
+        next_state=np.array([g0]),
+        probability=np.array([1.0]),
+        reward=np.array([g0_reward]),
+        terminated=np.array([False]),
+    )
+    names = names_of(game)
+    names = Names.of(names.states.with_spare("G0"), names.actions, names.adversary_actions)
+    return game_from_outcomes(_joined(rows, loop), names, np.append(game.start, 0.0))
 
 
 def explore_or_exploit(
@@ -113,22 +130,30 @@ def explore_or_exploit(
     steps = checks.count("horizon", horizon)
     induced = induced_game(game, known, r_max=r_max)
     if adversary is None and game.n_adversary_actions > 1:
-        raise ValueError("give the adversary's policy: the reward and the chance must be against the same one")
+        raise ValueError(
+            "give the adversary's policy: the reward and the probability of exploring must be against the same one"
+        )
     without_g0 = np.asarray(solve(induced, horizon=steps).policy)[:, :-1]
     policy = Policy(without_g0, states=game.states, actions=game.actions)
-    # In this game the first unknown entry pays 1 and ends the episode, so a value is the chance of meeting one.
-    rows, is_unknown = game._outcomes(), _unknown_outcomes(game, known)
+    # In this game the first unknown entry pays 1 and ends the episode, so a value is the probability of one.
+    rows = outcomes_of(game)
+    is_unknown = _unknown_outcomes(game, known)
     rows = rows._replace(reward=is_unknown, terminated=rows.terminated | is_unknown)
-    hunt = Game._from_outcomes(rows, game._names, game.start)
-    total, chance = (evaluate(played, policy, adversary=adversary, horizon=steps) for played in (game, hunt))
-    return ExploreOrExploit(solve(game, horizon=steps).values / steps, total / steps, chance, policy)
+    exploration_game = game_from_outcomes(rows, names_of(game), game.start)
+    return ExploreOrExploit(
+        value=solve(game, horizon=steps).values / steps,
+        reward=evaluate(game, policy, adversary=adversary, horizon=steps) / steps,
+        chance=evaluate(exploration_game, policy, adversary=adversary, horizon=steps),
+        policy=policy,
+    )
 
 
 def _unknown_outcomes(game: Game, known: ArrayLike) -> Flags:
     require_game(game)
-    sizes, given = game._names.sizes, checks.real_array("known", known)
+    sizes = tuple(names_of(game).sizes)
+    given = checks.real_array("known", known)
     flags = checks.flags("known", given[..., None] if (*given.shape, 1) == sizes else given, sizes)
-    is_known: Flags = flags[game._outcomes()[:3]]
+    is_known: Flags = flags[outcomes_of(game).entry]
     return ~is_known
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rmax._support import checks
-from rmax.model.game import Game, require_game
+from rmax.model.game import Game, game_from_outcomes, names_of, outcomes_of, require_game
 from rmax.model.outcomes import Outcomes
 from rmax.model.policy import Policy, as_policy
 from rmax.planning.long_run import DISCOUNT
@@ -18,7 +18,7 @@ _MOST_RESTARTS = 50_000_000
 def restarting(game: Game) -> Game:
     """The game that never ends, because each end leads to the start."""
     require_game(game)
-    rows = game._outcomes()
+    rows = outcomes_of(game)
     if not rows.terminated.any():
         return game
     starts = np.flatnonzero(game.start)
@@ -30,7 +30,7 @@ def restarting(game: Game) -> Game:
     rows.next_state[rows.terminated] = reached
     rows.probability[rows.terminated] *= game.start[reached]
     rows.terminated[:] = False
-    return Game._from_outcomes(rows, game._names, game.start)
+    return game_from_outcomes(rows, names_of(game), game.start)
 
 
 def policy_return(game: Game, policy: Policy | ArrayLike) -> float:
@@ -55,13 +55,15 @@ def mixing_time(game: Game, policy: Policy | ArrayLike, *, epsilon: float, limit
     limit = checks.count("limit", limit)
     if not 0 < checks.number("epsilon", epsilon) < math.inf:
         raise ValueError(f"epsilon must be finite and above 0, not {epsilon}")
-    target, live = _return(game, policy) - epsilon, game.legal.any(axis=1)
+    target = _return(game, policy) - epsilon
+    has_actions = game.legal.any(axis=1)
     if target <= game.r_min:
         return 1
     # Worst totals are superadditive, so if T, ..., 2T - 1 all meet the target then every later step does.
+    # A step changes the surplus by a bounded amount, so the steps at which its sign cannot have changed are skipped.
     time = steps = 1
     while steps < 2 * time:
-        surplus = evaluate(game, policy, horizon=steps)[live].min() - steps * target
+        surplus = evaluate(game, policy, horizon=steps)[has_actions].min() - steps * target
         if surplus >= 0:
             steps += 1 + int(surplus / (target - game.r_min))
         else:

@@ -5,8 +5,11 @@ from fractions import Fraction
 
 from rmax._support import checks
 
-# How epsilon is spent: on the model's error (twice), planning, exploring, and bad luck.
-_MODEL, _PLANNING, _EXPLORING, _LUCK = (Fraction(percent, 100) for percent in (45, 2, 4, 4))
+# The parts of epsilon that each source of loss may use. The model's error counts twice.
+_MODEL = Fraction(45, 100)
+_PLANNING = Fraction(2, 100)
+_EXPLORING = Fraction(4, 100)
+_LUCK = Fraction(4, 100)
 
 _MOST_VISITS = 2**63 - 1
 
@@ -19,9 +22,12 @@ class Guarantee:
     ) -> None:
         names = "n_states", "n_actions", "n_adversary_actions"
         counts = [checks.count(name, size) for name, size in zip(names, sizes, strict=True)]
-        self.states, self.entries = counts[0], math.prod(counts)
+        self.states = counts[0]
+        self.entries = math.prod(counts)
         self.horizon = checks.count("horizon", horizon)
-        highest, lowest, self.epsilon = _exact("r_max", r_max), _exact("r_min", r_min), _exact("epsilon", epsilon)
+        highest = _exact("r_max", r_max)
+        lowest = _exact("r_min", r_min)
+        self.epsilon = _exact("epsilon", epsilon)
         if lowest > highest:
             raise ValueError(f"r_min must be at most r_max, but {r_min} is above {r_max}")
         if self.epsilon <= 0:
@@ -29,6 +35,7 @@ class Guarantee:
         if not 0 < _exact("delta", delta) < 1:
             raise ValueError(f"delta must be above 0 and below 1, not {delta}")
         self.precision = (max(highest, Fraction()) - min(lowest, Fraction())) / self.epsilon
+        """The range of the rewards, in units of epsilon."""
         self.log_delta = math.log(delta)
 
     def threshold(self, bound: str) -> int:
@@ -38,8 +45,9 @@ class Guarantee:
             accuracy = 4 * self.states * self.horizon * self.precision
             return max(math.ceil(accuracy**3), math.ceil(6 * confidence**3)) + 1
         if bound == "weissman":
-            rewards, successors = math.sqrt(confidence / 2), math.sqrt(2 * (self.states * math.log(2) + confidence))
-            error = Fraction(rewards + successors * (self.horizon - 1) / 4)
+            reward_error = math.sqrt(confidence / 2)
+            successor_error = math.sqrt(2 * (self.states * math.log(2) + confidence))
+            error = Fraction(reward_error + successor_error * (self.horizon - 1) / 4)
             return max(math.ceil((error * self.precision / _MODEL) ** 2), 1)
         raise ValueError(f"bound must be 'weissman' or 'paper', not {bound!r}")
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from rmax.adapters.live import spaces, wrappers
 from rmax.adapters.live.seats import Seat
-from rmax.model.labels import Labels, Names
+from rmax.model.labels import Labels
+from rmax.model.names import Names
 
 MaskFunction = Callable[[Any, dict[str, Any]], Any]
 

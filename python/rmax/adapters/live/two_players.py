@@ -9,7 +9,7 @@ import numpy as np
 
 from rmax.adapters.live import spaces
 from rmax.adapters.live.seats import Seat
-from rmax.model.labels import Names
+from rmax.model.names import Names
 
 WAITING = "waiting"
 """In a turn-based game, the state on the other side's turn is `(WAITING, what that side sees)`."""
@@ -152,7 +152,9 @@ class TurnBased(TwoPlayers):
 
 def _mask(observation: Any, info: Mapping[str, Any]) -> Any:
     has_mask = isinstance(observation, Mapping) and "action_mask" in observation
-    return observation["action_mask"] if has_mask else info.get("action_mask")
+    mask = observation["action_mask"] if has_mask else info.get("action_mask")
+    # A plain list could also be read as a list of actions.
+    return np.array(mask) if isinstance(mask, list | tuple) and all(map(np.isscalar, mask)) else mask
 
 
 def _state(seat: Seat, view: View) -> Any:

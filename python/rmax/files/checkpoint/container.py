@@ -40,7 +40,8 @@ def read(path: Location) -> tuple[bytes, bytes, bytes]:
     """The header, the durable part and the plan. None is held in memory before the checksum has passed."""
     name = os.fspath(path)
     with open(name, "rb") as file:
-        frame, size = file.read(_FRAME), os.fstat(file.fileno()).st_size
+        frame = file.read(_FRAME)
+        size = os.fstat(file.fileno()).st_size
         if not MAGIC.startswith(frame[: len(MAGIC)]):
             raise ValueError(f"{name} is not a saved rmax agent")
         if len(frame) < _FRAME:
@@ -48,8 +49,8 @@ def read(path: Location) -> tuple[bytes, bytes, bytes]:
         _, version, checksum = _PREAMBLE.unpack_from(frame)
         if version > VERSION:
             raise ValueError(f"{name} has format version {version}, which is newer than {VERSION}; upgrade rmax")
-        plan_version, header, durable, plan = _CONTENTS.unpack_from(frame, _PREAMBLE.size)
-        if size < (expected := _FRAME + header + durable + plan):
+        plan_version, header_size, durable_size, plan_size = _CONTENTS.unpack_from(frame, _PREAMBLE.size)
+        if size < (expected := _FRAME + header_size + durable_size + plan_size):
             raise ValueError(f"{name} is cut short or damaged: it has {size} of {expected} bytes")
         if size > expected:
             raise ValueError(f"{name} is damaged: it has {size} bytes, and should have {expected}")
@@ -58,7 +59,10 @@ def read(path: Location) -> tuple[bytes, bytes, bytes]:
         if version == 0 or hashlib.file_digest(file, "sha256").digest() != checksum:
             raise ValueError(f"{name} is damaged: its checksum does not match")
         file.seek(_FRAME)
-        return file.read(header), file.read(durable), file.read(plan) if plan_version == PLAN_VERSION else b""
+        header = file.read(header_size)
+        durable = file.read(durable_size)
+        plan = file.read(plan_size) if plan_version == PLAN_VERSION else b""
+        return header, durable, plan
 
 
 def _check_size(path: Location, size: int) -> None:

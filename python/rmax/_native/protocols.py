@@ -1,0 +1,105 @@
+"""All that Rust asks of the Python objects that it is given. Renaming a member here means changing `rust/bindings`."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rmax._support.checks import Flags, Floats, Indices
+
+
+class Shortcuts(NamedTuple):
+    """What lets Rust look up the usual label without running any Python. It keeps the dict and the list themselves."""
+
+    plain_count: int
+    """Integers below this are their own index."""
+    positions: dict[Hashable, int] | None
+    """The index of each label."""
+    forms: list[Any] | None
+    """What to return for each index. `None` means the index itself."""
+
+
+class LegalLists(NamedTuple):
+    """One side's legal actions at each of many steps: step `i` has `actions[offsets[i] : offsets[i + 1]]`."""
+
+    offsets: NDArray[np.int64]
+    actions: Indices
+
+
+class Labels(Protocol):
+    """The labels of the states, or of one side's actions."""
+
+    @property
+    def grows(self) -> bool: ...
+
+    def shortcuts(self) -> Shortcuts: ...
+
+    def add(self, value: Any, /) -> int:
+        """The index of what the shortcuts did not find."""
+
+    def allowed(self, legal: Any, argument: str, /) -> list[int]:
+        """The indices, in rising order, that the user's `argument` makes legal."""
+
+    def truncate(self, count: int, /) -> None:
+        """Forget the labels that a refused call added."""
+
+
+class Names(Protocol):
+    """All the labels of a game or an agent."""
+
+    @property
+    def states(self) -> Labels: ...
+    @property
+    def actions(self) -> Labels: ...
+    @property
+    def adversary_actions(self) -> Labels: ...
+
+    def place(self, subject: str, state: int, action: int | None, adversary_action: int | None, /) -> str:
+        """How an error names a place that the core knows by its indices."""
+
+
+class Autosave(Protocol):
+    """Saves an agent that a run has in use."""
+
+    def is_due(self) -> bool: ...
+
+    def write(self, durable: bytes, plan: bytes, /) -> None: ...
+
+
+class Entries(Protocol):
+    """A game to build. `rmax.model.outcomes.Entries` describes the arrays."""
+
+    @property
+    def keys(self) -> Indices: ...
+    @property
+    def offsets(self) -> NDArray[np.int64]: ...
+    @property
+    def next_states(self) -> Indices: ...
+    @property
+    def probabilities(self) -> Floats: ...
+    @property
+    def rewards(self) -> Floats: ...
+    @property
+    def terminated(self) -> Flags | None: ...
+    @property
+    def termination(self) -> Floats | None: ...
+
+
+class Steps(Protocol):
+    """Logged steps to learn from. `rmax.agents.logs.Steps` describes the arrays."""
+
+    @property
+    def states(self) -> Indices: ...
+    @property
+    def actions(self) -> Indices: ...
+    @property
+    def adversary_actions(self) -> Indices: ...
+    @property
+    def rewards(self) -> Floats: ...
+    @property
+    def next_states(self) -> Indices: ...
+    @property
+    def truncated(self) -> Flags: ...
+    @property
+    def legal(self) -> tuple[LegalLists | None, LegalLists | None]: ...

@@ -1,0 +1,30 @@
+"""The one list of learners. It imports none of them, so that `rmax --help` can name them without waiting for NumPy."""
+
+import importlib
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from rmax.agents.base import Agent
+
+
+class Learner(NamedTuple):
+    name: str
+    """Of its class, of its algorithm in the core, and in checkpoints."""
+    command_name: str
+    """What `--agent` calls it. With underscores for dashes, that is also the name of its file in this folder."""
+    needs_mdp: bool = False
+
+    @property
+    def module(self) -> str:
+        return "rmax.agents." + self.command_name.replace("-", "_")
+
+    def import_class(self) -> "type[Agent]":
+        kind: type[Agent] = getattr(importlib.import_module(self.module), self.name)
+        return kind
+
+
+LEARNERS = (
+    Learner("RMax", "rmax"),
+    Learner("E3", "e3", needs_mdp=True),
+    Learner("MinimaxQ", "minimax-q"),
+)

@@ -1,0 +1,86 @@
+"""R-MAX (Brafman and Tennenholtz, 2002)."""
+
+from typing import Any, Self
+
+from rmax.agents.base import Agent, learner
+from rmax.model.game import Game, game_from_native
+from rmax.model.labels import Space
+from rmax.model.names import Names
+from rmax.theory.guarantee import guaranteed_options
+
+
+@learner
+class RMax(Agent):
+    """R-MAX: play a maximin policy of a model in which every entry not yet known pays the highest reward for ever.
+
+    Whichever of `r_max`, `known_after` and (without a discount) `horizon` is left out grows as the run goes on.
+    The repeated-game form is `RMax(1, A, B, horizon=1, known_after=1)`.
+
+    Args:
+        r_max: The highest reward. A higher one is refused, as is one below `r_min`.
+        horizon: The steps that a plan looks ahead.
+        discount: What a reward is worth for each step that it is later.
+        known_after: The visits that make an entry known.
+        v_max: A cap on every entry's value in the plan. A true one cuts needless exploration.
+        tolerance: The reward per step that planning may give up. By default it is a thousandth of the reward
+            scale while entries keep becoming known, and tightens to exact once they stop.
+        seed: Decides ties and draws.
+    """
+
+    def __init__(
+        self,
+        n_states: Space,
+        n_actions: Space,
+        n_adversary_actions: Space = 1,
+        *,
+        r_max: float | None = None,
+        r_min: float | None = None,
+        horizon: int | None = None,
+        discount: float | None = None,
+        known_after: int | None = None,
+        v_max: float | None = None,
+        tolerance: float | None = None,
+        seed: int | None = None,
+    ) -> None:
+        self._begin(locals())
+
+    @classmethod
+    def with_guarantee(
+        cls,
+        n_states: int,
+        n_actions: int,
+        n_adversary_actions: int = 1,
+        *,
+        r_max: float,
+        r_min: float = 0.0,
+        horizon: int,
+        epsilon: float,
+        delta: float,
+        bound: str = "weissman",
+        seed: int | None = None,
+    ) -> Self:
+        """R-MAX from the paper's own inputs.
+
+        With probability `1 - delta`, its average reward comes within `2 * epsilon` of the best that a policy whose
+        `epsilon`-return mixing time is `horizon` can guarantee. `bound="paper"` uses the paper's threshold; the
+        default keeps the same promise with a far smaller one. A reward outside `[r_min, r_max]` is refused.
+        """
+        given: dict[str, Any] = {"r_max": r_max, "r_min": r_min, "horizon": horizon}
+        sizes = n_states, n_actions, n_adversary_actions
+        given |= guaranteed_options(sizes, epsilon=epsilon, delta=delta, bound=bound, **given)
+        return cls(*sizes, seed=seed, **given)
+
+    @property
+    def r_max(self) -> float:
+        """The `r_max` in force now."""
+        in_force = self._in_force()
+        assert in_force is not None
+        return in_force.r_max
+
+    def model(self) -> Game:
+        """The optimistic model, without the cap `v_max`. Its last state is G0."""
+        sizes = self._names.sizes
+        native = self._model(sizes.states, (sizes.actions, sizes.adversary_actions))
+        # G0 needs an action for each side, even before any has been seen.
+        names = Names.of(self._names.states.with_spare("G0"), self.actions or 1, self.adversary_actions or 1)
+        return game_from_native(native, names)

@@ -1,0 +1,62 @@
+"""`Names`: the three kinds of label, together."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rmax._support.pickling import State
+from rmax.model.labels import Labels, Space
+
+
+class Sizes(NamedTuple):
+    """(S, A, B): the shape of an array with a cell for each entry."""
+
+    states: int
+    actions: int
+    adversary_actions: int = 1
+
+
+@dataclass(frozen=True)
+class Names:
+    """All the labels of a game or an agent."""
+
+    states: Labels
+    actions: Labels
+    adversary_actions: Labels
+
+    @classmethod
+    def of(cls, states: Space | Labels, actions: Space | Labels, adversary_actions: Space | Labels) -> "Names":
+        def labels(kind: str, space: Space | Labels) -> Labels:
+            return space.copy(kind) if isinstance(space, Labels) else Labels(kind, space)
+
+        return cls(labels("state", states), labels("action", actions), labels("adversary_action", adversary_actions))
+
+    @property
+    def sizes(self) -> Sizes:
+        return Sizes(len(self.states), len(self.actions), len(self.adversary_actions))
+
+    def describe(self) -> State:
+        """Plain data, from which `from_description` makes the same names."""
+        return {
+            "states": self.states.describe(),
+            "actions": self.actions.describe(),
+            "adversary_actions": self.adversary_actions.describe(),
+        }
+
+    @classmethod
+    def from_description(cls, description: State) -> "Names":
+        return cls(
+            Labels.from_description("state", description["states"]),
+            Labels.from_description("action", description["actions"]),
+            Labels.from_description("adversary_action", description["adversary_actions"]),
+        )
+
+    def place(self, subject: str, state: int, action: int | None, adversary_action: int | None) -> str:
+        """How an error names a place, such as `transitions[3, 1]`."""
+        where = [self.states[state]]
+        if action is not None:
+            where.append(self.actions[action])
+        if adversary_action is not None and (action is None or len(self.adversary_actions) > 1):
+            where.append(self.adversary_actions[adversary_action])
+        if subject in ("action", "adversary_action"):
+            return f"{subject} {where[-1]!r} in state {where[0]!r}"
+        return f"{subject}{where!r}"
