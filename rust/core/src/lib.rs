@@ -28,6 +28,10 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+// The planner's tests borrow the example's LP solver, which calls this crate by its name.
+#[cfg(test)]
+extern crate self as rmax_core;
+
 mod context;
 mod encoding;
 mod error;

@@ -2,13 +2,27 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Choices, Game, NOWHERE, Outcome, Shape, Table, running_totals};
+use super::{BySide, Choices, Game, NOWHERE, Outcome, Shape, Table, cumulative_sums};
 use crate::error::require;
 use crate::limits::{self, filled, within};
 use crate::{Place, Result};
 
 /// How far from 1 probabilities may sum: room for `f32`, and for thirds typed to six places.
 pub(super) const SUM_SLACK: f64 = 2e-6;
+
+/// Names an entry. Keys are ordered as entries are stored.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+struct Key {
+    state: u32,
+    action: u32,
+    adversary_action: u32,
+}
+
+impl Key {
+    fn place(self) -> Place {
+        Place::entry(self.state, self.action, self.adversary_action)
+    }
+}
 
 /// Makes a [`Game`] entry by entry.
 ///
@@ -18,12 +32,14 @@ pub struct GameBuilder {
     /// Whether each state has entries.
     live: Vec<bool>,
     table: Table,
-    choices: [Choices; 2],
+    choices: BySide<Choices>,
+    /// By outcome; empty until some entry's outcomes differ in their rewards.
     rewards: Vec<f64>,
     reward_range: (f64, f64),
     reward_error: f64,
     /// The entries of the state that is being filled.
-    pending: Vec<[u32; 3]>,
+    pending: Vec<Key>,
+    /// The outcomes of the entry that is being added.
     outcomes: Vec<Outcome>,
 }
 
@@ -56,18 +72,20 @@ impl GameBuilder {
 
     /// Adds the entry `[state, action, adversary action]`. Entries must come in rising order.
     pub fn entry(&mut self, key: [u32; 3], outcomes: impl IntoIterator<Item = Outcome>) -> Result<()> {
-        let state = key[0] as usize;
+        let [state, action, adversary_action] = key;
+        let key = Key { state, action, adversary_action };
+        let state = state as usize;
         require!(self.live.get(state) == Some(&true), "state {state} was not declared to have entries");
-        let rising = state >= self.table.states() && self.pending.last().is_none_or(|last| *last < key);
-        require!(rising, "entry {key:?} is repeated or out of order");
+        let is_rising = state >= self.table.states() && self.pending.last().is_none_or(|last| *last < key);
+        require!(is_rising, "entry {} is repeated or out of order", key.place());
         self.close_states_before(state)?;
-        self.gather(Place::entry(key[0], key[1], key[2]), outcomes)?;
-        self.store()?;
+        self.check_outcomes(key.place(), outcomes)?;
+        self.store_outcomes()?;
         self.pending.push(key);
         Ok(())
     }
 
-    /// Completes the game. `start` gives each state's chance of being the first of an episode.
+    /// Completes the game. `start` gives each state's probability of being the first of an episode.
     pub fn finish(mut self, start: &[f64]) -> Result<Game> {
         let states = self.live.len();
         self.close_states_before(states)?;
@@ -82,21 +100,25 @@ impl GameBuilder {
         let total: f64 = start.iter().sum();
         require!((total - 1.0).abs() <= SUM_SLACK, "start sums to {}, not to 1", rounded(total));
         let scale = normalizer(total, states);
-        let start: Vec<_> = (0..).zip(start).filter(|(_, p)| **p > 0.0).map(|(s, p)| (s, p / scale)).collect();
+        let start: Vec<_> = (0..)
+            .zip(start)
+            .filter(|(_, probability)| **probability > 0.0)
+            .map(|(state, probability)| (state, probability / scale))
+            .collect();
         Ok(Game {
             table: self.table,
             choices: self.choices.map(Arc::new),
             rewards: self.rewards,
-            start_totals: running_totals(start.iter().map(|start| start.1)).collect(),
+            start_cumulative: cumulative_sums(start.iter().map(|&(_, probability)| probability)).collect(),
             start,
             reward_range: self.reward_range,
             reward_error: self.reward_error,
-            totals: OnceLock::new(),
+            cumulative: OnceLock::new(),
         })
     }
 
     /// Leaves the possible outcomes in `self.outcomes`: checked, summing to 1, and the ending ones last.
-    fn gather(&mut self, place: Place, outcomes: impl IntoIterator<Item = Outcome>) -> Result<()> {
+    fn check_outcomes(&mut self, place: Place, outcomes: impl IntoIterator<Item = Outcome>) -> Result<()> {
         self.outcomes.clear();
         let mut total = 0.0;
         for mut outcome in outcomes {
@@ -129,64 +151,84 @@ impl GameBuilder {
         Ok(())
     }
 
-    fn store(&mut self) -> Result<()> {
-        let outcomes = &self.outcomes;
-        let mut mean = outcomes[0].reward;
-        let varied = outcomes.iter().any(|outcome| outcome.reward != mean);
-        if varied {
-            mean = outcomes.iter().map(|o| o.probability * o.reward).sum();
-            let size: f64 = outcomes.iter().map(|o| o.probability * o.reward.abs()).sum();
-            self.reward_error = self.reward_error.max(f64::EPSILON * outcomes.len() as f64 * size);
-        }
-        if varied || !self.rewards.is_empty() {
-            self.rewards.try_reserve(self.table.targets.len() + outcomes.len() - self.rewards.len())?;
-            if self.rewards.is_empty() {
-                for entry in &self.table.entries {
-                    let earlier = self.rewards.last().copied().unwrap_or_default();
-                    self.rewards.resize(entry.start as usize, earlier);
-                    self.rewards.push(entry.reward);
-                }
-                let last = self.rewards.last().copied().unwrap_or_default();
-                self.rewards.resize(self.table.targets.len(), last);
-            }
-            self.rewards.extend(outcomes.iter().map(|outcome| outcome.reward));
-        }
-        for outcome in &outcomes[..if varied { outcomes.len() } else { 1 }] {
-            let (lowest, highest) = self.reward_range;
-            self.reward_range = (lowest.min(outcome.reward), highest.max(outcome.reward));
-        }
-        let (going, ending) = outcomes.split_at(outcomes.partition_point(|outcome| !outcome.terminated));
-        let pair = |outcome: &Outcome| (outcome.next_state, outcome.probability);
-        self.table.push_entry(mean, going.iter().map(pair))?;
-        self.table.store(mean, ending.iter().map(pair))?;
+    /// Adds `self.outcomes` to the table as one entry.
+    fn store_outcomes(&mut self) -> Result<()> {
+        let mean_reward = self.store_rewards()?;
+        let first_ending = self.outcomes.partition_point(|outcome| !outcome.terminated);
+        let (continuing, ending) = self.outcomes.split_at(first_ending);
+        let successor = |outcome: &Outcome| (outcome.next_state, outcome.probability);
+        self.table.push_entry(mean_reward, continuing.iter().map(successor))?;
+        self.table.store(mean_reward, ending.iter().map(successor))?;
         self.table.ends |= !ending.is_empty();
         Ok(())
     }
 
+    /// Records the rewards of `self.outcomes`, and returns their mean.
+    fn store_rewards(&mut self) -> Result<f64> {
+        let mut mean = self.outcomes[0].reward;
+        let rewards_differ = self.outcomes.iter().any(|outcome| outcome.reward != mean);
+        if rewards_differ || !self.rewards.is_empty() {
+            self.rewards.try_reserve(self.table.targets.len() + self.outcomes.len() - self.rewards.len())?;
+            if self.rewards.is_empty() {
+                self.list_earlier_rewards();
+            }
+            self.rewards.extend(self.outcomes.iter().map(|outcome| outcome.reward));
+        }
+        let outcomes = if rewards_differ { &self.outcomes[..] } else { &self.outcomes[..1] };
+        for outcome in outcomes {
+            let (lowest, highest) = self.reward_range;
+            self.reward_range = (lowest.min(outcome.reward), highest.max(outcome.reward));
+        }
+        if rewards_differ {
+            mean = outcomes.iter().map(|outcome| outcome.probability * outcome.reward).sum();
+            let magnitude: f64 = outcomes.iter().map(|outcome| outcome.probability * outcome.reward.abs()).sum();
+            self.reward_error = self.reward_error.max(f64::EPSILON * outcomes.len() as f64 * magnitude);
+        }
+        Ok(mean)
+    }
+
+    /// Gives every outcome stored so far the reward of its entry.
+    fn list_earlier_rewards(&mut self) {
+        let mut previous_reward = 0.0;
+        for entry in &self.table.entries {
+            self.rewards.resize(entry.start as usize, previous_reward);
+            previous_reward = entry.reward;
+        }
+        self.rewards.resize(self.table.targets.len(), previous_reward);
+    }
+
+    /// Gives each state before `state` its shape and its legal actions, once its entries fill a matrix.
     fn close_states_before(&mut self, state: usize) -> Result<()> {
         while self.table.states() < state {
             let closing = self.table.states();
             require!(self.live[closing] != self.pending.is_empty(), "state {closing} was given no entries");
-            let [rows, cols] = [1, 2].map(|side| {
-                let mut actions: Vec<u32> = self.pending.iter().map(|key| key[side]).collect();
-                actions.sort_unstable();
-                actions.dedup();
-                actions
+            let rows = distinct(self.pending.iter().map(|key| key.action));
+            let cols = distinct(self.pending.iter().map(|key| key.adversary_action));
+            let mut expected = rows.iter().flat_map(|&action| {
+                cols.iter().map(move |&adversary_action| Key { state: closing as u32, action, adversary_action })
             });
-            let grid = rows.iter().flat_map(|&a| cols.iter().map(move |&b| [closing as u32, a, b]));
-            if let Some((_, [s, a, b])) = grid.enumerate().find(|(i, key)| self.pending.get(*i) != Some(key)) {
+            let mut given = self.pending.iter();
+            if let Some(missing) = expected.find(|key| given.next() != Some(key)) {
                 let problem = "is missing; each action needs an outcome against each adversary action";
-                return Err(Place::entry(s, a, b).fault("transitions", problem));
+                return Err(missing.place().fault("transitions", problem));
             }
             let first = self.table.entries.len() - self.pending.len();
             self.table.shapes.try_reserve(1)?;
             self.table.shapes.push(Shape::new(first, rows.len(), cols.len())?);
-            self.choices[0].push(rows);
-            self.choices[1].push(cols);
+            self.choices.agent.push(rows);
+            self.choices.adversary.push(cols);
             self.pending.clear();
         }
         Ok(())
     }
+}
+
+/// Each action once, in rising order.
+fn distinct(actions: impl Iterator<Item = u32>) -> Vec<u32> {
+    let mut actions: Vec<u32> = actions.collect();
+    actions.sort_unstable();
+    actions.dedup();
+    actions
 }
 
 #[inline]

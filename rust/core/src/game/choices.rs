@@ -4,18 +4,12 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-/// One of the two players.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Side {
-    /// Picks the row, and wants the reward large.
-    Agent,
-    /// Picks the column, and wants it small.
-    Adversary,
-}
-
-/// A player's actions, state by state. A row or column is a position in such a list. A game's are in rising order.
+/// A player's legal actions, state by state. A row or column is a position in one state's list.
+///
+/// In a [`Game`](super::Game), each list is in rising order.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Choices {
+    /// Where each state's list starts in `actions`, and then where the last one ends.
     offsets: Vec<u32>,
     actions: Vec<u32>,
 }
@@ -49,10 +43,12 @@ impl Choices {
         self.actions.len()
     }
 
+    /// Whether these lists, read from a file, can be indexed safely.
     pub(crate) fn is_sound(&self) -> bool {
         self.offsets.is_sorted() && self.offsets.last() == Some(&(self.actions.len() as u32))
     }
 
+    /// Adds the next state's list.
     pub(crate) fn push(&mut self, actions: impl IntoIterator<Item = u32>) {
         self.actions.extend(actions);
         self.offsets.push(self.actions.len() as u32);
@@ -62,6 +58,7 @@ impl Choices {
 /// The position of `action` in a rising list.
 #[inline]
 pub(crate) fn position(actions: &[u32], action: u32) -> Option<usize> {
+    // Where every action is legal, each is at its own index.
     if actions.get(action as usize) == Some(&action) {
         return Some(action as usize);
     }

@@ -3,16 +3,19 @@
 mod builder;
 mod choices;
 mod policy;
+mod side;
 mod table;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 pub use builder::GameBuilder;
+pub use choices::Choices;
 pub(crate) use choices::position;
-pub use choices::{Choices, Side};
 pub use policy::{Policy, Translation};
 pub(crate) use policy::{Strategies, Strategy};
+pub(crate) use side::BySide;
+pub use side::Side;
 pub(crate) use table::{Entry, Shape, Table};
 
 use crate::random::Generator;
@@ -28,7 +31,7 @@ const SCAN_LIMIT: usize = 24;
 pub struct Outcome {
     /// The next state. It may be [`NOWHERE`] if the episode ends.
     pub next_state: u32,
-    /// The chance of this outcome.
+    /// The probability of this outcome.
     pub probability: f64,
     /// What the agent earns.
     pub reward: f64,
@@ -43,17 +46,18 @@ pub struct Outcome {
 pub struct Game {
     /// Each entry's ending outcomes are stored right after its successors, where the planner does not look.
     pub(crate) table: Table,
-    choices: [Arc<Choices>; 2],
+    choices: BySide<Arc<Choices>>,
     /// By outcome; empty when each entry's outcomes all pay the same.
     rewards: Vec<f64>,
     /// The states that an episode can start in, each with its probability.
     start: Vec<(u32, f64)>,
-    start_totals: Vec<f64>,
+    /// The cumulative probabilities of `start`.
+    start_cumulative: Vec<f64>,
     reward_range: (f64, f64),
     /// A bound on the rounding error in any entry's mean reward.
     pub(crate) reward_error: f64,
-    /// Running totals of each entry's probabilities, made when a wide entry is first sampled.
-    totals: OnceLock<Vec<f64>>,
+    /// By outcome: the cumulative probability within its entry. It is made for the first binary search.
+    cumulative: OnceLock<Vec<f64>>,
 }
 
 impl Game {
@@ -74,7 +78,7 @@ impl Game {
 
     /// One player's legal actions. A state without any ends the episode.
     pub fn choices(&self, side: Side) -> &Arc<Choices> {
-        &self.choices[side as usize]
+        &self.choices[side]
     }
 
     /// The lowest and the highest reward.
@@ -92,7 +96,7 @@ impl Game {
         self.table.shapes.iter().enumerate().flat_map(move |(state, shape)| {
             shape.entries().flat_map(move |entry| {
                 let (row, col) = shape.locate(entry);
-                let key = [state as u32, self.choices[0].of(state)[row], self.choices[1].of(state)[col]];
+                let key = [state as u32, self.choices.agent.of(state)[row], self.choices.adversary.of(state)[col]];
                 (0..self.span(entry).len()).map(move |index| (key, self.outcome(entry, index)))
             })
         })
@@ -101,14 +105,16 @@ impl Game {
     /// Draws the state that an episode starts in.
     #[inline]
     pub fn draw_start(&self, generator: &mut Generator) -> u32 {
-        self.start[search(&self.start_totals, generator)].0
+        let (state, _) = self.start[draw_index(&self.start_cumulative, generator)];
+        state
     }
 
     /// Draws what happens when the actions are played in `state`, or returns `None` if one is illegal.
     pub fn step(&self, state: u32, actions: [u32; 2], generator: &mut Generator) -> Option<Outcome> {
+        let [action, adversary_action] = actions;
         let shape = self.table.shapes.get(state as usize)?;
-        let row = position(self.choices[0].of(state as usize), actions[0])?;
-        let col = position(self.choices[1].of(state as usize), actions[1])?;
+        let row = position(self.choices.agent.of(state as usize), action)?;
+        let col = position(self.choices.adversary.of(state as usize), adversary_action)?;
         let entry = shape.entry(row, col);
         Some(self.outcome(entry, self.draw(entry, generator)))
     }
@@ -120,7 +126,7 @@ impl Game {
         match span.len() {
             1 => 0,
             ..=SCAN_LIMIT => generator.weighted(&self.table.probabilities[span]),
-            _ => search(&self.totals()[span], generator),
+            _ => draw_index(&self.cumulative()[span], generator),
         }
     }
 
@@ -143,24 +149,25 @@ impl Game {
         self.table.entries[entry].start as usize..end
     }
 
-    fn totals(&self) -> &[f64] {
-        self.totals.get_or_init(|| {
-            let of_entry = |entry| running_totals(self.table.probabilities[self.span(entry)].iter().copied());
+    fn cumulative(&self) -> &[f64] {
+        self.cumulative.get_or_init(|| {
+            let of_entry = |entry| cumulative_sums(self.table.probabilities[self.span(entry)].iter().copied());
             (0..self.entries()).flat_map(of_entry).collect()
         })
     }
 }
 
-fn running_totals(weights: impl Iterator<Item = f64>) -> impl Iterator<Item = f64> {
-    weights.scan(0.0, |total, weight| {
-        *total += weight;
+fn cumulative_sums(probabilities: impl Iterator<Item = f64>) -> impl Iterator<Item = f64> {
+    probabilities.scan(0.0, |total, probability| {
+        *total += probability;
         Some(*total)
     })
 }
 
-/// Draws an index from running totals of positive probabilities.
+/// Draws an index by binary search in the cumulative sums of positive probabilities.
 #[inline]
-fn search(totals: &[f64], generator: &mut Generator) -> usize {
+fn draw_index(cumulative: &[f64], generator: &mut Generator) -> usize {
     let unit = generator.unit();
-    totals[..totals.len() - 1].partition_point(|&total| total <= unit)
+    // The last sum may be rounded to below 1, so the last index takes all that is left.
+    cumulative[..cumulative.len() - 1].partition_point(|&total| total <= unit)
 }

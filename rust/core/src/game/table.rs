@@ -1,7 +1,8 @@
-//! The face that every game shows the planner: per entry, a mean reward and the successors' probabilities.
+//! All that the planner sees of a game: for each entry, a mean reward and the successors' probabilities.
 
 use std::ops::Range;
 
+use super::BySide;
 use crate::Result;
 use crate::limits::{self, within};
 
@@ -9,7 +10,9 @@ use crate::limits::{self, within};
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Shape {
     pub first: u32,
+    /// The agent's legal actions. A state without any ends the episode.
     pub rows: u16,
+    /// The adversary's legal actions.
     pub cols: u16,
 }
 
@@ -30,11 +33,18 @@ impl Shape {
         self.cols.into()
     }
 
+    /// The number of legal actions of each side.
+    #[inline]
+    pub fn actions(self) -> BySide<usize> {
+        BySide { agent: self.rows(), adversary: self.cols() }
+    }
+
     #[inline]
     pub fn entry(self, row: usize, col: usize) -> usize {
         self.first as usize + row * self.cols() + col
     }
 
+    /// The entries of one row.
     #[inline]
     pub fn row(self, row: usize) -> Range<usize> {
         self.entry(row, 0)..self.entry(row + 1, 0)
@@ -61,17 +71,22 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    /// Where its successors are in a table's `targets` and `probabilities`.
     #[inline]
     pub fn span(self) -> Range<usize> {
         self.start as usize..self.start as usize + self.len as usize
     }
 }
 
+/// A game in compressed sparse rows: a state points at its entries, and an entry at its successors.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Table {
+    /// By state.
     pub shapes: Vec<Shape>,
     pub entries: Vec<Entry>,
+    /// The successor states of all entries.
     pub targets: Vec<u32>,
+    /// The probability of each of `targets`.
     pub probabilities: Vec<f64>,
     /// False only if no entry can end the episode.
     pub ends: bool,
@@ -89,6 +104,7 @@ impl Table {
         self.shapes.iter().any(|shape| shape.cols > 1)
     }
 
+    /// Each next state of `entry`, with its probability.
     #[inline]
     pub fn successors(&self, entry: usize) -> impl Iterator<Item = (u32, f64)> + '_ {
         let span = self.entries[entry].span();

@@ -1,6 +1,7 @@
-//! The one backup: an entry is worth its reward plus the discounted value of its successors.
+//! The one backup. An entry's value is `Q = min(reward + discount * E[V(next state)], v_max)`, and a state's is
+//! the value of the matrix game of its entries.
 
-use crate::game::{Shape, Table};
+use crate::game::{BySide, Shape, Table};
 use crate::stage::{Matrix, larger, smaller};
 
 #[derive(Clone, Copy)]
@@ -10,64 +11,67 @@ pub(super) struct Backup<'a> {
     pub values: &'a [f64],
     pub discount: f64,
     /// No entry is worth more than this.
-    pub cap: f64,
+    pub v_max: f64,
 }
 
-/// The best row of a state without an adversary, and how good the others can be.
+/// The first best row of a state without an adversary.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Lead {
+pub(super) struct Greedy {
     pub row: u16,
     pub value: f64,
-    pub runner_up: f64,
+    /// The highest value among the other rows.
+    pub second_best: f64,
 }
 
 impl<'a> Backup<'a> {
     pub fn uncapped(table: &'a Table, values: &'a [f64], discount: f64) -> Self {
-        Backup { table, values, discount, cap: f64::INFINITY }
+        Backup { table, values, discount, v_max: f64::INFINITY }
     }
 
+    /// The Q-value of `entry`.
     #[inline(always)]
     pub fn entry(&self, entry: usize) -> f64 {
         let mut expected = 0.0;
         for (target, probability) in self.table.successors(entry) {
             expected += probability * self.values[target as usize];
         }
-        smaller(self.table.entries[entry].reward + self.discount * expected, self.cap)
+        smaller(self.table.entries[entry].reward + self.discount * expected, self.v_max)
     }
 
-    /// The stage game of a state.
+    /// The Q-values of a state, written to `scratch`.
     #[inline(always)]
-    pub fn matrix<'s>(&self, shape: Shape, scratch: &'s mut Vec<f64>) -> Matrix<'s> {
+    pub fn stage_game<'s>(&self, shape: Shape, scratch: &'s mut Vec<f64>) -> Matrix<'s> {
         scratch.resize(shape.entries().len(), 0.0);
         scratch.iter_mut().zip(shape.entries()).for_each(|(payoff, entry)| *payoff = self.entry(entry));
         Matrix { payoffs: scratch, rows: shape.rows(), cols: shape.cols() }
     }
 
-    /// The value of the entry at `[row, col]` if that is still a saddle point, which its row and column alone show.
+    /// The value of the entry that `actions` pick, if it is a saddle point. Its row and column alone show that.
     #[inline(always)]
-    pub fn saddle(&self, shape: Shape, [row, col]: [usize; 2]) -> Option<f64> {
-        let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
-        shape.row(row).for_each(|entry| least = smaller(least, self.entry(entry)));
-        (0..shape.rows()).for_each(|row| most = larger(most, self.entry(shape.entry(row, col))));
-        (most <= least).then_some(least)
+    pub fn saddle_value(&self, shape: Shape, actions: BySide<usize>) -> Option<f64> {
+        let row = shape.row(actions.agent).map(|entry| self.entry(entry));
+        let row_minimum = row.fold(f64::INFINITY, smaller);
+        let col = (0..shape.rows()).map(|row| self.entry(shape.entry(row, actions.adversary)));
+        let col_maximum = col.fold(f64::NEG_INFINITY, larger);
+        (col_maximum <= row_minimum).then_some(row_minimum)
     }
 
     /// The first best row of a state with one column.
     #[inline(always)]
-    pub fn lead(&self, shape: Shape) -> Lead {
-        Lead::among(shape.entries().map(|entry| self.entry(entry)))
+    pub fn greedy(&self, shape: Shape) -> Greedy {
+        Greedy::among(shape.entries().map(|entry| self.entry(entry)))
     }
 }
 
-impl Lead {
+impl Greedy {
     #[inline(always)]
     pub fn among(values: impl Iterator<Item = f64>) -> Self {
-        let mut lead = Lead { row: 0, value: f64::NEG_INFINITY, runner_up: f64::NEG_INFINITY };
+        let mut greedy = Greedy { row: 0, value: f64::NEG_INFINITY, second_best: f64::NEG_INFINITY };
         for (row, value) in values.enumerate() {
-            lead.row = std::hint::select_unpredictable(value > lead.value, row as u16, lead.row);
-            lead.runner_up = larger(lead.runner_up, smaller(value, lead.value));
-            lead.value = larger(lead.value, value);
+            greedy.row = std::hint::select_unpredictable(value > greedy.value, row as u16, greedy.row);
+            greedy.second_best = larger(greedy.second_best, smaller(value, greedy.value));
+            greedy.value = larger(greedy.value, value);
         }
-        lead
+        greedy
     }
 }

@@ -1,10 +1,10 @@
 //! What a fixed policy earns.
 
-use super::held::{against, negate};
+use super::induced::{fix_rows_with, negate};
 use super::sweep::Sweeper;
 use super::{Objective, solve_table};
 use crate::error::require;
-use crate::game::{Game, Policy, Side, Strategies, Table};
+use crate::game::{BySide, Game, Policy, Side, Strategies, Table};
 use crate::{Context, Result};
 
 /// Each state's value when `policy` meets `adversary`, or its worst adversary if there is none.
@@ -24,8 +24,7 @@ pub fn evaluate(
         let has_clock = policy.stages.len() > 1;
         require!(!has_clock || objective.horizon().is_some(), "the policy plays by the step, so give a horizon");
     }
-    let (values, _) = play_out(&game.table, policy, adversary, objective, 0.0, context)?;
-    Ok(values)
+    Ok(evaluate_table(&game.table, policy, adversary, objective, 0.0, context)?.values)
 }
 
 /// The adversary's best response to a policy that is fitted to `game`, to within `tolerance` of its values.
@@ -36,40 +35,55 @@ pub(crate) fn respond(
     tolerance: f64,
     context: &mut Context,
 ) -> Result<Policy> {
-    let (_, stages) = play_out(&game.table, policy, None, objective, tolerance, context)?;
+    let stages = evaluate_table(&game.table, policy, None, objective, tolerance, context)?.best_response;
     Ok(Policy::new(game.choices(Side::Adversary), stages, objective.horizon()))
 }
 
-/// The values, and the strategies of an adversary that is left free.
-fn play_out(
+struct Evaluation {
+    /// To the agent.
+    values: Vec<f64>,
+    /// For 1, 2, ... steps left. It has a meaning only if the adversary's policy was not fixed.
+    best_response: Vec<Strategies>,
+}
+
+/// Fixes the given policies, and solves the MDP or the chain that is left.
+fn evaluate_table(
     table: &Table,
     policy: &Policy,
     adversary: Option<&Policy>,
     objective: Objective,
     tolerance: f64,
     context: &mut Context,
-) -> Result<(Vec<f64>, Vec<Strategies>)> {
-    let stages_at = |step: u64| (policy.stage(step), adversary.map(|adversary| adversary.stage(step)));
-    let hold = |(own, other): (usize, Option<usize>)| {
-        let replies = against(table, |state| policy.play(state, own))?;
-        match adversary.zip(other) {
-            Some((adversary, stage)) => against(&replies, |state| adversary.play(state, stage)),
-            None => Ok(replies),
+) -> Result<Evaluation> {
+    let stages_at = |step: u64| BySide {
+        agent: policy.stage(step),
+        adversary: adversary.map_or(0, |adversary| adversary.stage(step)),
+    };
+    let induce = |stages: BySide<usize>| {
+        let adversary_mdp = fix_rows_with(table, |state| policy.play(state, stages.agent))?;
+        match adversary {
+            Some(adversary) => fix_rows_with(&adversary_mdp, |state| adversary.play(state, stages.adversary)),
+            None => Ok(adversary_mdp),
         }
     };
     let steps = objective.horizon().unwrap_or(1).into();
-    let (mut values, mut stages) = (vec![0.0; table.states()], Vec::new());
-    if (0..steps).all(|step| stages_at(step) == stages_at(0)) {
-        let solved = solve_table(&hold(stages_at(0))?, objective, tolerance, context)?;
-        (values, [stages, _]) = (solved.values, solved.stages);
+    let mut values = vec![0.0; table.states()];
+    let mut best_response = Vec::new();
+    let is_stationary = (0..steps).all(|step| stages_at(step) == stages_at(0));
+    if is_stationary {
+        let solved = solve_table(&induce(stages_at(0))?, objective, tolerance, context)?;
+        values = solved.values;
+        [best_response, _] = solved.stages;
     } else {
+        // Backward induction, with one induced table for each run of steps that play alike.
         let mut steps = (0..steps).rev().map(stages_at).peekable();
-        while let Some(&current) = steps.peek() {
-            let held = hold(current)?;
-            let mut sweeper = Sweeper::new(&held, objective.discount(), values, 1)?;
-            while steps.next_if_eq(&current).is_some() {
+        while let Some(&stages) = steps.peek() {
+            let induced = induce(stages)?;
+            let mut sweeper = Sweeper::new(&induced, objective.discount(), values, 1)?;
+            while steps.next_if_eq(&stages).is_some() {
                 sweeper.sweep(context)?;
-                stages.push(sweeper.strategies(0)?);
+                // In the induced table, it is the adversary who picks the row.
+                best_response.push(sweeper.strategies(Side::Agent)?);
             }
             values = sweeper.values;
         }
@@ -77,5 +91,5 @@ fn play_out(
     if adversary.is_none() {
         negate(&mut values);
     }
-    Ok((values, stages))
+    Ok(Evaluation { values, best_response })
 }

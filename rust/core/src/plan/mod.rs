@@ -1,15 +1,27 @@
-//! Planning: one backup, and the ways to apply it. A known game is solved at once; a model that keeps changing
-//! is repaired.
+//! Planning: one backup, and the ways to apply it. A known game is solved from scratch; the plan of a model that
+//! keeps changing is repaired.
+//!
+//! | module | job |
+//! |---|---|
+//! | `objective` | what is maximised |
+//! | `backup` | one state's value from those of its successors |
+//! | `sweep` | a backup of every state |
+//! | `induced`, `linear` | what is left of a game once a policy is fixed, and the values of a Markov chain |
+//! | `horizon`, `discounted` | a solver for each objective |
+//! | `evaluate` | what a given policy earns, and the best response to it |
+//! | `repair` | a plan that follows a learner's model |
 
 mod backup;
-mod chain;
+mod discounted;
 mod evaluate;
-mod fixed_point;
-mod held;
-mod induction;
+mod horizon;
+mod induced;
+mod linear;
 mod objective;
 mod repair;
 mod sweep;
+#[cfg(test)]
+mod testing;
 
 pub use evaluate::evaluate;
 pub(crate) use evaluate::respond;
@@ -20,14 +32,16 @@ use crate::error::require;
 use crate::game::{Game, Policy, Side, Strategies, Table};
 use crate::{Context, Result, Work};
 
-/// Optimal play in a table, with the proof.
+/// Optimal play in a table.
 pub(crate) struct Solved {
     pub values: Vec<f64>,
+    /// A proven bound on the error of the values.
     pub gap: f64,
-    /// By side, for 1, 2, ... steps left.
+    /// The agent's and then the adversary's, each for 1, 2, ... steps left. The last stands for all higher counts.
     pub stages: [Vec<Strategies>; 2],
 }
 
+/// Solves `table` until the gap is at most `tolerance`, or as small as rounding allows.
 pub(crate) fn solve_table(
     table: &Table,
     objective: Objective,
@@ -35,8 +49,8 @@ pub(crate) fn solve_table(
     context: &mut Context,
 ) -> Result<Solved> {
     match objective {
-        Objective::Horizon { .. } => induction::solve(table, objective, tolerance, context),
-        Objective::Discounted { discount } => fixed_point::solve(table, discount, tolerance, context),
+        Objective::Horizon { steps, discount } => horizon::solve(table, steps, discount, tolerance, context),
+        Objective::Discounted { discount } => discounted::solve(table, discount, tolerance, context),
     }
 }
 
@@ -60,14 +74,15 @@ pub fn solve(game: &Game, objective: Objective, tolerance: f64, context: &mut Co
     require!(tolerance >= 0.0, "tolerance must be at least 0, not {tolerance}");
     objective.admit(game)?;
     let mut work = Work::default();
-    let blur = game.reward_error * objective.effective_horizon();
-    let Solved { values, gap, stages: [own, other] } =
-        context.charging(&mut work, |context| solve_table(&game.table, objective, tolerance - blur, context))?;
+    // The table's mean rewards were rounded, which no solver can make up for.
+    let reward_error = game.reward_error * objective.effective_horizon();
+    let Solved { values, gap, stages: [agent_stages, adversary_stages] } = context
+        .charging(&mut work, |context| solve_table(&game.table, objective, tolerance - reward_error, context))?;
     Ok(Solution {
         values,
-        gap: gap + blur,
-        policy: Policy::new(game.choices(Side::Agent), own, objective.horizon()),
-        adversary_policy: Policy::new(game.choices(Side::Adversary), other, objective.horizon()),
+        gap: gap + reward_error,
+        policy: Policy::new(game.choices(Side::Agent), agent_stages, objective.horizon()),
+        adversary_policy: Policy::new(game.choices(Side::Adversary), adversary_stages, objective.horizon()),
         work,
     })
 }

@@ -80,6 +80,7 @@ impl Objective {
         self.admit_states(game.states())
     }
 
+    /// Refuses a horizon that is too long for so many states.
     pub(crate) fn admit_states(self, states: usize) -> Result<()> {
         within("horizon x states", u64::from(self.horizon().unwrap_or(1)) * states as u64, limits::STATE_STEPS)
     }

@@ -1,127 +1,139 @@
 //! The games that no shortcut proved: solved together by LP, checked, and retried.
 
-use super::lp::{Lp, Posing, extremes};
-use super::matrix::{Bounds, COL, Matrix, ROW};
-use super::shortcuts::{EXCHANGES, Record, Shortcuts};
+use super::incumbents::Incumbents;
+use super::lp::{Formulation, Lp};
+use super::matrix::{Interval, Matrix, PureStrategies};
+use super::shortcuts::Shortcuts;
+use crate::game::{BySide, Side};
 use crate::{Context, Error, Result};
 
 /// Games share an LP until it has this many coefficients. Beyond that, sharing is no faster.
 const COEFFICIENTS_PER_LP: usize = 400;
 
 /// A gap this small, relative to the payoffs in play, needs no retry.
-const GOOD: f64 = 1e-11;
+const TARGET_GAP: f64 = 1e-11;
 
 /// The largest gap that is ever accepted, relative to the range of the payoffs.
-const ACCEPTABLE: f64 = 1e-9;
+const MAX_GAP: f64 = 1e-9;
+
+/// Each retry clips the payoffs to within so many gaps of the value.
+const CLIP_RADII: [f64; 4] = [f64::INFINITY, 1e6, 1e3, 1e1];
 
 /// A matrix game, with the best strategies found for it so far.
 #[derive(Clone, Debug)]
-pub(crate) struct HardGame {
+pub(crate) struct Answer {
     payoffs: Vec<f64>,
-    pub strategies: [Vec<f64>; 2],
-    record: Record,
+    pub(super) strategies: BySide<Vec<f64>>,
+    pub(super) incumbents: Incumbents,
 }
 
-impl HardGame {
-    /// `noise` is the payoffs' own relative rounding error: no gap needs to be smaller.
-    pub fn new(game: Matrix, noise: f64, shortcuts: &mut Shortcuts) -> Self {
-        let [mut x, mut y] = [vec![0.0; game.rows], vec![0.0; game.cols]];
-        let (_, record) = shortcuts.begin(game, noise, &mut [&mut x, &mut y]);
-        HardGame { payoffs: game.payoffs.to_vec(), strategies: [x, y], record }
+impl Answer {
+    /// Starts from the game's best pure strategies.
+    pub(super) fn new(game: Matrix, pure: PureStrategies, relative_payoff_error: f64) -> Self {
+        let mut strategies = BySide::from_fn(|side| vec![0.0; game.actions(side)]);
+        pure.write_to(&mut strategies.as_mut_slices());
+        let incumbents = Incumbents::new(pure.bounds, relative_payoff_error);
+        Answer { payoffs: game.payoffs.to_vec(), strategies, incumbents }
     }
 
-    pub fn matrix(&self) -> Matrix<'_> {
-        Matrix { payoffs: &self.payoffs, rows: self.strategies[ROW].len(), cols: self.strategies[COL].len() }
+    pub fn game(&self) -> Matrix<'_> {
+        Matrix { payoffs: &self.payoffs, rows: self.strategies.agent.len(), cols: self.strategies.adversary.len() }
     }
 
-    pub fn bounds(&self) -> Bounds {
-        self.record.bounds()
+    /// The proven bounds on the game's value.
+    pub(super) fn bounds(&self) -> Interval {
+        self.incumbents.bounds()
     }
 
-    /// Tries the shortcuts that need no earlier answer.
-    pub fn try_shortcuts(&mut self, shortcuts: &mut Shortcuts) -> bool {
-        let [x, y] = &mut self.strategies;
-        let game = Matrix { payoffs: &self.payoffs, rows: x.len(), cols: y.len() };
-        let pure = [&x, &y].map(|strategy| strategy.iter().position(|&weight| weight > 0.0).unwrap_or(0));
-        self.record.is_exact() || shortcuts.search_from(pure, game, &mut self.record, [x, y])
-    }
-
-    /// Takes the solver's answer where it is an improvement, and polishes it on its support.
-    fn absorb(&mut self, posing: &Posing, answer: [&mut [f64]; 2], shortcuts: &mut Shortcuts) {
-        let [x, y] = &mut self.strategies;
-        let game = Matrix { payoffs: &self.payoffs, rows: x.len(), cols: y.len() };
-        let mut strategies = [&mut x[..], &mut y[..]];
-        for (side, weights) in [posing.side, 1 - posing.side].into_iter().zip(answer) {
-            self.record.offer(game, side, (&posing.members[side], weights), strategies[side]);
+    /// Copies the strategies out, and returns the bounds on the game's value that they prove.
+    pub fn write_to(&self, strategies: &mut BySide<&mut [f64]>) -> Interval {
+        for side in Side::BOTH {
+            strategies[side].copy_from_slice(&self.strategies[side]);
         }
-        if !self.record.is_exact() {
-            shortcuts.recall(game, [strategies[ROW], strategies[COL]]);
-            shortcuts.search(game, EXCHANGES, &mut self.record, &mut strategies);
+        self.bounds()
+    }
+
+    /// Takes an LP's solution where it is an improvement, and refines the result on its support.
+    fn improve(&mut self, formulation: &Formulation, primal: &mut [f64], dual: &mut [f64], shortcuts: &mut Shortcuts) {
+        let mut strategies = self.strategies.as_mut_slices();
+        let game = Matrix { payoffs: &self.payoffs, rows: strategies.agent.len(), cols: strategies.adversary.len() };
+        for (side, solution) in [(formulation.primal_side, primal), (formulation.primal_side.opponent(), dual)] {
+            self.incumbents.consider(game, side, &formulation.actions[side], solution, strategies[side]);
+        }
+        if !self.incumbents.are_optimal() {
+            shortcuts.refine(game, &mut self.incumbents, &mut strategies);
         }
     }
 
-    /// Poses the game alone, from both sides: without dominated actions, then with far payoffs clipped.
+    /// While the gap is too wide, solves the game alone and from both sides: without dominated actions, and then
+    /// with far payoffs clipped.
     fn retry(&mut self, context: &mut Context, shortcuts: &mut Shortcuts) -> Result<()> {
-        if self.record.is_within(GOOD) {
+        if self.incumbents.are_within(TARGET_GAP) {
             return Ok(());
         }
-        let mut posing = Posing::undominated(self.matrix());
-        for zoom in [f64::INFINITY, 1e6, 1e3, 1e1] {
-            let (middle, radius) = (self.bounds().middle(), zoom * self.record.gap());
-            posing.window = (middle - radius, middle + radius);
-            for side in [ROW, COL] {
-                posing.side = side;
-                solve_together(std::slice::from_mut(self), std::slice::from_ref(&posing), context, shortcuts)?;
-                if self.record.is_within(GOOD) {
+        let mut formulation = Formulation::undominated(self.game());
+        for gaps in CLIP_RADII {
+            let value = self.bounds().middle();
+            let radius = gaps * self.incumbents.gap();
+            formulation.clip = Interval { lower: value - radius, upper: value + radius };
+            for side in Side::BOTH {
+                formulation.primal_side = side;
+                solve_in_one_lp(std::slice::from_mut(self), std::slice::from_ref(&formulation), context, shortcuts)?;
+                if self.incumbents.are_within(TARGET_GAP) {
                     return Ok(());
                 }
             }
         }
-        let ((least, most), gap) = (extremes(&self.payoffs), self.record.gap());
-        if gap <= ACCEPTABLE * (most - least) {
+        let gap = self.incumbents.gap();
+        if gap <= MAX_GAP * Interval::spanning(&self.payoffs).width() {
             return Ok(());
         }
-        let Matrix { rows, cols, .. } = self.matrix();
+        let Matrix { rows, cols, .. } = self.game();
         Err(Error::Unsolved(format!("the LP solver left a duality gap of {gap:e} in a {rows}x{cols} stage game")))
     }
 }
 
-/// Solves every game. Which games share an LP depends on their order alone.
-pub(crate) fn solve_all(mut games: &mut [HardGame], context: &mut Context) -> Result<()> {
+/// Makes every answer optimal. Which games share an LP depends on their order alone.
+pub(super) fn solve_by_lp(mut answers: &mut [Answer], context: &mut Context) -> Result<()> {
     let mut shortcuts = Shortcuts::default();
-    while !games.is_empty() {
+    while !answers.is_empty() {
         let mut coefficients = 0;
-        let fits = |game: &&HardGame| {
-            coefficients += game.payoffs.len();
+        let fits = |answer: &&Answer| {
+            coefficients += answer.payoffs.len();
             coefficients <= COEFFICIENTS_PER_LP
         };
-        let (batch, rest) = games.split_at_mut(games.iter().take_while(fits).count().max(1));
-        let posings: Vec<_> = batch.iter().map(|game| Posing::whole(game.matrix())).collect();
-        solve_together(batch, &posings, context, &mut shortcuts)?;
-        batch.iter_mut().try_for_each(|game| game.retry(context, &mut shortcuts))?;
+        let batch_len = answers.iter().take_while(fits).count().max(1);
+        let (batch, rest) = answers.split_at_mut(batch_len);
+        let formulations: Vec<_> = batch.iter().map(|answer| Formulation::whole(answer.game())).collect();
+        solve_in_one_lp(batch, &formulations, context, &mut shortcuts)?;
+        batch.iter_mut().try_for_each(|answer| answer.retry(context, &mut shortcuts))?;
         context.work.lp_solves += batch.len() as u64;
-        games = rest;
+        answers = rest;
     }
     Ok(())
 }
 
-fn solve_together(
-    games: &mut [HardGame],
-    posings: &[Posing],
+fn solve_in_one_lp(
+    answers: &mut [Answer],
+    formulations: &[Formulation],
     context: &mut Context,
     shortcuts: &mut Shortcuts,
 ) -> Result<()> {
     let mut lp = Lp::default();
-    games.iter().zip(posings).for_each(|(game, posing)| posing.append_to(&mut lp, game.matrix()));
-    let mut answer = context.solve_lp(&lp)?;
-    answer.primal.resize(lp.starts.len() - 1, 0.0);
-    answer.dual.resize(lp.constraints, 0.0);
-    let (mut primal, mut dual) = (&mut answer.primal[..], &mut answer.dual[..]);
-    for (game, posing) in games.iter_mut().zip(posings) {
-        let (own, other);
-        (own, primal) = primal.split_at_mut(posing.members[posing.side].len());
-        (other, dual) = dual.split_at_mut(posing.members[1 - posing.side].len());
-        game.absorb(posing, [own, other], shortcuts);
+    for (answer, formulation) in answers.iter().zip(formulations) {
+        formulation.append_to(&mut lp, answer.game());
+    }
+    let mut solution = context.solve_lp(&lp)?;
+    // A solver that failed may have returned nothing.
+    solution.primal.resize(lp.starts.len() - 1, 0.0);
+    solution.dual.resize(lp.constraints, 0.0);
+    let mut primal_left = &mut solution.primal[..];
+    let mut dual_left = &mut solution.dual[..];
+    for (answer, formulation) in answers.iter_mut().zip(formulations) {
+        let side = formulation.primal_side;
+        let primal = primal_left.split_off_mut(..formulation.actions[side].len()).unwrap_or_default();
+        let dual = dual_left.split_off_mut(..formulation.actions[side.opponent()].len()).unwrap_or_default();
+        answer.improve(formulation, primal, dual, shortcuts);
     }
     Ok(())
 }

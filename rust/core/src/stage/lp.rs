@@ -1,7 +1,9 @@
-//! Matrix games as linear programs, and the trait of whoever solves those.
+//! Matrix games as linear programs, and the trait of an LP solver.
 
-use super::matrix::{COL, Matrix, ROW};
+use super::Interval;
+use super::matrix::Matrix;
 use crate::CallbackError;
+use crate::game::{BySide, Side};
 
 /// The program `minimise sum(u)` subject to `A u >= 1` and `u >= 0`, with `A` stored by columns.
 ///
@@ -19,7 +21,7 @@ pub struct Lp {
     pub values: Vec<f64>,
 }
 
-/// An [`LpSolver`]'s answer. It is checked, never trusted: if it is wrong or empty the game is posed another way.
+/// An [`LpSolver`]'s answer. It is checked, never trusted: a wrong or empty one leads to another LP.
 #[derive(Clone, Debug, Default)]
 pub struct LpSolution {
     /// The optimal `u`.
@@ -34,63 +36,78 @@ pub trait LpSolver {
     fn solve(&mut self, lp: &Lp) -> Result<LpSolution, CallbackError>;
 }
 
-/// One way to put a game to the solver.
+/// One way to write a matrix game as an LP.
 #[derive(Clone, Debug)]
-pub(super) struct Posing {
-    /// The side whose strategy is the primal solution.
-    pub side: usize,
+pub(super) struct Formulation {
+    /// The side whose strategy is the primal solution. Its opponent's is the dual one.
+    pub primal_side: Side,
     /// The rows and the columns that are kept.
-    pub members: [Vec<usize>; 2],
-    /// Payoffs are clipped to this range.
-    pub window: (f64, f64),
+    pub actions: BySide<Vec<usize>>,
+    /// The agent's payoffs are clipped to this.
+    pub clip: Interval,
 }
 
-impl Posing {
+impl Formulation {
     pub fn whole(game: Matrix) -> Self {
-        let members = [ROW, COL].map(|side| (0..game.count(side)).collect());
-        Posing { side: ROW, members, window: (f64::NEG_INFINITY, f64::INFINITY) }
+        Formulation {
+            primal_side: Side::Agent,
+            actions: BySide::from_fn(|side| (0..game.actions(side)).collect()),
+            clip: Interval { lower: f64::NEG_INFINITY, upper: f64::INFINITY },
+        }
     }
 
-    /// Drops dominated actions, whose payoffs may be so far out that they flatten the rest.
+    /// Leaves out dominated actions. Their payoffs may be so extreme that, once scaled, the rest all look alike.
     pub fn undominated(game: Matrix) -> Self {
-        let mut posing = Posing::whole(game);
-        loop {
-            let before = posing.members[ROW].len() + posing.members[COL].len();
-            for side in [ROW, COL] {
-                for at in (0..posing.members[side].len()).rev() {
-                    let (own, replies) = (posing.members[side][at], &posing.members[1 - side]);
-                    let beats = |rival| replies.iter().all(|&r| game.gain(side, rival, r) >= game.gain(side, own, r));
-                    if posing.members[side].iter().any(|&rival| rival != own && beats(rival)) {
-                        posing.members[side].remove(at);
+        let mut formulation = Formulation::whole(game);
+        let mut has_shrunk = true;
+        while has_shrunk {
+            has_shrunk = false;
+            for side in Side::BOTH {
+                for position in (0..formulation.actions[side].len()).rev() {
+                    if formulation.is_dominated(game, side, formulation.actions[side][position]) {
+                        formulation.actions[side].remove(position);
+                        has_shrunk = true;
                     }
                 }
             }
-            if posing.members[ROW].len() + posing.members[COL].len() == before {
-                return posing;
-            }
         }
+        formulation
+    }
+
+    /// Whether another kept action of `side` does at least as well as `action` against all that are kept.
+    fn is_dominated(&self, game: Matrix, side: Side, action: usize) -> bool {
+        let dominates = |alternative| {
+            let mut opposing = self.actions[side.opponent()].iter();
+            opposing.all(|&against| game.payoff(side, alternative, against) >= game.payoff(side, action, against))
+        };
+        self.actions[side].iter().any(|&alternative| alternative != action && dominates(alternative))
     }
 
     /// Adds the game to `lp` as a block of its own, scaled to `[1, 2]`.
     pub fn append_to(&self, lp: &mut Lp, game: Matrix) {
-        let (own, others) = (&self.members[self.side], &self.members[1 - self.side]);
-        let (low, high) = if self.side == ROW { self.window } else { (-self.window.1, -self.window.0) };
+        let side = self.primal_side;
+        let opposing = &self.actions[side.opponent()];
+        let clip = match side {
+            Side::Agent => self.clip,
+            Side::Adversary => Interval { lower: -self.clip.upper, upper: -self.clip.lower },
+        };
         let first = lp.values.len();
+        // The total count of coefficients comes last, after the new variables' starts.
         lp.starts.pop();
-        for &action in own {
+        for &action in &self.actions[side] {
+            let payoffs = opposing.iter().map(|&against| game.payoff(side, action, against));
             lp.starts.push(lp.values.len() as i32);
-            lp.values.extend(others.iter().map(|&other| game.gain(self.side, action, other).max(low).min(high)));
-            lp.indices.extend(lp.constraints as i32..(lp.constraints + others.len()) as i32);
+            lp.values.extend(payoffs.map(|payoff| payoff.max(clip.lower).min(clip.upper)));
+            lp.indices.extend(lp.constraints as i32..(lp.constraints + opposing.len()) as i32);
         }
         lp.starts.push(lp.values.len() as i32);
-        lp.constraints += others.len();
-        let (least, most) = extremes(&lp.values[first..]);
-        let range = (most - least).max(f64::MIN_POSITIVE);
-        // A NaN can hang a solver for good; `min` turns one into a number.
-        lp.values[first..].iter_mut().for_each(|value| *value = ((*value - least) / range + 1.0).min(2.0));
-    }
-}
+        lp.constraints += opposing.len();
 
-pub(crate) fn extremes(numbers: &[f64]) -> (f64, f64) {
-    numbers.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(least, most), &x| (least.min(x), most.max(x)))
+        let range = Interval::spanning(&lp.values[first..]);
+        let width = range.width().max(f64::MIN_POSITIVE);
+        for value in &mut lp.values[first..] {
+            // A NaN can hang a solver for good; `min` turns one into a number.
+            *value = ((*value - range.lower) / width + 1.0).min(2.0);
+        }
+    }
 }

@@ -1,44 +1,32 @@
-//! One matrix game: shortcuts that the duality gap proves, and an LP for the rest.
+//! Stage games: the matrix game of one state. [`StageSolver`] is the one way to solve them.
+//!
+//! Strategies `x` and `y` prove that the value of `Q` lies between `min(x'Q)` and `max(Qy)`. The distance between
+//! those is the duality gap, and only a small gap accepts an answer, wherever that came from.
+//!
+//! | module | job |
+//! |---|---|
+//! | `matrix` | the payoffs, and what a strategy guarantees |
+//! | `incumbents` | the best strategies found so far, and their gap |
+//! | `shortcuts`, `support` | guesses that need no LP |
+//! | `lp`, `batch` | a game as an LP, and many games in one LP |
+//! | `solver` | shortcuts first, and then a batch of LPs for the rest |
 
 mod batch;
+mod incumbents;
 mod lp;
 mod matrix;
 mod shortcuts;
+mod solver;
 mod support;
 
-pub(crate) use batch::{HardGame, solve_all};
-pub(crate) use lp::extremes;
+pub(crate) use batch::Answer;
 pub use lp::{Lp, LpSolution, LpSolver};
-pub(crate) use matrix::{Matrix, larger, smaller};
-pub(crate) use shortcuts::Shortcuts;
+pub(crate) use matrix::{Interval, Matrix, larger, smaller};
+pub(crate) use solver::StageSolver;
 
 use crate::error::require;
 use crate::limits::{self, within};
 use crate::{Context, Result};
-
-/// The relative rounding error of payoffs that a backup has computed.
-pub(crate) const PLANNING_NOISE: f64 = 2.0 * f64::EPSILON;
-
-/// Solves stage games: by a shortcut where the duality gap proves one, and otherwise by LP.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct StageSolver {
-    shortcuts: Shortcuts,
-}
-
-impl StageSolver {
-    /// Solves one game, starting from and overwriting the two strategies, and returns its value.
-    pub fn solve(&mut self, game: Matrix, x: &mut [f64], y: &mut [f64], context: &mut Context) -> Result<f64> {
-        context.work.stage_games += 1;
-        if let Some(bounds) = self.shortcuts.solve(game, [x, y], None, |_| 0) {
-            return Ok(bounds.middle());
-        }
-        let mut hard = HardGame::new(game, PLANNING_NOISE, &mut self.shortcuts);
-        solve_all(std::slice::from_mut(&mut hard), context)?;
-        x.copy_from_slice(&hard.strategies[0]);
-        y.copy_from_slice(&hard.strategies[1]);
-        Ok(hard.bounds().middle())
-    }
-}
 
 /// Optimal play in a matrix game.
 #[derive(Clone, Debug)]
@@ -62,23 +50,24 @@ pub fn solve_matrix_game(payoffs: &[f64], cols: usize, context: &mut Context) ->
     for (at, payoff) in payoffs.iter().enumerate() {
         require!(payoff.is_finite(), "payoffs[{}, {}] is {payoff}; a payoff must be finite", at / cols, at % cols);
     }
-    // A power of two keeps differences from overflowing or going subnormal.
-    let (least, most) = extremes(payoffs);
-    let scale = match most.max(-least) {
+    // Scaling by a power of two is exact, and keeps differences from overflowing or going subnormal.
+    let range = Interval::spanning(payoffs);
+    let scale = match range.upper.max(-range.lower) {
         1e300.. => 1.0 / 256.0,
         ..1e-150 => 2f64.powi(500),
         _ => 1.0,
     };
     let payoffs: Vec<f64> = payoffs.iter().map(|payoff| payoff * scale).collect();
-    let mut shortcuts = Shortcuts::default();
-    let mut game = HardGame::new(Matrix { payoffs: &payoffs, rows: payoffs.len() / cols, cols }, 0.0, &mut shortcuts);
-    if !game.try_shortcuts(&mut shortcuts) {
-        solve_all(std::slice::from_mut(&mut game), context)?;
-    }
-    let bounds = game.bounds();
-    let [strategy, adversary_strategy] = game.strategies;
-    let is_saddle = [&strategy, &adversary_strategy].iter().all(|s| s.contains(&1.0)) && bounds.gap() == 0.0;
+    let game = Matrix { payoffs: &payoffs, rows: payoffs.len() / cols, cols };
+    let answer = StageSolver::default().solve_exact_payoffs(game, context)?;
+
+    let bounds = answer.bounds();
     let value = bounds.middle() / scale;
+    let strategy = answer.strategies.agent;
+    let adversary_strategy = answer.strategies.adversary;
+    // A saddle point's value is one of the payoffs. Any other has been rounded.
+    let is_saddle = strategy.contains(&1.0) && adversary_strategy.contains(&1.0) && bounds.width() == 0.0;
     let rounding = if is_saddle { 0.0 } else { 2.0 * (value.abs().next_up() - value.abs()) };
-    Ok(MatrixSolution { value, strategy, adversary_strategy, gap: bounds.gap().max(0.0) / scale + rounding })
+    let gap = bounds.width().max(0.0) / scale + rounding;
+    Ok(MatrixSolution { value, strategy, adversary_strategy, gap })
 }

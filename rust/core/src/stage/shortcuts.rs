@@ -1,276 +1,255 @@
-//! Guesses at a matrix game's solution. Only the duality gap says whether a guess is right.
+//! Guesses at a matrix game's solution: a saddle point, or a local search among supports.
+//!
+//! A support is the set of actions that each side plays. An exchange adds, removes or replaces an action in it.
 
-use super::matrix::{Bounds, COL, Guarantee, Matrix, ROW};
+use super::incumbents::{Incumbents, ROUNDING};
+use super::matrix::{Interval, Matrix, PureStrategies};
 use super::support::Support;
+use crate::game::{BySide, Side};
 
-/// A gap this small, relative to the payoffs in play, is rounding.
-const EXACT: f64 = 1e-13;
-
-/// Games with no more actions than this, for one side at least, repay a search from nothing.
-const SMALL: usize = 6;
+/// A search from pure strategies is worth trying if one side has at most this many actions.
+const SMALL_GAME: usize = 6;
 
 /// The most exchanges that a search makes.
-pub(super) const EXCHANGES: usize = 3;
+const MAX_EXCHANGES: usize = 3;
 
 /// Exchanges times the size of the support. Beyond this, trying the neighbours takes longer than an LP.
-const LARGEST_SEARCH: usize = 20;
+const MAX_SEARCH_COST: usize = 20;
 
-/// Why a support is not the answer, and so which neighbours are worth trying.
+/// What a shortcut has proven.
 #[derive(Clone, Copy, Debug)]
-enum Flaw {
-    /// This side's member at this position got a negative weight.
-    Negative(usize, usize),
-    /// This side has a better action outside the support; the other side's best reply follows.
-    Outdone(usize, usize, usize),
+pub(crate) struct Proven {
+    /// Bounds on the game's value.
+    pub bounds: Interval,
+    /// The row and the column of a saddle point, if that is the solution.
+    pub saddle: Option<BySide<usize>>,
 }
 
-/// The best strategy found so far for each side of one game.
-#[derive(Clone, Debug)]
-pub(super) struct Record {
-    centre: f64,
-    /// How much the payoffs themselves are blurred by rounding.
-    noise: f64,
-    best: [Guarantee; 2],
+/// The condition of optimality that a support breaks most. It decides which exchanges are worth trying.
+#[derive(Clone, Copy, Debug)]
+enum Violation {
+    /// The action at `position` of the support of `side` has a negative probability.
+    NegativeProbability { side: Side, position: usize },
+    /// `side` would gain by playing `action`. `opponent_action` is its opponent's best response.
+    BetterAction { side: Side, action: usize, opponent_action: usize },
 }
 
-impl Record {
-    /// Starts from the pure strategies that gave `bounds`.
-    pub fn new(bounds: Bounds, relative_noise: f64) -> Self {
-        let pure = |margin| Guarantee { margin, size: 0.0, reply: 0 };
-        let noise = relative_noise * bounds.lower.abs() + f64::MIN_POSITIVE;
-        Record { centre: bounds.lower, noise, best: [pure(0.0), pure(-bounds.gap())] }
-    }
-
-    pub fn gap(&self) -> f64 {
-        -(self.best[ROW].margin + self.best[COL].margin)
-    }
-
-    /// Whether the gap is at most `relative` times the payoffs in play.
-    pub fn is_within(&self, relative: f64) -> bool {
-        self.gap() <= relative * (self.best[ROW].size + self.best[COL].size) + self.noise
-    }
-
-    pub fn is_exact(&self) -> bool {
-        self.is_within(EXACT)
-    }
-
-    pub fn bounds(&self) -> Bounds {
-        Bounds { lower: self.centre + self.best[ROW].margin, upper: self.centre - self.best[COL].margin }
-    }
-
-    /// Clips `weights` to a strategy on `members`, and writes it to `strategy` if it is the best so far.
-    #[inline(always)]
-    pub fn offer(
-        &mut self,
-        game: Matrix,
-        side: usize,
-        (members, weights): (&[usize], &mut [f64]),
-        strategy: &mut [f64],
-    ) -> Option<Guarantee> {
-        weights.iter_mut().for_each(|weight| *weight = if *weight > 0.0 { *weight } else { 0.0 });
-        let scale = 1.0 / weights.iter().sum::<f64>();
-        if !scale.is_normal() {
-            return None;
-        }
-        weights.iter_mut().for_each(|weight| *weight *= scale);
-        let guarantee = game.guarantee(side, members, weights, self.centre);
-        if guarantee.margin > self.best[side].margin {
-            self.best[side] = guarantee;
-            strategy.fill(0.0);
-            members.iter().zip(weights).for_each(|(&member, weight)| strategy[member] = *weight);
-        }
-        Some(guarantee)
-    }
+/// How far one support is from optimal.
+#[derive(Clone, Copy, Debug)]
+struct Assessment {
+    gap: f64,
+    violation: Violation,
 }
 
 /// Scratch space for solving matrix games without an LP.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Shortcuts {
-    highs: Vec<f64>,
-    saddle: Option<[usize; 2]>,
-    trial: Support,
+pub(super) struct Shortcuts {
+    col_maxima: Vec<f64>,
     /// The support whose neighbours are being tried.
-    current: [Vec<usize>; 2],
-    /// The best of those neighbours.
-    nearest: [Vec<usize>; 2],
+    current: BySide<Vec<usize>>,
+    /// The support that is being solved.
+    trial: Support,
+    best_neighbour: BySide<Vec<usize>>,
 }
 
 impl Shortcuts {
-    /// Tries a saddle point, then the support of the strategies passed in, then supports a few exchanges away.
-    ///
-    /// On success the strategies are optimal. Among saddle rows, the highest `preference` wins.
+    /// Tries a saddle point, the support of `strategies`, that of `guess`, and then supports a few exchanges away.
     #[inline]
     pub fn solve(
         &mut self,
         game: Matrix,
-        mut strategies: [&mut [f64]; 2],
-        guess: Option<[&[f64]; 2]>,
+        relative_payoff_error: f64,
+        strategies: &mut BySide<&mut [f64]>,
+        guess: Option<BySide<&[f64]>>,
         preference: impl Fn(usize) -> u64,
-    ) -> Option<Bounds> {
-        let (pure, bounds) = game.pure(&mut self.highs, preference);
-        let mut record = Record::new(bounds, super::PLANNING_NOISE);
-        self.saddle = record.is_exact().then_some(pure);
-        if self.saddle.is_some() {
-            play_pure(pure, &mut strategies);
-            return Some(bounds);
+    ) -> Option<Proven> {
+        let pure = game.best_pure_strategies(&mut self.col_maxima, preference);
+        let mut incumbents = Incumbents::new(pure.bounds, relative_payoff_error);
+        if incumbents.are_optimal() {
+            pure.write_to(strategies);
+            return Some(Proven { bounds: pure.bounds, saddle: Some(pure.actions) });
         }
-        self.recall(game, [strategies[ROW], strategies[COL]]);
-        let is_mixed = self.current[ROW].len() > 1;
-        play_pure(pure, &mut strategies);
-        let exchanges = if guess.is_some() { 0 } else { EXCHANGES };
-        let mut is_solved = is_mixed && self.search(game, exchanges, &mut record, &mut strategies);
-        if let Some(guess) = guess.filter(|_| !is_solved) {
-            self.recall(game, guess);
-            is_solved = self.search(game, EXCHANGES, &mut record, &mut strategies);
+        self.start_from(game, BySide { agent: strategies.agent, adversary: strategies.adversary });
+        let was_mixed = self.current.agent.len() > 1;
+        pure.write_to(strategies);
+        // A guess is likelier to be right than a neighbour of the old support, so it gets the exchanges.
+        let exchanges = if guess.is_some() { 0 } else { MAX_EXCHANGES };
+        let mut is_solved = was_mixed && self.search(game, exchanges, &mut incumbents, strategies);
+        if !is_solved && let Some(guess) = guess {
+            self.start_from(game, guess);
+            is_solved = self.search(game, MAX_EXCHANGES, &mut incumbents, strategies);
         }
-        (is_solved || self.search_from(pure, game, &mut record, strategies)).then(|| record.bounds())
+        is_solved = is_solved || self.search_from_pure(game, pure, &mut incumbents, strategies);
+        is_solved.then(|| Proven { bounds: incumbents.bounds(), saddle: None })
     }
 
-    /// The row and column of the last game's saddle point, if it had one.
-    pub fn saddle(&self) -> Option<[usize; 2]> {
-        self.saddle
+    pub fn best_pure_strategies(&mut self, game: Matrix) -> PureStrategies {
+        game.best_pure_strategies(&mut self.col_maxima, |_| 0)
     }
 
-    /// Writes the best pure strategies, and returns them with their record.
-    pub(super) fn begin(&mut self, game: Matrix, noise: f64, out: &mut [&mut [f64]; 2]) -> ([usize; 2], Record) {
-        let (pure, bounds) = game.pure(&mut self.highs, |_| 0);
-        play_pure(pure, out);
-        (pure, Record::new(bounds, noise))
-    }
-
-    pub(super) fn search_from(
+    /// Searches from the best pure strategies, if the game is small. Returns whether it found optimal ones.
+    pub fn search_from_pure(
         &mut self,
-        pure: [usize; 2],
         game: Matrix,
-        record: &mut Record,
-        mut strategies: [&mut [f64]; 2],
+        pure: PureStrategies,
+        incumbents: &mut Incumbents,
+        strategies: &mut BySide<&mut [f64]>,
     ) -> bool {
-        for side in [ROW, COL] {
+        for side in Side::BOTH {
             self.current[side].clear();
-            self.current[side].push(pure[side]);
+            self.current[side].push(pure.actions[side]);
         }
-        game.rows.min(game.cols) <= SMALL && self.search(game, EXCHANGES, record, &mut strategies)
+        game.rows.min(game.cols) <= SMALL_GAME && self.search(game, MAX_EXCHANGES, incumbents, strategies)
     }
 
-    /// Takes the support of `strategies` as the current one. The smaller side is filled up with best replies.
-    pub(super) fn recall(&mut self, game: Matrix, strategies: [&[f64]; 2]) {
-        for (members, strategy) in self.current.iter_mut().zip(strategies) {
-            members.clear();
-            members.extend((0..strategy.len()).filter(|&action| strategy[action] > 0.0));
+    /// Improves nearly optimal `strategies` by a search from their support.
+    pub fn refine(&mut self, game: Matrix, incumbents: &mut Incumbents, strategies: &mut BySide<&mut [f64]>) {
+        self.start_from(game, BySide { agent: strategies.agent, adversary: strategies.adversary });
+        self.search(game, MAX_EXCHANGES, incumbents, strategies);
+    }
+
+    /// Makes the support of `strategies` the current one. Best responses are added until it is square.
+    fn start_from(&mut self, game: Matrix, strategies: BySide<&[f64]>) {
+        for side in Side::BOTH {
+            let strategy = strategies[side];
+            self.current[side].clear();
+            self.current[side].extend((0..strategy.len()).filter(|&action| strategy[action] > 0.0));
         }
-        let side = usize::from(self.current[COL].len() < self.current[ROW].len());
-        while self.current[side].len() < self.current[1 - side].len() {
-            let others = &self.current[1 - side];
-            let gain = |own| others.iter().map(|&o| strategies[1 - side][o] * game.gain(side, own, o)).sum::<f64>();
-            let outside = (0..game.count(side)).filter(|own| !self.current[side].contains(own));
-            match outside.map(|own| (own, gain(own))).max_by(|a, b| a.1.total_cmp(&b.1)) {
-                Some((own, _)) => self.current[side].push(own),
-                None => self.current[1 - side].truncate(game.count(side)),
+        let short = if self.current.adversary.len() < self.current.agent.len() { Side::Adversary } else { Side::Agent };
+        let long = short.opponent();
+        while self.current[short].len() < self.current[long].len() {
+            let expected_payoff = |action| {
+                let term = |&against: &usize| strategies[long][against] * game.payoff(short, action, against);
+                self.current[long].iter().map(term).sum::<f64>()
+            };
+            let unused = (0..game.actions(short)).filter(|action| !self.current[short].contains(action));
+            match unused.map(|action| (action, expected_payoff(action))).max_by(|(_, a), (_, b)| a.total_cmp(b)) {
+                Some((action, _)) => self.current[short].push(action),
+                None => self.current[long].truncate(game.actions(short)),
             }
         }
     }
 
-    /// Tries the current support, then walks to the neighbour with the smallest gap, a few times at most.
-    pub(super) fn search(
+    /// Tries the current support, then moves to the neighbour with the smallest gap, `exchanges` times at most.
+    ///
+    /// `strategies` are kept as the incumbents. Returns whether they are optimal.
+    fn search(
         &mut self,
         game: Matrix,
         exchanges: usize,
-        record: &mut Record,
-        out: &mut [&mut [f64]; 2],
+        incumbents: &mut Incumbents,
+        strategies: &mut BySide<&mut [f64]>,
     ) -> bool {
-        if self.current[ROW].is_empty() {
+        if self.current.agent.is_empty() {
             return false;
         }
         self.trial.assign(&self.current);
-        let Some((_, mut flaw)) = self.judge(game, record, out) else { return false };
-        for _ in 0..exchanges.min(LARGEST_SEARCH / self.trial.len()) {
-            if record.is_exact() {
+        let Some(Assessment { mut violation, .. }) = self.assess_trial(game, incumbents, strategies) else {
+            return false;
+        };
+        for _ in 0..exchanges.min(MAX_SEARCH_COST / self.trial.len()) {
+            if incumbents.are_optimal() {
                 break;
             }
-            let mut nearest: Option<(f64, Flaw)> = None;
-            for candidate in 0..game.rows + game.cols + 1 {
-                if !self.exchange(game, flaw, candidate) {
+            let mut best: Option<Assessment> = None;
+            for neighbour in 0..game.rows + game.cols + 1 {
+                if !self.exchange(game, violation, neighbour) {
                     continue;
                 }
-                let judged = self.judge(game, record, out);
-                if record.is_exact() {
+                let assessment = self.assess_trial(game, incumbents, strategies);
+                if incumbents.are_optimal() {
                     return true;
                 }
-                if judged.is_some_and(|(gap, _)| nearest.is_none_or(|(least, _)| gap < least)) {
-                    nearest = judged;
-                    self.nearest.clone_from(&self.trial.members);
+                if assessment.is_some_and(|new| best.is_none_or(|best| new.gap < best.gap)) {
+                    best = assessment;
+                    self.best_neighbour.agent.clone_from(&self.trial.actions.agent);
+                    self.best_neighbour.adversary.clone_from(&self.trial.actions.adversary);
                 }
             }
-            let Some((_, next)) = nearest else { break };
-            flaw = next;
-            std::mem::swap(&mut self.current, &mut self.nearest);
+            let Some(best) = best else { break };
+            violation = best.violation;
+            std::mem::swap(&mut self.current, &mut self.best_neighbour);
         }
-        record.is_exact()
+        incumbents.are_optimal()
     }
 
-    /// Makes the trial support the numbered neighbour that could mend `flaw`, if there is such a neighbour.
-    fn exchange(&mut self, game: Matrix, flaw: Flaw, candidate: usize) -> bool {
-        let size = self.current[ROW].len();
-        let is_outside = |side: usize, action| action < game.count(side) && !self.current[side].contains(&action);
-        match flaw {
-            Flaw::Negative(side, at) if candidate < size && size > 1 => {
+    /// Makes the trial support the current one with an exchange that could remove `violation`.
+    ///
+    /// `neighbour` numbers those exchanges. Not every number has one; returns whether this one does.
+    fn exchange(&mut self, game: Matrix, violation: Violation, neighbour: usize) -> bool {
+        let size = self.current.agent.len();
+        let is_unused = |side, action| action < game.actions(side) && !self.current[side].contains(&action);
+        match violation {
+            // Remove the action, and one of the opponent's.
+            Violation::NegativeProbability { side, position } if neighbour < size && size > 1 => {
                 self.trial.assign(&self.current);
-                self.trial.members[side].remove(at);
-                self.trial.members[1 - side].remove(candidate);
+                self.trial.actions[side].remove(position);
+                self.trial.actions[side.opponent()].remove(neighbour);
             }
-            Flaw::Negative(side, at) if candidate >= size && is_outside(side, candidate - size) => {
+            // Replace the action by an unused one.
+            Violation::NegativeProbability { side, position }
+                if neighbour >= size && is_unused(side, neighbour - size) =>
+            {
                 self.trial.assign(&self.current);
-                self.trial.members[side][at] = candidate - size;
+                self.trial.actions[side][position] = neighbour - size;
             }
-            Flaw::Outdone(side, action, _) if (1..=size).contains(&candidate) && is_outside(side, action) => {
+            // Put the better action in the place of another.
+            Violation::BetterAction { side, action, .. }
+                if (1..=size).contains(&neighbour) && is_unused(side, action) =>
+            {
                 self.trial.assign(&self.current);
-                self.trial.members[side][candidate - 1] = action;
+                self.trial.actions[side][neighbour - 1] = action;
             }
-            Flaw::Outdone(side, action, reply) if candidate == 0 || candidate > size => {
-                let other = if candidate == 0 { reply } else { candidate - size - 1 };
-                if (candidate > 0 && other == reply) || !is_outside(side, action) || !is_outside(1 - side, other) {
+            // Add the better action and one of the opponent's: first its best response, and later each other one.
+            Violation::BetterAction { side, action, opponent_action } if neighbour == 0 || neighbour > size => {
+                let added = if neighbour == 0 { opponent_action } else { neighbour - size - 1 };
+                let was_tried = neighbour > 0 && added == opponent_action;
+                if was_tried || !is_unused(side, action) || !is_unused(side.opponent(), added) {
                     return false;
                 }
                 self.trial.assign(&self.current);
-                self.trial.members[side].push(action);
-                self.trial.members[1 - side].push(other);
+                self.trial.actions[side].push(action);
+                self.trial.actions[side.opponent()].push(added);
             }
             _ => return false,
         }
         true
     }
 
-    /// Solves the trial support and offers its strategies. Returns their own gap and their main flaw.
-    fn judge(&mut self, game: Matrix, record: &mut Record, out: &mut [&mut [f64]; 2]) -> Option<(f64, Flaw)> {
-        if !self.trial.equalise(game) {
+    /// Solves the trial support, and considers its strategies as incumbents. Returns `None` if it has none.
+    fn assess_trial(
+        &mut self,
+        game: Matrix,
+        incumbents: &mut Incumbents,
+        strategies: &mut BySide<&mut [f64]>,
+    ) -> Option<Assessment> {
+        if !self.trial.solve_indifference(game) {
             return None;
         }
-        let (mut lowest, mut negative) = (-EXACT, None);
-        for side in [ROW, COL] {
-            for (at, &weight) in self.trial.weights[side].iter().enumerate() {
-                if weight < lowest {
-                    (lowest, negative) = (weight, Some(Flaw::Negative(side, at)));
+        let Support { actions, probabilities, .. } = &mut self.trial;
+        let mut lowest = -ROUNDING;
+        let mut most_negative = None;
+        for side in Side::BOTH {
+            for (position, &probability) in probabilities[side].iter().enumerate() {
+                if probability < lowest {
+                    lowest = probability;
+                    most_negative = Some(Violation::NegativeProbability { side, position });
                 }
             }
         }
-        let Support { members, weights: [x, y], .. } = &mut self.trial;
-        let lower = record.offer(game, ROW, (&members[ROW], x), out[ROW])?;
-        let upper = record.offer(game, COL, (&members[COL], y), out[COL])?;
-        let gap = -(lower.margin + upper.margin);
-        let flaw = negative.unwrap_or_else(|| {
-            let equalised: f64 = members[ROW].iter().zip(x).map(|(&r, w)| *w * game.at(r, members[COL][0])).sum();
-            match equalised - record.centre - lower.margin > gap / 2.0 {
-                true => Flaw::Outdone(COL, lower.reply, upper.reply),
-                false => Flaw::Outdone(ROW, upper.reply, lower.reply),
-            }
+        let BySide { agent: x, adversary: y } = probabilities;
+        let agent = incumbents.consider(game, Side::Agent, &actions.agent, x, strategies.agent)?;
+        let adversary = incumbents.consider(game, Side::Adversary, &actions.adversary, y, strategies.adversary)?;
+        let gap = -(agent.margin + adversary.margin);
+        let violation = most_negative.unwrap_or_else(|| {
+            // The gap is what the two sides would gain by leaving the support. Blame the one that gains more.
+            let col = actions.adversary[0];
+            let value_on_support: f64 = actions.agent.iter().zip(x).map(|(&row, p)| *p * game.at(row, col)).sum();
+            let adversary_gain = value_on_support - incumbents.baseline - agent.margin;
+            let side = if adversary_gain > gap / 2.0 { Side::Adversary } else { Side::Agent };
+            let responses = BySide { agent: adversary.best_response, adversary: agent.best_response };
+            Violation::BetterAction { side, action: responses[side], opponent_action: responses[side.opponent()] }
         });
-        Some((gap, flaw))
-    }
-}
-
-#[inline]
-fn play_pure(pure: [usize; 2], strategies: &mut [&mut [f64]; 2]) {
-    for (strategy, chosen) in strategies.iter_mut().zip(pure) {
-        strategy.iter_mut().enumerate().for_each(|(action, weight)| *weight = f64::from(action == chosen));
+        Some(Assessment { gap, violation })
     }
 }

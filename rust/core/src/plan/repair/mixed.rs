@@ -1,163 +1,182 @@
-//! A layer of a game's plan. Each state has a mixed strategy, and a slack against each column.
+//! A layer of a game's plan. Each state has a mixed strategy, and a residual for each column.
+
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::layer::{Layer, Links, Look, Queue};
-use crate::game::{Strategy, Table};
+use super::layer::{Decrease, Layer, Queue, Queued};
+use super::predecessors::{Predecessor, Predecessors, Source};
+use crate::game::{BySide, Strategy, Table};
 use crate::limits::resize;
 use crate::plan::backup::Backup;
-use crate::stage::{HardGame, Matrix, PLANNING_NOISE, Shortcuts, larger, smaller};
+use crate::stage::{Matrix, StageSolver, larger, smaller};
 use crate::{Context, Result};
 
-/// The slack of a state that is waiting for a look. No charge can queue it twice.
-const QUEUED: f64 = f64::MAX;
+/// A queued state's residuals are set to this. No decrease brings them below the tolerance, so the hot loop needs no
+/// check to keep from queuing it twice.
+const QUEUED_RESIDUAL: f64 = f64::MAX;
+
+/// The residuals of other states are clipped to this, to tell them apart.
+const MAX_RESIDUAL: f64 = QUEUED_RESIDUAL / 4.0;
+
+fn is_queued(residual: f64) -> bool {
+    residual >= QUEUED_RESIDUAL / 2.0
+}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Mixed {
-    /// By row and by column: the two sides' probabilities.
-    strategies: [Vec<f64>; 2],
+pub(super) struct MixedLayer {
+    /// A probability for each row, and for each column. The adversary's serve only as the next backup's first guess.
+    strategies: BySide<Vec<f64>>,
     /// By column.
-    slack: Vec<f64>,
+    residuals: Vec<f64>,
 }
 
-/// Where each state's rows and columns are in every layer. It follows from the model, so it is never saved.
+/// Numbers the rows and the columns of all planned states, alike in every layer, and solves their stage games.
+///
+/// It follows from the model, so it is never saved.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Seating {
+pub(super) struct StageGames {
     /// By state: its first row and its first column.
-    seats: Vec<[u32; 2]>,
-    rows: usize,
+    offsets: Vec<BySide<u32>>,
+    total_rows: usize,
     /// By column: its state.
-    owners: Vec<u32>,
-    links: Links,
+    state_of_col: Vec<u32>,
+    /// All known entries.
+    predecessors: Predecessors,
     payoffs: Vec<f64>,
-    shortcuts: Shortcuts,
+    solver: StageSolver,
 }
 
-impl Seating {
+impl StageGames {
+    /// The numbers of the rows and the columns of `state`.
     #[inline]
-    fn spans(&self, model: &Table, state: usize) -> [std::ops::Range<usize>; 2] {
-        let ([row, col], shape) = (self.seats[state].map(|first| first as usize), model.shapes[state]);
-        [row..row + shape.rows(), col..col + shape.cols()]
+    fn spans(&self, model: &Table, state: usize) -> BySide<Range<usize>> {
+        let first = self.offsets[state].map(|offset| offset as usize);
+        let actions = model.shapes[state].actions();
+        BySide::from_fn(|side| first[side]..first[side] + actions[side])
     }
 }
 
+/// Sets a state's residuals to what its optimal `strategy` earns in each column, less `value`.
 #[inline(always)]
-fn measure(slack: &mut [f64], game: Matrix, strategy: &[f64], value: f64) {
-    for (col, slack) in slack.iter_mut().enumerate() {
-        let earned = strategy.iter().enumerate().map(|(row, weight)| weight * (game.at(row, col) - value));
-        // What is below 0 now is rounding, which another look would not mend.
-        *slack = smaller(larger(0.0, earned.sum()), QUEUED / 4.0);
+fn reset_residuals(residuals: &mut [f64], game: Matrix, strategy: &[f64], value: f64) {
+    for (col, residual) in residuals.iter_mut().enumerate() {
+        let terms = strategy.iter().enumerate().map(|(row, probability)| probability * (game.at(row, col) - value));
+        // What is below 0 now is rounding, which another backup would not remove.
+        *residual = smaller(larger(0.0, terms.sum()), MAX_RESIDUAL);
     }
 }
 
-impl Layer for Mixed {
-    type Shared = Seating;
+impl Layer for MixedLayer {
+    type Shared = StageGames;
 
-    fn add_state(seating: &mut Seating, model: &Table, state: usize) {
-        seating.seats.resize(model.states(), [0, 0]);
-        seating.seats[state] = [seating.rows as u32, seating.owners.len() as u32];
-        seating.rows += model.shapes[state].rows();
-        seating.owners.resize(seating.owners.len() + model.shapes[state].cols(), state as u32);
+    fn add_state(games: &mut StageGames, model: &Table, state: usize) {
+        let shape = model.shapes[state];
+        let total_cols = games.state_of_col.len();
+        games.offsets.resize(model.states(), BySide::default());
+        games.offsets[state] = BySide { agent: games.total_rows as u32, adversary: total_cols as u32 };
+        games.total_rows += shape.rows();
+        games.state_of_col.resize(total_cols + shape.cols(), state as u32);
     }
 
-    fn add_entry(seating: &mut Seating, model: &Table, state: usize, entry: usize) {
-        let ([first_row, first_col], (row, col)) = (seating.seats[state], model.shapes[state].locate(entry));
-        seating.links.add(model, entry, [first_row + row as u32, first_col + col as u32]);
+    fn add_entry(games: &mut StageGames, model: &Table, state: usize, entry: usize) {
+        let first = games.offsets[state];
+        let (row, col) = model.shapes[state].locate(entry);
+        let source = Source { row: first.agent + row as u32, residual: first.adversary + col as u32 };
+        games.predecessors.add(model, entry, source);
     }
 
-    fn grow(&mut self, seating: &mut Seating, model: &Table) -> Result<()> {
-        seating.links.cover(model);
-        resize(&mut self.strategies[0], seating.rows, 0.0)?;
-        resize(&mut self.strategies[1], seating.owners.len(), 0.0)?;
-        resize(&mut self.slack, seating.owners.len(), 0.0)
+    fn grow(&mut self, games: &mut StageGames, model: &Table) -> Result<()> {
+        games.predecessors.grow(model);
+        resize(&mut self.strategies.agent, games.total_rows, 0.0)?;
+        resize(&mut self.strategies.adversary, games.state_of_col.len(), 0.0)?;
+        resize(&mut self.residuals, games.state_of_col.len(), 0.0)
     }
 
     #[inline]
-    fn strategy(&self, seating: &Seating, model: &Table, state: usize) -> Strategy<'_> {
-        let [rows, _] = seating.spans(model, state);
-        Strategy::Mixed(&self.strategies[0][rows])
+    fn strategy(&self, games: &StageGames, model: &Table, state: usize) -> Strategy<'_> {
+        Strategy::Mixed(&self.strategies.agent[games.spans(model, state).agent])
     }
 
     #[inline]
-    fn enqueue(&mut self, seating: &Seating, model: &Table, state: usize, queue: &mut Queue) {
-        let [_, cols] = seating.spans(model, state);
-        if self.slack[cols.start] < QUEUED / 2.0 {
-            self.slack[cols].fill(QUEUED);
+    fn enqueue(&mut self, games: &StageGames, model: &Table, state: usize, queue: &mut Queue) {
+        let cols = games.spans(model, state).adversary;
+        if !is_queued(self.residuals[cols.start]) {
+            self.residuals[cols].fill(QUEUED_RESIDUAL);
             queue.push(state as u32);
         }
     }
 
-    fn audit(&mut self, seating: &Seating, model: &Table, tolerance: f64, queue: &mut Queue) {
-        for (col, &owner) in seating.owners.iter().enumerate() {
-            if self.slack[col] < -tolerance {
-                self.enqueue(seating, model, owner as usize, queue);
+    fn enqueue_beyond(&mut self, games: &StageGames, model: &Table, tolerance: f64, queue: &mut Queue) {
+        for (col, &state) in games.state_of_col.iter().enumerate() {
+            if self.residuals[col] < -tolerance {
+                self.enqueue(games, model, state as usize, queue);
             }
         }
     }
 
     #[inline(always)]
-    fn look(&mut self, seating: &mut Seating, look: Look<Self>, preference: impl Fn(usize) -> u64) -> Option<f64> {
-        let [rows, cols] = seating.spans(look.backup.table, look.state);
-        let game = look.backup.matrix(look.backup.table.shapes[look.state], &mut seating.payoffs);
-        let [x, y] = &mut self.strategies;
-        let (x, y) = (&mut x[rows.clone()], &mut y[cols.clone()]);
-        let guess = look.below.map(|below| [&below.strategies[0][rows], &below.strategies[1][cols.clone()]]);
-        let value = seating.shortcuts.solve(game, [x, y], guess, preference)?.upper;
-        measure(&mut self.slack[cols], game, x, value);
+    fn back_up(
+        &mut self,
+        games: &mut StageGames,
+        queued: Queued<Self>,
+        preference: impl Fn(usize) -> u64,
+    ) -> Option<f64> {
+        let Queued { state, backup, below, .. } = queued;
+        let spans = games.spans(backup.table, state);
+        let game = backup.stage_game(backup.table.shapes[state], &mut games.payoffs);
+        let mut strategies = self.strategies.at_mut(&spans);
+        let guess = below.map(|below| below.strategies.at(&spans));
+        let value = games.solver.try_shortcuts(game, &mut strategies, guess, preference)?.bounds.upper;
+        reset_residuals(&mut self.residuals[spans.adversary], game, strategies.agent, value);
         Some(value)
     }
 
-    fn solve_hard(
+    fn back_up_by_lp(
         &mut self,
-        seating: &mut Seating,
+        games: &mut StageGames,
         backup: Backup,
         states: &[u32],
         context: &mut Context,
     ) -> Result<Vec<f64>> {
-        let pose = |&state: &u32| {
-            let game = backup.matrix(backup.table.shapes[state as usize], &mut seating.payoffs);
-            HardGame::new(game, PLANNING_NOISE, &mut seating.shortcuts)
-        };
-        let mut games: Vec<_> = states.iter().map(pose).collect();
-        crate::stage::solve_all(&mut games, context)?;
-        let adopt = |(&state, game): (&u32, &HardGame)| {
-            let [rows, cols] = seating.spans(backup.table, state as usize);
-            self.strategies[0][rows].copy_from_slice(&game.strategies[0]);
-            self.strategies[1][cols.clone()].copy_from_slice(&game.strategies[1]);
-            measure(&mut self.slack[cols], game.matrix(), &game.strategies[0], game.bounds().upper);
-            game.bounds().upper
-        };
-        Ok(states.iter().zip(&games).map(adopt).collect())
+        // The payoffs are computed anew: in a discounted plan they may have fallen since the shortcuts failed.
+        for &state in states {
+            games.solver.defer(backup.stage_game(backup.table.shapes[state as usize], &mut games.payoffs));
+        }
+        let answers = StageSolver::solve_deferred([&mut games.solver], context)?;
+        let mut values = Vec::with_capacity(states.len());
+        for (&state, answer) in states.iter().zip(&answers) {
+            let spans = games.spans(backup.table, state as usize);
+            let mut strategies = self.strategies.at_mut(&spans);
+            let value = answer.write_to(&mut strategies).upper;
+            reset_residuals(&mut self.residuals[spans.adversary], answer.game(), strategies.agent, value);
+            values.push(value);
+        }
+        Ok(values)
     }
 
     #[inline(always)]
-    fn charge(
-        &mut self,
-        seating: &Seating,
-        model: &Table,
-        successor: usize,
-        drop: f64,
-        tolerance: f64,
-        queue: &mut Queue,
-    ) {
-        let mut links = seating.links.0[successor].iter();
+    fn propagate(&mut self, games: &StageGames, model: &Table, decrease: Decrease, tolerance: f64, queue: &mut Queue) {
+        let mut predecessors = games.predecessors.of(decrease.state).iter();
+        // The inner loop runs until a state must be queued. With no call in it, its slices stay in registers.
         loop {
-            let (weights, slack) = (&self.strategies[0][..], &mut self.slack[..]);
-            let Some(link) = links.find(|link| {
-                let slack = &mut slack[link.col as usize];
-                *slack -= weights[link.row as usize] * link.probability * drop;
-                *slack < -tolerance
-            }) else {
-                return;
-            };
-            self.enqueue(seating, model, seating.owners[link.col as usize] as usize, queue);
+            let row_probabilities = &self.strategies.agent[..];
+            let residuals = &mut self.residuals[..];
+            let beyond_tolerance = predecessors.find(|Predecessor { source, probability }| {
+                let residual = &mut residuals[source.residual as usize];
+                *residual -= row_probabilities[source.row as usize] * probability * decrease.discounted;
+                *residual < -tolerance
+            });
+            let Some(Predecessor { source, .. }) = beyond_tolerance else { return };
+            self.enqueue(games, model, games.state_of_col[source.residual as usize] as usize, queue);
         }
     }
 
-    fn is_sound(&self, seating: &Seating, _: &Table) -> bool {
-        self.strategies[0].len() <= seating.rows
-            && self.strategies[1].len().max(self.slack.len()) <= seating.owners.len()
-            && self.strategies.iter().flatten().all(|weight| (0.0..1.0 + 1e-9).contains(weight))
-            && self.slack.iter().all(|slack| slack.is_finite())
+    fn is_sound(&self, games: &StageGames, _: &Table) -> bool {
+        let BySide { agent, adversary } = &self.strategies;
+        agent.len() <= games.total_rows
+            && adversary.len().max(self.residuals.len()) <= games.state_of_col.len()
+            && agent.iter().chain(adversary).all(|probability| (0.0..1.0 + 1e-9).contains(probability))
+            && self.residuals.iter().all(|residual| residual.is_finite())
     }
 }

@@ -1,164 +1,208 @@
-//! A layer of an MDP's plan. Each state plays one row, its leader.
+//! A layer of an MDP's plan. Each state plays one row, its greedy one, and has one residual.
 //!
-//! The slack is exact here, so while the leader stays ahead a look is one addition.
+//! Below `v_max` the stored residual is exact, so the greedy row's Q-value is the state's value plus its residual.
+//! While that stays above what the other rows were worth when they were last backed up, a backup is that one addition.
 
 use serde::{Deserialize, Serialize};
 
-use super::layer::{Layer, Link, Links, Look, Queue};
-use crate::game::{Strategy, Table};
+use super::is_planned;
+use super::layer::{Decrease, Layer, Queue, Queued};
+use super::predecessors::{Predecessor, Predecessors, Source};
+use crate::game::{Shape, Strategy, Table};
 use crate::limits::resize;
 use crate::plan::backup::Backup;
 use crate::{Context, Result};
 
-/// A value is backed up anew once it has shrunk by this factor, or its old rounding errors would come to matter.
-const LONGEST_FALL: f64 = 64.0;
+/// A value gets a full backup once it has shrunk by this factor, or its old rounding errors would come to matter.
+const MAX_SHRINKAGE: f64 = 64.0;
 
-/// The runner-up of a state that has never had a leader. `f64::MAX` only forces a new election.
-const UNELECTED: f64 = f64::INFINITY;
-
+/// What a layer knows of the Q-value of one state's greedy row.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Standing {
-    /// The leader's value less the state's.
-    slack: f64,
-    /// The value at which to elect again. It is at least every other row's, and values only fall, so it stays so.
-    runner_up: f64,
+struct GreedyValue {
+    /// That Q-value, less the state's value.
+    residual: f64,
+    /// At or below this Q-value, all rows must be backed up. It is at least every other row's, and stays so because
+    /// values only fall. Its two highest values mark special cases, so that the hot loop makes a single comparison.
+    threshold: f64,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Pure {
-    leaders: Vec<u16>,
-    standings: Vec<Standing>,
-}
+impl GreedyValue {
+    /// Of a state that has never been backed up, and so has no greedy row yet.
+    const UNSET: Self = GreedyValue { residual: 0.0, threshold: f64::INFINITY };
 
-/// Only the entries that lead in some layer need links.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Leaders {
-    links: Links,
-    /// By entry: the layers that it leads in, and one more if it could not be unlinked. A full count stays full.
-    holds: Vec<u8>,
-}
-
-impl Leaders {
-    fn hold(&mut self, model: &Table, state: usize, row: u16) {
-        let entry = model.shapes[state].entry(row.into(), 0);
-        if self.holds[entry] == 0 {
-            self.links.add(model, entry, [row.into(), state as u32]);
-        }
-        self.holds[entry] = self.holds[entry].saturating_add(1);
+    fn is_set(self) -> bool {
+        self.threshold != Self::UNSET.threshold
     }
 
-    fn release(&mut self, model: &Table, state: usize, row: u16) {
+    fn require_full_backup(&mut self) {
+        self.threshold = self.threshold.max(f64::MAX);
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct PureLayer {
+    /// By state.
+    greedy_rows: Vec<u16>,
+    /// By state.
+    greedy_values: Vec<GreedyValue>,
+}
+
+/// The entries that are greedy in some layer. No others enter a residual, so no others need be predecessors.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct GreedyEntries {
+    predecessors: Predecessors,
+    /// By entry: the layers in which it is greedy, and one more if it could not be removed from the predecessors.
+    /// It is listed there while this is above 0. A count that has saturated stays so.
+    reference_counts: Vec<u8>,
+}
+
+impl GreedyEntries {
+    fn add_reference(&mut self, model: &Table, state: usize, row: u16) {
         let entry = model.shapes[state].entry(row.into(), 0);
-        self.holds[entry] -= match self.holds[entry] {
-            0 | u8::MAX => 0,
-            1 => self.links.remove(model, entry, [row.into(), state as u32]).into(),
-            _ => 1,
+        let count = &mut self.reference_counts[entry];
+        if *count == 0 {
+            self.predecessors.add(model, entry, Source { row: row.into(), residual: state as u32 });
+        }
+        *count = count.saturating_add(1);
+    }
+
+    fn remove_reference(&mut self, model: &Table, state: usize, row: u16) {
+        let entry = model.shapes[state].entry(row.into(), 0);
+        let count = &mut self.reference_counts[entry];
+        let can_decrement = match *count {
+            0 | u8::MAX => false,
+            1 => self.predecessors.try_remove(model, entry, Source { row: row.into(), residual: state as u32 }),
+            _ => true,
         };
+        *count -= u8::from(can_decrement);
     }
 
-    /// Whether these links, read from a checkpoint, can be used with `model`.
+    /// Whether these entries, read from a checkpoint, can be used with `model`.
     pub fn is_sound(&self, model: &Table) -> bool {
-        let is_sound = |link: &Link| super::is_planned(model, link.col) && (0.0..=1.0).contains(&link.probability);
-        self.links.0.iter().flatten().all(is_sound)
+        self.predecessors.all().all(|predecessor| {
+            is_planned(model, predecessor.source.residual) && (0.0..=1.0).contains(&predecessor.probability)
+        })
     }
 }
 
-impl Pure {
+impl PureLayer {
+    /// Backs up every row of `state`, makes the best one greedy, and returns its Q-value.
     #[inline(never)]
-    fn elect(&mut self, shared: &mut Leaders, backup: Backup, state: usize, preference: impl Fn(usize) -> u64) -> f64 {
+    fn back_up_all_rows(
+        &mut self,
+        shared: &mut GreedyEntries,
+        backup: Backup,
+        state: usize,
+        preference: impl Fn(usize) -> u64,
+    ) -> f64 {
         let shape = backup.table.shapes[state];
-        let mut lead = backup.lead(shape);
-        if lead.runner_up == lead.value {
-            let tied = (0..shape.rows()).filter(|&row| backup.entry(shape.entry(row, 0)) == lead.value);
-            lead.row = tied.max_by_key(|&row| preference(row)).map_or(lead.row, |row| row as u16);
+        let mut greedy = backup.greedy(shape);
+        if greedy.second_best == greedy.value {
+            let tied = (0..shape.rows()).filter(|&row| backup.entry(shape.entry(row, 0)) == greedy.value);
+            greedy.row = tied.max_by_key(|&row| preference(row)).map_or(greedy.row, |row| row as u16);
         }
-        let floor = if lead.value > 0.0 { lead.runner_up.max(lead.value / LONGEST_FALL) } else { lead.runner_up };
-        let is_first = std::mem::replace(&mut self.standings[state].runner_up, floor) == UNELECTED;
-        let former = Some(std::mem::replace(&mut self.leaders[state], lead.row)).filter(|_| !is_first);
-        if former != Some(lead.row) {
-            shared.hold(backup.table, state, lead.row);
-            former.inspect(|&row| shared.release(backup.table, state, row));
+        let former_row = self.greedy_values[state].is_set().then_some(self.greedy_rows[state]);
+        self.greedy_rows[state] = greedy.row;
+        self.greedy_values[state].threshold = match greedy.value > 0.0 {
+            true => greedy.second_best.max(greedy.value / MAX_SHRINKAGE),
+            false => greedy.second_best,
+        };
+        if former_row != Some(greedy.row) {
+            shared.add_reference(backup.table, state, greedy.row);
+            if let Some(row) = former_row {
+                shared.remove_reference(backup.table, state, row);
+            }
         }
-        lead.value
+        greedy.value
     }
 }
 
-impl Layer for Pure {
-    type Shared = Leaders;
+impl Layer for PureLayer {
+    type Shared = GreedyEntries;
 
-    fn add_state(_: &mut Leaders, _: &Table, _: usize) {}
-
-    fn add_entry(_: &mut Leaders, _: &Table, _: usize, _: usize) {}
-
-    fn grow(&mut self, shared: &mut Leaders, model: &Table) -> Result<()> {
-        shared.links.cover(model);
-        resize(&mut shared.holds, model.entries.len(), 0)?;
-        resize(&mut self.leaders, model.states(), 0)?;
-        resize(&mut self.standings, model.states(), Standing { slack: 0.0, runner_up: UNELECTED })
+    fn grow(&mut self, shared: &mut GreedyEntries, model: &Table) -> Result<()> {
+        shared.predecessors.grow(model);
+        resize(&mut shared.reference_counts, model.entries.len(), 0)?;
+        resize(&mut self.greedy_rows, model.states(), 0)?;
+        resize(&mut self.greedy_values, model.states(), GreedyValue::UNSET)
     }
 
     #[inline]
-    fn strategy(&self, _: &Leaders, _: &Table, state: usize) -> Strategy<'_> {
-        Strategy::Pure(self.leaders[state].into())
+    fn strategy(&self, _: &GreedyEntries, _: &Table, state: usize) -> Strategy<'_> {
+        Strategy::Pure(self.greedy_rows[state].into())
     }
 
-    fn enqueue(&mut self, _: &Leaders, _: &Table, state: usize, queue: &mut Queue) {
-        let runner_up = &mut self.standings[state].runner_up;
-        *runner_up = runner_up.max(f64::MAX);
+    fn enqueue(&mut self, _: &GreedyEntries, _: &Table, state: usize, queue: &mut Queue) {
+        self.greedy_values[state].require_full_backup();
         queue.push(state as u32);
     }
 
-    fn audit(&mut self, _: &Leaders, _: &Table, tolerance: f64, queue: &mut Queue) {
-        queue.extend(
-            (0..).zip(&self.standings).filter(|(_, standing)| standing.slack < -tolerance).map(|(state, _)| state),
-        );
+    fn enqueue_beyond(&mut self, _: &GreedyEntries, _: &Table, tolerance: f64, queue: &mut Queue) {
+        let beyond = (0..).zip(&self.greedy_values).filter(|(_, greedy)| greedy.residual < -tolerance);
+        queue.extend(beyond.map(|(state, _)| state));
     }
 
-    fn warm(&self, shared: &Leaders, states: &[u32]) {
-        let ends = |state: &u32| {
-            [<[Link]>::first, <[Link]>::last]
-                .map(|end| end(&shared.links.0[*state as usize]).map_or(*state, |link| link.col))
+    /// Reads the residuals of each state, and of its first and last predecessor. So short a loop keeps many fetches
+    /// under way at once.
+    fn prefetch(&self, shared: &GreedyEntries, states: &[u32]) {
+        let read = |state: u32| self.greedy_values[state as usize].residual.to_bits();
+        let read_around = |&state: &u32| {
+            let predecessors = shared.predecessors.of(state as usize);
+            let read_end = |end: Option<&Predecessor>| read(end.map_or(state, |end| end.source.residual));
+            read(state) ^ read_end(predecessors.first()) ^ read_end(predecessors.last())
         };
-        let read = |sum, state: u32| sum ^ self.standings[state as usize].slack.to_bits();
-        std::hint::black_box(states.iter().flat_map(|state| [*state, ends(state)[0], ends(state)[1]]).fold(0, read));
+        std::hint::black_box(states.iter().map(read_around).fold(0, |sum, bits| sum ^ bits));
     }
 
     #[inline(always)]
-    fn look(&mut self, shared: &mut Leaders, look: Look<Self>, preference: impl Fn(usize) -> u64) -> Option<f64> {
-        let standing = &mut self.standings[look.state];
-        let value = look.value + std::mem::take(&mut standing.slack);
-        // A leader held at the cap has been charged for drops that it may not have felt.
-        let still_leads = (value > standing.runner_up) & (look.value < look.backup.cap);
-        Some(if still_leads { value } else { self.elect(shared, look.backup, look.state, preference) })
+    fn back_up(
+        &mut self,
+        shared: &mut GreedyEntries,
+        queued: Queued<Self>,
+        preference: impl Fn(usize) -> u64,
+    ) -> Option<f64> {
+        let Queued { state, value, backup, .. } = queued;
+        let greedy = &mut self.greedy_values[state];
+        let q_value = value + std::mem::take(&mut greedy.residual);
+        // Q = min(reward + discount * E[V], v_max). At v_max a successor's decrease need not lower Q, so the
+        // stored residual may be too low, and only a full backup gives an upper bound.
+        let is_still_greedy = (q_value > greedy.threshold) & (value < backup.v_max);
+        Some(if is_still_greedy { q_value } else { self.back_up_all_rows(shared, backup, state, preference) })
     }
 
-    fn solve_hard(&mut self, _: &mut Leaders, _: Backup, _: &[u32], _: &mut Context) -> Result<Vec<f64>> {
+    /// No state of an MDP needs an LP.
+    fn back_up_by_lp(&mut self, _: &mut GreedyEntries, _: Backup, _: &[u32], _: &mut Context) -> Result<Vec<f64>> {
         Ok(Vec::new())
     }
 
     #[inline(always)]
-    fn charge(&mut self, shared: &Leaders, _: &Table, successor: usize, drop: f64, tolerance: f64, queue: &mut Queue) {
-        // Whether a link is played, and whether its state must be queued, are coin flips. So every link does
-        // the same work, and the queue is cut back afterwards. `black_box` keeps the choice of drop from being a branch.
-        let (links, start) = (&shared.links.0[successor], queue.len());
-        let (standings, leaders) = (&mut self.standings[..], &self.leaders[..]);
-        let (drops, mut end) = (std::hint::black_box([0.0, drop]), start);
-        for &Link { row, col: state, probability } in links {
-            let before = standings[state as usize].slack;
-            let after = before - probability * drops[usize::from(u32::from(leaders[state as usize]) == row)];
-            standings[state as usize].slack = after;
+    fn propagate(&mut self, shared: &GreedyEntries, _: &Table, decrease: Decrease, tolerance: f64, queue: &mut Queue) {
+        // The processor cannot predict whether a predecessor is greedy in this layer, nor whether its state must be
+        // queued. So the loop has no branch on either: each state is written at the end of the queue, and the end
+        // moves on only if it is to stay. `black_box` keeps the compiler from making a branch of the lookup.
+        let decrease_if_greedy = std::hint::black_box([0.0, decrease.discounted]);
+        let greedy_values = &mut self.greedy_values[..];
+        let greedy_rows = &self.greedy_rows[..];
+        let mut end = queue.len();
+        for &Predecessor { source, probability } in shared.predecessors.of(decrease.state) {
+            let state = source.residual;
+            let before = greedy_values[state as usize].residual;
+            let is_greedy = u32::from(greedy_rows[state as usize]) == source.row;
+            let after = before - probability * decrease_if_greedy[usize::from(is_greedy)];
+            greedy_values[state as usize].residual = after;
             queue.push(state);
             queue[end] = state;
+            // A state that was beyond the tolerance before is queued already.
             end += usize::from((before >= -tolerance) & (after < -tolerance));
         }
         queue.truncate(end);
     }
 
-    fn is_sound(&self, _: &Leaders, model: &Table) -> bool {
-        let is_legal = |(leader, shape): (&u16, &crate::game::Shape)| *leader < shape.rows;
-        self.leaders.len() == self.standings.len()
-            && self.leaders.len() <= model.states()
-            && self.leaders.iter().zip(&model.shapes).all(is_legal)
-            && self.standings.iter().all(|standing| standing.slack <= 0.0 && standing.slack > f64::NEG_INFINITY)
+    fn is_sound(&self, _: &GreedyEntries, model: &Table) -> bool {
+        let is_legal = |(row, shape): (&u16, &Shape)| *row < shape.rows;
+        self.greedy_rows.len() == self.greedy_values.len()
+            && self.greedy_rows.len() <= model.states()
+            && self.greedy_rows.iter().zip(&model.shapes).all(is_legal)
+            && self.greedy_values.iter().all(|greedy| greedy.residual <= 0.0 && greedy.residual.is_finite())
     }
 }

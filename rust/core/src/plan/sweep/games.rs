@@ -1,56 +1,76 @@
 //! Sweeps a block of a game's states, each from what solved it in the sweep before.
 
-use crate::game::Shape;
+use std::ops::Range;
+
+use crate::game::{BySide, Shape};
 use crate::plan::backup::Backup;
-use crate::stage::{HardGame, PLANNING_NOISE, Shortcuts, larger};
+use crate::stage::{Answer, Interval, StageSolver, larger};
 
-/// Where a state is in its block, and where its two strategies are.
-pub(super) type Spot = (usize, [usize; 2]);
-
-#[derive(Default)]
-pub(super) struct Games {
-    pub strategies: [Vec<f64>; 2],
-    /// Each state's saddle point, if it had one.
-    saddles: Vec<Option<[u16; 2]>>,
-    /// The games left for an LP.
-    pub hard: Vec<(HardGame, Spot)>,
-    pub widest_gap: f64,
-    scratch: Vec<f64>,
-    shortcuts: Shortcuts,
+/// A state whose stage game waits for an LP.
+struct Deferred {
+    /// Its position in the block.
+    position: usize,
+    /// Where its strategies are in the block's.
+    spans: BySide<Range<usize>>,
 }
 
-impl Games {
+#[derive(Default)]
+pub(super) struct GameBlock {
+    /// A probability for each row, and for each column, state after state.
+    pub strategies: BySide<Vec<f64>>,
+    /// The largest duality gap of the last sweep.
+    pub largest_gap: f64,
+    pub solver: StageSolver,
+    /// By state: the row and the column of its saddle point, if it had one.
+    saddles: Vec<Option<BySide<u16>>>,
+    deferred: Vec<Deferred>,
+    payoffs: Vec<f64>,
+}
+
+impl GameBlock {
     pub fn new(shapes: &[Shape]) -> Self {
-        let strategies = [Shape::rows, Shape::cols].map(|count| vec![0.0; shapes.iter().copied().map(count).sum()]);
-        Games { strategies, saddles: vec![None; shapes.len()], ..Games::default() }
+        let strategies = BySide::from_fn(|side| vec![0.0; shapes.iter().map(|shape| shape.actions()[side]).sum()]);
+        GameBlock { strategies, saddles: vec![None; shapes.len()], ..GameBlock::default() }
     }
 
+    /// Writes the `new` value of each state that a shortcut solves, and defers the others.
     pub fn sweep(&mut self, backup: Backup, shapes: &[Shape], new: &mut [f64]) {
-        let [x, y] = &mut self.strategies;
-        let (mut row, mut col) = (0, 0);
-        self.widest_gap = 0.0;
+        self.largest_gap = 0.0;
+        let mut spans = BySide { agent: 0..0, adversary: 0..0 };
         for (position, ((&shape, new), saddle)) in shapes.iter().zip(new).zip(&mut self.saddles).enumerate() {
-            let offsets = [row, col];
-            (row, col) = (row + shape.rows(), col + shape.cols());
-            let kept = saddle.and_then(|pair| backup.saddle(shape, pair.map(usize::from)));
-            *new = kept.unwrap_or(0.0);
-            if kept.is_some() || shape.rows == 0 {
+            spans = BySide::from_fn(|side| spans[side].end..spans[side].end + shape.actions()[side]);
+            let saddle_value = saddle.and_then(|actions| backup.saddle_value(shape, actions.map(usize::from)));
+            *new = saddle_value.unwrap_or(0.0);
+            if saddle_value.is_some() || shape.rows == 0 {
                 continue;
             }
-            let game = backup.matrix(shape, &mut self.scratch);
-            match self.shortcuts.solve(game, [&mut x[offsets[0]..row], &mut y[offsets[1]..col]], None, |_| 0) {
-                Some(bounds) => (*new, self.widest_gap) = (bounds.middle(), larger(self.widest_gap, bounds.gap())),
-                None => self.hard.push((HardGame::new(game, PLANNING_NOISE, &mut self.shortcuts), (position, offsets))),
+            let game = backup.stage_game(shape, &mut self.payoffs);
+            match self.solver.try_shortcuts(game, &mut self.strategies.at_mut(&spans), None, |_| 0) {
+                Some(proven) => {
+                    *saddle = proven.saddle.map(|actions| actions.map(|action| action as u16));
+                    *new = accept(proven.bounds, &mut self.largest_gap);
+                }
+                None => {
+                    *saddle = None;
+                    self.solver.defer(game);
+                    self.deferred.push(Deferred { position, spans: spans.clone() });
+                }
             }
-            *saddle = self.shortcuts.saddle().map(|pair| pair.map(|position| position as u16));
         }
     }
 
-    /// Takes the answer to a game that was left for an LP.
-    pub fn adopt(&mut self, game: &HardGame, (position, offsets): Spot, new: &mut [f64]) {
-        (new[position], self.widest_gap) = (game.bounds().middle(), larger(self.widest_gap, game.bounds().gap()));
-        for ((all, offset), strategy) in self.strategies.iter_mut().zip(offsets).zip(&game.strategies) {
-            all[offset..][..strategy.len()].copy_from_slice(strategy);
+    /// Takes the next of `answers` for each deferred state.
+    pub fn finish(&mut self, answers: &mut impl Iterator<Item = Answer>, new: &mut [f64]) {
+        for (Deferred { position, spans }, answer) in self.deferred.drain(..).zip(answers) {
+            let bounds = answer.write_to(&mut self.strategies.at_mut(&spans));
+            new[position] = accept(bounds, &mut self.largest_gap);
         }
     }
+}
+
+/// The value to use for a stage game with these `bounds`.
+#[inline]
+fn accept(bounds: Interval, largest_gap: &mut f64) -> f64 {
+    *largest_gap = larger(*largest_gap, bounds.width());
+    bounds.middle()
 }

@@ -1,28 +1,33 @@
-//! Backs up every state once, block by block, and says how far the values moved.
+//! A sweep backs up every state once, from the values of the sweep before, and says how much they changed.
+//!
+//! States are cut into blocks, which threads can share. A block of an MDP is swept by `rows` or by `tiles`, and a
+//! block of a game by `games`. No result depends on the number of threads.
 
+mod differences;
 mod games;
-mod moves;
 mod rows;
+#[cfg(test)]
+mod tests;
 mod tiles;
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use games::Games;
-use moves::Moves;
-use rows::{Drift, Rows};
+use differences::Differences;
+use games::GameBlock;
+use rows::{History, MdpBlock};
 
 use super::backup::Backup;
-use crate::game::{Strategies, Table};
+use crate::game::{Side, Strategies, Table};
 use crate::limits::{afford, filled};
-use crate::stage::larger;
+use crate::stage::{StageSolver, larger};
 use crate::{Context, Result};
 
-/// Entries and outcomes in one block of states: enough to outweigh handing it to a thread.
-const BLOCK_SIZE: usize = 1 << 15;
+/// The work in one block, counted in successors and entries: enough to outweigh handing it to a thread.
+const BLOCK_WORK: usize = 1 << 15;
 
 /// Fewer blocks than this are swept faster than threads wake.
-const PARALLEL_BLOCKS: usize = 12;
+const MIN_PARALLEL_BLOCKS: usize = 12;
 
 /// The range of `new value - old value` over all states. The end of an episode counts as a state that stays 0.
 #[derive(Clone, Copy, Debug)]
@@ -34,38 +39,42 @@ pub(super) struct Change {
 }
 
 impl Change {
-    pub fn radius(self) -> f64 {
+    /// Half of the span `high - low`, which itself could overflow.
+    pub fn half_span(self) -> f64 {
         self.high / 2.0 - self.low / 2.0
     }
 
-    /// Where further sweeps take the values if this move counts `rest` more times.
-    pub fn extrapolate(self, rest: f64) -> Proof {
-        let shift = rest * (self.high / 2.0 + self.low / 2.0);
-        Proof { shift, gap: rest * (self.radius() + self.error) + 4.0 * f64::EPSILON * shift.abs() + self.error }
+    /// Where later sweeps take the values. `later_discounts` is `discount + discount^2 + ...`, a term for each.
+    pub fn extrapolate(self, later_discounts: f64) -> Extrapolation {
+        let shift = later_discounts * (self.high / 2.0 + self.low / 2.0);
+        let gap = later_discounts * (self.half_span() + self.error) + 4.0 * f64::EPSILON * shift.abs() + self.error;
+        Extrapolation { shift, gap }
     }
 }
 
-/// How far the true values lie from the last sweep's, and a bound on the error of that.
+/// The true values are within `gap` of the last sweep's plus `shift`.
 #[derive(Clone, Copy)]
-pub(super) struct Proof {
+pub(super) struct Extrapolation {
     pub shift: f64,
     pub gap: f64,
 }
 
 enum Blocks {
-    Rows(Vec<Rows>),
-    Games(Vec<Games>),
+    Mdp(Vec<MdpBlock>),
+    Game(Vec<GameBlock>),
 }
 
+/// Sweeps one table again and again.
 pub(super) struct Sweeper<'a> {
     pub table: &'a Table,
-    /// It may be changed together with a [restart](Self::restart).
+    /// It may be changed only together with a call of [`Self::values_mut`].
     pub discount: f64,
     pub values: Vec<f64>,
-    spare: Vec<f64>,
-    block_len: usize,
+    /// Where a sweep writes.
+    next_values: Vec<f64>,
+    states_per_block: usize,
     blocks: Blocks,
-    drift: Drift,
+    history: History,
     /// One pool per solve: a global one would hang in a forked child.
     pool: Option<ThreadPool>,
 }
@@ -74,81 +83,94 @@ impl<'a> Sweeper<'a> {
     pub fn new(table: &'a Table, discount: f64, values: Vec<f64>, threads: usize) -> Result<Self> {
         afford(64 * table.states() + 8 * table.entries.len() + 12 * table.targets.len())?;
         let has_adversary = table.has_adversary();
-        let size = table.targets.len() + table.entries.len() * if has_adversary { 4 } else { 1 };
-        let block_len = (table.states() * BLOCK_SIZE).div_ceil(size.max(1)).max(1);
-        let shapes = table.shapes.chunks(block_len);
-        let threads = if shapes.len() >= PARALLEL_BLOCKS { threads.min(shapes.len()) } else { 1 };
+        let work_per_entry = if has_adversary { 4 } else { 1 };
+        let work = table.targets.len() + table.entries.len() * work_per_entry;
+        let states_per_block = (table.states() * BLOCK_WORK).div_ceil(work.max(1)).max(1);
+        let block_shapes = table.shapes.chunks(states_per_block);
+        let threads = if block_shapes.len() >= MIN_PARALLEL_BLOCKS { threads.min(block_shapes.len()) } else { 1 };
         let pool = (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).build().ok()).flatten();
         let blocks = match has_adversary {
-            true => Blocks::Games(shapes.map(Games::new).collect()),
-            false => Blocks::Rows(shapes.map(|shapes| Rows::new(shapes.len())).collect()),
+            true => Blocks::Game(block_shapes.map(GameBlock::new).collect()),
+            false => Blocks::Mdp(block_shapes.map(|shapes| MdpBlock::new(shapes.len())).collect()),
         };
-        let drift = Drift { total: 0.0, is_zero: values.iter().all(|&value| value == 0.0) };
-        Ok(Sweeper { table, discount, spare: filled(0.0, values.len())?, values, block_len, blocks, drift, pool })
+        let history = History { total_rise: 0.0, is_all_zero: values.iter().all(|&value| value == 0.0) };
+        let next_values = filled(0.0, values.len())?;
+        Ok(Sweeper { table, discount, values, next_values, states_per_block, blocks, history, pool })
     }
 
     pub fn has_adversary(&self) -> bool {
-        matches!(self.blocks, Blocks::Games(_))
+        matches!(self.blocks, Blocks::Game(_))
     }
 
-    /// Whether, in much of an MDP, bounds have failed to rule out the rows other than the best.
-    pub fn is_crowded(&self) -> bool {
-        let Blocks::Rows(blocks) = &self.blocks else { return false };
-        4 * blocks.iter().filter(|block| block.is_crowded()).count() > blocks.len()
+    /// Whether, in over a quarter of an MDP, many rows are too close to the greedy one for bounds to rule them out.
+    pub fn has_many_close_rows(&self) -> bool {
+        let Blocks::Mdp(blocks) = &self.blocks else { return false };
+        4 * blocks.iter().filter(|block| block.has_many_close_rows()).count() > blocks.len()
     }
 
     /// Replaces the values by their backup.
     pub fn sweep(&mut self, context: &mut Context) -> Result<Change> {
         context.poll()?;
         let backup = Backup::uncapped(self.table, &self.values, self.discount);
-        let (len, drift, pool, new) = (self.block_len, self.drift, self.pool.as_ref(), &mut self.spare);
-        let (moves, widest_gap) = match &mut self.blocks {
-            Blocks::Rows(blocks) => {
-                let moves = each_block(pool, blocks, new, len, |block, first, new| {
-                    block.sweep(backup, &backup.table.shapes[first..][..new.len()], drift, new);
-                    moves::between(&backup.values[first..][..new.len()], new)
-                });
-                (moves, 0.0)
-            }
-            Blocks::Games(blocks) => {
-                each_block(pool, blocks, new, len, |block, first, new| {
+        let history = self.history;
+        let pool = self.pool.as_ref();
+        let new = &mut self.next_values;
+        let mut duality_gap = 0.0;
+        let mut differences = match &mut self.blocks {
+            Blocks::Mdp(blocks) => each_block(pool, blocks, new, self.states_per_block, |block, first, new| {
+                block.sweep(backup, &backup.table.shapes[first..][..new.len()], history, new);
+                differences::between(&backup.values[first..][..new.len()], new)
+            }),
+            Blocks::Game(blocks) => {
+                each_block(pool, blocks, new, self.states_per_block, |block, first, new| {
                     block.sweep(backup, &backup.table.shapes[first..][..new.len()], new);
-                    Moves::NONE
+                    Differences::EMPTY
                 });
-                finish_hard_games(blocks, new, len, context)?;
-                (moves::between(backup.values, new), blocks.iter().map(|block| block.widest_gap).fold(0.0, larger))
+                // The LPs are solved on this thread and in the order of their states, whatever the threads did.
+                let solvers = blocks.iter_mut().map(|block| &mut block.solver);
+                let mut answers = StageSolver::solve_deferred(solvers, context)?.into_iter();
+                for (block, new) in blocks.iter_mut().zip(new.chunks_mut(self.states_per_block)) {
+                    block.finish(&mut answers, new);
+                    duality_gap = larger(duality_gap, block.largest_gap);
+                }
+                differences::between(backup.values, new)
             }
         };
         context.work.stage_games += self.values.len() as u64;
-        std::mem::swap(&mut self.values, &mut self.spare);
+        std::mem::swap(&mut self.values, &mut self.next_values);
 
-        let Moves { low, high, size } = if self.table.ends { moves.join(Moves::STILL) } else { moves };
-        let rounding = f64::EPSILON * f64::from(self.table.widest + 3) * size + f64::EPSILON * drift.total.abs();
-        self.drift = Drift { total: drift.total + self.discount * high, is_zero: false };
-        Ok(Change { low, high, error: rounding + widest_gap / 2.0 + f64::MIN_POSITIVE * f64::from(size > 0.0) })
+        if self.table.ends {
+            differences = differences.union(Differences::ZERO);
+        }
+        let Differences { low, high, magnitude } = differences;
+        self.history = History { total_rise: history.total_rise + self.discount * high, is_all_zero: false };
+        let backup_rounding = f64::EPSILON * f64::from(self.table.widest + 3) * magnitude;
+        let bound_rounding = f64::EPSILON * history.total_rise.abs();
+        let underflow = f64::MIN_POSITIVE * f64::from(magnitude > 0.0);
+        Ok(Change { low, high, error: backup_rounding + bound_rounding + duality_gap / 2.0 + underflow })
     }
 
-    /// The values, to be changed at will.
-    pub fn restart(&mut self) -> &mut Vec<f64> {
-        self.drift = Drift::default();
-        if let Blocks::Rows(blocks) = &mut self.blocks {
-            blocks.iter_mut().for_each(Rows::forget_bounds);
+    /// The values, to be changed at will. The bounds on the rows no longer hold, and are forgotten.
+    pub fn values_mut(&mut self) -> &mut [f64] {
+        self.history = History::default();
+        if let Blocks::Mdp(blocks) = &mut self.blocks {
+            blocks.iter_mut().for_each(MdpBlock::forget_bounds);
         }
         &mut self.values
     }
 
     /// What `side` played in the last sweep. An adversary without a choice plays its only column.
-    pub fn strategies(&self, side: usize) -> Result<Strategies> {
+    pub fn strategies(&self, side: Side) -> Result<Strategies> {
         Ok(match (&self.blocks, side) {
-            (Blocks::Games(blocks), _) => {
-                Strategies::Mixed(joined(blocks.iter().map(|block| &block.strategies[side]))?)
+            (Blocks::Game(blocks), _) => Strategies::Mixed(concat(blocks.iter().map(|block| &block.strategies[side]))?),
+            (Blocks::Mdp(blocks), Side::Agent) => {
+                Strategies::Pure(concat(blocks.iter().map(|block| &block.greedy_rows))?)
             }
-            (Blocks::Rows(blocks), 0) => Strategies::Pure(joined(blocks.iter().map(|block| &block.leaders))?),
-            (Blocks::Rows(_), _) => Strategies::Pure(filled(0, self.values.len())?),
+            (Blocks::Mdp(_), Side::Adversary) => Strategies::Pure(filled(0, self.values.len())?),
         })
     }
 
-    /// The values, each moved by `shift`. A state that ends the episode stays at 0.
+    /// The values, each plus `shift`. A state that ends the episode stays at 0.
     pub fn into_values(mut self, shift: f64) -> Vec<f64> {
         let live = self.values.iter_mut().zip(&self.table.shapes).filter(|(_, shape)| shape.rows > 0);
         live.for_each(|(value, _)| *value += shift);
@@ -156,36 +178,29 @@ impl<'a> Sweeper<'a> {
     }
 }
 
-/// Runs `work` on each block, with its first state and its stretch of `new`.
+/// Runs `work` on each block, with its first state and its part of `new`, and unites the results.
 fn each_block<B: Send>(
     pool: Option<&ThreadPool>,
     blocks: &mut [B],
     new: &mut [f64],
-    len: usize,
-    work: impl Fn(&mut B, usize, &mut [f64]) -> Moves + Sync,
-) -> Moves {
-    let run = |(index, (block, new))| work(block, index * len, new);
+    states_per_block: usize,
+    work: impl Fn(&mut B, usize, &mut [f64]) -> Differences + Sync,
+) -> Differences {
+    let run = |(index, (block, new))| work(block, index * states_per_block, new);
     match pool {
-        None => blocks.iter_mut().zip(new.chunks_mut(len)).enumerate().map(run).fold(Moves::NONE, Moves::join),
+        None => {
+            let parts = blocks.iter_mut().zip(new.chunks_mut(states_per_block));
+            parts.enumerate().map(run).fold(Differences::EMPTY, Differences::union)
+        }
         Some(pool) => pool.install(|| {
-            blocks.par_iter_mut().zip(new.par_chunks_mut(len)).enumerate().map(run).reduce(|| Moves::NONE, Moves::join)
+            let parts = blocks.par_iter_mut().zip(new.par_chunks_mut(states_per_block));
+            parts.enumerate().map(run).reduce(|| Differences::EMPTY, Differences::union)
         }),
     }
 }
 
-/// Solves the games that the blocks left, in the order of their states whatever the threads did.
-fn finish_hard_games(blocks: &mut [Games], new: &mut [f64], len: usize, context: &mut Context) -> Result<()> {
-    let left = blocks
-        .iter_mut()
-        .enumerate()
-        .flat_map(|(index, block)| block.hard.drain(..).map(move |(game, spot)| (game, (index, spot))));
-    let (mut games, spots): (Vec<_>, Vec<_>) = left.unzip();
-    crate::stage::solve_all(&mut games, context)?;
-    games.iter().zip(spots).for_each(|(game, (index, spot))| blocks[index].adopt(game, spot, &mut new[index * len..]));
-    Ok(())
-}
-
-fn joined<'a, T: Copy + 'a>(parts: impl Iterator<Item = &'a Vec<T>> + Clone) -> Result<Vec<T>> {
+/// Concatenates `parts`, and reports a failed allocation.
+fn concat<'a, T: Copy + 'a>(parts: impl Iterator<Item = &'a Vec<T>> + Clone) -> Result<Vec<T>> {
     let mut all = Vec::new();
     all.try_reserve_exact(parts.clone().map(Vec::len).sum())?;
     parts.for_each(|part| all.extend_from_slice(part));

@@ -1,4 +1,4 @@
-//! A block of an MDP's states laid out eight abreast, so that one vector instruction serves them all.
+//! A block of an MDP's states in tiles of eight, so that one vector instruction serves a whole tile.
 //!
 //! Each lane adds up the same terms in the same order as [`Backup::entry`], and so gets the same bits.
 
@@ -17,23 +17,24 @@ type Lanes = [f64; LANES];
 
 /// One row of eight states.
 struct Row {
-    /// Its rewards' place in `numbers`.
+    /// The index of its rewards in `numbers`.
     rewards: u32,
+    /// How many of `terms` are its own.
     terms: u32,
 }
 
 /// One successor of eight entries.
 struct Term {
-    /// Their probabilities' place in `numbers`.
+    /// The index of their probabilities in `numbers`.
     probabilities: u32,
-    /// Their place in `targets`, or the first of them if they are consecutive states.
+    /// Their index in `targets`, or the first of them if they are consecutive states.
     targets: u32,
     is_consecutive: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Tiles {
-    /// The rows in each tile.
+    /// By tile: its number of rows.
     heights: Vec<u16>,
     rows: Vec<Row>,
     terms: Vec<Term>,
@@ -45,14 +46,15 @@ pub(super) struct Tiles {
 impl Tiles {
     /// Returns `None` if the states differ so much in size that padding would double the work.
     pub fn new(table: &Table, shapes: &[Shape]) -> Option<Self> {
-        let (mut tiles, mut places) = (Tiles::default(), FxHashMap::default());
-        let mut place = |numbers: &mut Vec<Lanes>, lanes: Lanes| {
-            *places.entry(lanes.map(f64::to_bits)).or_insert_with(|| {
+        let mut tiles = Tiles::default();
+        let mut indices = FxHashMap::default();
+        let mut intern = |numbers: &mut Vec<Lanes>, lanes: Lanes| {
+            *indices.entry(lanes.map(f64::to_bits)).or_insert_with(|| {
                 numbers.push(lanes);
                 numbers.len() as u32 - 1
             })
         };
-        let work: usize =
+        let unpadded_work: usize =
             shapes.iter().flat_map(|shape| &table.entries[shape.entries()]).map(|entry| 1 + entry.len as usize).sum();
         for tile in shapes.chunks(LANES) {
             let height = tile.iter().map(|shape| shape.rows).max()?.max(1);
@@ -64,18 +66,20 @@ impl Tiles {
                     entries.get(row).or(entries.first()).copied().unwrap_or_default()
                 });
                 let terms = entries.iter().map(|entry| entry.len).max()?;
-                tiles.rows.push(Row { rewards: place(&mut tiles.numbers, entries.map(|entry| entry.reward)), terms });
+                tiles.rows.push(Row { rewards: intern(&mut tiles.numbers, entries.map(|entry| entry.reward)), terms });
                 for term in 0..terms as usize {
+                    // An entry with fewer successors is padded with ones of probability 0.
                     let outcomes = entries.map(|entry| entry.span().nth(term));
                     let probabilities =
-                        place(&mut tiles.numbers, outcomes.map(|at| at.map_or(0.0, |at| table.probabilities[at])));
+                        intern(&mut tiles.numbers, outcomes.map(|at| at.map_or(0.0, |at| table.probabilities[at])));
                     let targets = outcomes.map(|at| at.map_or(0, |at| table.targets[at]));
                     let is_consecutive = targets.is_sorted_by(|a, b| a + 1 == *b);
                     let first = if is_consecutive { targets[0] } else { tiles.targets.len() as u32 };
                     tiles.targets.extend((!is_consecutive).then_some(targets));
                     tiles.terms.push(Term { probabilities, targets: first, is_consecutive });
                 }
-                if LANES * (tiles.rows.len() + tiles.terms.len()) > 2 * work + LANES * LANES {
+                let padded_work = LANES * (tiles.rows.len() + tiles.terms.len());
+                if padded_work > 2 * unpadded_work + LANES * LANES {
                     return None;
                 }
             }
@@ -83,43 +87,58 @@ impl Tiles {
         Some(tiles)
     }
 
-    pub fn sweep(&self, backup: Backup, new: &mut [f64], leaders: &mut [u16]) {
-        sweep(self, backup.values, backup.discount, new, leaders);
+    pub fn sweep(&self, backup: Backup, new: &mut [f64], greedy_rows: &mut [u16]) {
+        sweep(self, backup.values, backup.discount, new, greedy_rows);
     }
 }
 
 #[multiversion(targets("x86_64+avx2"))]
-fn sweep(tiles: &Tiles, values: &[f64], discount: f64, new: &mut [f64], leaders: &mut [u16]) {
-    let (mut rows, mut terms) = (&tiles.rows[..], &tiles.terms[..]);
-    for ((&height, new), leaders) in tiles.heights.iter().zip(new.chunks_mut(LANES)).zip(leaders.chunks_mut(LANES)) {
-        let (mut best, mut leader) = ([f64::NEG_INFINITY; LANES], [0.0; LANES]);
+fn sweep(tiles: &Tiles, values: &[f64], discount: f64, new: &mut [f64], greedy_rows: &mut [u16]) {
+    let mut rows = &tiles.rows[..];
+    let mut terms = &tiles.terms[..];
+    let outputs = new.chunks_mut(LANES).zip(greedy_rows.chunks_mut(LANES));
+    for (&height, (new, greedy_rows)) in tiles.heights.iter().zip(outputs) {
+        let mut best = [f64::NEG_INFINITY; LANES];
+        // Rows are counted in floats, so that the comparison of values can select them too.
+        let mut best_row = [0.0; LANES];
         for (index, row) in rows.split_off(..usize::from(height)).unwrap_or_default().iter().enumerate() {
             let mut expected = [0.0; LANES];
             for term in terms.split_off(..row.terms as usize).unwrap_or_default() {
-                let (probabilities, at) = (&tiles.numbers[term.probabilities as usize], term.targets as usize);
+                let probabilities = &tiles.numbers[term.probabilities as usize];
+                let at = term.targets as usize;
                 if term.is_consecutive {
-                    let worth = &values[at..at + LANES];
-                    expected = from_fn(|lane| expected[lane] + probabilities[lane] * worth[lane]);
+                    let successors = &values[at..at + LANES];
+                    expected = from_fn(|lane| expected[lane] + probabilities[lane] * successors[lane]);
                 } else {
                     expected = gather(expected, probabilities, &tiles.targets[at], values);
                 }
             }
             let rewards = &tiles.numbers[row.rewards as usize];
             let value: Lanes = from_fn(|lane| rewards[lane] + discount * expected[lane]);
-            leader = from_fn(|lane| if value[lane] > best[lane] { index as f64 } else { leader[lane] });
+            best_row = from_fn(|lane| if value[lane] > best[lane] { index as f64 } else { best_row[lane] });
             best = from_fn(|lane| larger(best[lane], value[lane]));
         }
         // Adding 2^52 leaves a small whole number in the low bits, with no conversion.
-        let leader = leader.map(|row| (row + (1u64 << 52) as f64).to_bits());
-        match (new.first_chunk_mut(), leaders.first_chunk_mut()) {
-            (Some(new), Some(leaders)) => (*new, *leaders) = (best, leader.map(|row| row as u16)),
-            _ => (0..new.len()).for_each(|lane| (new[lane], leaders[lane]) = (best[lane], leader[lane] as u16)),
+        let best_row = best_row.map(|row| (row + (1u64 << 52) as f64).to_bits());
+        match (new.first_chunk_mut(), greedy_rows.first_chunk_mut()) {
+            (Some(new), Some(greedy_rows)) => {
+                *new = best;
+                *greedy_rows = best_row.map(|row| row as u16);
+            }
+            // The last tile may have fewer states.
+            _ => {
+                for lane in 0..new.len() {
+                    new[lane] = best[lane];
+                    greedy_rows[lane] = best_row[lane] as u16;
+                }
+            }
         }
     }
 }
 
+/// Adds one term to `expected`, for successors that are not consecutive.
 #[inline(always)]
 fn gather(expected: Lanes, probabilities: &Lanes, targets: &[u32; LANES], values: &[f64]) -> Lanes {
-    let worth = targets.map(|target| values[target as usize]);
-    from_fn(|lane| worth[lane] * probabilities[lane] + expected[lane])
+    let successors = targets.map(|target| values[target as usize]);
+    from_fn(|lane| successors[lane] * probabilities[lane] + expected[lane])
 }

@@ -1,0 +1,85 @@
+//! The one stage solver: try the shortcuts, defer the games that they fail on, and solve those together by LP.
+
+use super::batch::{Answer, solve_by_lp};
+use super::matrix::Matrix;
+use super::shortcuts::{Proven, Shortcuts};
+use crate::game::BySide;
+use crate::{Context, Result};
+
+/// The relative rounding error of payoffs that a backup has computed. No duality gap needs to be smaller.
+const BACKUP_ERROR: f64 = 2.0 * f64::EPSILON;
+
+/// Solves stage games.
+///
+/// For one game, call [`solve`](Self::solve). A call of the LP solver costs more than a small LP does, so for many,
+/// [try the shortcuts](Self::try_shortcuts) on each, [defer](Self::defer) the rest, and
+/// [solve those together](Self::solve_deferred).
+#[derive(Clone, Debug, Default)]
+pub(crate) struct StageSolver {
+    shortcuts: Shortcuts,
+    deferred: Vec<Answer>,
+}
+
+impl StageSolver {
+    /// Looks for optimal strategies without an LP, starting from the support of `strategies` and then of `guess`.
+    ///
+    /// It overwrites `strategies` even if it fails. Among saddle rows, the highest `preference` wins.
+    #[inline]
+    pub fn try_shortcuts(
+        &mut self,
+        game: Matrix,
+        strategies: &mut BySide<&mut [f64]>,
+        guess: Option<BySide<&[f64]>>,
+        preference: impl Fn(usize) -> u64,
+    ) -> Option<Proven> {
+        self.shortcuts.solve(game, BACKUP_ERROR, strategies, guess, preference)
+    }
+
+    /// Keeps a copy of `game` for [`Self::solve_deferred`].
+    pub fn defer(&mut self, game: Matrix) {
+        self.deferred.push(Answer::new(game, self.shortcuts.best_pure_strategies(game), BACKUP_ERROR));
+    }
+
+    /// Solves the games that `solvers` have deferred, and returns the answers in that order.
+    ///
+    /// No game stays deferred, even after an error.
+    pub fn solve_deferred<'a>(
+        solvers: impl IntoIterator<Item = &'a mut StageSolver>,
+        context: &mut Context,
+    ) -> Result<Vec<Answer>> {
+        let mut answers: Vec<_> = solvers.into_iter().flat_map(|solver| solver.deferred.drain(..)).collect();
+        solve_by_lp(&mut answers, context)?;
+        Ok(answers)
+    }
+
+    /// Solves one game now, starting from and overwriting the two strategies, and returns its value.
+    pub fn solve(
+        &mut self,
+        game: Matrix,
+        strategy: &mut [f64],
+        adversary_strategy: &mut [f64],
+        context: &mut Context,
+    ) -> Result<f64> {
+        context.work.stage_games += 1;
+        let mut strategies = BySide { agent: strategy, adversary: adversary_strategy };
+        if let Some(proven) = self.try_shortcuts(game, &mut strategies, None, |_| 0) {
+            return Ok(proven.bounds.middle());
+        }
+        self.defer(game);
+        let answers = Self::solve_deferred([self], context)?;
+        Ok(answers[0].write_to(&mut strategies).middle())
+    }
+
+    /// Solves one game now, whose payoffs have no rounding error and which has no earlier strategies to start from.
+    pub(super) fn solve_exact_payoffs(&mut self, game: Matrix, context: &mut Context) -> Result<Answer> {
+        let pure = self.shortcuts.best_pure_strategies(game);
+        let mut answer = Answer::new(game, pure, 0.0);
+        let Answer { incumbents, strategies, .. } = &mut answer;
+        let is_proven = incumbents.are_optimal()
+            || self.shortcuts.search_from_pure(game, pure, incumbents, &mut strategies.as_mut_slices());
+        if !is_proven {
+            solve_by_lp(std::slice::from_mut(&mut answer), context)?;
+        }
+        Ok(answer)
+    }
+}
