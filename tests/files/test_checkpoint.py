@@ -10,6 +10,7 @@ from collections import namedtuple
 from pathlib import Path
 
 import gymnasium
+import msgpack
 import numpy as np
 import pytest
 
@@ -27,16 +28,13 @@ AGENTS = {
 
 
 def unframed(data):
-    """A reader written from docs/checkpoints.md: the header, the durable part and the plan."""
-    header, durable, _ = struct.unpack_from("<3Q", data, 48)
-    return data[72 : 72 + header], data[72 + header : 72 + header + durable], data[72 + header + durable :]
+    """A reader written from docs/checkpoints.md: the header and the core's bytes."""
+    header, _ = struct.unpack_from("<2Q", data, 44)
+    return data[60 : 60 + header], data[60 + header :]
 
 
-def framed(header, durable, plan, *, version=1, plan_version=None):
-    from rmax.files.checkpoint.container import PLAN_VERSION
-
-    body = struct.pack("<I3Q", plan_version or PLAN_VERSION, len(header), len(durable), len(plan))
-    body += header + durable + plan
+def framed(header, learned, *, version=2):
+    body = struct.pack("<2Q", len(header), len(learned)) + header + learned
     return b"\x89RMAX\r\n\x1a" + struct.pack("<I", version) + hashlib.sha256(body).digest() + body
 
 
@@ -184,10 +182,10 @@ def test_a_flipped_bit_anywhere_is_refused(path, saved):
 
 def test_other_files_are_refused_by_what_they_are(path, saved):
     for data, message in [
-        (framed(*unframed(saved), version=2), "version 2, which is newer than 1; upgrade"),
+        (framed(*unframed(saved), version=3), "version 3, which is newer than 2; upgrade"),
         (saved + b"\n", "damaged"),
         (pickle.dumps(RMax(3, 2, discount=0.9)), "not a saved rmax agent"),
-        (saved[:48] + struct.pack("<Q", 2**62) + saved[56:], "cut short or damaged"),
+        (saved[:44] + struct.pack("<Q", 2**62) + saved[52:], "cut short or damaged"),
     ]:
         path.write_bytes(data)
         with pytest.raises(ValueError, match=message):
@@ -217,8 +215,8 @@ def test_a_file_above_the_limit_is_neither_read_nor_written(path, saved, monkeyp
     ],
 )
 def test_a_header_that_does_not_fit_is_refused(change, path, saved):
-    header, durable, plan = unframed(saved)
-    path.write_bytes(framed(json.dumps(json.loads(header) | change).encode(), durable, plan))
+    header, learned = unframed(saved)
+    path.write_bytes(framed(json.dumps(json.loads(header) | change).encode(), learned))
     with pytest.raises(ValueError, match=r"agent\.rmax is damaged"):
         load(path)
 
@@ -239,10 +237,11 @@ def test_wrong_bytes_under_a_right_checksum_give_an_error_or_a_working_agent(pat
     assert 0 < refused < 1000
 
 
-def test_a_plan_of_another_version_is_discarded(path, saved):
+@pytest.mark.parametrize("change", [{"plan_version": 2**31}, {"plan": b"a layout of the future"}, {"plan": b""}])
+def test_a_plan_that_cannot_be_read_is_dropped(change, path, saved):
     original = load(path)
-    header, durable, _ = unframed(saved)
-    path.write_bytes(framed(header, durable, b"a layout of the future", plan_version=2**31))
+    header, learned = unframed(saved)
+    path.write_bytes(framed(header, learned[:1] + msgpack.packb(msgpack.unpackb(learned[1:]) | change)))
     replanned = load(path)
     assert replanned.stats == original.stats
     np.testing.assert_equal(replanned.model().to_table(), original.model().to_table())

@@ -6,7 +6,7 @@ The functions below the class are `load` and the internal API: how a learner is 
 import copyreg
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,8 +21,7 @@ from rmax.agents import logs
 from rmax.agents.options import Check, option_checks
 from rmax.agents.registry import LEARNERS
 from rmax.files.checkpoint import agent_file
-from rmax.files.checkpoint.container import PLAN_VERSION
-from rmax.model.game import Game, names_of
+from rmax.model.game import Game, names_of, native_game
 from rmax.model.names import Names
 from rmax.model.policy import Policy, dense_strategy, policy_from_native
 
@@ -42,14 +41,6 @@ class Stats(Result):
     """The stage games looked at."""
     lp_solves: int
     """Those among them that needed an LP."""
-
-
-class InForce(NamedTuple):
-    """What a model-based learner uses now for the options that may grow."""
-
-    r_max: float
-    horizon: int | None
-    known_after: int
 
 
 @public("rmax")
@@ -81,7 +72,7 @@ class Agent(_core.Agent):
     ) -> Self:
         """An agent for a `Game`, or for a Gymnasium or PettingZoo environment, whose raw observations it then takes.
 
-        `env` gives the states, the actions and, where it is known, `r_max`.
+        `env` gives the states, the actions and, where they are known, `r_max` and the legal actions.
 
         Args:
             state: A function from an observation to a hashable state. It is needed if the observations are not finite.
@@ -102,6 +93,8 @@ class Agent(_core.Agent):
             options.setdefault("r_max", r_max)
         agent = cls(names.states, names.actions, names.adversary_actions, **options)
         agent.player = player
+        if isinstance(env, Game):
+            agent._declare_legal(native_game(env))
         return agent
 
     @property
@@ -131,19 +124,12 @@ class Agent(_core.Agent):
     @property
     def horizon(self) -> int | None:
         """The horizon in force now."""
-        in_force = self._in_force()
-        return None if in_force is None else in_force.horizon
+        return self._in_force()["horizon"]
 
     @property
     def known_after(self) -> int:
         """The visits that make an entry known now."""
-        in_force = self._in_force()
-        return 1 if in_force is None else in_force.known_after
-
-    def _in_force(self) -> InForce | None:
-        """`None` for a learner without a model."""
-        settings = self._settings()
-        return None if settings is None else InForce(*settings)
+        return self._in_force()["known_after"]
 
     @property
     def stats(self) -> Stats:
@@ -201,28 +187,20 @@ class Agent(_core.Agent):
 
     def save(self, path: Location) -> None:
         """Write all that the agent is to a file, from which `load` resumes it. A failure leaves the old file whole."""
-        write_checkpoint(self, path, *self._save())
+        write_checkpoint(self, path, self._save())
 
-    def _resume(self, names: Names, durable: bytes, plan: bytes) -> None:
-        self._load(self._algorithm, durable, plan, names.sizes, names)
+    def _resume(self, names: Names, learned: bytes) -> None:
+        self._load(self._algorithm, learned, names.sizes, names)
         self._names = names
 
     def __reduce__(self) -> tuple[Any, ...]:
-        durable, plan = self._save()
         attributes = dict(vars(self))
-        state = {
-            "names": attributes.pop("_names").describe(),
-            "durable": durable,
-            "plan": plan,
-            "plan_version": PLAN_VERSION,
-            "attributes": attributes,
-        }
+        state = {"learned": self._save(), "names": attributes.pop("_names").describe(), "attributes": attributes}
         return copyreg.__newobj__, (type(self),), versioned(state)  # type: ignore[attr-defined]
 
     def __setstate__(self, state: State) -> None:
         state = upgraded("agent", state)
-        plan = state["plan"] if state["plan_version"] == PLAN_VERSION else b""
-        self._resume(Names.from_description(state["names"]), state["durable"], plan)
+        self._resume(Names.from_description(state["names"]), state["learned"])
         vars(self).update(state["attributes"])
 
     def __repr__(self) -> str:
@@ -243,7 +221,7 @@ def load(path: Location, *, state: Callable[[Any], Hashable] | None = None) -> A
     with agent_file.checking(path):
         kind = {entry.name: entry for entry in LEARNERS}[saved.algorithm].import_class()
         agent = kind.__new__(kind)
-        agent._resume(saved.names, saved.durable, saved.plan)  # noqa: SLF001
+        agent._resume(saved.names, saved.learned)  # noqa: SLF001
     agent.player = saved.player
     return agent
 
@@ -263,12 +241,12 @@ def agent_names(agent: Agent) -> Names:
     return agent._names  # noqa: SLF001
 
 
-def checkpoint_parts(agent: Agent) -> tuple[bytes, bytes]:
-    """The durable part and the plan, for `write_checkpoint`."""
+def learned_bytes(agent: Agent) -> bytes:
+    """The core's part of a checkpoint, for `write_checkpoint`."""
     return agent._save()  # noqa: SLF001
 
 
-def write_checkpoint(agent: Agent, path: Location, durable: bytes, plan: bytes) -> None:
-    """Saves an agent from its parts. Unlike `agent.save`, this works while a run in Rust has the agent in use."""
+def write_checkpoint(agent: Agent, path: Location, learned: bytes) -> None:
+    """Saves an agent from those bytes. Unlike `agent.save`, this works while a run in Rust has the agent in use."""
     algorithm = agent._algorithm  # noqa: SLF001
-    agent_file.write(path, agent_file.Checkpoint(algorithm, agent_names(agent), agent.player, durable, plan))
+    agent_file.write(path, agent_file.Checkpoint(algorithm, agent_names(agent), agent.player, learned))

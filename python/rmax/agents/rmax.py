@@ -73,9 +73,9 @@ class RMax(Agent):
     @property
     def r_max(self) -> float:
         """The `r_max` in force now."""
-        in_force = self._in_force()
-        assert in_force is not None
-        return in_force.r_max
+        r_max = self._in_force()["r_max"]
+        assert r_max is not None
+        return r_max
 
     def model(self) -> Game:
         """The optimistic model, without the cap `v_max`. Its last state is G0."""

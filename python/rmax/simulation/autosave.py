@@ -17,7 +17,7 @@ _STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM
 
 
 class Autosave:
-    """Whoever runs the agent asks `is_due` often and, if so, hands the two parts of its checkpoint to `write`."""
+    """Whoever runs the agent asks `is_due` often and, if so, hands the core's part of its checkpoint to `write`."""
 
     def __init__(self, agent: Agent, path: Location) -> None:
         self._agent = agent
@@ -29,8 +29,8 @@ class Autosave:
         self._asked_at = time.monotonic()
         return self._asked_at >= self._due_at
 
-    def write(self, durable: bytes, plan: bytes) -> None:
-        write_checkpoint(self._agent, self._path, durable, plan)
+    def write(self, learned: bytes) -> None:
+        write_checkpoint(self._agent, self._path, learned)
         now = time.monotonic()
         self._due_at = now + max(PAUSE, 10 * (now - self._asked_at))
 

@@ -19,7 +19,7 @@ from rmax.adapters.live import connect
 from rmax.adapters.live.one_player import MaskFunction, OnePlayer
 from rmax.adapters.live.seats import Scripted, Seat
 from rmax.adapters.live.two_players import TwoPlayers
-from rmax.agents.base import Agent, agent_names, checkpoint_parts
+from rmax.agents.base import Agent, agent_names, learned_bytes
 from rmax.model.game import Game, names_of, native_game
 from rmax.model.labels import Labels
 from rmax.model.policy import Policy, as_policy, fit_policy, native_policy, policy_from_native, policy_labels
@@ -208,7 +208,7 @@ def _play_live(
         if report is not None and stop < steps:
             report(stop)
         if autosave is not None and isinstance(agent, Agent) and autosave.is_due():
-            autosave.write(*checkpoint_parts(agent))
+            autosave.write(learned_bytes(agent))
     return tuple(curve)
 
 

@@ -6,7 +6,7 @@ use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::exceptions::{PyOverflowError, PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use rmax_core::{Checkpoint, Error, NOWHERE, Setup, Transition};
+use rmax_core::{BySide, Config, Error, InForce, Legal, NOWHERE, Side, Transition};
 
 use crate::errors::{exception, named_exception};
 use crate::game::{Array, Game};
@@ -18,8 +18,8 @@ use crate::policy::Policy;
 pub struct Inner {
     pub agent: rmax_core::Agent,
     names: Py<PyAny>,
-    /// Of the states, the actions and the adversary's actions.
-    labels: [Labels; 3],
+    states: Labels,
+    actions: BySide<Labels>,
 }
 
 impl Inner {
@@ -28,8 +28,25 @@ impl Inner {
     }
 
     #[inline]
-    fn legal(&self, own: Option<&Bound<PyAny>>, other: Option<&Bound<PyAny>>) -> PyResult<[Option<Vec<u32>>; 2]> {
-        Ok([self.labels[1].allowed(own, "legal")?, self.labels[2].allowed(other, "adversary_legal")?])
+    fn masks(&self, legal: Option<&Bound<PyAny>>, adversary_legal: Option<&Bound<PyAny>>) -> PyResult<Masks> {
+        let agent = self.actions.agent.allowed(legal, "legal")?;
+        let adversary = self.actions.adversary.allowed(adversary_legal, "adversary_legal")?;
+        Ok(Masks(BySide { agent, adversary }))
+    }
+
+    #[inline]
+    fn labels(&self) -> [&Labels; 3] {
+        [&self.states, &self.actions.agent, &self.actions.adversary]
+    }
+}
+
+/// The legal actions that a call gave.
+struct Masks(BySide<Option<Vec<u32>>>);
+
+impl Masks {
+    #[inline]
+    fn legal(&self) -> Legal<'_> {
+        BySide::from_fn(|side| self.0[side].as_deref())
     }
 }
 
@@ -80,10 +97,10 @@ impl Agent {
     fn with<T>(&self, py: Python, call: impl FnOnce(&mut Inner) -> PyResult<T>) -> PyResult<T> {
         let mut claim = self.claim()?;
         let inner = claim.inner()?;
-        let (marks, revision) = (inner.labels.each_ref().map(|labels| labels.mark(py)), inner.agent.revision());
+        let (marks, revision) = (inner.labels().map(|labels| labels.mark(py)), inner.agent.revision());
         call(inner).or_else(|error| {
             if inner.agent.revision() == revision {
-                inner.labels.iter().zip(marks).try_for_each(|(labels, mark)| labels.roll_back(py, mark))?;
+                inner.labels().iter().zip(marks).try_for_each(|(labels, mark)| labels.roll_back(py, mark))?;
             }
             Err(error)
         })
@@ -91,8 +108,9 @@ impl Agent {
 
     fn install(&self, agent: rmax_core::Agent, names: Bound<PyAny>) -> PyResult<()> {
         let labels = |name| Labels::new(names.getattr(name)?);
-        let labels = [labels("states")?, labels("actions")?, labels("adversary_actions")?];
-        *self.claim()?.0 = Some(Inner { agent, names: names.unbind(), labels });
+        let states = labels("states")?;
+        let actions = BySide { agent: labels("actions")?, adversary: labels("adversary_actions")? };
+        *self.claim()?.0 = Some(Inner { agent, names: names.unbind(), states, actions });
         Ok(())
     }
 }
@@ -117,11 +135,11 @@ impl Agent {
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = state.py();
         self.with(py, |inner| {
-            let (state, lists) = (inner.labels[0].index(state)?, inner.legal(legal, adversary_legal)?);
+            let (state, masks) = (inner.states.index(state)?, inner.masks(legal, adversary_legal)?);
             let agent = &mut inner.agent;
-            let action = agent.act_if_ready(state, lists.each_ref().map(Option::as_deref)).transpose();
-            let action = action.unwrap_or_else(|| detached(py, |context| agent.act(state, [None, None], context)));
-            inner.labels[1].label(py, action.map_err(|error| inner.raise(py, error))?)
+            let action = agent.act_if_ready(state, masks.legal()).transpose();
+            let action = action.unwrap_or_else(|| detached(py, |context| agent.act(state, Legal::default(), context)));
+            inner.actions.agent.label(py, action.map_err(|error| inner.raise(py, error))?)
         })
     }
 
@@ -143,22 +161,22 @@ impl Agent {
     ) -> PyResult<()> {
         let py = state.py();
         self.with(py, |inner| {
-            let [states, actions, replies] = &inner.labels;
-            let reply = match adversary_action {
-                Some(label) => replies.index(label)?,
-                None if inner.agent.setup().actions[1] == Some(1) => 0,
+            let Inner { states, actions, .. } = &*inner;
+            let adversary = match adversary_action {
+                Some(label) => actions.adversary.index(label)?,
+                None if inner.agent.config().actions.adversary == Some(1) => 0,
                 None => {
                     return Err(PyValueError::new_err("adversary_action is required: the adversary has a choice"));
                 }
             };
-            let (state, actions) = (states.index(state)?, [actions.index(action)?, reply]);
+            let (state, actions) = (states.index(state)?, BySide { agent: actions.agent.index(action)?, adversary });
             let next_state = if terminated {
                 None
             } else {
                 Some(states.index(next_state).map_err(|error| about_next_state(py, error))?)
             };
             let step = Transition { state, actions, reward, next_state, truncated };
-            with_context(|context| inner.agent.observe(step, [None, None], context))
+            with_context(|context| inner.agent.observe(step, Legal::default(), context))
                 .map_err(|error| inner.raise(py, error))
         })
     }
@@ -179,37 +197,37 @@ impl Agent {
         seed: u64,
         names: Bound<PyAny>,
     ) -> PyResult<()> {
-        let setup = Setup { algorithm: read(algorithm, options)?, actions, seed };
-        self.install(rmax_core::Agent::new(setup).map_err(exception)?, names)
+        let [agent, adversary] = actions;
+        let config = Config { algorithm: read(algorithm, options)?, actions: BySide { agent, adversary }, seed };
+        self.install(rmax_core::Agent::new(config).map_err(exception)?, names)
     }
 
     /// `sizes` holds the number of labels of each kind, which must cover all that the checkpoint refers to.
-    fn _load(
-        &self,
-        algorithm: &str,
-        durable: &[u8],
-        plan: &[u8],
-        sizes: [u32; 3],
-        names: Bound<PyAny>,
-    ) -> PyResult<()> {
+    fn _load(&self, algorithm: &str, data: &[u8], sizes: [u32; 3], names: Bound<PyAny>) -> PyResult<()> {
         let py = names.py();
-        let agent = py
-            .detach(|| rmax_core::Agent::load(&Checkpoint { durable: durable.into(), plan: plan.into() }))
-            .map_err(exception)?;
-        let is_named =
-            agent.highest_numbers().iter().zip(sizes).all(|(highest, size)| highest.is_none_or(|n| n < size));
-        let is_sized =
-            agent.setup().actions.iter().zip(&sizes[1..]).all(|(count, size)| count.is_none_or(|n| n == *size));
-        if !(is_named && is_sized && describe(py, agent.setup().algorithm)?.0 == algorithm) {
+        let agent = py.detach(|| rmax_core::Agent::from_bytes(data)).map_err(exception)?;
+        let (states, actions) = (sizes[0], BySide { agent: sizes[1], adversary: sizes[2] });
+        let fits = |side| {
+            agent.highest_action(side).is_none_or(|action| action < actions[side])
+                && agent.config().actions[side].is_none_or(|count| count == actions[side])
+        };
+        let is_named = agent.highest_state().is_none_or(|state| state < states) && Side::BOTH.into_iter().all(fits);
+        if !is_named || describe(py, &agent.config().algorithm)?.0 != algorithm {
             return Err(PyValueError::new_err("the saved data is damaged: its header does not fit its counts"));
         }
         self.install(agent, names)
     }
 
-    fn _save(&self, py: Python) -> PyResult<(Vec<u8>, Vec<u8>)> {
-        let Checkpoint { durable, plan } =
-            self.with(py, |Inner { agent, .. }| py.detach(|| agent.save()).map_err(exception))?;
-        Ok((durable, plan))
+    fn _save(&self, py: Python) -> PyResult<Vec<u8>> {
+        self.with(py, |Inner { agent, .. }| py.detach(|| agent.to_bytes()).map_err(exception))
+    }
+
+    /// Takes the legal actions of `game`, whose labels are the agent's, for those of states played without a mask.
+    fn _declare_legal(&self, py: Python, game: &Game) -> PyResult<()> {
+        self.with(py, |inner| {
+            inner.agent.declare_legal(&game.0);
+            Ok(())
+        })
     }
 
     fn _strategy(
@@ -220,8 +238,8 @@ impl Agent {
     ) -> PyResult<Vec<(u32, f64)>> {
         let py = state.py();
         self.with(py, |inner| {
-            let (state, lists) = (inner.labels[0].index(state)?, inner.legal(legal, adversary_legal)?);
-            let (agent, legal) = (&mut inner.agent, lists.each_ref().map(Option::as_deref));
+            let (state, masks) = (inner.states.index(state)?, inner.masks(legal, adversary_legal)?);
+            let (agent, legal) = (&mut inner.agent, masks.legal());
             detached(py, |context| agent.strategy(state, legal, context)).map_err(|error| inner.raise(py, error))
         })
     }
@@ -243,12 +261,14 @@ impl Agent {
                 let next_state = Some(next[i]).filter(|&state| state != NOWHERE);
                 let step = Transition {
                     state: states[i],
-                    actions: [own[i], other[i]],
+                    actions: BySide { agent: own[i], adversary: other[i] },
                     reward: rewards[i],
                     next_state,
                     truncated: truncated[i],
                 };
-                (step, lists.map(|side| side.map(|(at, all)| &all[at[i] as usize..at[i + 1] as usize])))
+                let [agent, adversary] =
+                    lists.map(|side| side.map(|(at, all)| &all[at[i] as usize..at[i + 1] as usize]));
+                (step, Legal { agent, adversary })
             };
             let (agent, all) = (&mut inner.agent, || (0..states.len()).map(step));
             let refused = detached(py, |context| {
@@ -285,6 +305,7 @@ impl Agent {
     }
 
     fn _model(&self, py: Python, states: u32, actions: [u32; 2]) -> PyResult<Game> {
+        let actions = BySide { agent: actions[0], adversary: actions[1] };
         self.with(py, |Inner { agent, .. }| py.detach(|| agent.model(states, actions)).map(Game).map_err(exception))
     }
 
@@ -300,13 +321,13 @@ impl Agent {
 
     /// The options as they were given, and the seed.
     fn _options<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyDict>, u64)> {
-        let setup = self.with(py, |inner| Ok(*inner.agent.setup()))?;
-        Ok((describe(py, setup.algorithm)?.1, setup.seed))
+        self.with(py, |Inner { agent, .. }| Ok((describe(py, &agent.config().algorithm)?.1, agent.config().seed)))
     }
 
-    /// The `r_max`, `horizon` and `known_after` in force now.
-    fn _settings(&self, py: Python) -> PyResult<Option<(f64, Option<u64>, u64)>> {
-        self.with(py, |inner| Ok(inner.agent.settings().map(|now| (now.r_max, now.horizon, now.known_after))))
+    /// The options in force now, by name.
+    fn _in_force<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let in_force: InForce = self.with(py, |inner| Ok(inner.agent.in_force()))?;
+        Ok(pythonize::pythonize(py, &in_force)?)
     }
 }
 

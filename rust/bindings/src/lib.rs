@@ -6,6 +6,7 @@
 
 mod agent;
 mod errors;
+mod format1;
 mod game;
 mod highs;
 mod labels;
@@ -21,6 +22,7 @@ mod _core {
     #[pymodule_export]
     use crate::{
         agent::Agent,
+        format1::{upgrade_agent, upgrade_policy},
         game::Game,
         planning::{evaluate, solve, solve_matrix_game},
         policy::Policy,

@@ -3,7 +3,7 @@
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use rmax_core::{Adversary, CallbackError, Checkpoint, Objective, Player, Point, Simulation};
+use rmax_core::{Adversary, CallbackError, Objective, Player, Point, Simulation};
 
 use crate::agent::{Agent, Claim};
 use crate::errors::{exception, named_exception};
@@ -42,7 +42,7 @@ pub enum Opponent<'py> {
 /// The steps, and the total reward, the episodes ended and the entries known after them.
 ///
 /// `objective` is the horizon and the discount by which a best response answers a policy.
-/// Whenever `autosave.is_due()`, `autosave.write` gets the two parts of the agent's checkpoint.
+/// Whenever `autosave.is_due()`, `autosave.write` gets the agent's bytes.
 #[pyfunction]
 #[expect(clippy::too_many_arguments, reason = "the signature is Python's")]
 pub fn simulate<'py>(
@@ -86,8 +86,8 @@ pub fn simulate<'py>(
             if let Some((autosave, learner)) = autosave.as_ref().zip(learner)
                 && autosave.call_method0(py, "is_due")?.extract(py)?
             {
-                let Checkpoint { durable, plan } = py.detach(|| learner.save()).map_err(exception)?;
-                autosave.call_method1(py, "write", (durable, plan))?;
+                let data = py.detach(|| learner.to_bytes()).map_err(exception)?;
+                autosave.call_method1(py, "write", (data,))?;
             }
             Ok(())
         })

@@ -4,7 +4,9 @@
 //! habits robs one. Run it with `cargo run --release -p rmax-core --example simulator`.
 
 use microlp::{ComparisonOp, LinearExpr, OptimizationDirection, Problem};
-use rmax_core::{Agent, Algorithm, CallbackError, Context, Lp, LpSolution, LpSolver, RMaxOptions, Setup, Transition};
+use rmax_core::{
+    Agent, Algorithm, BySide, CallbackError, Config, Context, Legal, Lp, LpSolution, LpSolver, RMaxOptions, Transition,
+};
 
 const SITES: usize = 12;
 
@@ -67,18 +69,20 @@ impl Town {
 /// Prints the guard's loss as it learns.
 pub fn main() -> rmax_core::Result<()> {
     let options = RMaxOptions { r_max: Some(0.0), discount: Some(0.9), known_after: Some(1), ..Default::default() };
-    let setup = Setup { algorithm: Algorithm::RMax(options), actions: [Some(SITES as u32); 2], seed: 0 };
-    let (mut guard, mut town) = (Agent::new(setup)?, Town::default());
+    let actions = BySide::from_fn(|_| Some(SITES as u32));
+    let config = Config { algorithm: Algorithm::RMax(options), actions, seed: 0 };
+    let mut simplex = Simplex;
+    let mut context = Context::default().with_lp_solver(&mut simplex);
+    let (mut guard, mut town) = (Agent::new(config)?, Town::default());
     for nights in [100, 1_000, 10_000, 100_000] {
         let mut loss = 0.0;
         for _ in 0..nights {
             let state = town.last as u32;
-            let watched =
-                guard.act(state, [Some(&town.legal()), None], &mut Context::default().with_lp_solver(&mut Simplex))?;
+            let watched = guard.act(state, Legal { agent: Some(&town.legal()), adversary: None }, &mut context)?;
             let (robbed, reward) = town.night(watched as usize);
-            let actions = [watched, robbed as u32];
+            let actions = BySide { agent: watched, adversary: robbed as u32 };
             let step = Transition { state, actions, reward, next_state: Some(watched), truncated: false };
-            guard.observe(step, [None, None], &mut Context::default().with_lp_solver(&mut Simplex))?;
+            guard.observe(step, Legal::default(), &mut context)?;
             loss -= reward;
         }
         println!("the next {nights:>6} nights cost {:.2} each", loss / f64::from(nights));

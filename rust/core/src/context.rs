@@ -13,6 +13,7 @@ pub trait Interrupt {
 
 /// How much planning was done.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Work {
     /// The stage games looked at.
     pub stage_games: u64,

@@ -1,14 +1,35 @@
-//! Bytes for saved agents and policies, in the postcard format.
+//! The two encodings: named fields for what must last, and bare ones for a plan, which need not.
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::error::require;
 use crate::{Error, Result};
 
-pub(crate) fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
-    postcard::to_stdvec(value).map_err(|error| Error::TooLarge(format!("cannot be saved: {error}")))
+/// The format that is written. It is the first MessagePack value of the bytes.
+const VERSION: u32 = 2;
+
+pub(crate) fn to_bytes(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut serializer = rmp_serde::Serializer::new(&mut bytes).with_struct_map();
+    VERSION.serialize(&mut serializer).and_then(|()| value.serialize(&mut serializer)).map_err(unsaved)?;
+    Ok(bytes)
 }
 
-pub(crate) fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
+pub(crate) fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    let mut deserializer = rmp_serde::Deserializer::from_read_ref(bytes);
+    let version = u32::deserialize(&mut deserializer).map_err(|_| damaged("version"))?;
+    require!(version <= VERSION, "it has format version {version}, which is newer than {VERSION}; upgrade rmax");
+    ensure(version == VERSION, "version")?;
+    T::deserialize(&mut deserializer)
+        .map_err(|error| Error::Invalid(format!("the saved data is damaged, or needs a newer rmax: {error}")))
+}
+
+pub(crate) fn to_bare_bytes(value: &impl Serialize) -> Result<Vec<u8>> {
+    postcard::to_stdvec(value).map_err(unsaved)
+}
+
+pub(crate) fn from_bare_bytes<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
     match postcard::take_from_bytes(bytes) {
         Ok((value, [])) => Ok(value),
         _ => Err(damaged("layout")),
@@ -21,4 +42,8 @@ pub(crate) fn damaged(part: &str) -> Error {
 
 pub(crate) fn ensure(is_sound: bool, part: &str) -> Result<()> {
     if is_sound { Ok(()) } else { Err(damaged(part)) }
+}
+
+fn unsaved(error: impl std::fmt::Display) -> Error {
+    Error::TooLarge(format!("cannot be saved: {error}"))
 }

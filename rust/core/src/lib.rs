@@ -8,17 +8,19 @@
 //! `examples/simulator.rs` learns a game with a solver of its own.
 //!
 //! ```
-//! use rmax_core::{Agent, Algorithm, Context, RMaxOptions, Setup, Transition};
+//! use rmax_core::{Agent, Algorithm, BySide, Config, Context, Legal, RMaxOptions, Transition};
 //!
 //! // Action 0 pays a little now. Action 1 leads to state 1, which pays more for ever.
 //! let options = RMaxOptions { r_max: Some(1.0), discount: Some(0.9), known_after: Some(1), ..Default::default() };
-//! let mut agent = Agent::new(Setup { algorithm: Algorithm::RMax(options), actions: [Some(2), Some(1)], seed: 0 })?;
+//! let actions = BySide { agent: Some(2), adversary: Some(1) };
+//! let mut agent = Agent::new(Config { algorithm: Algorithm::RMax(options), actions, seed: 0 })?;
 //! let (mut state, mut context) = (0, Context::default());
 //! for _ in 0..20 {
-//!     let action = agent.act(state, [None, None], &mut context)?;
+//!     let action = agent.act(state, Legal::default(), &mut context)?;
 //!     let (reward, next) = if state == 1 { (1.0, 1) } else if action == 0 { (0.5, 0) } else { (0.0, 1) };
-//!     let step = Transition { state, actions: [action, 0], reward, next_state: Some(next), truncated: false };
-//!     agent.observe(step, [None, None], &mut context)?;
+//!     let actions = BySide { agent: action, adversary: 0 };
+//!     let step = Transition { state, actions, reward, next_state: Some(next), truncated: false };
+//!     agent.observe(step, Legal::default(), &mut context)?;
 //!     state = next;
 //! }
 //! assert_eq!(state, 1);
@@ -32,23 +34,24 @@
 #[cfg(test)]
 extern crate self as rmax_core;
 
+mod checkpoint;
 mod context;
 mod encoding;
 mod error;
 mod game;
 mod learn;
 pub mod limits;
+mod model;
 mod plan;
 mod random;
 mod sim;
 mod stage;
 
+pub use checkpoint::format1;
 pub use context::{Context, Interrupt, Work};
 pub use error::{CallbackError, Error, Place, Result};
-pub use game::{Choices, Game, GameBuilder, NOWHERE, Outcome, Policy, Side, Translation};
-pub use learn::{
-    Agent, Algorithm, Checkpoint, E3Options, Legal, MinimaxQOptions, RMaxOptions, Settings, Setup, Stats, Transition,
-};
+pub use game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Policy, Side, Translation};
+pub use learn::{Agent, Algorithm, Config, E3Options, InForce, Legal, MinimaxQOptions, RMaxOptions, Stats, Transition};
 pub use plan::{Objective, Solution, evaluate, solve};
 pub use random::{Generator, Stream};
 pub use sim::{Adversary, Player, Point, Simulation, curve_steps};

@@ -23,6 +23,11 @@ impl Generator {
         Generator(Xoshiro256PlusPlus::seed_from_u64(scramble(seed, stream as u64)))
     }
 
+    /// The generator whose state is `words`.
+    pub(crate) fn from_words(words: [u64; 4]) -> Self {
+        Generator(Xoshiro256PlusPlus::from_seed(std::array::from_fn(|at| words[at / 8].to_le_bytes()[at % 8])))
+    }
+
     /// False for the one state, all zeros, that a generator never leaves or reaches.
     pub(crate) fn is_running(&self) -> bool {
         let mut next = self.clone();

@@ -6,9 +6,9 @@ mod simulator;
 use std::sync::Arc;
 
 use rmax_core::{
-    Adversary, Agent, Algorithm, CallbackError, Context, Error, Game, GameBuilder, Lp, LpSolution, LpSolver, Objective,
-    Outcome, Player, RMaxOptions, Result, Setup, Side, Simulation, Transition, Translation, evaluate, solve,
-    solve_matrix_game,
+    Adversary, Agent, Algorithm, BySide, CallbackError, Config, Context, Error, Game, GameBuilder, Legal, Lp,
+    LpSolution, LpSolver, Objective, Outcome, Player, RMaxOptions, Result, Side, Simulation, Transition, Translation,
+    evaluate, solve, solve_matrix_game,
 };
 use simulator::Simplex;
 
@@ -33,20 +33,24 @@ fn repeated_diagonal() -> Result<Game> {
     builder.finish(&[1.0])
 }
 
+fn pair(agent: u32, adversary: u32) -> BySide<u32> {
+    BySide { agent, adversary }
+}
+
 fn learner() -> Result<Agent> {
     let r_max = Some(SIZE.into());
     let options = RMaxOptions { r_max, horizon: Some(1), known_after: Some(1), ..Default::default() };
-    Agent::new(Setup { algorithm: Algorithm::RMax(options), actions: [Some(SIZE); 2], seed: 0 })
+    Agent::new(Config { algorithm: Algorithm::RMax(options), actions: BySide::from_fn(|_| Some(SIZE)), seed: 0 })
 }
 
 /// Plays the diagonal game against an adversary that goes round its actions, and returns the agent's.
 fn play(agent: &mut Agent, steps: u32) -> Result<Vec<u32>> {
     let payoffs = diagonal();
-    let mut step = |reply| {
-        let action = agent.act(0, [None, None], &mut Context::default().with_lp_solver(&mut Simplex))?;
-        let (actions, reward) = ([action, reply], payoffs[(action * SIZE + reply) as usize]);
+    let mut step = |adversary_action| {
+        let action = agent.act(0, Legal::default(), &mut Context::default().with_lp_solver(&mut Simplex))?;
+        let (actions, reward) = (pair(action, adversary_action), payoffs[(action * SIZE + adversary_action) as usize]);
         let step = Transition { state: 0, actions, reward, next_state: Some(0), truncated: false };
-        agent.observe(step, [None, None], &mut Context::default().with_lp_solver(&mut Simplex)).map(|()| action)
+        agent.observe(step, Legal::default(), &mut Context::default().with_lp_solver(&mut Simplex)).map(|()| action)
     };
     (0..steps).map(|count| step(count % SIZE)).collect()
 }
@@ -99,7 +103,7 @@ fn the_policy_learned_in_a_simulation_guarantees_the_value() -> Result<()> {
 fn a_loaded_agent_goes_on_as_the_saved_one_does() -> Result<()> {
     let mut agent = learner()?;
     play(&mut agent, 200)?;
-    let mut loaded = Agent::load(&agent.save()?)?;
+    let mut loaded = Agent::from_bytes(&agent.to_bytes()?)?;
     assert_eq!(play(&mut loaded, 400)?, play(&mut agent, 400)?);
     Ok(())
 }
@@ -119,22 +123,28 @@ fn a_solvers_error_comes_back_whole() {
 #[test]
 fn bad_input_is_an_error_and_changes_nothing() -> Result<()> {
     let mut agent = learner()?;
-    let good = Transition { state: 0, actions: [0, 0], reward: 0.0, next_state: Some(0), truncated: false };
+    let good = Transition { state: 0, actions: pair(0, 0), reward: 0.0, next_state: Some(0), truncated: false };
     for step in [
         Transition { state: u32::MAX, ..good },
-        Transition { actions: [SIZE, 0], ..good },
-        Transition { actions: [0, SIZE], ..good },
+        Transition { actions: pair(SIZE, 0), ..good },
+        Transition { actions: pair(0, SIZE), ..good },
         Transition { reward: f64::NAN, ..good },
         Transition { next_state: Some(u32::MAX), ..good },
     ] {
         assert!(
-            agent.observe(step, [None, None], &mut Context::default().with_lp_solver(&mut Simplex)).is_err(),
+            agent.observe(step, Legal::default(), &mut Context::default().with_lp_solver(&mut Simplex)).is_err(),
             "{step:?}"
         );
     }
     for legal in [&[][..], &[1, 0], &[0, 0], &[SIZE]] {
         assert!(
-            agent.act(0, [Some(legal), None], &mut Context::default().with_lp_solver(&mut Simplex)).is_err(),
+            agent
+                .act(
+                    0,
+                    Legal { agent: Some(legal), adversary: None },
+                    &mut Context::default().with_lp_solver(&mut Simplex)
+                )
+                .is_err(),
             "{legal:?}"
         );
     }

@@ -1,4 +1,4 @@
-"""An agent in a file: a JSON header with its labels, and the core's two parts."""
+"""An agent in a file: a JSON header with its labels, and the core's bytes."""
 
 import json
 import os
@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from rmax import _core
 from rmax._support.atomic import Location
 from rmax.files.checkpoint import container, labels
 from rmax.files.checkpoint.label_classes import LabelClassError
@@ -17,27 +18,27 @@ class Checkpoint(NamedTuple):
     algorithm: str
     names: Names
     player: Hashable
-    durable: bytes
-    """What the agent has learned, as the core writes it."""
-    plan: bytes
-    """What the core can work out again. It may be empty."""
+    learned: bytes
+    """All else, as the core writes it."""
 
 
 def write(path: Location, saved: Checkpoint) -> None:
     header = {"algorithm": saved.algorithm, "player": labels.encode(saved.player), **labels.encode_names(saved.names)}
     text = json.dumps(header, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    container.write(path, text.encode(errors="surrogatepass"), saved.durable, saved.plan)
+    container.write(path, text.encode(errors="surrogatepass"), saved.learned)
 
 
 def read(path: Location, state: Callable[[Any], Hashable] | None) -> Checkpoint:
     """`state` is the user's function from an observation to a state, for an agent that had one."""
     if state is not None and not callable(state):
         raise TypeError(f"state must be a function, not {state!r}")
-    text, durable, plan = container.read(path)
+    version, text, learned = container.read(path)
     with checking(path):
+        if version == 1:
+            learned = _core.upgrade_agent(learned)
         header = json.loads(text)
         names = labels.decode_names(header)
-        saved = Checkpoint(header["algorithm"], names, labels.decode(header["player"]), durable, plan)
+        saved = Checkpoint(header["algorithm"], names, labels.decode(header["player"]), learned)
     if state is not None:
         if names.states.key is not lost_function:
             raise ValueError(f"the agent in {os.fspath(path)} was not made with a function for state; leave it out")

@@ -53,9 +53,11 @@ LOST_FUNCTION = "function"
 
 
 def _agent(state: tuple[bytes, bytes, State]) -> State:
-    durable, plan, attributes = state
+    from rmax._core import upgrade_agent
+
+    durable, _plan, attributes = state
     names = attributes.pop("_names").upgraded()
-    return {"names": names, "durable": durable, "plan": plan, "plan_version": 1, "attributes": attributes}
+    return {"names": names, "learned": upgrade_agent(durable), "attributes": attributes}
 
 
 def _game(attributes: State) -> State:
@@ -65,9 +67,11 @@ def _game(attributes: State) -> State:
 
 
 def _policy(attributes: State) -> State:
+    from rmax._core import upgrade_policy
+
     generator = attributes.pop("_random")
     return {
-        "strategies": attributes.pop("_native"),
+        "strategies": upgrade_policy(attributes.pop("_native")),
         "states": attributes.pop("_states").upgraded(),
         "actions": attributes.pop("_actions").upgraded(),
         "step": attributes.pop("_step"),

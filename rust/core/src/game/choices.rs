@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 /// A player's legal actions, state by state. A row or column is a position in one state's list.
 ///
 /// In a [`Game`](super::Game), each list is in rising order.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Choices {
     /// Where each state's list starts in `actions`, and then where the last one ends.
     offsets: Vec<u32>,
@@ -41,11 +39,6 @@ impl Choices {
     /// The number of legal actions over all states.
     pub(crate) fn total(&self) -> usize {
         self.actions.len()
-    }
-
-    /// Whether these lists, read from a file, can be indexed safely.
-    pub(crate) fn is_sound(&self) -> bool {
-        self.offsets.is_sorted() && self.offsets.last() == Some(&(self.actions.len() as u32))
     }
 
     /// Adds the next state's list.

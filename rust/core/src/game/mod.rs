@@ -2,6 +2,7 @@
 
 mod builder;
 mod choices;
+mod clock;
 mod policy;
 mod side;
 mod table;
@@ -12,10 +13,10 @@ use std::sync::{Arc, OnceLock};
 pub use builder::GameBuilder;
 pub use choices::Choices;
 pub(crate) use choices::position;
+pub(crate) use clock::Clock;
 pub use policy::{Policy, Translation};
 pub(crate) use policy::{Strategies, Strategy};
-pub(crate) use side::BySide;
-pub use side::Side;
+pub use side::{BySide, Side};
 pub(crate) use table::{Entry, Shape, Table};
 
 use crate::random::Generator;

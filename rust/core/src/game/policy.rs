@@ -2,11 +2,8 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::builder::SUM_SLACK;
-use super::{Choices, Game, NOWHERE, Side, position};
-use crate::encoding::{decode, encode, ensure};
+use super::{Choices, Clock, Game, NOWHERE, Side, position};
 use crate::error::require;
 use crate::limits::{self, filled, within};
 use crate::random::Generator;
@@ -25,7 +22,7 @@ impl<'a> Strategy<'a> {
     pub fn draw(self, generator: &mut Generator) -> usize {
         match self {
             Strategy::Pure(row) => row,
-            Strategy::Mixed(weights) => generator.weighted(weights),
+            Strategy::Mixed(probabilities) => generator.weighted(probabilities),
             Strategy::Uniform(count) => generator.below(count),
         }
     }
@@ -35,20 +32,20 @@ impl<'a> Strategy<'a> {
     pub fn support(self) -> impl Iterator<Item = (usize, f64)> + Clone + 'a {
         let positions = match self {
             Strategy::Pure(row) => row..row + 1,
-            Strategy::Mixed(weights) => 0..weights.len(),
+            Strategy::Mixed(probabilities) => 0..probabilities.len(),
             Strategy::Uniform(count) => 0..count,
         };
-        let weight = move |row: usize| match self {
+        let probability = move |row: usize| match self {
             Strategy::Pure(_) => 1.0,
-            Strategy::Mixed(weights) => weights[row],
+            Strategy::Mixed(probabilities) => probabilities[row],
             Strategy::Uniform(count) => 1.0 / count as f64,
         };
-        positions.map(move |row| (row, weight(row))).filter(|(_, weight)| *weight > 0.0)
+        positions.map(move |row| (row, probability(row))).filter(|(_, probability)| *probability > 0.0)
     }
 }
 
 /// A strategy for each state.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Strategies {
     /// A position per state.
     Pure(Vec<u16>),
@@ -63,7 +60,7 @@ impl Strategies {
         match self {
             Strategies::Pure(rows) if !span.is_empty() => Strategy::Pure(rows[state].into()),
             Strategies::Pure(_) => Strategy::Uniform(0),
-            Strategies::Mixed(weights) => Strategy::Mixed(&weights[span]),
+            Strategies::Mixed(probabilities) => Strategy::Mixed(&probabilities[span]),
         }
     }
 
@@ -72,17 +69,17 @@ impl Strategies {
         choices: &Choices,
         mut each: impl FnMut(usize, &mut Vec<(usize, f64)>) -> Result<()>,
     ) -> Result<Self> {
-        let (mut weights, mut rows) = (filled(0.0, choices.total())?, filled(0, choices.states())?);
+        let (mut probabilities, mut rows) = (filled(0.0, choices.total())?, filled(0, choices.states())?);
         let (mut support, mut pure) = (Vec::new(), true);
         for (state, chosen) in rows.iter_mut().enumerate() {
             support.clear();
             each(state, &mut support)?;
             pure &= support.len() <= 1;
-            for &(row, weight) in &support {
-                (weights[choices.span(state).start + row], *chosen) = (weight, row as u16);
+            for &(row, probability) in &support {
+                (probabilities[choices.span(state).start + row], *chosen) = (probability, row as u16);
             }
         }
-        Ok(if pure { Strategies::Pure(rows) } else { Strategies::Mixed(weights) })
+        Ok(if pure { Strategies::Pure(rows) } else { Strategies::Mixed(probabilities) })
     }
 }
 
@@ -96,7 +93,7 @@ pub struct Translation<'a> {
 }
 
 /// How one player plays every state: always alike, or by the steps that are left of a horizon.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Policy {
     pub(crate) choices: Arc<Choices>,
     /// The states that `choices` lists, in rising order; `None` when it lists all from 0.
@@ -114,24 +111,27 @@ impl Policy {
     }
 
     /// A policy from probabilities laid out as `[step][state][action]`, with one step if there is no horizon.
-    pub fn from_dense(weights: &[f64], states: usize, actions: usize, horizon: Option<u32>) -> Result<Self> {
+    pub fn from_dense(probabilities: &[f64], states: usize, actions: usize, horizon: Option<u32>) -> Result<Self> {
         let steps = horizon.unwrap_or(1) as usize;
-        require!(!weights.is_empty() && weights.len() == steps * states * actions, "a policy cannot be empty");
+        require!(
+            !probabilities.is_empty() && probabilities.len() == steps * states * actions,
+            "a policy cannot be empty"
+        );
         within("actions", actions as u64, limits::ACTIONS)?;
         within("horizon", steps as u64, limits::HORIZON)?;
         within("entries", (states * actions) as u64, limits::ENTRIES)?;
         let mut choices = Choices::default();
         (0..states).for_each(|_| choices.push(0..actions as u32));
-        let stages = weights.chunks(states * actions).rev().map(|stage| {
+        let stages = probabilities.chunks(states * actions).rev().map(|stage| {
             Strategies::collect(&choices, |state, support| {
                 let row = &stage[state * actions..][..actions];
                 let total: f64 = row.iter().sum();
-                if !(row.iter().all(|&weight| weight >= 0.0) && (total - 1.0).abs() <= SUM_SLACK) {
+                if !(row.iter().all(|&probability| probability >= 0.0) && (total - 1.0).abs() <= SUM_SLACK) {
                     let problem = format!("must be probabilities that sum to 1, not to {total}");
                     return Err(Place::state(state as u32).fault("policy", problem));
                 }
                 let scale = if (total - 1.0).abs() < 1e-14 { 1.0 } else { total };
-                support.extend(Strategy::Mixed(row).support().map(|(row, weight)| (row, weight / scale)));
+                support.extend(Strategy::Mixed(row).support().map(|(row, probability)| (row, probability / scale)));
                 Ok(())
             })
         });
@@ -143,15 +143,15 @@ impl Policy {
     pub fn to_dense(&self, states: usize, actions: usize) -> Result<Vec<f64>> {
         let cells = [states, actions].into_iter().fold(self.horizon.unwrap_or(1) as usize, usize::saturating_mul);
         within("steps x states x actions", cells as u64, limits::ENTRIES)?;
-        let mut weights = filled(0.0, cells)?;
-        for (at, row) in weights.chunks_mut(actions.max(1)).enumerate() {
+        let mut probabilities = filled(0.0, cells)?;
+        for (at, row) in probabilities.chunks_mut(actions.max(1)).enumerate() {
             let mut played = self.strategy((at % states) as u32, (at / states) as u64).peekable();
             if played.peek().is_none() {
                 row.fill(1.0 / actions as f64);
             }
             played.filter(|&(action, _)| (action as usize) < actions).for_each(|(action, p)| row[action as usize] = p);
         }
-        Ok(weights)
+        Ok(probabilities)
     }
 
     /// The steps after which the policy starts over, if it has a clock.
@@ -165,7 +165,7 @@ impl Policy {
     pub fn strategy(&self, state: u32, step: u64) -> impl Iterator<Item = (u32, f64)> + '_ {
         self.find(state).into_iter().flat_map(move |index| {
             let actions = self.choices.of(index);
-            self.play(index, self.stage(step)).support().map(|(row, weight)| (actions[row], weight))
+            self.play(index, self.stage(step)).support().map(|(row, probability)| (actions[row], probability))
         })
     }
 
@@ -183,37 +183,16 @@ impl Policy {
             Strategies::collect(choices, |state, support| {
                 let legal = choices.of(state);
                 let Some(index) = indices[state].filter(|_| !legal.is_empty()) else { return Ok(()) };
-                for (row, weight) in self.play(index, stage).support() {
+                for (row, probability) in self.play(index, stage).support() {
                     let action = translate(names.actions, self.choices.of(index)[row]);
                     let illegal = || Place::state(state as u32).fault("policy", "plays an illegal action");
-                    support.push((position(legal, action).ok_or_else(illegal)?, weight));
+                    support.push((position(legal, action).ok_or_else(illegal)?, probability));
                 }
                 Ok(())
             })
         });
         let fitted = Policy::new(choices, stages.collect::<Result<_>>()?, self.horizon);
         Ok(Arc::new(Policy { uniform: indices.iter().map(Option::is_none).collect(), ..fitted }))
-    }
-
-    /// The policy as bytes that this version can read back.
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        encode(self)
-    }
-
-    /// The policy that [`Self::to_bytes`] wrote.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let policy: Policy = decode(bytes)?;
-        let choices = &policy.choices;
-        let fits = |stage: &Strategies| match stage {
-            Strategies::Mixed(weights) => weights.len() == choices.total(),
-            Strategies::Pure(rows) => {
-                let is_legal = |(state, &row): (usize, &u16)| usize::from(row) < choices.span(state).len().max(1);
-                rows.len() == choices.states() && rows.iter().enumerate().all(is_legal)
-            }
-        };
-        let has_steps = !policy.stages.is_empty() && policy.horizon != Some(0);
-        ensure(has_steps && choices.is_sound() && policy.stages.iter().all(fits), "policy")?;
-        Ok(policy)
     }
 
     pub(crate) fn require_fitted(&self, game: &Game, side: Side) -> Result<()> {
@@ -224,7 +203,7 @@ impl Policy {
     /// The index in `stages` of what is played at `step` of an episode.
     #[inline]
     pub(crate) fn stage(&self, step: u64) -> usize {
-        self.horizon.map_or(0, |horizon| self.stage_with(horizon - (step % u64::from(horizon)) as u32))
+        self.stage_with(Clock::at(step, self.horizon).steps_left(self.horizon))
     }
 
     #[inline]

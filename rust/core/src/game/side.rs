@@ -14,7 +14,8 @@ pub enum Side {
 }
 
 impl Side {
-    pub(crate) const BOTH: [Side; 2] = [Side::Agent, Side::Adversary];
+    /// The agent, and then the adversary.
+    pub const BOTH: [Side; 2] = [Side::Agent, Side::Adversary];
 
     #[inline]
     pub(crate) fn opponent(self) -> Side {
@@ -27,17 +28,21 @@ impl Side {
 
 /// One `T` for each player. It can be indexed by a [`Side`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct BySide<T> {
+pub struct BySide<T> {
+    /// The agent's.
     pub agent: T,
+    /// The adversary's.
     pub adversary: T,
 }
 
 impl<T> BySide<T> {
+    /// What `make` gives for each side.
     #[inline]
     pub fn from_fn(mut make: impl FnMut(Side) -> T) -> Self {
         BySide { agent: make(Side::Agent), adversary: make(Side::Adversary) }
     }
 
+    /// What `convert` makes of each.
     #[inline]
     pub fn map<U>(self, mut convert: impl FnMut(T) -> U) -> BySide<U> {
         BySide { agent: convert(self.agent), adversary: convert(self.adversary) }
@@ -46,18 +51,18 @@ impl<T> BySide<T> {
 
 impl<T> BySide<Vec<T>> {
     #[inline]
-    pub fn as_mut_slices(&mut self) -> BySide<&mut [T]> {
+    pub(crate) fn as_mut_slices(&mut self) -> BySide<&mut [T]> {
         BySide { agent: &mut self.agent, adversary: &mut self.adversary }
     }
 
     /// Each side's items at its own span.
     #[inline]
-    pub fn at(&self, spans: &BySide<Range<usize>>) -> BySide<&[T]> {
+    pub(crate) fn at(&self, spans: &BySide<Range<usize>>) -> BySide<&[T]> {
         BySide { agent: &self.agent[spans.agent.clone()], adversary: &self.adversary[spans.adversary.clone()] }
     }
 
     #[inline]
-    pub fn at_mut(&mut self, spans: &BySide<Range<usize>>) -> BySide<&mut [T]> {
+    pub(crate) fn at_mut(&mut self, spans: &BySide<Range<usize>>) -> BySide<&mut [T]> {
         BySide { agent: &mut self.agent[spans.agent.clone()], adversary: &mut self.adversary[spans.adversary.clone()] }
     }
 }

@@ -2,17 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::empirical;
-use super::experience::Experience;
-use super::rmax::RMax;
-use super::schedule::RMaxOptions;
+use super::learner::{Circumstances, InForce, Learner, Turn};
+use super::rewards::RewardBounds;
+use super::rmax::{RMax, RMaxOptions, SavedRMax};
+use crate::encoding::{from_bare_bytes, to_bare_bytes};
 use crate::error::require;
-use crate::game::{Policy, position};
+use crate::game::{Policy, Side, Strategy, position};
+use crate::model::{Counts, OptimisticModel, Sample, empirical};
 use crate::plan::Objective;
 use crate::{Context, Result};
 
 /// The options of E3. `known_after` and (without a discount) `horizon` grow as R-MAX's do if they are `None`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct E3Options {
     /// The steps that a plan looks ahead.
     pub horizon: Option<u64>,
@@ -20,68 +22,144 @@ pub struct E3Options {
     pub discount: Option<f64>,
     /// The visits of each action that make a state known.
     pub known_after: Option<u64>,
-    /// The agent explores while its chance of leaving the known states is above this.
+    /// The agent explores while its probability of leaving the known states is above this.
     pub threshold: f64,
-}
-
-impl E3Options {
-    /// The escape policy is R-MAX's in a model where known entries pay nothing and the unknown is worth 1.
-    pub(super) fn for_escape(&self) -> Result<RMaxOptions> {
-        let E3Options { horizon, discount, known_after, threshold } = *self;
-        require!((0.0..=1.0).contains(&threshold), "threshold must be between 0 and 1, not {threshold}");
-        let steps = Objective::new(horizon, discount).map_or(1e4, Objective::effective_horizon);
-        let tolerance = Some(0.01 * threshold / steps);
-        Ok(RMaxOptions { r_max: Some(1.0), r_min: None, horizon, discount, known_after, v_max: Some(1.0), tolerance })
-    }
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct E3 {
-    pub threshold: f64,
-    pub escape: RMax,
-    /// The best policy among the known states, with the version of the model that it was made for.
-    pub exploit: Option<(u64, Policy)>,
+pub(crate) struct E3 {
+    threshold: f64,
+    /// R-MAX in a model where known entries pay nothing and the unknown is worth 1.
+    escape: RMax,
+    exploit: Option<Exploit>,
+}
+
+/// The best policy among the known states.
+#[derive(Clone, Debug)]
+struct Exploit {
+    policy: Policy,
+    /// The changes that the model had seen when it was made.
+    changes: u64,
 }
 
 impl E3 {
-    pub fn exploit(&self) -> Option<&Policy> {
-        self.exploit.as_ref().filter(|(version, _)| *version == self.escape.version).map(|(_, policy)| policy)
+    fn exploit(&self) -> Option<&Policy> {
+        let current = self.exploit.as_ref().filter(|exploit| exploit.changes == self.escape.changes);
+        current.map(|exploit| &exploit.policy)
     }
 
-    fn explores(&self, slot: usize, steps_left: u32) -> bool {
-        self.escape.optimist.plan.value(slot, steps_left) > self.threshold
+    fn is_known(&self, slot: usize) -> bool {
+        self.escape.explorer.model.fresh_row(slot).is_none()
     }
 
-    pub fn needs_planning(&self, slot: usize, steps_left: u32) -> bool {
-        let optimist = &self.escape.optimist;
-        let lacks_exploit = || self.exploit().is_none() && !self.explores(slot, steps_left);
-        optimist.fresh_row(slot).is_none() && (optimist.plan.is_stale() || lacks_exploit())
+    fn explores(&self, turn: Turn) -> bool {
+        self.escape.explorer.plan.value(turn.slot, turn.steps_left) > self.threshold
     }
 
-    pub fn plan(&mut self, experience: &Experience, slot: usize, steps_left: u32, context: &mut Context) -> Result<()> {
-        if self.escape.optimist.plan.is_stale() {
-            self.escape.optimist.repair(context)?;
+    fn row(&self, counts: &Counts, turn: Turn) -> Option<usize> {
+        let explorer = &self.escape.explorer;
+        if !self.is_known(turn.slot) {
+            let tallies = counts.of(turn.slot);
+            return explorer.model.rows_in_order(turn.slot, tallies.len()).min_by_key(|&row| tallies[row].visits);
         }
-        if self.needs_planning(slot, steps_left) {
-            let is_known = |slot| self.escape.optimist.fresh_row(slot).is_none();
-            let policy = empirical::policy(experience, is_known, self.escape.objective, context)?;
-            self.exploit = Some((self.escape.version, policy));
+        if self.explores(turn) {
+            return explorer.strategy(turn).support().next().map(|(row, _)| row);
+        }
+        let step = self.objective().horizon().unwrap_or(1) - turn.steps_left;
+        let (action, _) = self.exploit()?.strategy(counts.states.state(turn.slot), step.into()).next()?;
+        position(counts.states.legal(turn.slot, Side::Agent), action)
+    }
+}
+
+impl Learner for E3 {
+    type Options = E3Options;
+    type Saved = SavedRMax;
+
+    fn new(options: &E3Options, circumstances: Circumstances, counts: &Counts) -> Result<Self> {
+        let E3Options { horizon, discount, known_after, threshold } = *options;
+        require!(!circumstances.has_adversary, "E3 learns MDPs only: the adversary must have one action");
+        require!((0.0..=1.0).contains(&threshold), "threshold must be between 0 and 1, not {threshold}");
+        let steps = Objective::new(horizon, discount).map_or(1e4, Objective::effective_horizon);
+        let tolerance = Some(0.01 * threshold / steps);
+        let escape =
+            RMaxOptions { r_max: Some(1.0), r_min: None, horizon, discount, known_after, v_max: Some(1.0), tolerance };
+        Ok(E3 { threshold, escape: RMax::for_escape(&escape, circumstances, counts)?, exploit: None })
+    }
+
+    fn reward_bounds(&self) -> RewardBounds {
+        self.escape.reward_bounds()
+    }
+
+    #[inline]
+    fn objective(&self) -> Objective {
+        self.escape.objective()
+    }
+
+    fn open(&mut self, counts: &Counts, slot: usize) -> Result<()> {
+        self.escape.open(counts, slot)
+    }
+
+    fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) -> Result<()> {
+        self.escape.narrow(counts, slot, kept)
+    }
+
+    fn first_strategy(&self, state: u32, rows: usize) -> Strategy<'static> {
+        self.escape.first_strategy(state, rows)
+    }
+
+    fn needs_planning(&self, turn: Turn) -> bool {
+        let lacks_exploit = || self.exploit().is_none() && !self.explores(turn);
+        self.is_known(turn.slot) && (self.escape.needs_planning(turn) || lacks_exploit())
+    }
+
+    fn plan(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()> {
+        if self.escape.needs_planning(turn) {
+            self.escape.plan(counts, turn, context)?;
+        }
+        if self.needs_planning(turn) {
+            let policy = empirical::policy(counts, |slot| self.is_known(slot), self.objective(), context)?;
+            self.exploit = Some(Exploit { policy, changes: self.escape.changes });
         }
         Ok(())
     }
 
-    pub fn row(&self, experience: &Experience, slot: usize, steps_left: u32) -> usize {
-        let (optimist, shape) = (&self.escape.optimist, experience.shapes[slot]);
-        let row = if optimist.fresh_row(slot).is_some() {
-            let visits = |&row: &usize| experience.tallies[shape.entry(row, 0)].visits;
-            optimist.rows_in_order(slot, shape.rows()).min_by_key(visits)
-        } else if self.explores(slot, steps_left) {
-            optimist.strategy(slot, steps_left).support().next().map(|(row, _)| row)
-        } else {
-            let step = self.escape.objective.horizon().unwrap_or(1) - steps_left;
-            let played = self.exploit().and_then(|policy| policy.strategy(experience.states[slot], step.into()).next());
-            played.and_then(|(action, _)| position(experience.legal(slot, 0), action))
-        };
-        row.unwrap_or(0)
+    fn strategy(&mut self, counts: &Counts, turn: Turn) -> Strategy<'_> {
+        Strategy::Pure(self.row(counts, turn).unwrap_or(0))
+    }
+
+    #[inline]
+    fn observe(&mut self, counts: &mut Counts, sample: Sample, context: &mut Context) -> Result<bool> {
+        self.escape.observe(counts, sample, context)
+    }
+
+    fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
+        self.escape.policy(counts, context)
+    }
+
+    fn optimistic_model(&self) -> Option<&OptimisticModel> {
+        self.escape.optimistic_model()
+    }
+
+    fn in_force(&self) -> InForce {
+        InForce { r_max: None, ..self.escape.in_force() }
+    }
+
+    fn save(&self, counts: &Counts) -> SavedRMax {
+        self.escape.save(counts)
+    }
+
+    fn restore(&mut self, saved: &SavedRMax, counts: &mut Counts) -> Result<()> {
+        self.escape.restore(saved, counts)
+    }
+
+    fn save_plan(&self) -> Result<Vec<u8>> {
+        to_bare_bytes(&(self.escape.save_plan()?, self.exploit().map(Policy::to_bytes).transpose()?))
+    }
+
+    fn restore_plan(&mut self, bytes: &[u8]) -> Result<()> {
+        let (escape, exploit): (&[u8], Option<&[u8]>) = from_bare_bytes(bytes)?;
+        let policy = exploit.map(Policy::from_bytes).transpose()?;
+        self.exploit = policy.map(|policy| Exploit { policy, changes: self.escape.changes });
+        self.escape.restore_plan(escape)
     }
 }

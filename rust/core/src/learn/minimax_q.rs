@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::experience::{Experience, Recorded, Sample};
+use super::learner::{Circumstances, Learner, Turn};
+use super::rewards::RewardBounds;
+use crate::encoding::ensure;
 use crate::error::require;
-use crate::game::{Choices, Policy, Strategies, Strategy};
+use crate::game::{Choices, NOWHERE, Policy, Shape, Side, Strategies, Strategy};
 use crate::limits::{self, resize};
+use crate::model::{Counts, Sample};
 use crate::plan::Objective;
 use crate::stage::{Matrix, StageSolver};
 use crate::{Context, Result};
@@ -17,10 +20,11 @@ const RATE_EXPONENT: f64 = -0.6;
 
 /// The options of minimax-Q.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct MinimaxQOptions {
     /// What a reward is worth for each step that it is later.
     pub discount: f64,
-    /// The chance of a uniformly random action.
+    /// The probability of a uniformly random action.
     pub exploration: f64,
     /// The first step's learning rate. If `None`, each entry has its own, which falls with its visits.
     pub learning_rate: Option<f64>,
@@ -30,117 +34,178 @@ pub struct MinimaxQOptions {
     pub initial_value: f64,
 }
 
-impl MinimaxQOptions {
-    pub(super) fn objective(&self) -> Result<Objective> {
-        let rate = self.learning_rate.unwrap_or(1.0);
-        for (name, share) in [("exploration", self.exploration), ("learning_rate", rate), ("decay", self.decay)] {
-            require!((0.0..=1.0).contains(&share), "{name} must be between 0 and 1, not {share}");
-        }
-        require!(self.learning_rate.is_some() || self.decay == 1.0, "decay needs a learning_rate");
-        require!(self.initial_value.abs() <= limits::VALUE, "initial_value must be a finite number");
-        require!(self.discount != 1.0, "minimax-Q needs a discount below 1");
-        Objective::new(None, Some(self.discount))
-    }
-}
-
-/// All that minimax-Q has learned.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Estimates {
-    /// By entry.
-    pub q: Vec<f64>,
-    /// By slot; `None` until the state's game is solved again.
-    pub values: Vec<Option<f64>>,
-    /// By side, laid out as the experience's choices.
-    pub strategies: [Vec<f64>; 2],
-    pub learning_rate: Option<f64>,
-}
-
 #[derive(Clone, Debug)]
-pub(super) struct MinimaxQ {
-    pub options: MinimaxQOptions,
-    pub objective: Objective,
-    pub estimates: Estimates,
+pub(crate) struct MinimaxQ {
+    options: MinimaxQOptions,
+    learning_rate: Option<f64>,
+    /// By entry.
+    q: Vec<f64>,
+    /// By slot.
+    stages: Vec<Stage>,
     solver: StageSolver,
     scratch: Vec<f64>,
 }
 
+/// The solution of a state's game of Q-values.
+#[derive(Clone, Debug, Default)]
+struct Stage {
+    /// `None` once a Q-value has changed.
+    value: Option<f64>,
+    /// The probability of each row, and then of each column.
+    strategies: Box<[f64]>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SavedMinimaxQ {
+    pub learning_rate: Option<f64>,
+    /// By entry.
+    pub q: Vec<f64>,
+    /// For each opened state, by slot.
+    pub values: Vec<Option<f64>>,
+    pub strategies: Vec<Vec<f64>>,
+}
+
+impl Stage {
+    fn uniform(shape: Shape, value: Option<f64>) -> Self {
+        let uniform = |count: usize| std::iter::repeat_n(1.0 / count as f64, count);
+        Stage { value, strategies: uniform(shape.rows()).chain(uniform(shape.cols())).collect() }
+    }
+}
+
 impl MinimaxQ {
-    pub fn new(options: MinimaxQOptions) -> Result<Self> {
-        let estimates = Estimates { learning_rate: options.learning_rate, ..Estimates::default() };
-        let (solver, scratch) = Default::default();
-        Ok(MinimaxQ { options, objective: options.objective()?, estimates, solver, scratch })
+    /// The value of an opened state's game of Q-values.
+    fn solve(&mut self, counts: &Counts, slot: usize, context: &mut Context) -> Result<f64> {
+        let (stage, shape) = (&mut self.stages[slot], counts.states.shape(slot));
+        if let Some(value) = stage.value {
+            return Ok(value);
+        }
+        let game = Matrix { payoffs: &self.q[shape.entries()], rows: shape.rows(), cols: shape.cols() };
+        // Solving a copy leaves the old strategies whole if the solver fails.
+        self.scratch.clear();
+        self.scratch.extend_from_slice(&stage.strategies);
+        let (strategy, adversary_strategy) = self.scratch.split_at_mut(shape.rows());
+        let value = self.solver.solve(game, strategy, adversary_strategy, context)?;
+        stage.strategies.copy_from_slice(&self.scratch);
+        Ok(*stage.value.insert(value))
+    }
+}
+
+impl Learner for MinimaxQ {
+    type Options = MinimaxQOptions;
+    type Saved = SavedMinimaxQ;
+
+    fn new(options: &MinimaxQOptions, _: Circumstances, _: &Counts) -> Result<Self> {
+        let MinimaxQOptions { discount, exploration, learning_rate, decay, initial_value } = *options;
+        let shares = [("exploration", exploration), ("learning_rate", learning_rate.unwrap_or(1.0)), ("decay", decay)];
+        for (name, share) in shares {
+            require!((0.0..=1.0).contains(&share), "{name} must be between 0 and 1, not {share}");
+        }
+        require!(learning_rate.is_some() || decay == 1.0, "decay needs a learning_rate");
+        require!(initial_value.abs() <= limits::VALUE, "initial_value must be a finite number");
+        require!(discount != 1.0, "minimax-Q needs a discount below 1");
+        Objective::new(None, Some(discount))?;
+        let (q, stages, solver, scratch) = Default::default();
+        Ok(MinimaxQ { options: *options, learning_rate, q, stages, solver, scratch })
     }
 
-    /// Takes in the states that the experience has opened. Each plays uniformly until it has a sample.
-    pub fn cover(&mut self, experience: &Experience) -> Result<()> {
-        let Estimates { q, values, strategies, .. } = &mut self.estimates;
-        resize(q, experience.tallies.len(), self.options.initial_value)?;
-        resize(values, experience.states.len(), Some(self.options.initial_value))?;
-        for (strategies, choices) in strategies.iter_mut().zip(&experience.choices) {
-            let added = choices.total() - strategies.len();
-            resize(strategies, choices.total(), 1.0 / added as f64)?;
-        }
+    fn reward_bounds(&self) -> RewardBounds {
+        RewardBounds::within(self.objective().reward_limit())
+    }
+
+    #[inline]
+    fn objective(&self) -> Objective {
+        Objective::Discounted { discount: self.options.discount }
+    }
+
+    fn open(&mut self, counts: &Counts, slot: usize) -> Result<()> {
+        resize(&mut self.q, counts.states.entries(), self.options.initial_value)?;
+        resize(&mut self.stages, counts.states.slots(), Stage::default())?;
+        self.stages[slot] = Stage::uniform(counts.states.shape(slot), Some(self.options.initial_value));
         Ok(())
     }
 
-    /// The value of an opened state's game of Q-values.
-    pub fn solve(&mut self, experience: &Experience, slot: usize, context: &mut Context) -> Result<f64> {
-        let Estimates { q, values, strategies: [x, y], .. } = &mut self.estimates;
-        if let Some(value) = values[slot] {
-            return Ok(value);
-        }
-        let (shape, listing) = (experience.shapes[slot], experience.listings[slot] as usize);
-        let game = Matrix { payoffs: &q[shape.entries()], rows: shape.rows(), cols: shape.cols() };
-        let (x, y) = (&mut x[experience.choices[0].span(listing)], &mut y[experience.choices[1].span(listing)]);
-        // Solving a copy leaves the old strategies whole if the solver fails.
+    fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) -> Result<()> {
+        let shape = counts.states.shape(slot);
+        shape.entries().zip(kept).for_each(|(entry, &former)| self.q.swap(entry, former));
+        self.stages[slot] = Stage::uniform(
+            shape,
+            self.stages[slot].value.filter(|_| counts.of(slot).iter().all(|tally| tally.visits == 0)),
+        );
+        Ok(())
+    }
+
+    #[inline]
+    fn needs_planning(&self, turn: Turn) -> bool {
+        self.stages[turn.slot].value.is_none()
+    }
+
+    fn plan(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()> {
+        self.solve(counts, turn.slot, context).map(drop)
+    }
+
+    /// The maximin strategy, mixed with exploration.
+    fn strategy(&mut self, counts: &Counts, turn: Turn) -> Strategy<'_> {
+        let (rows, exploration) = (counts.states.shape(turn.slot).rows(), self.options.exploration);
+        let maximin = &self.stages[turn.slot].strategies[..rows];
         self.scratch.clear();
-        self.scratch.extend(x.iter().chain(&*y));
-        let (new_x, new_y) = self.scratch.split_at_mut(x.len());
-        let value = self.solver.solve(game, new_x, new_y, context)?;
-        x.copy_from_slice(new_x);
-        y.copy_from_slice(new_y);
-        Ok(*values[slot].insert(value))
-    }
-
-    /// The value of what follows `sample`.
-    pub fn look_ahead(&mut self, experience: &Experience, sample: Sample, context: &mut Context) -> Result<f64> {
-        match experience.opened(sample.next_state) {
-            Some(slot) => self.solve(experience, slot, context),
-            None if sample.next_state == crate::game::NOWHERE => Ok(0.0),
-            None => Ok(self.options.initial_value),
-        }
-    }
-
-    pub fn observe(&mut self, sample: Sample, recorded: Recorded, next_value: f64) {
-        let Estimates { q, values, learning_rate, .. } = &mut self.estimates;
-        let rate = learning_rate.unwrap_or_else(|| (recorded.visits as f64).powf(RATE_EXPONENT));
-        let q = &mut q[recorded.entry];
-        *q += rate * (sample.reward + self.options.discount * next_value - *q);
-        values[sample.slot] = None;
-        *learning_rate = learning_rate.map(|rate| rate * self.options.decay);
-    }
-
-    /// The solved strategy of `slot`, mixed with exploration.
-    pub fn strategy(&mut self, experience: &Experience, slot: usize) -> Strategy<'_> {
-        let greedy = &self.estimates.strategies[0][experience.choices[0].span(experience.listings[slot] as usize)];
-        let exploration = self.options.exploration;
-        self.scratch.clear();
-        self.scratch.extend(greedy.iter().map(|p| (1.0 - exploration) * p + exploration / greedy.len() as f64));
+        self.scratch.extend(maximin.iter().map(|p| (1.0 - exploration) * p + exploration / rows as f64));
         Strategy::Mixed(&self.scratch)
     }
 
+    fn observe(&mut self, counts: &mut Counts, sample: Sample, context: &mut Context) -> Result<bool> {
+        let next_value = match counts.states.opened(sample.next_state) {
+            Some(slot) => self.solve(counts, slot, context)?,
+            None if sample.next_state == NOWHERE => 0.0,
+            None => self.options.initial_value,
+        };
+        let recorded = counts.record(sample);
+        let rate = self.learning_rate.unwrap_or_else(|| (recorded.visits as f64).powf(RATE_EXPONENT));
+        let q = &mut self.q[recorded.entry];
+        *q += rate * (sample.reward + self.options.discount * next_value - *q);
+        self.stages[sample.slot].value = None;
+        self.learning_rate = self.learning_rate.map(|rate| rate * self.options.decay);
+        Ok(false)
+    }
+
     /// The maximin policy of the Q-values, without exploration.
-    pub fn policy(&self, experience: &Experience, context: &mut Context) -> Result<Policy> {
+    fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
         let mut solved = self.clone();
-        let (mut choices, mut weights) = (Choices::default(), Vec::new());
-        let slots = experience.slots_by_state();
+        let (mut choices, mut probabilities) = (Choices::default(), Vec::new());
+        let slots = counts.states.slots_by_state();
         for &slot in &slots {
-            solved.solve(experience, slot, context)?;
-            let span = experience.choices[0].span(experience.listings[slot] as usize);
-            weights.extend_from_slice(&solved.estimates.strategies[0][span]);
-            choices.push(experience.legal(slot, 0).iter().copied());
+            solved.solve(counts, slot, context)?;
+            let legal = counts.states.legal(slot, Side::Agent);
+            probabilities.extend_from_slice(&solved.stages[slot].strategies[..legal.len()]);
+            choices.push(legal.iter().copied());
         }
-        let listed = Some(slots.iter().map(|&slot| experience.states[slot]).collect());
-        Ok(Policy { listed, ..Policy::new(&Arc::new(choices), vec![Strategies::Mixed(weights)], None) })
+        let listed = Some(slots.iter().map(|&slot| counts.states.state(slot)).collect());
+        Ok(Policy { listed, ..Policy::new(&Arc::new(choices), vec![Strategies::Mixed(probabilities)], None) })
+    }
+
+    fn save(&self, counts: &Counts) -> SavedMinimaxQ {
+        let stages = counts.states.opened_slots().map(|slot| &self.stages[slot]);
+        let (values, strategies) = stages.map(|stage| (stage.value, stage.strategies.to_vec())).unzip();
+        SavedMinimaxQ { learning_rate: self.learning_rate, q: self.q.clone(), values, strategies }
+    }
+
+    fn restore(&mut self, saved: &SavedMinimaxQ, counts: &mut Counts) -> Result<()> {
+        let slots: Vec<_> = counts.states.opened_slots().collect();
+        slots.iter().try_for_each(|&slot| self.open(counts, slot))?;
+        let mut values = saved.q.iter().chain(saved.values.iter().flatten());
+        let mut probabilities = saved.strategies.iter().flatten().chain(&saved.learning_rate);
+        ensure(values.all(|value| value.abs() <= 2.0 * limits::VALUE), "values")?;
+        ensure(probabilities.all(|p| (0.0..1.0 + 1e-9).contains(p)), "values")?;
+        ensure(
+            [saved.values.len(), saved.strategies.len()] == [slots.len(); 2] && saved.q.len() == self.q.len(),
+            "values",
+        )?;
+        for ((slot, &value), strategies) in slots.into_iter().zip(&saved.values).zip(&saved.strategies) {
+            ensure(strategies.len() == self.stages[slot].strategies.len(), "values")?;
+            self.stages[slot] = Stage { value, strategies: strategies[..].into() };
+        }
+        self.q.clone_from(&saved.q);
+        self.learning_rate = saved.learning_rate;
+        Ok(())
     }
 }

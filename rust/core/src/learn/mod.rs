@@ -1,23 +1,30 @@
-//! Learning: counts, the optimistic model made from them, and the agents.
+//! Learners, and the [`Agent`] that puts one to work.
+//!
+//! A learner composes three parts: the counts, a completion of them into a game (both in `model`), and a planner for
+//! that game (in `plan`). To add one, give it a file here that implements `Learner`, and a line in `registry.rs`.
 
 mod agent;
-mod checkpoint;
+mod cursor;
 mod e3;
-mod empirical;
-mod experience;
-mod method;
+mod explorer;
+mod learner;
+mod legal;
 mod minimax_q;
-mod optimist;
+mod registry;
 mod report;
+mod rewards;
 mod rmax;
-mod schedule;
-mod tolerance;
 
-pub use agent::{Agent, Legal, Setup, Transition};
-pub use checkpoint::Checkpoint;
+pub use agent::{Agent, Config, Transition};
+pub(crate) use cursor::Cursor;
 pub use e3::E3Options;
-pub(crate) use experience::Sample;
-pub use method::Algorithm;
+pub(crate) use explorer::KnownEntries;
+pub use learner::InForce;
+pub use legal::Legal;
 pub use minimax_q::MinimaxQOptions;
+pub(crate) use minimax_q::SavedMinimaxQ;
+pub use registry::Algorithm;
+pub(crate) use registry::{AnyLearner, SavedLearner};
 pub use report::Stats;
-pub use schedule::{RMaxOptions, Settings};
+pub use rmax::RMaxOptions;
+pub(crate) use rmax::SavedRMax;

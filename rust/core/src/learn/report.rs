@@ -1,11 +1,12 @@
 //! What an agent can tell about itself. None of it changes a run.
 
-use super::agent::{Agent, Setup};
-use super::method::Method;
-use super::schedule::Settings;
+use super::agent::{Agent, Config};
+use super::learner::{InForce, Learner};
+use super::registry::{Algorithm, dispatch};
 use crate::error::require;
-use crate::game::{Game, GameBuilder, NOWHERE, Outcome, Policy, Strategy};
+use crate::game::{BySide, Game, GameBuilder, NOWHERE, Outcome, Policy, Side, Strategy};
 use crate::limits::{self, filled, within};
+use crate::model::OptimisticModel;
 use crate::plan::Objective;
 use crate::{Context, Error, Result, Work};
 
@@ -24,84 +25,94 @@ pub struct Stats {
 
 impl Agent {
     /// What the agent was made from.
-    pub fn setup(&self) -> &Setup {
-        &self.setup
+    pub fn config(&self) -> &Config {
+        &self.config
     }
 
-    /// The options in force now, unless the agent is minimax-Q.
-    pub fn settings(&self) -> Option<Settings> {
-        self.method.explorer().map(|rmax| rmax.progress.settings)
+    /// The options in force now.
+    pub fn in_force(&self) -> InForce {
+        dispatch!(&self.learner, learner => learner.in_force())
     }
 
     /// The counters.
     pub fn stats(&self) -> Stats {
-        let known = self.method.explorer().map_or(self.experience.tried, |rmax| rmax.optimist.known.len() as u64);
-        Stats { steps: self.experience.steps, known, replans: self.replans, work: self.work }
+        let known = self.optimistic_model().map_or(self.counts.tried, |model| model.known.len() as u64);
+        Stats { steps: self.counts.steps, known, replans: self.replans, work: self.work }
     }
 
     /// A number that grows whenever the agent takes in a step or a state.
     #[inline]
     pub fn revision(&self) -> u64 {
-        self.experience.steps + self.experience.tallies.len() as u64
+        self.counts.steps + self.counts.states.entries() as u64
     }
 
-    /// The highest state that has been played or reached, and each side's highest legal action.
-    pub fn highest_numbers(&self) -> [Option<u32>; 3] {
-        let experience = &self.experience;
-        let reached = experience.tallies.iter().filter_map(|tally| tally.frequencies().last().map(|(state, _)| state));
-        let state = experience.states[1..].iter().copied().chain(reached).max();
-        let action =
-            |side| experience.opened_slots().filter_map(|slot| experience.legal(slot, side).last().copied()).max();
-        [state, action(0), action(1)]
+    /// The highest state that has been played or reached.
+    pub fn highest_state(&self) -> Option<u32> {
+        let states = &self.counts.states;
+        let reached = self.counts.tallies.iter().flat_map(|tally| &tally.outcomes).map(|seen| seen.next_state);
+        (1..states.slots()).map(|slot| states.state(slot)).chain(reached).filter(|&state| state != NOWHERE).max()
+    }
+
+    /// The highest action of `side` that is legal in some state.
+    pub fn highest_action(&self, side: Side) -> Option<u32> {
+        let states = &self.counts.states;
+        let opened = states.opened_slots().map(|slot| states.legal(slot, side));
+        let declared = self.declared[side].iter().flat_map(|choices| (0..choices.states()).map(|at| choices.of(at)));
+        opened.chain(declared).flatten().copied().max()
     }
 
     /// Each known entry, as state, action and adversary action.
     pub fn known(&self) -> impl Iterator<Item = [u32; 3]> + '_ {
-        let experience = &self.experience;
-        experience.opened_slots().flat_map(move |slot| {
-            let shape = experience.shapes[slot];
-            let known =
-                shape.entries().map(move |entry| shape.locate(entry)).filter(move |&(r, c)| self.knows(slot, r, c));
-            known.map(move |(r, c)| {
-                [experience.states[slot], experience.legal(slot, 0)[r], experience.legal(slot, 1)[c]]
+        let states = &self.counts.states;
+        states.opened_slots().flat_map(move |slot| {
+            let shape = states.shape(slot);
+            shape.entries().filter(|&entry| self.is_known(entry)).map(move |entry| {
+                let (row, col) = shape.locate(entry);
+                [states.state(slot), states.legal(slot, Side::Agent)[row], states.legal(slot, Side::Adversary)[col]]
             })
         })
     }
 
     /// The policy to deploy: the best one by all samples, without exploration.
     pub fn policy(&self, context: &mut Context) -> Result<Policy> {
-        self.method.policy(&self.experience, context)
+        dispatch!(&self.learner, learner => learner.policy(&self.counts, context))
     }
 
     /// R-MAX's optimistic model, over `states` states and then G0. States never played have all `actions`.
-    pub fn model(&self, states: u32, actions: [u32; 2]) -> Result<Game> {
-        let Method::RMax(rmax) = &self.method else {
-            return Err(Error::Invalid("only R-MAX has a model".into()));
+    pub fn model(&self, states: u32, actions: BySide<u32>) -> Result<Game> {
+        let model = self.optimistic_model().filter(|_| matches!(self.config.algorithm, Algorithm::RMax(_)));
+        let table = &model.ok_or_else(|| Error::Invalid("only R-MAX has a model".into()))?.table;
+        let played = &self.counts.states;
+        require!(self.highest_state().is_none_or(|state| state < states), "more than {states} states were seen");
+        let unplayed = u64::from(states) + 1 - played.opened_slots().count() as u64;
+        let entries_of_one = u64::from(actions.agent) * u64::from(actions.adversary);
+        within("entries", unplayed.saturating_mul(entries_of_one), limits::ENTRIES)?;
+
+        let outcomes = |entry: usize| {
+            let reward = table.entries[entry].reward;
+            let outcome = move |next_state, probability| Outcome {
+                next_state,
+                probability,
+                reward,
+                terminated: next_state == NOWHERE,
+            };
+            let state_of = move |slot: u32| if slot == 0 { states } else { played.state(slot as usize) };
+            let termination = 1.0 - table.successors(entry).map(|(_, probability)| probability).sum::<f64>();
+            let rounding = f64::EPSILON * f64::from(table.entries[entry].len);
+            let ends = self.counts.tallies[entry].has_ended() && termination > rounding;
+            let going = table.successors(entry).map(move |(slot, probability)| outcome(state_of(slot), probability));
+            going.chain(ends.then(|| outcome(NOWHERE, termination)))
         };
-        let (experience, model) = (&self.experience, &rmax.optimist.model);
-        require!(self.highest_numbers()[0].is_none_or(|state| state < states), "more than {states} states were seen");
-        let unplayed = u64::from(states) + 1 - experience.opened_slots().count() as u64;
-        within("entries", unplayed.saturating_mul(u64::from(actions[0]) * u64::from(actions[1])), limits::ENTRIES)?;
         let all = actions.map(|count| (0..count.max(1)).collect::<Vec<_>>());
         let mut builder = GameBuilder::new(states as usize + 1, 0..=states)?;
         for state in 0..=states {
-            let slot = experience.opened(state);
-            let [rows, cols] = [0, 1].map(|side| slot.map_or(&all[side][..], |slot| experience.legal(slot, side)));
-            for (row, col) in (0..rows.len()).flat_map(|row| (0..cols.len()).map(move |col| (row, col))) {
-                let entry = slot.map_or(0, |slot| experience.shapes[slot].entry(row, col));
-                let reward = model.entries[entry].reward;
-                let outcome = |next_state, probability| Outcome {
-                    next_state,
-                    probability,
-                    reward,
-                    terminated: next_state == NOWHERE,
-                };
-                let name = |slot: u32| if slot == 0 { states } else { experience.states[slot as usize] };
-                let rest = 1.0 - model.successors(entry).map(|(_, probability)| probability).sum::<f64>();
-                let ends =
-                    experience.tallies[entry].has_ended() && rest > f64::EPSILON * f64::from(model.entries[entry].len);
-                let going = model.successors(entry).map(|(slot, probability)| outcome(name(slot), probability));
-                builder.entry([state, rows[row], cols[col]], going.chain(ends.then(|| outcome(NOWHERE, rest))))?;
+            let slot = played.opened(state);
+            let legal = BySide::from_fn(|side| slot.map_or(&all[side][..], |slot| played.legal(slot, side)));
+            for (row, &action) in legal.agent.iter().enumerate() {
+                for (col, &adversary_action) in legal.adversary.iter().enumerate() {
+                    let entry = slot.map_or(0, |slot| played.shape(slot).entry(row, col));
+                    builder.entry([state, action, adversary_action], outcomes(entry))?;
+                }
             }
         }
         let mut start = filled(0.0, states as usize + 1)?;
@@ -109,30 +120,26 @@ impl Agent {
         builder.finish(&start)
     }
 
+    #[inline]
     pub(crate) fn objective(&self) -> Objective {
-        self.method.objective()
+        dispatch!(&self.learner, learner => learner.objective())
     }
 
-    /// A number that changes whenever the agent's policy may have.
+    /// A number that changes whenever the agent's strategies may have.
     pub(crate) fn version(&self) -> u64 {
-        match &self.method {
-            Method::RMax(rmax) => rmax.version.wrapping_add(rmax.progress.tolerance.due << 32),
-            _ => self.experience.steps,
-        }
+        dispatch!(&self.learner, learner => learner.version(&self.counts))
     }
 
-    pub(crate) fn knows(&self, slot: usize, row: usize, col: usize) -> bool {
-        let entry = self.experience.shapes[slot].entry(row, col);
-        self.method.explorer().map_or(self.experience.tallies[entry].visits > 0, |rmax| rmax.optimist.is_known(entry))
-    }
-
-    /// The slot of `state`, if it has been played.
-    pub(crate) fn slot(&self, state: u32) -> Option<usize> {
-        self.experience.opened(state)
+    pub(crate) fn is_known(&self, entry: usize) -> bool {
+        self.optimistic_model().map_or(self.counts.tallies[entry].visits > 0, |model| model.is_known(entry))
     }
 
     /// The strategy in a state that has not been played.
     pub(crate) fn first_strategy(&self, state: u32, rows: usize) -> Strategy<'static> {
-        self.method.first_strategy(state, rows)
+        dispatch!(&self.learner, learner => learner.first_strategy(state, rows))
+    }
+
+    fn optimistic_model(&self) -> Option<&OptimisticModel> {
+        dispatch!(&self.learner, learner => learner.optimistic_model())
     }
 }

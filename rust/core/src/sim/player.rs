@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use crate::error::require;
-use crate::game::{Game, NOWHERE, Outcome, Policy, Side, Strategies, Strategy};
-use crate::learn::{Agent, Sample};
+use crate::game::{BySide, Clock, Game, NOWHERE, Outcome, Policy, Side, Strategies, Strategy};
+use crate::learn::Agent;
+use crate::model::Sample;
 use crate::plan::Objective;
 use crate::{Context, Error, Result};
 
@@ -25,7 +26,7 @@ pub(super) struct Seated<'a> {
     /// The learner's slot in this step.
     slot: usize,
     /// A policy's clock.
-    steps_left: u32,
+    clock: Clock,
 }
 
 impl<'a> Seated<'a> {
@@ -35,20 +36,22 @@ impl<'a> Seated<'a> {
         match &player {
             Player::Learner(agent, names) => {
                 require!(names.is_none_or(|names| names.len() == game.states()), "each state needs a number");
-                if let Some(problem) = [highest, lowest].iter().find_map(|&reward| agent.refusal(sign(side) * reward)) {
+                if let Some(problem) =
+                    [highest, lowest].iter().find_map(|&reward| agent.rewards.refusal(sign(side) * reward))
+                {
                     return Err(Error::Invalid(format!("a reward of the game {problem}")));
                 }
                 slots = vec![0; game.states()];
             }
             Player::Fixed(policy) => policy.require_fitted(game, side)?,
         }
-        Ok(Seated { player, game, side, slots, slot: 0, steps_left: 1 })
+        Ok(Seated { player, game, side, slots, slot: 0, clock: Clock::default() })
     }
 
     pub fn start_episode(&mut self) {
         match &mut self.player {
             Player::Learner(agent, _) => agent.start_episode(),
-            Player::Fixed(policy) => self.steps_left = policy.horizon.unwrap_or(1),
+            Player::Fixed(_) => self.clock = Clock::default(),
         }
     }
 
@@ -62,7 +65,7 @@ impl<'a> Seated<'a> {
                 self.slot = self.slots[state] as usize;
                 agent.strategy_at(self.slot, agent.steps_left(), context)
             }
-            Player::Fixed(policy) => Ok(policy.play(state, policy.stage_with(self.steps_left))),
+            Player::Fixed(policy) => Ok(policy.play(state, policy.stage_with(self.clock.steps_left(policy.horizon)))),
         }
     }
 
@@ -82,8 +85,7 @@ impl<'a> Seated<'a> {
                 agent.learn(Sample { slot: self.slot, row, col, reward, next_state, truncated: false, rank }, context)
             }
             Player::Fixed(policy) => {
-                let starts_over = outcome.terminated || self.steps_left == 1;
-                self.steps_left = if starts_over { policy.horizon.unwrap_or(1) } else { self.steps_left - 1 };
+                self.clock.tick(policy.horizon, outcome.terminated);
                 Ok(())
             }
         }
@@ -102,11 +104,14 @@ impl<'a> Seated<'a> {
 
     /// Whether the player knows this entry of the state whose strategy was last asked for.
     pub fn knows(&self, row: usize, col: usize) -> bool {
-        self.learner().is_none_or(|agent| agent.knows(self.slot, row, col))
+        self.learner().is_none_or(|agent| agent.is_known(agent.counts.states.shape(self.slot).entry(row, col)))
     }
 
     pub fn steps_left(&self) -> u32 {
-        self.learner().map_or(self.steps_left, Agent::steps_left)
+        match &self.player {
+            Player::Learner(agent, _) => agent.steps_left(),
+            Player::Fixed(policy) => self.clock.steps_left(policy.horizon),
+        }
     }
 
     pub fn version(&self) -> u64 {
@@ -124,7 +129,8 @@ impl<'a> Seated<'a> {
             Player::Fixed(policy) => return Ok(Arc::clone(policy)),
         };
         for (state, slot) in self.slots.iter_mut().enumerate().filter(|(_, slot)| **slot == 0) {
-            if agent.slot(name(names, state as u32)).is_some() && self.game.table.shapes[state].rows > 0 {
+            if agent.counts.states.opened(name(names, state as u32)).is_some() && self.game.table.shapes[state].rows > 0
+            {
                 *slot = enter(agent, name(names, state as u32), self.game, self.side, state)?;
             }
         }
@@ -147,7 +153,7 @@ impl<'a> Seated<'a> {
 /// Opens `state` with the game's legal actions, or checks that it already has them.
 #[cold]
 fn enter(agent: &mut Agent, name: u32, game: &Game, side: Side, state: usize) -> Result<u32> {
-    let sides = if side == Side::Agent { [Side::Agent, Side::Adversary] } else { [Side::Adversary, Side::Agent] };
+    let sides = BySide { agent: side, adversary: side.opponent() };
     Ok(agent.enter(name, sides.map(|side| Some(game.choices(side).of(state))))? as u32)
 }
 

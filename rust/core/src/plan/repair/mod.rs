@@ -68,7 +68,7 @@ use stack::Stack;
 
 use super::Objective;
 use super::backup::Backup;
-use crate::encoding::{decode, encode, ensure};
+use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
 use crate::game::{Strategy, Table};
 use crate::{Context, Result};
 
@@ -190,8 +190,8 @@ impl Plan {
     /// All of the plan that cannot be derived from its model.
     pub fn save(&self) -> Result<Vec<u8>> {
         match &self.kind {
-            Kind::Pure(stack) => encode(&(self.is_stale, stack, &stack.shared)),
-            Kind::Mixed(stack) => encode(&(self.is_stale, stack)),
+            Kind::Pure(stack) => to_bare_bytes(&(self.is_stale, stack, &stack.shared)),
+            Kind::Mixed(stack) => to_bare_bytes(&(self.is_stale, stack)),
         }
     }
 
@@ -200,14 +200,14 @@ impl Plan {
         match &mut self.kind {
             Kind::Pure(stack) => {
                 let shared;
-                (self.is_stale, *stack, shared) = decode(saved)?;
+                (self.is_stale, *stack, shared) = from_bare_bytes(saved)?;
                 stack.shared = shared;
                 ensure(stack.shared.is_sound(model), "plan")?;
                 stack.finish_restoring(self.criterion, model, self.is_stale)
             }
             Kind::Mixed(stack) => {
                 let mut restored: Box<Stack<MixedLayer>>;
-                (self.is_stale, restored) = decode(saved)?;
+                (self.is_stale, restored) = from_bare_bytes(saved)?;
                 restored.shared = std::mem::take(&mut stack.shared);
                 *stack = restored;
                 stack.finish_restoring(self.criterion, model, self.is_stale)

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::experience::{Experience, Tally};
 use crate::Result;
 use crate::error::require;
+use crate::learn::rewards::RewardBounds;
 use crate::limits;
+use crate::model::{Counts, Tally};
 use crate::plan::Objective;
 
 /// A horizon that grows stops here, and sooner if horizon x states would pass [`GROWN_STATE_STEPS`].
@@ -25,6 +26,7 @@ const STEPS_PER_REQUIRED_VISIT: f64 = 25.0;
 /// The options of R-MAX. Whichever of `r_max`, `known_after` and (without a discount) `horizon` is `None`
 /// grows as the run goes on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct RMaxOptions {
     /// The highest reward. A higher one is refused.
     pub r_max: Option<f64>,
@@ -65,24 +67,19 @@ impl RMaxOptions {
     }
 
     /// Checks the options, and returns the range of the rewards that they allow.
-    pub(super) fn reward_range(&self) -> Result<(f64, f64)> {
+    pub(super) fn reward_bounds(&self) -> Result<RewardBounds> {
         let limit = Objective::new(self.longest_horizon(), self.discount)?.reward_limit();
-        for (name, bound) in [("r_max", self.r_max), ("r_min", self.r_min)] {
-            let bound = bound.unwrap_or(0.0);
-            require!(bound.abs() <= limit, "{name} must be a number of size at most {limit:.1e}, not {bound:?}");
-        }
-        let (lowest, highest) = (self.r_min.unwrap_or(-limit), self.r_max.unwrap_or(limit));
-        require!(lowest <= highest, "r_min is {lowest}, which is above r_max, {highest}");
+        let bounds = RewardBounds::given(self.r_min, self.r_max, limit)?;
         require!(self.known_after != Some(0), "known_after must be at least 1");
         require!(self.v_max.is_none_or(|cap| cap.abs() <= limits::VALUE), "v_max must be a finite number");
         require!(self.tolerance.is_none_or(|tolerance| tolerance >= 0.0), "tolerance must be at least 0");
-        Ok((lowest, highest))
+        Ok(bounds)
     }
 }
 
 /// The options in force now.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Settings {
     /// What an unknown entry pays, if it is above 0.
     pub r_max: f64,
     /// The steps that a plan looks ahead; `None` with a discount alone.
@@ -100,9 +97,9 @@ impl Settings {
         }
     }
 
-    /// What the settings have grown to after `experience`.
-    pub(super) fn grown(self, options: &RMaxOptions, experience: &Experience, has_adversary: bool) -> Self {
-        let steps_per_entry = experience.steps as f64 / experience.tried.max(1) as f64;
+    /// What the settings have grown to after `counts`.
+    pub(super) fn grown(self, options: &RMaxOptions, counts: &Counts, has_adversary: bool) -> Self {
+        let steps_per_entry = counts.steps as f64 / counts.tried.max(1) as f64;
         // An adversary can stretch each visit of an unknown entry to horizon x r_max steps, so against one the
         // threshold times the horizon must grow more slowly than the steps do.
         let root = steps_per_entry.sqrt();
@@ -110,15 +107,15 @@ impl Settings {
         // Early samples are one long walk, which says nothing of the shortest ways.
         let needs_depth = options.grows_horizon() || options.known_after.is_none();
         let round_trip =
-            if needs_depth && steps_per_entry >= STEPS_PER_REQUIRED_VISIT { 2 * experience.depth() } else { 0 };
+            if needs_depth && steps_per_entry >= STEPS_PER_REQUIRED_VISIT { 2 * counts.depth() } else { 0 };
         let threshold = level.min(steps_per_entry / STEPS_PER_REQUIRED_VISIT.max(round_trip as f64)) as u64;
-        let longest = (GROWN_STATE_STEPS / experience.states.len() as u64).clamp(1, GROWN_HORIZON);
-        let is_repeated = experience.states.len() == 2 && !experience.tallies.iter().any(Tally::has_ended);
+        let longest = (GROWN_STATE_STEPS / counts.states.slots() as u64).clamp(1, GROWN_HORIZON);
+        let is_repeated = counts.states.slots() == 2 && !counts.tallies.iter().any(Tally::has_ended);
         let lengthen = |steps: u64| match is_repeated {
             true => 1,
             false => steps.max(FIRST_HORIZON).max(level as u64).max(round_trip).min(longest),
         };
-        let (lowest, highest) = experience.reward_range;
+        let (lowest, highest) = (counts.lowest_reward, counts.highest_reward);
         let largest = highest.max(-lowest);
         // Until a reward other than 0 is seen, any positive guess gives the same plan.
         let guess = if largest > 0.0 { (1.0 + level.log2()) * largest } else { 1.0 };

@@ -1,0 +1,79 @@
+//! An agent in format 2.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use super::counts::SavedCounts;
+use super::policy::SavedChoices;
+use crate::encoding::{ensure, from_bytes, to_bytes};
+use crate::game::{BySide, Side};
+use crate::learn::{Agent, Config, Cursor, SavedLearner};
+use crate::{Result, Work};
+
+/// Raise this whenever a learner's plan changes in layout or in meaning. A plan of another version is dropped.
+const PLAN_VERSION: u32 = 2;
+
+/// No counter gets this far, so one that is read cannot overflow.
+pub(super) const MOST_COUNTED: u64 = 1 << 62;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SavedAgent {
+    pub config: Config,
+    pub cursor: Cursor,
+    pub counts: SavedCounts,
+    pub learner: SavedLearner,
+    #[serde(default)]
+    pub declared: BySide<Option<SavedChoices>>,
+    #[serde(default)]
+    pub work: Work,
+    #[serde(default)]
+    pub replans: u64,
+    #[serde(default)]
+    pub plan_version: u32,
+    #[serde(default)]
+    pub plan: ByteBuf,
+}
+
+impl Agent {
+    /// The agent as bytes, which every later release reads.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        to_bytes(&SavedAgent {
+            config: self.config.clone(),
+            cursor: self.cursor.clone(),
+            counts: SavedCounts::of(&self.counts),
+            learner: self.learner.save(&self.counts),
+            declared: BySide::from_fn(|side| self.declared[side].as_deref().map(SavedChoices::of)),
+            work: self.work,
+            replans: self.replans,
+            plan_version: PLAN_VERSION,
+            plan: self.learner.save_plan()?.into(),
+        })
+    }
+
+    /// The agent that was saved. If its plan cannot be read, it plans anew; otherwise it goes on exactly as it would have.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Agent> {
+        let saved: SavedAgent = from_bytes(bytes)?;
+        let counters = [saved.work.stage_games, saved.work.lp_solves, saved.replans, saved.cursor.episode_steps];
+        ensure(counters.iter().all(|&counter| counter < MOST_COUNTED), "counters")?;
+        ensure(saved.cursor.generator.is_running(), "generator")?;
+
+        let mut agent = Agent::new(saved.config)?;
+        agent.cursor = saved.cursor;
+        agent.work = saved.work;
+        agent.replans = saved.replans;
+        saved.counts.restore(&mut agent)?;
+        for side in Side::BOTH {
+            agent.declared[side] = saved.declared[side].as_ref().map(SavedChoices::restore).transpose()?.map(Arc::new);
+        }
+        let untaught = agent.learner.clone();
+        agent.learner.restore(&saved.learner, &mut agent.counts)?;
+        if saved.plan_version == PLAN_VERSION && agent.learner.restore_plan(&saved.plan).is_err() {
+            agent.learner = untaught;
+            agent.learner.restore(&saved.learner, &mut agent.counts)?;
+        }
+        Ok(agent)
+    }
+}

@@ -1,0 +1,186 @@
+//! The counts in format 2, as columns.
+
+use serde::{Deserialize, Serialize};
+
+use super::agent::MOST_COUNTED;
+use super::policy::SavedChoices;
+use crate::Result;
+use crate::encoding::{damaged, ensure};
+use crate::game::{BySide, NOWHERE, Side};
+use crate::learn::Agent;
+use crate::model::{Counts, Legality, Seen, Tally};
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct SavedCounts {
+    /// By slot, from 1.
+    pub states: Vec<u32>,
+    /// By slot, from 0.
+    pub starts: Vec<u64>,
+    pub opened: Opened,
+    pub entries: Entries,
+    pub outcomes: Outcomes,
+    pub lowest_reward: f64,
+    pub highest_reward: f64,
+}
+
+/// The opened states, in the order of their entries.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Opened {
+    pub states: Vec<u32>,
+    pub legal: BySide<SavedChoices>,
+    /// Whether those actions were given, or only assumed.
+    pub is_given: BySide<Vec<bool>>,
+    /// The entry numbers that are left unused after its own.
+    pub unused_entries: Vec<u32>,
+}
+
+/// The entries of the opened states, row by row.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Entries {
+    /// How many outcomes each has. The other columns list only the entries that have any.
+    pub lengths: Vec<u32>,
+    pub mean_rewards: Vec<f64>,
+    pub reward_scatters: Vec<f64>,
+    pub is_averaged: Vec<bool>,
+}
+
+/// The outcomes of the entries.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Outcomes {
+    pub next_states: Vec<u32>,
+    pub times: Vec<u32>,
+    pub rewards: Vec<f64>,
+}
+
+impl SavedCounts {
+    pub fn of(counts: &Counts) -> Self {
+        let states = &counts.states;
+        let mut saved = SavedCounts {
+            states: (1..states.slots()).map(|slot| states.state(slot)).collect(),
+            starts: counts.starts.clone(),
+            lowest_reward: counts.lowest_reward,
+            highest_reward: counts.highest_reward,
+            ..SavedCounts::default()
+        };
+        let mut slots: Vec<_> = states.opened_slots().collect();
+        slots.sort_unstable_by_key(|&slot| states.shape(slot).first);
+        let next_firsts =
+            slots.iter().skip(1).map(|&slot| states.shape(slot).entries().start).chain([states.entries()]);
+        for (&slot, next_first) in slots.iter().zip(next_firsts) {
+            saved.opened.states.push(states.state(slot));
+            saved.opened.unused_entries.push((next_first - states.shape(slot).entries().end) as u32);
+            for side in Side::BOTH {
+                saved.opened.legal[side].push(states.legal(slot, side));
+                saved.opened.is_given[side].push(states.legality(slot)[side] == Legality::Given);
+            }
+            counts.of(slot).iter().for_each(|tally| saved.push(tally));
+        }
+        saved
+    }
+
+    pub fn push(&mut self, tally: &Tally) {
+        self.entries.lengths.push(tally.outcomes.len() as u32);
+        if tally.visits > 0 {
+            self.entries.mean_rewards.push(tally.mean_reward);
+            self.entries.reward_scatters.push(tally.reward_scatter);
+            self.entries.is_averaged.push(tally.is_averaged);
+        }
+        for seen in &tally.outcomes {
+            self.outcomes.next_states.push(seen.next_state);
+            self.outcomes.times.push(seen.times);
+            self.outcomes.rewards.push(seen.reward);
+        }
+    }
+
+    /// Gives a new agent these counts.
+    pub fn restore(self, agent: &mut Agent) -> Result<()> {
+        for (slot, &state) in (1..).zip(&self.states) {
+            ensure(state != NOWHERE && agent.counts.states.add(state) == slot, "states")?;
+        }
+        let slots = self.open(agent)?;
+        let mut tallies = self.tallies(agent.rewards.largest());
+        let counts = &mut agent.counts;
+        for slot in slots {
+            for entry in counts.states.shape(slot).entries() {
+                let tally = tallies.next().flatten().ok_or_else(|| damaged("counts"))?;
+                counts.steps += tally.visits;
+                counts.tried += u64::from(tally.visits > 0);
+                counts.tallies[entry] = tally;
+                ensure(counts.steps < MOST_COUNTED, "counts")?;
+            }
+        }
+        drop(tallies);
+        let is_start = |(slot, &times): (usize, &u64)| times <= counts.of(slot).iter().map(|tally| tally.visits).sum();
+        ensure(self.starts.len() <= counts.states.slots() && self.starts.iter().enumerate().all(is_start), "starts")?;
+        counts.starts = self.starts;
+        if counts.steps > 0 {
+            let is_accepted = [self.lowest_reward, self.highest_reward].map(|end| agent.rewards.refusal(end).is_none());
+            ensure(self.lowest_reward <= self.highest_reward && is_accepted == [true; 2], "rewards")?;
+            counts.lowest_reward = self.lowest_reward;
+            counts.highest_reward = self.highest_reward;
+        }
+        Ok(())
+    }
+
+    /// Opens the states, and returns their slots.
+    fn open(&self, agent: &mut Agent) -> Result<Vec<usize>> {
+        let Opened { states, legal, is_given, unused_entries } = &self.opened;
+        let legal = BySide { agent: legal.agent.restore()?, adversary: legal.adversary.restore()? };
+        for side in Side::BOTH {
+            ensure([legal[side].states(), is_given[side].len(), unused_entries.len()] == [states.len(); 3], "states")?;
+        }
+        let entries = (0..states.len()).map(|at| legal.agent.of(at).len() * legal.adversary.of(at).len());
+        ensure(entries.sum::<usize>() == self.entries.lengths.len(), "counts")?;
+        // A state can have been narrowed only if the actions are counted, and from at most all of them.
+        let most_entries = agent.config.actions.map(|count| count.map(|count| count as usize));
+
+        let mut slots = Vec::new();
+        for (at, &state) in states.iter().enumerate() {
+            let lists = BySide::from_fn(|side| legal[side].of(at));
+            let most = BySide::from_fn(|side| most_entries[side].unwrap_or(lists[side].len()));
+            ensure(agent.counts.states.opened(state).is_none(), "states")?;
+            ensure((unused_entries[at] as usize) < most.agent * most.adversary, "states")?;
+            agent.check_legal(state, lists.map(Some))?;
+            let slot = agent.counts.open(state, lists)?;
+            let legality = |side| if is_given[side][at] { Legality::Given } else { Legality::Assumed };
+            agent.counts.states.set_legality(slot, BySide::from_fn(legality));
+            agent.counts.skip_entries(unused_entries[at] as usize)?;
+            slots.push(slot);
+        }
+        Ok(slots)
+    }
+
+    /// Each entry's tally, or `None` for one that is damaged.
+    fn tallies(&self, largest_reward: f64) -> impl Iterator<Item = Option<Tally>> {
+        let Outcomes { next_states, times, rewards } = &self.outcomes;
+        let (mut tried, mut first) = (0, 0usize);
+        self.entries.lengths.iter().map(move |&len| {
+            if len == 0 {
+                return Some(Tally::default());
+            }
+            let span = first..first + len as usize;
+            let columns = next_states.get(span.clone())?.iter().zip(times.get(span.clone())?).zip(rewards.get(span)?);
+            let outcomes: Box<[_]> =
+                columns.map(|((&next_state, &times), &reward)| Seen { next_state, times, reward }).collect();
+            let tally = Tally {
+                visits: outcomes.iter().map(|seen| u64::from(seen.times)).sum(),
+                mean_reward: *self.entries.mean_rewards.get(tried)?,
+                reward_scatter: *self.entries.reward_scatters.get(tried)?,
+                is_averaged: *self.entries.is_averaged.get(tried)?,
+                outcomes,
+            };
+            tried += 1;
+            first += len as usize;
+            let is_sound = tally.outcomes.is_sorted_by_key(|seen| seen.next_state)
+                && tally.outcomes.iter().all(|seen| seen.times > 0 && seen.reward.abs() <= largest_reward)
+                && tally.mean_reward.abs() <= largest_reward
+                && (0.0..=f64::MAX).contains(&tally.reward_scatter)
+                && tally.visits < MOST_COUNTED;
+            is_sound.then_some(tally)
+        })
+    }
+}

@@ -1,0 +1,100 @@
+//! A policy in format 2.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::encoding::{damaged, ensure, from_bytes, to_bytes};
+use crate::game::{Choices, Policy, Strategies};
+
+/// One side's actions, state after state.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct SavedChoices {
+    /// How many each state has.
+    pub lengths: Vec<u32>,
+    pub actions: Vec<u32>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct SavedPolicy {
+    pub choices: SavedChoices,
+    /// The states that `choices` lists, in rising order; `None` when it lists all from 0.
+    pub states: Option<Vec<u32>>,
+    /// The listed states that play uniformly whatever `stages` says; empty for none.
+    pub is_uniform: Vec<bool>,
+    /// For 1, 2, ... steps left. The last one stands for all higher counts.
+    pub stages: Vec<SavedStage>,
+    pub horizon: Option<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum SavedStage {
+    /// For each state, a position among its actions.
+    Positions(Vec<u16>),
+    /// For each of the actions.
+    Probabilities(Vec<f64>),
+}
+
+impl SavedChoices {
+    pub fn of(choices: &Choices) -> Self {
+        let mut saved = SavedChoices::default();
+        (0..choices.states()).for_each(|state| saved.push(choices.of(state)));
+        saved
+    }
+
+    pub fn push(&mut self, actions: &[u32]) {
+        self.lengths.push(actions.len() as u32);
+        self.actions.extend(actions);
+    }
+
+    pub fn restore(&self) -> Result<Choices> {
+        let (mut choices, mut actions) = (Choices::default(), &self.actions[..]);
+        for &len in &self.lengths {
+            choices.push(actions.split_off(..len as usize).ok_or_else(|| damaged("actions"))?.iter().copied());
+        }
+        Ok(choices)
+    }
+}
+
+impl Policy {
+    /// The policy as bytes, which every later release reads.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let save = |stage: &Strategies| match stage {
+            Strategies::Pure(positions) => SavedStage::Positions(positions.clone()),
+            Strategies::Mixed(probabilities) => SavedStage::Probabilities(probabilities.clone()),
+        };
+        to_bytes(&SavedPolicy {
+            choices: SavedChoices::of(&self.choices),
+            states: self.listed.clone(),
+            is_uniform: self.uniform.clone(),
+            stages: self.stages.iter().map(save).collect(),
+            horizon: self.horizon,
+        })
+    }
+
+    /// The policy that was saved.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let saved: SavedPolicy = from_bytes(bytes)?;
+        let choices = saved.choices.restore()?;
+        let restore = |stage| match stage {
+            SavedStage::Probabilities(probabilities) => {
+                let is_sound = probabilities.iter().all(|p| (0.0..1.0 + 1e-9).contains(p));
+                ensure(is_sound && probabilities.len() == choices.total(), "policy")?;
+                Ok(Strategies::Mixed(probabilities))
+            }
+            SavedStage::Positions(positions) => {
+                let is_legal = |(state, &at): (usize, &u16)| usize::from(at) < choices.of(state).len().max(1);
+                ensure(positions.len() == choices.states() && positions.iter().enumerate().all(is_legal), "policy")?;
+                Ok(Strategies::Pure(positions))
+            }
+        };
+        let stages: Vec<_> = saved.stages.into_iter().map(restore).collect::<Result<_>>()?;
+        ensure(!stages.is_empty() && saved.horizon != Some(0), "policy")?;
+        let policy = Policy::new(&Arc::new(choices), stages, saved.horizon);
+        Ok(Policy { listed: saved.states, uniform: saved.is_uniform, ..policy })
+    }
+}

@@ -1,0 +1,134 @@
+//! An optimistic model, and a plan that is told of each change to it.
+
+use serde::{Deserialize, Serialize};
+
+use super::learner::{Circumstances, Turn};
+use crate::encoding::ensure;
+use crate::game::{Entry, Strategy};
+use crate::model::{Change, Counts, OptimisticModel};
+use crate::plan::{Objective, Plan};
+use crate::{Context, Result};
+
+#[derive(Clone, Debug)]
+pub(super) struct Explorer {
+    pub model: OptimisticModel,
+    pub plan: Plan,
+}
+
+/// The known entries as they stand in a model, as columns.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct KnownEntries {
+    pub entries: Vec<u32>,
+    pub rewards: Vec<f64>,
+    /// How many of the next two columns' items each has.
+    pub lengths: Vec<u32>,
+    /// By slot.
+    pub successors: Vec<u32>,
+    pub probabilities: Vec<f64>,
+}
+
+impl Explorer {
+    /// Every entry of `counts` is unknown. No entry is worth more than `v_max`.
+    pub fn new(
+        counts: &Counts,
+        circumstances: Circumstances,
+        objective: Objective,
+        r_max: f64,
+        v_max: f64,
+    ) -> Result<Self> {
+        let model = OptimisticModel::new(counts, circumstances.seed, r_max)?;
+        Ok(Explorer { model, plan: Plan::new(objective, v_max, circumstances.has_adversary) })
+    }
+
+    /// Makes `entry` known, with `reward` and the successor frequencies that it has now.
+    pub fn learn(&mut self, counts: &mut Counts, slot: usize, entry: usize, reward: f64) -> Result<()> {
+        let stored = self.model.estimate(counts, entry, reward)?;
+        self.admit(counts, slot, entry, stored);
+        Ok(())
+    }
+
+    /// Follows [`Counts::narrow`]. If the state was planned, the plan is void, and this returns false.
+    pub fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) -> Result<bool> {
+        let was_planned = self.model.fresh_row(slot).is_none();
+        if self.model.narrow(counts, slot, kept)? == Change::State && !was_planned {
+            self.plan_state(slot);
+        }
+        Ok(!was_planned)
+    }
+
+    /// Whether [`Self::strategy`] must wait for a repair.
+    #[inline]
+    pub fn needs_repair(&self, slot: usize) -> bool {
+        self.plan.is_stale() && self.model.fresh_row(slot).is_none()
+    }
+
+    pub fn repair(&mut self, context: &mut Context) -> Result<()> {
+        let (table, preference) = self.model.table_and_preference();
+        self.plan.repair(table, preference, context)
+    }
+
+    #[inline]
+    pub fn strategy(&self, Turn { slot, steps_left }: Turn) -> Strategy<'_> {
+        match self.model.fresh_row(slot) {
+            Some(row) => Strategy::Pure(row),
+            None => self.plan.strategy(&self.model.table, slot, steps_left),
+        }
+    }
+
+    pub fn known_entries(&self) -> KnownEntries {
+        let (table, mut known) = (&self.model.table, KnownEntries::default());
+        for &entry in &self.model.known {
+            let stored = table.entries[entry as usize];
+            known.entries.push(entry);
+            known.rewards.push(stored.reward);
+            known.lengths.push(stored.len);
+            known.successors.extend(&table.targets[stored.span()]);
+            known.probabilities.extend(&table.probabilities[stored.span()]);
+        }
+        known
+    }
+
+    /// Makes the saved entries known. They must be just those that have `known_after` visits.
+    pub fn restore(
+        &mut self,
+        known: &KnownEntries,
+        counts: &Counts,
+        known_after: u64,
+        lowest_reward: f64,
+    ) -> Result<()> {
+        let is_due = |entry: usize| counts.tallies.get(entry).is_some_and(|tally| tally.visits >= known_after);
+        let due = (0..counts.tallies.len()).filter(|&entry| is_due(entry)).count();
+        let outcomes = known.lengths.iter().map(|&len| len as usize).sum();
+        ensure([known.entries.len(), known.rewards.len(), known.lengths.len()] == [due; 3], "model")?;
+        ensure([known.successors.len(), known.probabilities.len()] == [outcomes; 2], "model")?;
+        ensure(known.successors.iter().all(|&slot| (1..counts.states.slots()).contains(&(slot as usize))), "model")?;
+        let (owners, rewards) = (counts.states.owners()?, lowest_reward..=self.model.table.entries[0].reward);
+        let mut outcomes = known.successors.iter().copied().zip(known.probabilities.iter().copied());
+        for ((&entry, &reward), &len) in known.entries.iter().zip(&known.rewards).zip(&known.lengths) {
+            let entry = entry as usize;
+            ensure(is_due(entry) && !self.model.is_known(entry) && rewards.contains(&reward), "model")?;
+            let stored = self.model.table.store(reward, outcomes.by_ref().take(len as usize))?;
+            let probabilities = &self.model.table.probabilities[stored.span()];
+            ensure(
+                probabilities.iter().all(|&p| p > 0.0) && probabilities.iter().sum::<f64>() <= 1.0 + 1e-12,
+                "model",
+            )?;
+            self.admit(counts, owners[entry] as usize, entry, stored);
+        }
+        Ok(())
+    }
+
+    fn admit(&mut self, counts: &Counts, slot: usize, entry: usize, stored: Entry) {
+        match self.model.admit(counts, slot, entry, stored) {
+            Change::Nothing => {}
+            Change::State => self.plan_state(slot),
+            Change::Entry => self.plan.add_entry(&self.model.table, slot, entry),
+        }
+    }
+
+    fn plan_state(&mut self, slot: usize) {
+        let known = self.model.table.shapes[slot].entries().filter(|&entry| self.model.is_known(entry));
+        self.plan.add_state(&self.model.table, slot, known);
+    }
+}

@@ -1,0 +1,108 @@
+//! What an [`Agent`](super::Agent) asks of a way to learn.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::rewards::RewardBounds;
+use crate::game::{Policy, Strategy};
+use crate::model::{Counts, OptimisticModel, Sample};
+use crate::plan::Objective;
+use crate::{Context, Result};
+
+/// What a learner is told besides its options.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Circumstances {
+    /// Decides its ties.
+    pub seed: u64,
+    pub has_adversary: bool,
+}
+
+/// Where and when an action is to be chosen.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Turn {
+    /// That of an opened state.
+    pub slot: usize,
+    pub steps_left: u32,
+}
+
+/// The options in force now. Those that were left out change as the run goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InForce {
+    /// What an unknown entry pays, if the learner is optimistic.
+    pub r_max: Option<f64>,
+    /// The steps that a plan looks ahead.
+    pub horizon: Option<u64>,
+    /// The visits that make an entry known.
+    pub known_after: u64,
+}
+
+/// A way to learn. It sees slots, rows and columns, all checked by the agent, which also owns the counts.
+pub(crate) trait Learner: Clone + Sized {
+    type Options;
+
+    /// All that it has learned and the counts do not hold, as named fields. `docs/checkpoints.md` has the rules.
+    type Saved: Serialize + DeserializeOwned;
+
+    /// Checks the options. `counts` are empty.
+    fn new(options: &Self::Options, circumstances: Circumstances, counts: &Counts) -> Result<Self>;
+
+    fn reward_bounds(&self) -> RewardBounds;
+
+    fn objective(&self) -> Objective;
+
+    /// Takes in a state that has just been opened.
+    fn open(&mut self, counts: &Counts, slot: usize) -> Result<()>;
+
+    /// Follows [`Counts::narrow`].
+    fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) -> Result<()>;
+
+    /// The strategy in a state that has not been opened.
+    fn first_strategy(&self, _state: u32, rows: usize) -> Strategy<'static> {
+        Strategy::Uniform(rows)
+    }
+
+    /// Whether [`Self::plan`] must run before [`Self::strategy`].
+    fn needs_planning(&self, turn: Turn) -> bool;
+
+    /// After an error it can be called again.
+    fn plan(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()>;
+
+    fn strategy(&mut self, counts: &Counts, turn: Turn) -> Strategy<'_>;
+
+    /// Records `sample` in the counts and learns from it. Returns whether the T-step clock must start over.
+    ///
+    /// If the LP solver fails, nothing has changed.
+    fn observe(&mut self, counts: &mut Counts, sample: Sample, context: &mut Context) -> Result<bool>;
+
+    /// The policy to deploy.
+    fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy>;
+
+    /// The model that it explores with, if it has one. Without, an entry counts as known once it has been tried.
+    fn optimistic_model(&self) -> Option<&OptimisticModel> {
+        None
+    }
+
+    fn in_force(&self) -> InForce {
+        InForce { r_max: None, horizon: self.objective().horizon().map(u64::from), known_after: 1 }
+    }
+
+    /// A number that changes whenever a strategy may have.
+    fn version(&self, counts: &Counts) -> u64 {
+        counts.steps
+    }
+
+    fn save(&self, counts: &Counts) -> Self::Saved;
+
+    /// Takes a new learner to where a saved one was. It must trust nothing in `saved`.
+    fn restore(&mut self, saved: &Self::Saved, counts: &mut Counts) -> Result<()>;
+
+    /// Whatever else lets it go on exactly as it would have, in a layout that any release may drop.
+    fn save_plan(&self) -> Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
+
+    /// Follows [`Self::restore`]. After an error the learner is not used.
+    fn restore_plan(&mut self, _plan: &[u8]) -> Result<()> {
+        Ok(())
+    }
+}

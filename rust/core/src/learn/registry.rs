@@ -1,0 +1,78 @@
+//! The one list of algorithms. A `match` in place of a trait object lets the run loop inline a learner's step.
+
+use serde::{Deserialize, Serialize};
+
+use super::learner::{Circumstances, Learner};
+use crate::Result;
+use crate::encoding::damaged;
+use crate::model::Counts;
+
+macro_rules! registry {
+    ($($(#[$doc:meta])* $name:ident($learner:ty, $options:ty),)*) => {
+        /// A learning algorithm with its options.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        pub enum Algorithm {
+            $($(#[$doc])* $name($options),)*
+        }
+
+        #[derive(Clone, Debug)]
+        pub(crate) enum AnyLearner {
+            $($name($learner),)*
+        }
+
+        #[derive(Serialize, Deserialize)]
+        pub(crate) enum SavedLearner {
+            $($name(<$learner as Learner>::Saved),)*
+        }
+
+        impl AnyLearner {
+            pub(super) fn new(algorithm: &Algorithm, circumstances: Circumstances, counts: &Counts) -> Result<Self> {
+                match algorithm {
+                    $(Algorithm::$name(options) => Learner::new(options, circumstances, counts).map(Self::$name),)*
+                }
+            }
+
+            pub fn save(&self, counts: &Counts) -> SavedLearner {
+                match self {
+                    $(Self::$name(learner) => SavedLearner::$name(learner.save(counts)),)*
+                }
+            }
+
+            pub fn restore(&mut self, saved: &SavedLearner, counts: &mut Counts) -> Result<()> {
+                match (self, saved) {
+                    $((Self::$name(learner), SavedLearner::$name(saved)) => learner.restore(saved, counts),)*
+                    _ => Err(damaged("algorithm")),
+                }
+            }
+        }
+
+        /// `dispatch!(&agent.learner, learner => learner.objective())` calls whichever learner it is.
+        macro_rules! dispatch {
+            ($any:expr, $each:ident => $call:expr) => {
+                match $any {
+                    $($crate::learn::AnyLearner::$name($each) => $call,)*
+                }
+            };
+        }
+        pub(super) use dispatch;
+    };
+}
+
+registry! {
+    /// R-MAX (Brafman and Tennenholtz, 2002).
+    RMax(super::rmax::RMax, super::rmax::RMaxOptions),
+    /// E3 (Kearns and Singh, 2002), for MDPs.
+    E3(super::e3::E3, super::e3::E3Options),
+    /// Minimax-Q (Littman, 1994).
+    MinimaxQ(super::minimax_q::MinimaxQ, super::minimax_q::MinimaxQOptions),
+}
+
+impl AnyLearner {
+    pub fn save_plan(&self) -> Result<Vec<u8>> {
+        dispatch!(self, learner => learner.save_plan())
+    }
+
+    pub fn restore_plan(&mut self, plan: &[u8]) -> Result<()> {
+        dispatch!(self, learner => learner.restore_plan(plan))
+    }
+}

@@ -1,0 +1,130 @@
+//! The estimator by entry: integer counts for each entry of each state that has been played.
+
+use std::collections::VecDeque;
+
+use super::{States, Tally};
+use crate::Result;
+use crate::game::{BySide, Shape};
+use crate::limits::resize;
+
+/// One step, by position in the agent's own tables.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sample {
+    pub slot: usize,
+    pub row: usize,
+    pub col: usize,
+    pub reward: f64,
+    /// [`NOWHERE`](crate::NOWHERE) after a termination.
+    pub next_state: u32,
+    pub truncated: bool,
+    /// A guess at the outcome's position among those of its entry. A right one saves a search.
+    pub rank: usize,
+}
+
+/// What recording a sample changed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Recorded {
+    pub entry: usize,
+    pub visits: u64,
+    /// Whether the reward lay outside the range of all earlier ones.
+    pub is_extreme: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Counts {
+    pub states: States,
+    /// By entry.
+    pub tallies: Vec<Tally>,
+    /// By slot: the episodes that began there. It ends at the last slot that has any.
+    pub starts: Vec<u64>,
+    pub steps: u64,
+    /// The entries with at least one visit.
+    pub tried: u64,
+    pub lowest_reward: f64,
+    pub highest_reward: f64,
+}
+
+impl Counts {
+    pub fn new() -> Self {
+        Counts {
+            states: States::new(),
+            tallies: vec![Tally::default()],
+            starts: Vec::new(),
+            steps: 0,
+            tried: 0,
+            lowest_reward: f64::INFINITY,
+            highest_reward: f64::NEG_INFINITY,
+        }
+    }
+
+    /// Gives `state` an entry for each pair of the legal actions, which are in rising order, and returns its slot.
+    pub fn open(&mut self, state: u32, legal: BySide<&[u32]>) -> Result<usize> {
+        let shape = self.states.next_shape(legal)?;
+        resize(&mut self.tallies, shape.entries().end, Tally::default())?;
+        let slot = self.states.add(state);
+        self.states.lay_out(slot, shape, legal);
+        Ok(slot)
+    }
+
+    /// Leaves an opened state only the `legal` actions, whose entries were `kept`. The others have no visits.
+    pub fn narrow(&mut self, slot: usize, legal: BySide<&[u32]>, kept: &[usize]) -> Result<()> {
+        let shape = Shape::new(self.states.shape(slot).entries().start, legal.agent.len(), legal.adversary.len())?;
+        shape.entries().zip(kept).for_each(|(entry, &former)| self.tallies.swap(entry, former));
+        self.states.lay_out(slot, shape, legal);
+        Ok(())
+    }
+
+    /// Leaves so many entries unused, as narrowing does.
+    pub fn skip_entries(&mut self, unused: usize) -> Result<()> {
+        resize(&mut self.tallies, self.states.entries() + unused, Tally::default())?;
+        self.states.skip_to(self.tallies.len());
+        Ok(())
+    }
+
+    /// The tallies of an opened state, row by row.
+    #[inline]
+    pub fn of(&self, slot: usize) -> &[Tally] {
+        &self.tallies[self.states.shape(slot).entries()]
+    }
+
+    #[inline(always)]
+    pub fn record(&mut self, sample: Sample) -> Recorded {
+        let entry = self.states.shape(sample.slot).entry(sample.row, sample.col);
+        let tally = &mut self.tallies[entry];
+        self.steps += 1;
+        self.tried += u64::from(tally.visits == 0);
+        tally.add(sample.next_state, sample.reward, sample.rank);
+        let is_extreme = sample.reward < self.lowest_reward || sample.reward > self.highest_reward;
+        if is_extreme {
+            self.lowest_reward = self.lowest_reward.min(sample.reward);
+            self.highest_reward = self.highest_reward.max(sample.reward);
+        }
+        Recorded { entry, visits: tally.visits, is_extreme }
+    }
+
+    #[inline]
+    pub fn record_start(&mut self, slot: usize) {
+        if self.starts.len() <= slot {
+            self.starts.resize(slot + 1, 0);
+        }
+        self.starts[slot] += 1;
+    }
+
+    /// The most steps that the samples need to reach a state from the first one played, by the shortest way. States
+    /// that they never reach from there are measured from the first of them, and so on.
+    pub fn depth(&self) -> u64 {
+        let (mut depths, mut queue) = (vec![None; self.states.slots()], VecDeque::new());
+        for root in self.states.opened_slots() {
+            queue.push_back((root, 0));
+            while let Some((slot, depth)) = queue.pop_front() {
+                if depths[slot].is_none() {
+                    depths[slot] = Some(depth);
+                    let outcomes = self.of(slot).iter().flat_map(|tally| &tally.outcomes);
+                    let reached = outcomes.filter_map(|seen| self.states.opened(seen.next_state));
+                    queue.extend(reached.filter(|&next| depths[next].is_none()).map(|next| (next, depth + 1)));
+                }
+            }
+        }
+        depths.into_iter().flatten().max().unwrap_or(0)
+    }
+}

@@ -1,0 +1,133 @@
+//! All that was seen of one entry.
+
+use crate::game::NOWHERE;
+
+/// An entry that pays more different rewards than this on the way to one successor has real-valued rewards.
+const MOST_REWARDS: usize = 8;
+
+/// An outcome of an entry, and how often it happened.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Seen {
+    /// [`NOWHERE`] for the end of an episode.
+    pub next_state: u32,
+    /// When this is full, the same outcome is listed again.
+    pub times: u32,
+    pub reward: f64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Tally {
+    pub visits: u64,
+    /// A running mean: it cannot overflow, and a fixed reward stays exact.
+    pub mean_reward: f64,
+    /// The sum of the rewards' squared distances from their mean. It stops at `f64::MAX`.
+    pub reward_scatter: f64,
+    /// By rising next state.
+    pub outcomes: Box<[Seen]>,
+    /// If true, outcomes are told apart by their next state alone, and each has the mean of its rewards.
+    pub is_averaged: bool,
+}
+
+impl Tally {
+    /// `rank` is a guess at the outcome's position. A right one saves a search.
+    #[inline(always)]
+    pub fn add(&mut self, next_state: u32, reward: f64, rank: usize) {
+        self.visits += 1;
+        let surprise = reward - self.mean_reward;
+        self.mean_reward += surprise * (1.0 / self.visits as i64 as f64);
+        self.reward_scatter = (self.reward_scatter + surprise * (reward - self.mean_reward)).min(f64::MAX);
+        match self.outcomes.get_mut(rank) {
+            Some(seen) if (seen.next_state == next_state) & (seen.reward == reward) & (seen.times < u32::MAX) => {
+                seen.times += 1;
+            }
+            _ => self.search_and_add(next_state, reward),
+        }
+    }
+
+    /// The states that followed, each with its frequency.
+    pub fn frequencies(&self) -> impl Iterator<Item = (u32, f64)> + '_ {
+        let by_state = self.outcomes.chunk_by(|a, b| a.next_state == b.next_state);
+        by_state.filter(|same| same[0].next_state != NOWHERE).map(|same| {
+            let times: f64 = same.iter().map(|seen| f64::from(seen.times)).sum();
+            (same[0].next_state, times / self.visits as f64)
+        })
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.outcomes.last().is_some_and(|seen| seen.next_state == NOWHERE)
+    }
+
+    #[inline(never)]
+    fn search_and_add(&mut self, next_state: u32, reward: f64) {
+        let first = self.outcomes.partition_point(|seen| seen.next_state < next_state);
+        let mut end = first;
+        for seen in self.outcomes[first..].iter_mut().take_while(|seen| seen.next_state == next_state) {
+            if (self.is_averaged || seen.reward == reward) && seen.times < u32::MAX {
+                seen.times += 1;
+                seen.reward += (reward - seen.reward) / f64::from(seen.times);
+                return;
+            }
+            end += 1;
+        }
+        let mut outcomes = std::mem::take(&mut self.outcomes).into_vec();
+        outcomes.reserve_exact(1);
+        outcomes.insert(end, Seen { next_state, times: 1, reward });
+        if end - first >= MOST_REWARDS && outcomes[first..end].iter().all(|seen| seen.reward != reward) {
+            self.is_averaged = true;
+            outcomes.dedup_by(|later, earlier| earlier.absorb(*later));
+        }
+        self.outcomes = outcomes.into();
+    }
+}
+
+impl Seen {
+    /// Averages `other` in, if it has the same next state and the count has room for it.
+    fn absorb(&mut self, other: Seen) -> bool {
+        let Some(times) = self.times.checked_add(other.times).filter(|_| self.next_state == other.next_state) else {
+            return false;
+        };
+        self.reward += (other.reward - self.reward) * (f64::from(other.times) / f64::from(times));
+        self.times = times;
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tally_of(steps: impl IntoIterator<Item = (u32, f64)>) -> Tally {
+        let mut tally = Tally::default();
+        steps.into_iter().for_each(|(next_state, reward)| tally.add(next_state, reward, 0));
+        tally
+    }
+
+    #[test]
+    fn a_full_count_carries_over_without_losing_a_visit() {
+        let full = Seen { next_state: 7, times: u32::MAX, reward: 0.0 };
+        let mut tally = Tally { visits: u32::MAX.into(), outcomes: [full].into(), ..Tally::default() };
+        tally.add(7, 0.0, 0);
+        tally.add(7, 0.0, 0);
+        assert_eq!(tally.outcomes.iter().map(|seen| seen.times).collect::<Vec<_>>(), [u32::MAX, 2]);
+        assert_eq!(tally.frequencies().collect::<Vec<_>>(), [(7, 1.0)]);
+    }
+
+    #[test]
+    fn a_few_rewards_are_told_apart() {
+        let tally = tally_of([(NOWHERE, 1.0), (3, 0.0), (NOWHERE, 0.0), (NOWHERE, 1.0)]);
+        let outcomes: Vec<_> = tally.outcomes.iter().map(|seen| (seen.next_state, seen.times, seen.reward)).collect();
+        assert_eq!(outcomes, [(3, 1, 0.0), (NOWHERE, 2, 1.0), (NOWHERE, 1, 0.0)]);
+        assert!(!tally.is_averaged);
+    }
+
+    #[test]
+    fn real_valued_rewards_keep_their_mean_by_successor_and_their_variance() {
+        let tally = tally_of((0..100).map(|step| (step % 2, f64::from(step))));
+        assert!(tally.is_averaged);
+        for (seen, mean) in tally.outcomes.iter().zip([49.0, 50.0]) {
+            assert!(seen.times == 50 && (seen.reward - mean).abs() < 1e-12);
+        }
+        // The variance of 0 .. n - 1 is (n^2 - 1) / 12.
+        assert!((tally.reward_scatter / 100.0 - 9999.0 / 12.0).abs() < 1e-9);
+    }
+}
