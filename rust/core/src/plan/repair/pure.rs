@@ -178,20 +178,23 @@ impl Layer for PureLayer {
     #[inline(always)]
     fn propagate(&mut self, shared: &GreedyEntries, _: &Table, decrease: Decrease, tolerance: f64, queue: &mut Queue) {
         // The processor cannot predict whether a predecessor is greedy in this layer, nor whether its state must be
-        // queued. So the loop has no branch on either: each state is written at the end of the queue, and the end
+        // queued. So the loop has no branch on either: each state is written past the end of the queue, and the end
         // moves on only if it is to stay. `black_box` keeps the compiler from making a branch of the lookup.
         let decrease_if_greedy = std::hint::black_box([0.0, decrease.discounted]);
         let greedy_values = &mut self.greedy_values[..];
-        let greedy_rows = &self.greedy_rows[..];
+        // With equal lengths, one bounds check serves both.
+        let greedy_rows = &self.greedy_rows[..greedy_values.len()];
         let mut end = queue.len();
-        for &Predecessor { source, probability } in shared.predecessors.of(decrease.state) {
+        let predecessors = shared.predecessors.of(decrease.state);
+        queue.resize(end + predecessors.len(), 0);
+        let slots = &mut queue[..];
+        for &Predecessor { source, probability } in predecessors {
             let state = source.residual;
             let before = greedy_values[state as usize].residual;
             let is_greedy = u32::from(greedy_rows[state as usize]) == source.row;
             let after = before - probability * decrease_if_greedy[usize::from(is_greedy)];
             greedy_values[state as usize].residual = after;
-            queue.push(state);
-            queue[end] = state;
+            slots[end] = state;
             // A state that was beyond the tolerance before is queued already.
             end += usize::from((before >= -tolerance) & (after < -tolerance));
         }

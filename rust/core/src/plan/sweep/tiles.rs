@@ -96,8 +96,8 @@ impl Tiles {
 fn sweep(tiles: &Tiles, values: &[f64], discount: f64, new: &mut [f64], greedy_rows: &mut [u16]) {
     let mut rows = &tiles.rows[..];
     let mut terms = &tiles.terms[..];
-    let outputs = new.chunks_mut(LANES).zip(greedy_rows.chunks_mut(LANES));
-    for (&height, (new, greedy_rows)) in tiles.heights.iter().zip(outputs) {
+    let heights = tiles.heights.iter();
+    for ((&height, new), greedy_rows) in heights.zip(new.chunks_mut(LANES)).zip(greedy_rows.chunks_mut(LANES)) {
         let mut best = [f64::NEG_INFINITY; LANES];
         // Rows are counted in floats, so that the comparison of values can select them too.
         let mut best_row = [0.0; LANES];
@@ -120,18 +120,10 @@ fn sweep(tiles: &Tiles, values: &[f64], discount: f64, new: &mut [f64], greedy_r
         }
         // Adding 2^52 leaves a small whole number in the low bits, with no conversion.
         let best_row = best_row.map(|row| (row + (1u64 << 52) as f64).to_bits());
+        // The last tile may have fewer states. Time any change here: it decides how well the loops above vectorise.
         match (new.first_chunk_mut(), greedy_rows.first_chunk_mut()) {
-            (Some(new), Some(greedy_rows)) => {
-                *new = best;
-                *greedy_rows = best_row.map(|row| row as u16);
-            }
-            // The last tile may have fewer states.
-            _ => {
-                for lane in 0..new.len() {
-                    new[lane] = best[lane];
-                    greedy_rows[lane] = best_row[lane] as u16;
-                }
-            }
+            (Some(new), Some(greedy_rows)) => (*new, *greedy_rows) = (best, best_row.map(|row| row as u16)),
+            _ => (0..new.len()).for_each(|lane| (new[lane], greedy_rows[lane]) = (best[lane], best_row[lane] as u16)),
         }
     }
 }
