@@ -42,7 +42,9 @@ impl<'a> Backup<'a> {
     #[inline(always)]
     pub fn stage_game<'s>(&self, shape: Shape, scratch: &'s mut Vec<f64>) -> Matrix<'s> {
         scratch.resize(shape.entries().len(), 0.0);
-        scratch.iter_mut().zip(shape.entries()).for_each(|(payoff, entry)| *payoff = self.entry(entry));
+        for (payoff, entry) in scratch.iter_mut().zip(shape.entries()) {
+            *payoff = self.entry(entry);
+        }
         Matrix { payoffs: scratch, rows: shape.rows(), cols: shape.cols() }
     }
 

@@ -36,14 +36,16 @@ impl GameBlock {
     /// Writes the `new` value of each state that a shortcut solves, and defers the others.
     pub fn sweep(&mut self, backup: Backup, shapes: &[Shape], new: &mut [f64]) {
         self.largest_gap = 0.0;
-        let mut spans = BySide { agent: 0..0, adversary: 0..0 };
+        let mut ends = BySide { agent: 0, adversary: 0 };
         for (position, ((&shape, new), saddle)) in shapes.iter().zip(new).zip(&mut self.saddles).enumerate() {
-            spans = BySide::from_fn(|side| spans[side].end..spans[side].end + shape.actions()[side]);
+            ends.agent += shape.rows();
+            ends.adversary += shape.cols();
             let saddle_value = saddle.and_then(|actions| backup.saddle_value(shape, actions.map(usize::from)));
             *new = saddle_value.unwrap_or(0.0);
             if saddle_value.is_some() || shape.rows == 0 {
                 continue;
             }
+            let spans = BySide::from_fn(|side| ends[side] - shape.actions()[side]..ends[side]);
             let game = backup.stage_game(shape, &mut self.payoffs);
             match self.solver.try_shortcuts(game, &mut self.strategies.at_mut(&spans), None, |_| 0) {
                 Some(proven) => {
@@ -53,7 +55,7 @@ impl GameBlock {
                 None => {
                     *saddle = None;
                     self.solver.defer(game);
-                    self.deferred.push(Deferred { position, spans: spans.clone() });
+                    self.deferred.push(Deferred { position, spans });
                 }
             }
         }
