@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from rmax.planning.solving import solve_matrix_game as solve_matrix_game
     from rmax.simulation.driver import Run as Run
     from rmax.simulation.driver import simulate as simulate
+    from rmax.simulation.players import Player as Player
 
     __version__: str
 else:
@@ -61,7 +62,7 @@ else:
             "solve",
             "solve_matrix_game",
         ],
-        "rmax.simulation": ["Run", "simulate"],
+        "rmax.simulation": ["Player", "Run", "simulate"],
         **{learner.module: [learner.name] for learner in _LEARNERS},
     }
     _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -90,9 +90,10 @@ def test_one_agent_in_two_threads_gets_an_error_and_no_deadlock():
 
 def test_an_agent_cannot_be_entered_from_its_own_callback_or_take_both_seats():
     agent = rmax.RMax(4, 10, 10)
-    for adversary in (agent.act, agent):
-        with pytest.raises(RuntimeError, match="in use"):
-            rmax.simulate(GAME, agent, 10, adversary=adversary)
+    with pytest.raises(RuntimeError, match="in use"):
+        rmax.simulate(GAME, agent, 10, adversary=agent.act)
+    with pytest.raises(ValueError, match="cannot be its own adversary"):
+        rmax.simulate(GAME, agent, 10, adversary=agent)
     assert rmax.simulate(GAME, agent, 10).steps == 10
 
 

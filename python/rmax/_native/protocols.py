@@ -1,6 +1,6 @@
 """All that Rust asks of the Python objects that it is given. Renaming a member here means changing `rust/bindings`."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -25,6 +25,33 @@ class LegalLists(NamedTuple):
 
     offsets: NDArray[np.int64]
     actions: Indices
+
+
+class Learner(NamedTuple):
+    """An agent that plays a game."""
+
+    agent: Any
+    state_numbers: Indices | None
+    """Its index for each of the game's states, if those are not the game's own."""
+
+
+class PythonPlayer(NamedTuple):
+    """A player that the Rust loop calls, with the game's indices and from the player's own side."""
+
+    act: Callable[[int], int]
+    observe: Callable[[int, int, int, float, int | None], None] | None = None
+    """Is given the state, the action, the adversary action, the reward, and the next state unless the episode ended."""
+    start_episode: Callable[[], object] | None = None
+    base: Any = None
+    """For a subclass, its `Learner` or its fitted policy."""
+
+
+class NamedAdversary(NamedTuple):
+    """One of the core's own, with the objective by which a best response answers a policy."""
+
+    name: str
+    horizon: int | None = None
+    discount: float | None = None
 
 
 class Labels(Protocol):
@@ -64,7 +91,7 @@ class Autosave(Protocol):
 
     def is_due(self) -> bool: ...
 
-    def write(self, learned: bytes, /) -> None: ...
+    def write(self, learned: bytes | None, /) -> None: ...
 
 
 class Entries(Protocol):

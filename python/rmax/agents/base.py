@@ -143,9 +143,12 @@ class Agent(_core.Agent):
         return known
 
     def strategy(self, state: Any, legal: Any = None, adversary_legal: Any = None) -> Floats:
-        """The probability of each action that `act` would draw from now."""
-        support = self._strategy(state, legal, adversary_legal)
-        return dense_strategy(support, len(self._names.actions))
+        """The probability of each action that `act` would draw from now. It changes nothing, and adds no label.
+
+        Any `legal` actions that are not yet among `actions` come after those, in this one result.
+        """
+        support, grown_count = self._strategy(state, legal, adversary_legal)
+        return dense_strategy(support, grown_count or len(self._names.actions))
 
     def policy(self) -> Policy:
         """The policy to deploy: the best by all samples so far, without exploration."""
@@ -239,6 +242,16 @@ def learner(kind: _Learner) -> _Learner:
 def agent_names(agent: Agent) -> Names:
     """The agent's own labels, not a copy: they grow as it plays."""
     return agent._names  # noqa: SLF001
+
+
+def set_legal(agent: Agent, state: Any, legal: Any, adversary_legal: Any) -> None:
+    """Gives the agent a state's masks as `act` does, without acting."""
+    agent._set_legal(state, legal, adversary_legal)  # noqa: SLF001
+
+
+def revision(agent: Agent) -> int:
+    """A number that grows whenever the agent takes in a step or a state."""
+    return agent._revision()  # noqa: SLF001
 
 
 def learned_bytes(agent: Agent) -> bytes:

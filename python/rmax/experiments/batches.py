@@ -5,6 +5,7 @@ import importlib.util
 import math
 import pickle
 import queue
+import random
 import threading
 import traceback
 import uuid
@@ -14,16 +15,17 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from rmax._support.pickling import Result, public
 from rmax._support.progress import Report
-from rmax.agents.base import Agent
 from rmax.model.game import Game
 from rmax.model.policy import Policy
-from rmax.simulation.driver import Adversary, Run, simulate
+from rmax.simulation.adversaries import Adversary
+from rmax.simulation.driver import Run, simulate
+from rmax.simulation.players import Player, is_native, is_player
 
-Maker = Callable[..., Agent | Policy]
+Maker = Callable[..., Player]
 """Called as `maker(env, seed=seed)`."""
 
 _MOST_BATCHES = 128
@@ -39,6 +41,7 @@ class CommonToRuns(NamedTuple):
     env: Game | Callable[[], Any]
     steps: int
     adversary: Adversary
+    make_adversary: Callable[..., Adversary] | None
     raise_if_stopped: Report | None
     """Is called now and then during a run, and raises to end it."""
 
@@ -64,7 +67,7 @@ Results = dict[tuple[str, int], Run | Failure]
 
 
 def run_batches(
-    pool: Executor, common: CommonToRuns, agents: Mapping[str, Maker | Policy], seeds: Sequence[int]
+    pool: Executor, common: CommonToRuns, agents: Mapping[str, Maker | Player], seeds: Sequence[int]
 ) -> Generator[Results, None, None]:
     """The results of each batch, as it finishes. Closing this cancels the batches that have not begun."""
     pack = (lambda value: value) if isinstance(pool, ThreadPoolExecutor) else _packed
@@ -113,7 +116,7 @@ def _run_batch(
     _unique: uuid.UUID,
     packed_common: CommonToRuns | bytes,
     name: str,
-    packed_maker: Maker | Policy | bytes,
+    packed_maker: Maker | Player | bytes,
     seeds: Sequence[int],
 ) -> Results:
     """`_unique` keeps Dask, which names a task by its arguments, from sharing a task's fate between two calls."""
@@ -130,14 +133,32 @@ def _run_batch(
     return results
 
 
-def _run(common: CommonToRuns, maker: Maker | Policy, seed: int) -> Run:
+def _run(common: CommonToRuns, maker: Maker | Player, seed: int) -> Run:
     """One run, with an environment, an agent and an adversary to itself."""
     with ExitStack() as stack:
         env = common.env if isinstance(common.env, Game) else common.env()
         if hasattr(env, "close"):
             stack.callback(env.close)
-        agent = copy.copy(maker) if isinstance(maker, Policy) else maker(env, seed=seed)
-        with _COPYING:
-            adversary = copy.deepcopy(common.adversary)
+        agent = _own_copy(maker) if is_player(maker) else cast(Maker, maker)(env, seed=seed)
+        if common.make_adversary is None:
+            adversary = _own_copy(common.adversary)
+        else:
+            adversary = common.make_adversary(_from_second_seat(env), seed=_adversary_seed(seed))
         progress = common.raise_if_stopped or False
         return simulate(env, agent, common.steps, adversary=adversary, seed=seed, progress=progress)
+
+
+def _own_copy(player: Any) -> Any:
+    if isinstance(player, Policy) and is_native(player):  # A run does not change it.
+        return player
+    with _COPYING:
+        return copy.deepcopy(player)
+
+
+def _from_second_seat(env: Any) -> Any:
+    return env.swapped() if isinstance(env, Game) else env
+
+
+def _adversary_seed(seed: int) -> int:
+    """Two players of one kind with one seed would mirror each other's draws."""
+    return random.Random(f"adversary {seed}").getrandbits(32)

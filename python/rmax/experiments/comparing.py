@@ -15,8 +15,11 @@ from rmax.agents.base import Agent
 from rmax.experiments.batches import CommonToRuns, Failure, Maker, Results, run_batches
 from rmax.experiments.comparison import Comparison
 from rmax.model.game import Game
-from rmax.model.policy import Policy
-from rmax.simulation.driver import Adversary, Run, check_adversary
+from rmax.simulation.adversaries import Adversary, resolve_adversary
+from rmax.simulation.driver import Run
+from rmax.simulation.players import Player, is_player
+
+_SUCH_AS = "such as functools.partial(RMax.for_env, discount=0.95)"
 
 
 @public("rmax")
@@ -41,11 +44,12 @@ class ComparisonError(RuntimeError):
 
 def compare(
     env: Game | Callable[[], Any],
-    agents: Mapping[str, Maker | Policy],
+    agents: Mapping[str, Maker | Player],
     steps: int,
     *,
     seeds: int | Iterable[int],
     adversary: Adversary = "random",
+    make_adversary: Callable[..., Adversary] | None = None,
     executor: Executor | None = None,
     threads: int | None = None,
     progress: bool | Report = False,
@@ -57,7 +61,10 @@ def compare(
 
     Args:
         env: A `Game`, or a function that makes a fresh environment.
-        agents: By name, a `Policy` or a maker such as `functools.partial(RMax.for_env, discount=0.95)`.
+        agents: By name, a maker such as `functools.partial(RMax.for_env, discount=0.95)`; or a `Policy` or a player of
+            your own, of which each run gets a deep copy.
+        make_adversary: In place of `adversary`, a maker of a fresh one for each run. It is given `env.swapped()` for
+            a `Game`, and a seed that follows from the run's but differs from it.
         seeds: The seeds, or a count for `0 .. count - 1`.
         executor: Where to run, such as a process pool or a Dask client's `get_executor()`. It is left open.
         threads: How many to use without an executor; by default all cores.
@@ -68,12 +75,12 @@ def compare(
         KeyboardInterrupt: On Ctrl-C. Like that error, it has the runs so far as `finished`.
     """
     _check(env, agents, executor, threads)
-    check_adversary(adversary)
+    _check_adversary(adversary, make_adversary)
     steps = checks.count("steps", steps)
     all_seeds = _seeds(seeds)
     # Ctrl-C reaches only the main thread, so it must tell the others.
     stop = threading.Event()
-    common = CommonToRuns(env, steps, adversary, None if executor else partial(_raise_if_set, stop))
+    common = CommonToRuns(env, steps, adversary, make_adversary, None if executor else partial(_raise_if_set, stop))
     results: Results = {}
 
     def finished() -> Comparison:
@@ -108,15 +115,28 @@ def _check(env: object, agents: object, executor: object, threads: object) -> No
     if not agents:
         raise ValueError("agents is empty")
     for name, maker in agents.items():
-        is_class = isinstance(maker, type) and issubclass(maker, Agent)
-        if is_class or not (callable(maker) or isinstance(maker, Policy)):
-            advice = "such as functools.partial(RMax.for_env, discount=0.95)"
-            raise TypeError(f"agents[{name!r}] must make a new agent for each run, {advice}, or be a Policy")
+        if not _is_maker(maker) and (isinstance(maker, Agent) or not is_player(maker)):
+            raise TypeError(
+                f"agents[{name!r}] must make a new agent for each run, {_SUCH_AS}, or be a Policy or your own player"
+            )
     if executor is not None and not isinstance(executor, Executor):
         advice = "; pass its get_executor()" if hasattr(executor, "get_executor") else ""
         raise TypeError(f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}{advice}")
     if executor is not None and threads is not None:
         raise ValueError("give executor or threads, not both")
+
+
+def _check_adversary(adversary: Adversary, make_adversary: object) -> None:
+    resolved = resolve_adversary(adversary)
+    if make_adversary is not None and resolved != "random":
+        raise ValueError("give adversary or make_adversary, not both")
+    if make_adversary is not None and not _is_maker(make_adversary):
+        raise TypeError(f"make_adversary must make a new adversary for each run, {_SUCH_AS}")
+
+
+def _is_maker(maker: object) -> bool:
+    is_class_of_agents = isinstance(maker, type) and issubclass(maker, Agent)
+    return callable(maker) and not is_class_of_agents
 
 
 def _seeds(seeds: int | Iterable[int]) -> Sequence[int]:

@@ -1,5 +1,7 @@
-"""One run of an agent in an environment."""
+"""One run of a player in an environment."""
 
-from rmax.simulation.driver import ADVERSARIES, Run, simulate
+from rmax.simulation.adversaries import ADVERSARIES
+from rmax.simulation.driver import Run, simulate
+from rmax.simulation.players import LegalActions, Player
 
-__all__ = ["ADVERSARIES", "Run", "simulate"]
+__all__ = ["ADVERSARIES", "LegalActions", "Player", "Run", "simulate"]

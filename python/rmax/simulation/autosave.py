@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rmax._support.atomic import Location
-from rmax.agents.base import Agent, write_checkpoint
+from rmax.agents.base import Agent, learned_bytes, write_checkpoint
 
 PAUSE = 2.0
 """The least seconds between checkpoints. A large agent waits longer, so that saving takes under a tenth of the time."""
@@ -17,7 +17,7 @@ _STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM
 
 
 class Autosave:
-    """Whoever runs the agent asks `is_due` often and, if so, hands the core's part of its checkpoint to `write`."""
+    """Whoever runs the agent asks `is_due` often and, if so, calls `write`."""
 
     def __init__(self, agent: Agent, path: Location) -> None:
         self._agent = agent
@@ -29,8 +29,9 @@ class Autosave:
         self._asked_at = time.monotonic()
         return self._asked_at >= self._due_at
 
-    def write(self, learned: bytes) -> None:
-        write_checkpoint(self._agent, self._path, learned)
+    def write(self, learned: bytes | None = None) -> None:
+        """A loop in Rust that has the agent in use must hand over the core's part of the checkpoint."""
+        write_checkpoint(self._agent, self._path, learned or learned_bytes(self._agent))
         now = time.monotonic()
         self._due_at = now + max(PAUSE, 10 * (now - self._asked_at))
 
@@ -42,7 +43,7 @@ def autosaving(agent: object, path: Location | None) -> Iterator[Autosave | None
         yield None
         return
     if not isinstance(agent, Agent):
-        raise TypeError("save needs an agent, since a Policy does not learn")
+        raise TypeError(f"save needs an agent of rmax's, which {type(agent).__name__} is not")
     steps_before = agent.stats.steps
     with _unwinding_on_stop_signals():
         try:

@@ -12,6 +12,7 @@ mod highs;
 mod labels;
 mod options;
 mod planning;
+mod players;
 mod policy;
 mod simulation;
 

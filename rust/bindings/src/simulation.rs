@@ -1,102 +1,109 @@
-//! A whole run on a `Game`, with the GIL released.
+//! A whole run on a `Game`.
 
-use numpy::{IntoPyArray, PyReadonlyArray1};
+use numpy::IntoPyArray;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use rmax_core::{Adversary, CallbackError, Objective, Player, Point, Simulation};
+use rmax_core::{Adversary, Context, Objective, Point, Simulation};
 
-use crate::agent::{Agent, Claim};
 use crate::errors::{exception, named_exception};
-use crate::game::{Array, Game, optional};
-use crate::highs::{Pacer, detached};
-use crate::policy::Policy;
+use crate::game::{Array, Game};
+use crate::highs::{Pacer, detached, with_context};
+use crate::players::AnyPlayer;
 
-type Curves<'py> = (Array<'py, u64>, Array<'py, f64>, Array<'py, u64>, Array<'py, u64>);
-
-/// What can take a seat: a fitted policy, or an agent with its numbers for the game's states.
-#[derive(FromPyObject)]
-pub enum Seat<'py> {
-    Fixed(Bound<'py, Policy>),
-    Learner(Bound<'py, Agent>, Option<PyReadonlyArray1<'py, u32>>),
+/// The columns of `Run.curve`.
+#[derive(IntoPyObject)]
+pub struct Curve<'py> {
+    step: Array<'py, i64>,
+    total_reward: Array<'py, f64>,
+    episodes: Array<'py, i64>,
+    known: Array<'py, i64>,
 }
 
-impl Seat<'_> {
-    /// The player. `claim` keeps others away from an agent for as long as it plays.
-    fn player<'a: 'b, 'b>(&'a self, claim: &'b mut Option<Claim<'a>>) -> PyResult<Player<'b>> {
-        Ok(match self {
-            Seat::Fixed(policy) => Player::Fixed(policy.get().0.clone()),
-            Seat::Learner(agent, states) => {
-                Player::Learner(&mut claim.insert(agent.get().claim()?).inner()?.agent, optional(states)?)
-            }
-        })
+impl<'py> Curve<'py> {
+    fn new(py: Python<'py>, points: &[Point]) -> Self {
+        let counts = |of: fn(&Point) -> u64| Vec::from_iter(points.iter().map(|point| of(point) as i64));
+        Curve {
+            step: counts(|point| point.steps).into_pyarray(py),
+            total_reward: Vec::from_iter(points.iter().map(|point| point.total_reward)).into_pyarray(py),
+            episodes: counts(|point| point.episodes).into_pyarray(py),
+            known: counts(|point| point.known).into_pyarray(py),
+        }
     }
 }
 
 #[derive(FromPyObject)]
-pub enum Opponent<'py> {
-    Named(String),
-    Seated(Seat<'py>),
-    Callback(Py<PyAny>),
+pub enum AnyAdversary {
+    /// The horizon and the discount are those by which a best response answers a policy.
+    Named {
+        name: String,
+        horizon: Option<u64>,
+        discount: Option<f64>,
+    },
+    Player(AnyPlayer),
 }
 
-/// The steps, and the total reward, the episodes ended and the entries known after them.
-///
-/// `objective` is the horizon and the discount by which a best response answers a policy.
-/// Whenever `autosave.is_due()`, `autosave.write` gets the agent's bytes.
+/// Tells Python how far a run has come, and saves its agent.
+struct Reporter {
+    progress: Option<Py<PyAny>>,
+    autosave: Option<Py<PyAny>>,
+    pacer: Pacer,
+}
+
+impl Reporter {
+    /// `learner` is the agent if the run has it claimed, so that Python could not save it.
+    fn report(&mut self, steps: u64, learner: Option<&rmax_core::Agent>) -> PyResult<()> {
+        if (self.progress.is_none() && self.autosave.is_none()) || !self.pacer.is_due() {
+            return Ok(());
+        }
+        Python::attach(|py| {
+            if let Some(progress) = &self.progress {
+                progress.call1(py, (steps,))?;
+            }
+            if let Some(autosave) = &self.autosave
+                && autosave.call_method0(py, "is_due")?.extract(py)?
+            {
+                let learned = py.detach(|| learner.map(rmax_core::Agent::to_bytes).transpose()).map_err(exception)?;
+                autosave.call_method1(py, "write", (learned,))?;
+            }
+            Ok(())
+        })
+    }
+}
+
+/// `names` are the game's.
 #[pyfunction]
 #[expect(clippy::too_many_arguments, reason = "the signature is Python's")]
 pub fn simulate<'py>(
     game: &Game,
-    agent: Seat,
-    adversary: Opponent,
+    agent: AnyPlayer,
+    adversary: AnyAdversary,
     steps: u64,
     seed: u64,
-    objective: (Option<u64>, Option<f64>),
     progress: Option<Py<PyAny>>,
     autosave: Option<Py<PyAny>>,
     names: &Bound<'py, PyAny>,
-) -> PyResult<Curves<'py>> {
-    let (py, mut claim, mut other_claim) = (names.py(), None, None);
-    let agent = agent.player(&mut claim)?;
-    let mut ask;
+) -> PyResult<Curve<'py>> {
+    let py = names.py();
+    // Such an agent would take the GIL back twice in each step.
+    let keeps_gil = matches!(agent, AnyPlayer::Python(_));
+    let (mut agent_claim, mut adversary_claim) = (None, None);
+    let agent = agent.player(&mut agent_claim)?;
     let adversary = match &adversary {
-        Opponent::Seated(seat) => Adversary::Player(seat.player(&mut other_claim)?),
-        Opponent::Callback(callback) => {
-            ask = move |state: u32| {
-                Python::attach(|py| callback.call1(py, (state,))?.extract::<u32>(py)).map_err(CallbackError::from)
-            };
-            Adversary::Callback(&mut ask)
-        }
-        Opponent::Named(name) => match name.as_str() {
+        AnyAdversary::Player(player) => Adversary::Player(player.player(&mut adversary_claim)?),
+        AnyAdversary::Named { name, horizon, discount } => match name.as_str() {
             "random" => Adversary::Random,
             "blocker" => Adversary::Blocker,
-            "best-response" => Adversary::BestResponse(Objective::new(objective.0, objective.1).map_err(exception)?),
+            "best-response" => Adversary::BestResponse(Objective::new(*horizon, *discount).map_err(exception)?),
             _ => return Err(PyValueError::new_err(format!("there is no adversary {name}"))),
         },
     };
-    let mut pacer = Pacer::default();
-    let report = |steps: u64, learner: Option<&rmax_core::Agent>| {
-        if (progress.is_none() && autosave.is_none()) || !pacer.is_due() {
-            return Ok(());
-        }
-        Python::attach(|py| {
-            if let Some(progress) = &progress {
-                progress.call1(py, (steps,))?;
-            }
-            if let Some((autosave, learner)) = autosave.as_ref().zip(learner)
-                && autosave.call_method0(py, "is_due")?.extract(py)?
-            {
-                let data = py.detach(|| learner.to_bytes()).map_err(exception)?;
-                autosave.call_method1(py, "write", (data,))?;
-            }
-            Ok(())
-        })
+    let mut reporter = Reporter { progress, autosave, pacer: Pacer::default() };
+    let run = |context: &mut Context| {
+        let mut simulation = Simulation::new(&game.0, agent, adversary, seed)?;
+        simulation.run(steps, context, |steps, learner| Ok(reporter.report(steps, learner)?))
     };
-    let curve = detached(py, |context| Simulation::new(&game.0, agent, adversary, seed)?.run(steps, context, report));
-    let curve = curve.map_err(|error| named_exception(error, names))?;
-    let counts = |of: fn(&Point) -> u64| curve.iter().map(of).collect::<Vec<_>>().into_pyarray(py);
-    let rewards = curve.iter().map(|point| point.total_reward).collect::<Vec<_>>().into_pyarray(py);
-    Ok((counts(|point| point.steps), rewards, counts(|point| point.episodes), counts(|point| point.known)))
+    let points = if keeps_gil { with_context(run) } else { detached(py, run) };
+    Ok(Curve::new(py, &points.map_err(|error| named_exception(error, names))?))
 }
 
 #[pyfunction]

@@ -54,5 +54,5 @@ pub use game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Policy, Sid
 pub use learn::{Agent, Algorithm, Config, E3Options, InForce, Legal, MinimaxQOptions, RMaxOptions, Stats, Transition};
 pub use plan::{Objective, Solution, evaluate, solve};
 pub use random::{Generator, Stream};
-pub use sim::{Adversary, Player, Point, Simulation, curve_steps};
+pub use sim::{Adversary, ExternalPlayer, Player, Point, Simulation, curve_steps};
 pub use stage::{Lp, LpSolution, LpSolver, MatrixSolution, solve_matrix_game};

@@ -83,8 +83,8 @@ fn a_repeated_game_is_worth_its_matrix_at_every_step() -> Result<()> {
 #[test]
 fn the_policy_learned_in_a_simulation_guarantees_the_value() -> Result<()> {
     let (game, mut agent, objective) = (repeated_diagonal()?, learner()?, Objective::new(Some(1), None)?);
-    let mut simulation = Simulation::new(&game, Player::Learner(&mut agent, None), Adversary::Random, 0)?;
-    simulation.run(50_000, &mut Context::default().with_lp_solver(&mut Simplex), |_, _| Ok(()))?;
+    let simulation = Simulation::new(&game, Player::from(&mut agent), Adversary::Random, 0);
+    simulation?.run(50_000, &mut Context::default().with_lp_solver(&mut Simplex), |_, _| Ok(()))?;
     let policy = Arc::new(agent.policy(&mut Context::default().with_lp_solver(&mut Simplex))?).fitted(
         &game,
         Side::Agent,

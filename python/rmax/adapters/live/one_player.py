@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from rmax.adapters.live import spaces, wrappers
-from rmax.adapters.live.seats import Seat
+from rmax.adapters.live.seats import Seat, Tally
 from rmax.model.labels import Labels
 from rmax.model.names import Names
 
@@ -30,14 +30,17 @@ class OnePlayer:
         declared: float | None = core.metadata.get("r_max")
         return declared
 
-    def play(
-        self, seat: Seat, stretches: Iterable[int], seed: int, mask: MaskFunction | None
-    ) -> Iterator[tuple[float, int]]:
-        """The total reward and the episodes ended, after each stretch of steps."""
-        step, reset, act, observe = self.env.step, self.env.reset, seat.player.act, seat.player.observe
+    def play(self, seat: Seat, stretches: Iterable[int], seed: int, mask: MaskFunction | None) -> Iterator[Tally]:
+        """Pauses after each stretch of steps."""
         seat.check(self.env.observation_space)
-        read, total, episodes = seat.reader(), 0.0, 0
+        step, reset = self.env.step, self.env.reset
+        act, observe, start_episode = seat.act, seat.observe, seat.start_episode
+        read = seat.reader(self.env.observation_space)
+        total, episodes = 0.0, 0
         observation, info = reset(seed=seed)
+        seat.start_run()
+        if start_episode is not None:
+            start_episode()
         state = observation if read is None else read(observation)
         for stretch in stretches:
             for _ in range(stretch):
@@ -49,8 +52,10 @@ class OnePlayer:
                     observe(state, action, reward, reached, terminated=terminated, truncated=truncated)
                     episodes += 1
                     observation, info = reset()
+                    if start_episode is not None:
+                        start_episode()
                     state = observation if read is None else read(observation)
                 else:
                     observe(state, action, reward, reached)
                     state = reached
-            yield total, episodes
+            yield Tally(total, episodes)

@@ -1,52 +1,71 @@
-"""Whoever plays one side of a live environment."""
+"""Whoever plays one side of a live environment, as the loops see it."""
 
+import copy
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from rmax import _core
 from rmax._support.extras import require
 from rmax.model.labels import Labels
-from rmax.model.policy import Policy
 
 
-class Scripted:
-    """A player that follows a user's function of the observation, or else picks uniformly among its legal actions."""
+class Tally(NamedTuple):
+    """A run so far."""
 
-    def __init__(self, function: Callable[[Any], Any] | None, actions: Labels, seed: int) -> None:
-        self._function, self._actions, self._random = function, actions, random.Random(seed)
-
-    def act(self, state: Any, legal: Any = None, adversary_legal: Any = None) -> Any:
-        if self._function is not None:
-            return self._function(state)
-        allowed = range(len(self._actions)) if legal is None else self._actions.allowed(legal, "action_mask")
-        return self._actions.form(self._random.choice(allowed))
-
-    def observe(self, *step: Any, **details: Any) -> None:
-        pass
+    total_reward: float
+    episodes: int
 
 
-@dataclass(frozen=True)
+def _ignore(*_arguments: Any, **_keywords: Any) -> None:
+    pass
+
+
+@dataclass(slots=True)
 class Seat:
-    player: _core.Agent | Policy | Scripted
+    """Its functions have the signatures of `Agent`'s methods."""
+
+    player: object
+    """For messages."""
+    act: Callable[..., Any]
+    observe: Callable[..., object] = _ignore
     states: Labels | None = None
     """`None` for a player that wants the raw observation."""
-    learns: bool = False
+    keeps_observations: bool = False
+    """Such a player is given copies, since an environment may write the next observation over the last."""
+    start_run: Callable[[], object] = _ignore
+    """Abandons whatever episode the player was in."""
+    start_episode: Callable[[], object] | None = None
+    """Is called before each episode, the first too."""
+    act_while_waiting: Callable[..., Any] | None = None
+    """A learner acts on the other side's turn too, since that is how it hears what is legal."""
 
     def check(self, space: Any) -> None:
         """Refuses numbered states that were meant for other observations than those in `space`."""
         states = self.states
-        is_discrete = isinstance(space, require("gymnasium.spaces", "gymnasium").Discrete)
-        if states is not None and states.items is None and is_discrete and len(states) != space.n:
+        if states is not None and states.items is None and _is_discrete(space) and len(states) != space.n:
             raise ValueError(f"{self.player!r} has {len(states)} states, but the environment has {space.n}")
 
-    def reader(self) -> Callable[[Any], Any] | None:
-        """What makes a state of an observation, if anything must.
+    def reader(self, space: Any) -> Callable[[Any], Any] | None:
+        """What makes a state of an observation in `space`, if anything must.
 
         Each observation is read once and at once, since an environment may write the next one over it.
         """
         states = self.states
         if states is None or (key := states.key) is None:
-            return None
+            return copy.deepcopy if self.keeps_observations and not _is_discrete(space) else None
         return lambda observation: states.quote(key(observation))
+
+
+def random_seat(actions: Labels, seed: int) -> Seat:
+    """A player that picks uniformly among its legal actions."""
+    choice = random.Random(seed).choice
+
+    def act(_state: Any, legal: Any = None, _adversary_legal: Any = None) -> Any:
+        return actions.form(choice(range(len(actions)) if legal is None else actions.allowed(legal, "action_mask")))
+
+    return Seat("random", act)
+
+
+def _is_discrete(space: Any) -> bool:
+    return isinstance(space, require("gymnasium.spaces", "gymnasium").Discrete)

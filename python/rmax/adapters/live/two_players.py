@@ -1,14 +1,17 @@
 """A PettingZoo environment with two players. Whatever comes in pairs has the agent's first."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from rmax.adapters.live import spaces
-from rmax.adapters.live.seats import Seat
+from rmax.adapters.live.own_turns import OwnTurns
+from rmax.adapters.live.seats import Seat, Tally
 from rmax.model.names import Names
 
 WAITING = "waiting"
@@ -50,12 +53,16 @@ class TwoPlayers(ABC):
         declared: float | None = metadata.get("r_max", {}).get(self.player)
         return declared
 
-    def play(self, seats: Sequence[Seat], stretches: Iterable[int], seed: int) -> Iterator[tuple[float, int]]:
-        """The total reward and the episodes ended, after each stretch of steps."""
+    def play(self, seats: Sequence[Seat], stretches: Iterable[int], seed: int) -> Iterator[Tally]:
+        """Pauses after each stretch of steps."""
         for seat, player in zip(seats, self._players, strict=True):
             seat.check(self.env.observation_space(player))
-        total, episodes, views = 0.0, 0, self._reset(seed)
-        states = list(map(_state, seats, views))
+        seats = list(map(self._fitted, seats, self._players))
+        total, episodes = 0.0, 0
+        views = self._reset(seed)
+        for seat in seats:
+            seat.start_run()
+        states = _start_episode(seats, views)
         for stretch in stretches:
             for _ in range(stretch):
                 moves = [self._move(side, seats[side], states[side], views) for side in (0, 1)]
@@ -65,20 +72,24 @@ class TwoPlayers(ABC):
                 reached = states if terminated else list(map(_state, seats, views := self._views()))
                 for side, seat in enumerate(seats):
                     step = states[side], moves[side], rewards[side], reached[side]
-                    seat.player.observe(
-                        *step, adversary_action=moves[1 - side], terminated=terminated, truncated=truncated
-                    )
-                total, states = total + rewards[0], reached
+                    seat.observe(*step, adversary_action=moves[1 - side], terminated=terminated, truncated=truncated)
+                total += rewards[0]
+                states = reached
                 if terminated or truncated:
-                    episodes, views = episodes + 1, self._reset(None)
-                    states = list(map(_state, seats, views))
-            yield total, episodes
+                    episodes += 1
+                    views = self._reset(None)
+                    states = _start_episode(seats, views)
+            yield Tally(total, episodes)
+
+    def _fitted(self, seat: Seat, player: Hashable) -> Seat:
+        if not (self._takes_turns and seat.keeps_observations):
+            return seat
+        own_turns = OwnTurns(seat, self.env, player)
+        return replace(seat, act=own_turns.act, observe=own_turns.observe)
 
     def _move(self, side: int, seat: Seat, state: Any, views: Sequence[View]) -> Any:
-        # A learner acts even while it waits, since that is how it hears what is legal.
-        if views[side].waits and not seat.learns:
-            return self.actions[side].form(0)
-        return seat.player.act(state, views[side].legal, views[1 - side].legal)
+        act = seat.act_while_waiting if views[side].waits else seat.act
+        return self.actions[side].form(0) if act is None else act(state, views[side].legal, views[1 - side].legal)
 
     def _ending(self, terminations: Mapping[Any, Any], truncations: Mapping[Any, Any]) -> tuple[bool, bool]:
         own, other = self._players
@@ -157,8 +168,18 @@ def _mask(observation: Any, info: Mapping[str, Any]) -> Any:
     return np.array(mask) if isinstance(mask, list | tuple) and all(map(np.isscalar, mask)) else mask
 
 
+def _start_episode(seats: Sequence[Seat], views: Sequence[View]) -> list[Any]:
+    """Each side's first state."""
+    for seat in seats:
+        if seat.start_episode is not None:
+            seat.start_episode()
+    return list(map(_state, seats, views))
+
+
 def _state(seat: Seat, view: View) -> Any:
-    if seat.states is None or (view.waits and not seat.learns):
+    if view.waits and seat.act_while_waiting is None:
         return view.observation
+    if seat.states is None:
+        return copy.deepcopy(view.observation) if seat.keeps_observations else view.observation
     label = seat.states.label(view.observation)
     return seat.states.quote((WAITING, label) if view.waits else label)

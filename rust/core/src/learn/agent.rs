@@ -150,9 +150,15 @@ impl Agent {
         self.learn(sample, context)
     }
 
-    /// Starts a new episode, which sets the T-step clock back.
-    pub fn start_episode(&mut self) {
+    /// Abandons any episode that is under way, and sets the T-step clock back.
+    pub fn start_episode(&mut self) -> Result<()> {
         self.cursor.start_episode();
+        Ok(())
+    }
+
+    /// Takes in a state's legal actions as [`Self::act`] does, without acting.
+    pub fn set_legal(&mut self, state: u32, legal: Legal) -> Result<()> {
+        self.enter(state, legal).map(drop)
     }
 
     /// The slot of `state`, which is opened if it is new.

@@ -1,15 +1,18 @@
 //! The run loop: an agent and an adversary in a [`Game`].
 
 mod adversary;
+mod best_response;
+mod blocker;
 mod player;
+mod seat;
 
 pub use adversary::Adversary;
-pub use player::Player;
+pub use player::{ExternalPlayer, Player};
 
-use adversary::Opponent;
-use player::Seated;
+use adversary::AdversarySeat;
+use seat::{Seat, Step};
 
-use crate::game::{Game, Side};
+use crate::game::{BySide, Game, Side};
 use crate::learn::Agent;
 use crate::random::{Generator, Stream};
 use crate::{CallbackError, Context, Error, Result};
@@ -17,7 +20,7 @@ use crate::{CallbackError, Context, Error, Result};
 /// The most points on a learning curve.
 const CURVE_POINTS: u64 = 500;
 
-/// Steps between two polls of the solver.
+/// The steps between two reports and polls for an interrupt, unless an external player may make a step slow.
 const STEPS_PER_POLL: u64 = 4096;
 
 /// The steps at which the learning curves of a run of `steps` have a point. The last is `steps`.
@@ -42,22 +45,25 @@ pub struct Point {
 /// A run of a game, which can be taken a stretch at a time.
 pub struct Simulation<'a> {
     game: &'a Game,
-    agent: Seated<'a>,
-    opponent: Opponent<'a>,
+    agent: Seat<'a>,
+    adversary: AdversarySeat<'a>,
     generator: Generator,
     state: usize,
     now: Point,
 }
 
 impl<'a> Simulation<'a> {
-    /// Starts an episode. `seed` decides the transitions and both players' draws.
+    /// Starts an episode. `seed` decides the transitions, and the draws of all but external players.
+    ///
+    /// Players that do not fit the game are refused before either is changed. Errors go by the game's numbers.
     pub fn new(game: &'a Game, agent: Player<'a>, adversary: Adversary<'a>, seed: u64) -> Result<Self> {
-        let (mut agent, mut opponent) = (Seated::new(agent, game, Side::Agent)?, Opponent::new(adversary, game)?);
-        agent.start_episode();
-        opponent.start_episode();
+        let mut agent = Seat::new(agent, game, Side::Agent)?;
+        let mut adversary = AdversarySeat::new(adversary, game, &mut agent)?;
+        agent.start_run()?;
+        adversary.player().map_or(Ok(()), Seat::start_run)?;
         let mut generator = Generator::new(seed, Stream::Game);
         let state = game.draw_start(&mut generator) as usize;
-        Ok(Simulation { game, agent, opponent, generator, state, now: Point::default() })
+        Ok(Simulation { game, agent, adversary, generator, state, now: Point::default() })
     }
 
     /// Takes `steps` more steps and returns their learning curve.
@@ -70,42 +76,52 @@ impl<'a> Simulation<'a> {
         context: &mut Context,
         mut report: impl FnMut(u64, Option<&Agent>) -> std::result::Result<(), CallbackError>,
     ) -> Result<Vec<Point>> {
-        let (first, mut polled, mut curve) = (self.now.steps, self.now.steps, Vec::new());
+        let has_external = self.agent.is_external() || self.adversary.player().is_some_and(|seat| seat.is_external());
+        let steps_per_poll = if has_external { 1 } else { STEPS_PER_POLL };
+        let first = self.now.steps;
+        let mut next_poll = first + steps_per_poll;
+        let mut curve = Vec::new();
         for point in curve_steps(steps).map(|steps| first + steps) {
             while self.now.steps < point {
-                self.advance((point - self.now.steps).min(polled + STEPS_PER_POLL - self.now.steps), context)?;
-                if self.now.steps == polled + STEPS_PER_POLL {
-                    polled = self.now.steps;
+                self.advance(point.min(next_poll) - self.now.steps, context)?;
+                if self.now.steps == next_poll {
+                    next_poll += steps_per_poll;
                     context.poll()?;
-                    report(polled - first, self.agent.learner()).map_err(Error::Callback)?;
+                    report(self.now.steps - first, self.agent.learner()).map_err(Error::Callback)?;
                 }
             }
-            curve.push(Point { known: self.agent.known(), ..self.now });
+            curve.push(Point { known: self.agent.known_entries()?, ..self.now });
         }
         Ok(curve)
     }
 
     fn advance(&mut self, steps: u64, context: &mut Context) -> Result<()> {
-        let Simulation { game, agent, opponent, now, .. } = self;
+        let Simulation { game, agent, adversary, now, .. } = self;
         // Copies can live in registers.
-        let (mut generator, mut state, mut reward) = (self.generator.clone(), self.state, 0.0);
-        for step in now.steps..now.steps + steps {
+        let mut generator = self.generator.clone();
+        let mut state = self.state;
+        let mut reward = 0.0;
+        for step_number in now.steps..now.steps + steps {
             let shape = game.table.shapes[state];
-            let col = opponent.choose(state, step, agent, &mut generator, context)?;
-            let row = agent.strategy(state, context)?.draw(&mut generator);
+            let col = adversary.choose(game, state, step_number, agent, &mut generator, context)?;
+            let row = agent.choose(state, &mut generator, context)?;
             let entry = shape.entry(row, col);
             let rank = game.draw(entry, &mut generator);
             let outcome = game.outcome(entry, rank);
-            agent.observe([row, col], outcome, rank, context)?;
-            opponent.observe([row, col], outcome, rank, context)?;
+            let step = Step { state, positions: BySide { agent: row, adversary: col }, outcome, rank };
+            agent.observe(step, context)?;
+            adversary.observe(step, context)?;
             reward += outcome.reward;
             state = outcome.next_state as usize;
             if outcome.terminated {
                 now.episodes += 1;
                 state = game.draw_start(&mut generator) as usize;
+                agent.start_episode()?;
+                adversary.player().map_or(Ok(()), Seat::start_episode)?;
             }
         }
-        (self.generator, self.state) = (generator, state);
+        self.generator = generator;
+        self.state = state;
         now.steps += steps;
         now.total_reward += reward;
         Ok(())

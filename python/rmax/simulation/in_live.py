@@ -1,0 +1,135 @@
+"""A run in a Gymnasium or PettingZoo environment. The loops themselves are in `rmax.adapters.live`."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+
+from rmax import _core
+from rmax.adapters.live.one_player import MaskFunction, OnePlayer
+from rmax.adapters.live.seats import Seat, Tally, random_seat
+from rmax.adapters.live.two_players import TwoPlayers
+from rmax.agents.base import Agent, agent_names, set_legal
+from rmax.model.labels import Labels
+from rmax.model.policy import Policy, native_policy, policy_from_native, policy_labels
+from rmax.simulation.adversaries import ResolvedAdversary, StateFunction
+from rmax.simulation.environment import Curve, Match, Seeds
+from rmax.simulation.players import LegalActions, Player, UserMethods, is_native
+
+_STRETCH = 10_000
+"""The most steps between two chances to report and to save."""
+
+
+class LiveEnvironment:
+    def __init__(self, live: OnePlayer | TwoPlayers, legal: MaskFunction | None) -> None:
+        if isinstance(live, TwoPlayers) and legal is not None:
+            raise ValueError("legal is for Gymnasium; a PettingZoo environment gives its own action_mask")
+        self._live = live
+        self._legal = legal
+
+    def play(self, match: Match) -> Curve:
+        agent = match.agent
+        points = _core.curve_steps(match.steps)
+        curve: Curve = {
+            "step": np.array(points, np.int64),
+            "total_reward": np.zeros(len(points)),
+            "episodes": np.zeros(len(points), np.int64),
+            "known": np.zeros(len(points), np.int64),
+        }
+        point = 0
+        for stop, tally in zip(_stops(points), self._tallies(match, points), strict=True):
+            if stop == points[point]:
+                curve["total_reward"][point] = tally.total_reward
+                curve["episodes"][point] = tally.episodes
+                curve["known"][point] = agent.stats.known if isinstance(agent, Agent) else 0
+                point += 1
+            if match.report is not None and stop < match.steps:
+                match.report(stop)
+            if match.autosave is not None and match.autosave.is_due():
+                match.autosave.write()
+        return curve
+
+    def _tallies(self, match: Match, points: list[int]) -> Iterator[Tally]:
+        """Plays, and pauses at each of the stops."""
+        live = self._live
+        seeds = Seeds.of(match)
+        stretches = (end - start for start, end in pairwise(chain([0], _stops(points))))
+        actions, adversary_actions = live.actions
+        agent = _seat("the agent", match.agent, actions, adversary_actions, seeds.agent)
+        if isinstance(live, TwoPlayers):
+            adversary = _adversary_seat(match.adversary, adversary_actions, actions, seeds.adversary)
+            return live.play([agent, adversary], stretches, seeds.environment)
+        if not isinstance(match.adversary, str):
+            raise ValueError("a Gymnasium environment has no seat for an adversary")
+        return live.play(agent, stretches, seeds.environment, self._legal)
+
+
+def _stops(points: list[int]) -> Iterator[int]:
+    """The points of the curve, with a stop every `_STRETCH` steps between them."""
+    for last, point in pairwise([0, *points]):
+        yield from range(last + _STRETCH, point, _STRETCH)
+        yield point
+
+
+def _adversary_seat(adversary: ResolvedAdversary, actions: Labels, agent_actions: Labels, seed: int) -> Seat:
+    if isinstance(adversary, StateFunction):
+        act = adversary.act
+        return Seat(adversary, act=lambda state, *_masks: act(state))
+    if not isinstance(adversary, str):
+        return _seat("the adversary", adversary, actions, agent_actions, seed)
+    if adversary != "random":
+        raise ValueError(f"the adversary {adversary!r} needs a Game: a live environment does not show its table")
+    return random_seat(actions, seed)
+
+
+def _seat(owner: str, player: Player, actions: Labels, adversary_actions: Labels, seed: int) -> Seat:
+    """`actions` are the environment's for this side, and `adversary_actions` for the other."""
+    if isinstance(player, Agent):
+        names = agent_names(player)
+        _require_same(owner, names.actions, actions)
+        _require_same(owner, names.adversary_actions, adversary_actions)
+        seat = Seat(player, player.act, player.observe, names.states)
+        seat.start_run = partial(Agent.start_episode, player)
+        seat.act_while_waiting = partial(Agent.act, player)
+    elif isinstance(player, Policy):
+        states, own_actions = policy_labels(player)
+        _require_same(owner, own_actions, actions)
+        policy = player
+        if is_native(player):  # A copy plays, so that the user's policy keeps its own clock and draws.
+            policy = policy_from_native(native_policy(player), states, own_actions, player.discount)
+        seat = Seat(player, policy.act, policy.observe, states)
+        seat.start_run = lambda: Policy.start_episode(policy.seed(seed))
+    else:
+        seat = Seat(player, player.act, keeps_observations=True)
+    if not is_native(player):
+        _call_user_methods(seat, player, actions, adversary_actions)
+    return seat
+
+
+def _call_user_methods(seat: Seat, player: Player, actions: Labels, adversary_actions: Labels) -> None:
+    methods = UserMethods(player)
+    only_adversary_action = adversary_actions.form(0)
+
+    def act(state: Any, legal: Any = None, adversary_legal: Any = None) -> Any:
+        if isinstance(player, Agent):  # Its own `act` may never pass the masks on.
+            set_legal(player, state, legal, adversary_legal)
+        if not methods.wants_masks:
+            return methods.act(state)
+        return methods.act(
+            state, legal=_listed(actions, legal), adversary_legal=_listed(adversary_actions, adversary_legal)
+        )
+
+    seat.act = act
+    seat.observe = partial(methods.observe, adversary_action=only_adversary_action, terminated=False, truncated=False)
+    seat.start_episode = methods.start_episode
+
+
+def _listed(actions: Labels, mask: Any) -> LegalActions:
+    return LegalActions(map(actions.form, range(len(actions)) if mask is None else actions.allowed(mask, "legal")))
+
+
+def _require_same(owner: str, own: Labels, wanted: Labels) -> None:
+    if list(own.sequence) != list(wanted.sequence):
+        raise ValueError(f"{owner} has other {own.kind}s than the environment; make it with for_env")

@@ -1,0 +1,115 @@
+"""What `simulate` asks of a player, and how it calls one that a user wrote."""
+
+import inspect
+from collections.abc import Callable, Set
+from typing import Any, Protocol, TypeGuard
+
+from rmax._support.pickling import public
+from rmax.agents.base import Agent
+from rmax.model.policy import Policy, as_policy
+
+_MASKS = ("legal", "adversary_legal")
+_STEP_DETAILS = ("adversary_action", "terminated", "truncated")
+
+
+class Player(Protocol):
+    """Anything with `act` and `observe` can take either seat, and sees the game from there.
+
+    Each method is also given, by keyword, those of these that its signature names, or all if it has `**kwargs`:
+
+    - `act`: `legal` and `adversary_legal`, each a tuple of the actions that are legal now.
+    - `observe`: `adversary_action`, `terminated` and `truncated`. After `terminated`, ignore `next_state`.
+
+    A method `start_episode()`, if there is one, is called before each episode.
+    """
+
+    def act(self, state: Any, /) -> Any: ...
+
+    def observe(self, state: Any, action: Any, reward: float, next_state: Any, /) -> object: ...
+
+
+@public("rmax.simulation")
+class LegalActions(tuple[Any, ...]):
+    """A tuple that counts as a set, so that an agent or a policy to which it is passed on never takes it for a mask."""
+
+
+Set.register(LegalActions)
+
+
+def is_player(candidate: object) -> TypeGuard[Player]:
+    return not isinstance(candidate, type) and all(
+        callable(getattr(candidate, name, None)) for name in ("act", "observe")
+    )
+
+
+def as_player(argument: str, candidate: object) -> Player:
+    """`candidate` itself, or the `Policy` of an array of probabilities."""
+    if is_player(candidate):
+        return candidate
+    if isinstance(candidate, type):
+        raise TypeError(f"{argument} must be an instance of {candidate.__name__}, not the class")
+    for present, missing in [("act", "observe"), ("observe", "act")]:
+        if hasattr(candidate, present):
+            raise TypeError(f"{argument} has {present} but no method {missing}; a player needs both")
+    return as_policy(argument, candidate, "an object with act and observe, a Policy")
+
+
+def is_native(player: Player) -> bool:
+    """Whether this is an agent or a policy with none of its three methods replaced, so that Rust can play it."""
+    return all(_is_inherited(player, name) for name in ("act", "observe", "start_episode"))
+
+
+def _is_inherited(player: Player, name: str) -> bool:
+    return any(
+        isinstance(player, base) and getattr(type(player), name) is getattr(base, name) and name not in vars(player)
+        for base in (Agent, Policy)
+    )
+
+
+class UserMethods:
+    """The methods of a player that is not native. They accept every keyword, and pass on those that are wanted."""
+
+    def __init__(self, player: Player) -> None:
+        masks = _keywords_taken(player, "act", ("state",), _MASKS)
+        details = _keywords_taken(player, "observe", ("state", "action", "reward", "next_state"), _STEP_DETAILS)
+        if isinstance(player, Agent | Policy) and details != _STEP_DETAILS:
+            # The base class would never hear that an episode has ended.
+            raise TypeError(
+                f"{type(player).__name__}.observe must take adversary_action, terminated and truncated; "
+                "add **details, and pass them on to super().observe"
+            )
+        self.wants_masks = bool(masks)
+        self.act = _passing_only(masks, player.act, _MASKS)
+        self.observe = _passing_only(details, player.observe, _STEP_DETAILS)
+        self.start_episode: Callable[[], object] | None = None
+        if hasattr(player, "start_episode") and not _is_inherited(player, "start_episode"):
+            _keywords_taken(player, "start_episode", (), ())
+            self.start_episode = player.start_episode
+
+
+def _keywords_taken(
+    player: Player, name: str, positional: tuple[str, ...], offered: tuple[str, ...]
+) -> tuple[str, ...]:
+    """Those of `offered` that a method takes. Refuses a method that needs anything else."""
+    try:
+        signature = inspect.signature(getattr(player, name))
+    except ValueError:  # A method written in C need not tell.
+        return ()
+    parameters = signature.parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    taken = tuple(keyword for keyword in offered if takes_any or keyword in parameters)
+    try:
+        signature.bind(*positional, **dict.fromkeys(taken))
+    except TypeError as error:
+        extras = f", and by keyword any of {', '.join(offered)}" if offered else ""
+        method = f"{type(player).__name__}.{name}"
+        raise TypeError(f"{method} is given ({', '.join(positional)}){extras}: {error}") from None
+    return taken
+
+
+def _passing_only(taken: tuple[str, ...], method: Callable[..., Any], offered: tuple[str, ...]) -> Callable[..., Any]:
+    if taken == offered:
+        return method
+    if not taken:
+        return lambda *arguments, **_: method(*arguments)
+    return lambda *arguments, **keywords: method(*arguments, **{name: keywords[name] for name in taken})

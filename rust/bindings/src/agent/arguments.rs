@@ -1,0 +1,40 @@
+//! The arguments of `act` and `observe`.
+
+use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use rmax_core::{BySide, Legal};
+
+/// The legal actions that a call gave.
+pub struct Masks(pub BySide<Option<Vec<u32>>>);
+
+impl Masks {
+    #[inline]
+    pub fn legal(&self) -> Legal<'_> {
+        BySide::from_fn(|side| self.0[side].as_deref())
+    }
+}
+
+/// Labels speak of "the state", which here would point at the wrong argument.
+#[cold]
+pub fn about_next_state(py: Python, error: PyErr) -> PyErr {
+    let value = error.value(py);
+    if value.is_exact_instance_of::<PyValueError>() || value.is_exact_instance_of::<PyTypeError>() {
+        return value.setattr("args", (format!("next_state: {value}"),)).err().unwrap_or(error);
+    }
+    error
+}
+
+pub fn number(value: &Bound<PyAny>) -> PyResult<f64> {
+    value.extract().map_err(|error: PyErr| match error.is_instance_of::<PyOverflowError>(value.py()) {
+        true => PyValueError::new_err("reward is too large for a float"),
+        false => error,
+    })
+}
+
+/// A boolean, or the 0 or 1 that logs and simulators write for one.
+pub fn flag(value: &Bound<PyAny>) -> PyResult<bool> {
+    value.extract().or_else(|error| match value.extract::<f64>() {
+        Ok(number) if number == 0.0 || number == 1.0 => Ok(number == 1.0),
+        _ => Err(error),
+    })
+}

@@ -1,0 +1,89 @@
+//! Learning from logged steps: from all of them, or from none.
+
+use numpy::PyReadonlyArray1;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use rmax_core::{BySide, Legal, NOWHERE, Transition};
+
+use super::claim::Inner;
+use crate::errors::exception;
+use crate::highs::detached;
+
+/// `rmax.agents.logs.Steps`.
+#[derive(FromPyObject)]
+pub struct Steps<'py> {
+    states: PyReadonlyArray1<'py, u32>,
+    actions: PyReadonlyArray1<'py, u32>,
+    adversary_actions: PyReadonlyArray1<'py, u32>,
+    rewards: PyReadonlyArray1<'py, f64>,
+    /// `NOWHERE` after a termination.
+    next_states: PyReadonlyArray1<'py, u32>,
+    truncated: PyReadonlyArray1<'py, bool>,
+    /// The agent's, and the adversary's.
+    legal: [Option<LegalLists<'py>>; 2],
+}
+
+/// Step `i` has `actions[offsets[i]..offsets[i + 1]]`.
+#[derive(FromPyObject)]
+struct LegalLists<'py> {
+    offsets: PyReadonlyArray1<'py, i64>,
+    actions: PyReadonlyArray1<'py, u32>,
+}
+
+/// The legal actions by step, which can be read without the GIL.
+fn by_step<'a>(lists: &'a Option<LegalLists>) -> PyResult<impl Fn(usize) -> Option<&'a [u32]> + Sync + use<'a>> {
+    let slices = match lists {
+        Some(lists) => Some((lists.offsets.as_slice()?, lists.actions.as_slice()?)),
+        None => None,
+    };
+    Ok(move |i: usize| slices.map(|(offsets, actions)| &actions[offsets[i] as usize..offsets[i + 1] as usize]))
+}
+
+pub fn observe_many(py: Python, inner: &mut Inner, steps: &Steps) -> PyResult<()> {
+    let states = steps.states.as_slice()?;
+    let actions = BySide { agent: steps.actions.as_slice()?, adversary: steps.adversary_actions.as_slice()? };
+    let rewards = steps.rewards.as_slice()?;
+    let next_states = steps.next_states.as_slice()?;
+    let truncated = steps.truncated.as_slice()?;
+    let [legal, adversary_legal] = &steps.legal;
+    let legal = BySide { agent: by_step(legal)?, adversary: by_step(adversary_legal)? };
+    let step = |i: usize| {
+        let transition = Transition {
+            state: states[i],
+            actions: actions.map(|column| column[i]),
+            reward: rewards[i],
+            next_state: Some(next_states[i]).filter(|&state| state != NOWHERE),
+            truncated: truncated[i],
+        };
+        (transition, Legal::from_fn(|side| legal[side](i)))
+    };
+
+    let agent = &mut inner.agent;
+    let refused = detached(py, |context| {
+        let mut signal = Ok(());
+        let until_signal = (0..states.len()).take_while(|&index| {
+            signal = context.poll_at(index);
+            signal.is_ok()
+        });
+        let refused = agent.first_refused(until_signal.map(|index| -> (Transition, Legal) { step(index) }));
+        signal.map(|()| refused)
+    });
+    if let Some((index, error)) = refused.map_err(exception)? {
+        return Err(PyValueError::new_err(format!("step {index}: {}", inner.raise(py, error).value(py))));
+    }
+
+    let steps_before = agent.stats().steps;
+    let observed = detached(py, |context| {
+        (0..states.len()).try_for_each(|index| {
+            context.poll_at(index)?;
+            let (transition, legal) = step(index);
+            agent.observe(transition, legal, context)
+        })
+    });
+    observed.or_else(|error| {
+        let error = exception(error);
+        let learned = agent.stats().steps - steps_before;
+        error.add_note(py, format!("the first {learned} of the {} steps were learned", states.len()))?;
+        Err(error)
+    })
+}

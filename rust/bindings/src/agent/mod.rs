@@ -1,0 +1,218 @@
+//! The base class of all agents. `act` and `observe` are native, since a Python wrapper would double their cost.
+
+mod arguments;
+mod claim;
+mod log;
+
+use std::sync::Mutex;
+
+use numpy::IntoPyArray;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+use rmax_core::{BySide, Config, InForce, Legal, Side, Transition};
+
+use arguments::{about_next_state, flag, number};
+pub use claim::Claim;
+use claim::Inner;
+
+use crate::errors::exception;
+use crate::game::{Array, Game};
+use crate::highs::{detached, with_context};
+use crate::options::{describe, read};
+use crate::policy::Policy;
+
+/// The actions that a strategy plays, each with its probability.
+type Support = Vec<(u32, f64)>;
+
+/// Holds `None` until `__init__` has run.
+#[pyclass(subclass, frozen, module = "rmax._core")]
+pub struct Agent(Mutex<Option<Inner>>);
+
+#[pymethods]
+impl Agent {
+    #[new]
+    #[pyo3(signature = (*_args, **_kwargs), text_signature = "(*args, **kwargs)")]
+    fn new(_args: &Bound<PyTuple>, _kwargs: Option<&Bound<PyDict>>) -> Self {
+        Agent(Mutex::new(None))
+    }
+
+    /// Draw an action for `state`.
+    ///
+    /// `legal` and `adversary_legal` are masks, or sets of actions. They are remembered for the state.
+    #[pyo3(signature = (state, legal=None, adversary_legal=None))]
+    fn act<'py>(
+        &self,
+        state: &Bound<'py, PyAny>,
+        legal: Option<&Bound<PyAny>>,
+        adversary_legal: Option<&Bound<PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let py = state.py();
+        self.with(py, |inner| {
+            let (state, masks) = (inner.states.index(state)?, inner.masks(legal, adversary_legal)?);
+            let agent = &mut inner.agent;
+            let action = agent.act_if_ready(state, masks.legal()).transpose();
+            let action = action.unwrap_or_else(|| detached(py, |context| agent.act(state, Legal::default(), context)));
+            inner.actions.agent.label(py, action.map_err(|error| inner.raise(py, error))?)
+        })
+    }
+
+    /// Learn from one step.
+    ///
+    /// `adversary_action` is needed if the adversary has a choice. After `terminated` nothing more is earned, and
+    /// `next_state` is ignored. `truncated` is a time limit: the step counts as an ordinary one.
+    #[pyo3(signature = (state, action, reward, next_state, *, adversary_action=None, terminated=false, truncated=false))]
+    #[expect(clippy::too_many_arguments, reason = "the signature is Python's")]
+    fn observe(
+        &self,
+        state: &Bound<PyAny>,
+        action: &Bound<PyAny>,
+        #[pyo3(from_py_with = number)] reward: f64,
+        next_state: &Bound<PyAny>,
+        adversary_action: Option<&Bound<PyAny>>,
+        #[pyo3(from_py_with = flag)] terminated: bool,
+        #[pyo3(from_py_with = flag)] truncated: bool,
+    ) -> PyResult<()> {
+        let py = state.py();
+        self.with(py, |inner| {
+            let Inner { states, actions, .. } = &*inner;
+            let adversary = match adversary_action {
+                Some(label) => actions.adversary.index(label)?,
+                None if inner.agent.config().actions.adversary == Some(1) => 0,
+                None => {
+                    return Err(PyValueError::new_err("adversary_action is required: the adversary has a choice"));
+                }
+            };
+            let (state, actions) = (states.index(state)?, BySide { agent: actions.agent.index(action)?, adversary });
+            let next_state = if terminated {
+                None
+            } else {
+                Some(states.index(next_state).map_err(|error| about_next_state(py, error))?)
+            };
+            let step = Transition { state, actions, reward, next_state, truncated };
+            with_context(|context| inner.agent.observe(step, Legal::default(), context))
+                .map_err(|error| inner.raise(py, error))
+        })
+    }
+
+    /// Begin a new episode without a last step of the old one, which sets the T-step clock back.
+    fn start_episode(&self, py: Python) -> PyResult<()> {
+        self.with(py, |inner| inner.agent.start_episode().map_err(exception))
+    }
+
+    fn _start(
+        &self,
+        algorithm: &str,
+        options: &Bound<PyDict>,
+        actions: [Option<u32>; 2],
+        seed: u64,
+        names: Bound<PyAny>,
+    ) -> PyResult<()> {
+        let [agent, adversary] = actions;
+        let config = Config { algorithm: read(algorithm, options)?, actions: BySide { agent, adversary }, seed };
+        self.install(rmax_core::Agent::new(config).map_err(exception)?, names)
+    }
+
+    /// `sizes` holds the number of labels of each kind, which must cover all that the checkpoint refers to.
+    fn _load(&self, algorithm: &str, data: &[u8], sizes: [u32; 3], names: Bound<PyAny>) -> PyResult<()> {
+        let py = names.py();
+        let agent = py.detach(|| rmax_core::Agent::from_bytes(data)).map_err(exception)?;
+        let (states, actions) = (sizes[0], BySide { agent: sizes[1], adversary: sizes[2] });
+        let fits = |side| {
+            agent.highest_action(side).is_none_or(|action| action < actions[side])
+                && agent.config().actions[side].is_none_or(|count| count == actions[side])
+        };
+        let is_named = agent.highest_state().is_none_or(|state| state < states) && Side::BOTH.into_iter().all(fits);
+        if !is_named || describe(py, &agent.config().algorithm)?.0 != algorithm {
+            return Err(PyValueError::new_err("the saved data is damaged: its header does not fit its counts"));
+        }
+        self.install(agent, names)
+    }
+
+    fn _save(&self, py: Python) -> PyResult<Vec<u8>> {
+        self.with(py, |Inner { agent, .. }| py.detach(|| agent.to_bytes()).map_err(exception))
+    }
+
+    /// Takes the legal actions of `game`, whose labels are the agent's, for those of states played without a mask.
+    fn _declare_legal(&self, py: Python, game: &Game) -> PyResult<()> {
+        self.with(py, |inner| {
+            inner.agent.declare_legal(&game.0);
+            Ok(())
+        })
+    }
+
+    /// Takes in a state's masks as `act` does, without acting.
+    fn _set_legal(
+        &self,
+        state: &Bound<PyAny>,
+        legal: Option<&Bound<PyAny>>,
+        adversary_legal: Option<&Bound<PyAny>>,
+    ) -> PyResult<()> {
+        self.with(state.py(), |inner| {
+            let (index, masks) = (inner.states.index(state)?, inner.masks(legal, adversary_legal)?);
+            inner.agent.set_legal(index, masks.legal()).map_err(|error| inner.raise(state.py(), error))
+        })
+    }
+
+    /// The strategy, and the number of actions with any new ones in `legal`, if actions can be added. None is kept.
+    fn _strategy(
+        &self,
+        state: &Bound<PyAny>,
+        legal: Option<&Bound<PyAny>>,
+        adversary_legal: Option<&Bound<PyAny>>,
+    ) -> PyResult<(Support, Option<usize>)> {
+        let py = state.py();
+        self.with(py, |inner| {
+            let marks = inner.mark_labels(py);
+            let (state, masks) = (inner.states.index(state)?, inner.masks(legal, adversary_legal)?);
+            let agent = &mut inner.agent;
+            let support = detached(py, |context| agent.strategy(state, masks.legal(), context));
+            let support = support.map_err(|error| inner.raise(py, error))?;
+            let action_count = inner.actions.agent.mark(py);
+            inner.roll_back_labels(py, marks)?;
+            Ok((support, action_count))
+        })
+    }
+
+    /// A number that grows whenever the agent takes in a step or a state.
+    fn _revision(&self, py: Python) -> PyResult<u64> {
+        self.with(py, |inner| Ok(inner.agent.revision()))
+    }
+
+    /// `convert()` gives the steps. It runs in here so that the labels that it adds go if a step is refused.
+    fn _observe_many(&self, convert: &Bound<PyAny>) -> PyResult<()> {
+        self.with(convert.py(), |inner| log::observe_many(convert.py(), inner, &convert.call0()?.extract()?))
+    }
+
+    fn _policy(&self, py: Python) -> PyResult<Policy> {
+        self.with(py, |Inner { agent, .. }| {
+            detached(py, |context| agent.policy(context)).map(Policy::from).map_err(exception)
+        })
+    }
+
+    fn _model(&self, py: Python, states: u32, actions: [u32; 2]) -> PyResult<Game> {
+        let actions = BySide { agent: actions[0], adversary: actions[1] };
+        self.with(py, |Inner { agent, .. }| py.detach(|| agent.model(states, actions)).map(Game).map_err(exception))
+    }
+
+    /// State, action and adversary action, entry after entry.
+    fn _known<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, u32>> {
+        self.with(py, |inner| Ok(inner.agent.known().flatten().collect::<Vec<_>>().into_pyarray(py)))
+    }
+
+    fn _stats(&self, py: Python) -> PyResult<[u64; 5]> {
+        let stats = self.with(py, |inner| Ok(inner.agent.stats()))?;
+        Ok([stats.steps, stats.known, stats.replans, stats.work.stage_games, stats.work.lp_solves])
+    }
+
+    /// The options as they were given, and the seed.
+    fn _options<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyDict>, u64)> {
+        self.with(py, |Inner { agent, .. }| Ok((describe(py, &agent.config().algorithm)?.1, agent.config().seed)))
+    }
+
+    /// The options in force now, by name.
+    fn _in_force<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let in_force: InForce = self.with(py, |inner| Ok(inner.agent.in_force()))?;
+        Ok(pythonize::pythonize(py, &in_force)?)
+    }
+}

@@ -1,0 +1,60 @@
+//! The adversary that exploits the agent's current policy.
+
+use super::seat::Seat;
+use crate::game::{Game, Policy, Strategy};
+use crate::plan::{Objective, respond};
+use crate::{Context, Result};
+
+/// A best response is planned at most once in (entries x horizon / this) steps.
+const ENTRIES_PER_STEP: u64 = 10;
+
+/// A best response is solved to this share of the rewards' range, per step.
+const TOLERANCE: f64 = 1e-9;
+
+pub(super) struct BestResponse {
+    /// For an agent that has none of its own.
+    default_objective: Objective,
+    plan: Option<Plan>,
+}
+
+struct Plan {
+    policy: Policy,
+    /// That of the agent's policy which it answers.
+    agent_version: u64,
+    /// It is kept until this step, even if the agent changes.
+    kept_until: u64,
+}
+
+impl BestResponse {
+    /// Refuses an objective that cannot be planned for, before the run begins.
+    pub fn new(default_objective: Objective, game: &Game, agent: &mut Seat) -> Result<Self> {
+        agent.with_base(|agent| agent.objective().unwrap_or(default_objective).admit(game))?;
+        Ok(BestResponse { default_objective, plan: None })
+    }
+
+    pub fn strategy(
+        &mut self,
+        game: &Game,
+        state: usize,
+        step: u64,
+        agent: &mut Seat,
+        context: &mut Context,
+    ) -> Result<Strategy<'_>> {
+        self.plan.take_if(|plan| step >= plan.kept_until && plan.agent_version != agent.version());
+        let Plan { policy, .. } = match &mut self.plan {
+            Some(plan) => plan,
+            none => none.insert(plan(game, self.default_objective, step, agent, context)?),
+        };
+        Ok(policy.play(state, policy.stage_with(agent.steps_left())))
+    }
+}
+
+fn plan(game: &Game, default: Objective, step: u64, agent: &mut Seat, context: &mut Context) -> Result<Plan> {
+    let objective = agent.objective().unwrap_or(default);
+    objective.admit(game)?;
+    let (lowest, highest) = game.reward_range();
+    let tolerance = TOLERANCE * (highest - lowest) * objective.effective_horizon();
+    let policy = respond(game, &*agent.current_policy(context)?, objective, tolerance, context)?;
+    let backups = game.entries() as u64 * u64::from(objective.horizon().unwrap_or(1));
+    Ok(Plan { policy, agent_version: agent.version(), kept_until: step + backups.div_ceil(ENTRIES_PER_STEP) })
+}
