@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rmax import _core
 from rmax._support import checks
@@ -21,7 +21,7 @@ from rmax.agents import logs
 from rmax.agents.options import Check, option_checks
 from rmax.agents.registry import LEARNERS
 from rmax.files.checkpoint import agent_file
-from rmax.model.game import Game, names_of, native_game
+from rmax.model.game import Game, game_from_native, names_of, native_game
 from rmax.model.names import Names
 from rmax.model.policy import Policy, dense_strategy, policy_from_native
 
@@ -141,6 +141,24 @@ class Agent(_core.Agent):
         known = np.zeros(self._names.sizes, bool)
         known[*self._known().reshape(-1, 3).T] = True
         return known
+
+    @property
+    def visits(self) -> NDArray[np.int64]:
+        """Counts (S, A, B): how often each entry has been tried."""
+        entries, counts = self._visits()
+        visits = np.zeros(self._names.sizes, np.int64)
+        visits[*entries.reshape(-1, 3).T] = counts
+        return visits
+
+    def empirical_game(self) -> Game:
+        """All samples as a `Game`, with no optimism: each outcome, and each start, is as likely as it was frequent.
+
+        An untried entry stays where it is, and pays the lowest reward seen, or 0 if that is lower. A state that was
+        never reached has no entries.
+        """
+        names = self._names
+        native = self._empirical_game(len(names.states))
+        return game_from_native(native, Names.of(names.states, names.actions, names.adversary_actions))
 
     def strategy(self, state: Any, legal: Any = None, adversary_legal: Any = None) -> Floats:
         """The probability of each action that `act` would draw from now. It changes nothing, and adds no label.

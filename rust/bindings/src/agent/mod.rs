@@ -195,6 +195,18 @@ impl Agent {
         self.with(py, |Inner { agent, .. }| py.detach(|| agent.model(states, actions)).map(Game).map_err(exception))
     }
 
+    fn _empirical_game(&self, py: Python, states: u32) -> PyResult<Game> {
+        self.with(py, |Inner { agent, .. }| {
+            detached(py, |context| agent.empirical_game(states, context)).map(Game).map_err(exception)
+        })
+    }
+
+    /// The tried entries, as in `_known`, and their visits.
+    fn _visits<'py>(&self, py: Python<'py>) -> PyResult<(Array<'py, u32>, Array<'py, u64>)> {
+        let (keys, visits): (Vec<_>, Vec<_>) = self.with(py, |inner| Ok(inner.agent.visits().unzip()))?;
+        Ok((keys.into_flattened().into_pyarray(py), visits.into_pyarray(py)))
+    }
+
     /// State, action and adversary action, entry after entry.
     fn _known<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, u32>> {
         self.with(py, |inner| Ok(inner.agent.known().flatten().collect::<Vec<_>>().into_pyarray(py)))

@@ -14,6 +14,7 @@ mod registry;
 mod report;
 mod rewards;
 mod rmax;
+mod samples;
 
 pub use agent::{Agent, Config, Transition};
 pub(crate) use cursor::Cursor;

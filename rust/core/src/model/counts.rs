@@ -110,6 +110,16 @@ impl Counts {
         self.starts[slot] += 1;
     }
 
+    /// The slots that episodes began in, each with its frequency. Where none were recorded, it is the first played.
+    pub fn start_frequencies(&self) -> Vec<(usize, f64)> {
+        let episodes: u64 = self.starts.iter().sum();
+        if episodes == 0 {
+            return self.states.opened_slots().take(1).map(|slot| (slot, 1.0)).collect();
+        }
+        let begun = self.starts.iter().enumerate().filter(|(_, times)| **times > 0);
+        begun.map(|(slot, &times)| (slot, times as f64 / episodes as f64)).collect()
+    }
+
     /// The most steps that the samples need to reach a state from the first one played, by the shortest way. States
     /// that they never reach from there are measured from the first of them, and so on.
     pub fn depth(&self) -> u64 {
