@@ -248,6 +248,38 @@ def test_a_plan_that_cannot_be_read_is_dropped(change, path, saved):
     assert simulate(games.river_swim(), replanned, 100).steps == 100
 
 
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_file_that_lacks_every_field_with_a_default_opens_and_goes_on_learning(name, path):
+    make_game, kind, options = AGENTS[name]
+    game = make_game()
+    original = kind.for_env(game, seed=0, **options)
+    simulate(game, original, 2000, seed=0)
+    original.save(path)
+    header, learned = unframed(path.read_bytes())
+    fields = msgpack.unpackb(learned[1:])
+    ((algorithm, given),) = fields["config"]["algorithm"].items()
+    required = {
+        "config": fields["config"] | {"algorithm": {algorithm: {k: v for k, v in given.items() if v is not None}}},
+        "cursor": {"generator": fields["cursor"]["generator"]},
+        "counts": {key: value for key, value in fields["counts"].items() if key != "starts"},
+        "learner": fields["learner"],
+    }
+    path.write_bytes(framed(header, learned[:1] + msgpack.packb(required)))
+    opened = load(path)
+    assert (opened.options, opened.stats.steps, opened.stats.replans) == (original.options, 2000, 0)
+    np.testing.assert_equal(opened.known, original.known)
+    np.testing.assert_allclose(opened.policy(), original.policy(), atol=1e-9)
+    simulate(game, opened, 100)
+    assert opened.stats.steps == 2100
+
+
+def test_a_field_from_a_later_release_is_refused_and_not_dropped(path, saved):
+    header, learned = unframed(saved)
+    path.write_bytes(framed(header, learned[:1] + msgpack.packb(msgpack.unpackb(learned[1:]) | {"novelty": 1})))
+    with pytest.raises(ValueError, match="needs a newer rmax: unknown field `novelty`"):
+        load(path)
+
+
 def test_an_agent_for_an_environment_takes_raw_observations_after_loading(path):
     env = gymnasium.make("Blackjack-v1")
     agent = RMax.for_env(env, discount=0.99, seed=0)

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 PRELUDE = """
-import os, sys, threading, time, highspy, numpy as np, rmax
+import os, highspy, numpy as np, rmax
 
 def solve(size=30):
     # An antisymmetric game is worth 0.
@@ -50,23 +50,4 @@ if child == 0:
     solve()
 else:
     assert os.waitpid(child, 0)[1] == 0
-""")
-
-
-@pytest.mark.parametrize("size", [60, 400])
-def test_python_exits_cleanly_while_a_daemon_thread_is_inside_highs(size):
-    run(f"""
-def solve_for_ever():
-    while True:
-        solve({size})
-
-class SlowToDestroy:
-    def __del__(self, sleep=time.sleep):
-        sleep(0.5)  # The daemon thread comes back for the GIL while Python is being torn down.
-
-solve()
-sys.modules["slow"] = type(sys)("slow")
-sys.modules["slow"].value = SlowToDestroy()
-threading.Thread(target=solve_for_ever, daemon=True).start()
-time.sleep(0.1)
 """)

@@ -1,9 +1,6 @@
 """HiGHS as the Rust core's LP solver, which calls `solve`. The core scales the programs and checks the answers."""
 
-import atexit
-import os
 import threading
-import time
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -41,40 +38,7 @@ class _PerThread(threading.local):
             self.highs.setOptionValue(name, value)
 
 
-class _ExitGuard:
-    """Keeps threads out of HiGHS once Python exits.
-
-    Python ends a daemon thread when it next asks for the GIL, and inside HiGHS's C++ that aborts the process.
-    """
-
-    def __init__(self) -> None:
-        self._inside: set[int] = set()
-        self._exiting_thread: int | None = None
-        atexit.register(self._close)
-        if os.name == "posix":
-            os.register_at_fork(after_in_child=self._inside.clear)
-
-    def __enter__(self) -> None:
-        # A thread signs in before it looks, so either it sees the exit or `_close` sees it.
-        self._inside.add(threading.get_ident())
-        self.leave_if_exiting()
-
-    def __exit__(self, *_error: object) -> None:
-        self._inside.discard(threading.get_ident())
-
-    def leave_if_exiting(self) -> None:
-        if self._exiting_thread not in (None, threading.get_ident()):
-            self.__exit__()
-            raise SystemExit  # This ends a thread in silence.
-
-    def _close(self) -> None:
-        self._exiting_thread = threading.get_ident()
-        while self._inside - {self._exiting_thread}:
-            time.sleep(0.001)
-
-
 _per_thread = _PerThread()
-_exit_guard = _ExitGuard()
 
 
 class _FixedArrays(NamedTuple):
@@ -108,17 +72,16 @@ def solve(
     variables = len(starts) - 1
     *costs_and_bounds, integrality = _fixed_arrays(variables, constraints)
     sizes = (variables, constraints, len(values), _BY_COLUMN, _MINIMISE, 0.0)
-    with _exit_guard:
-        highs = _per_thread.highs
-        status = highs.passModel(*sizes, *costs_and_bounds, starts, indices, values, integrality)  # type: ignore[call-overload]
-        if status == highspy.HighsStatus.kError:
-            raise RuntimeError(f"HiGHS refused a program of {variables} variables and {constraints} constraints")
-        if len(values) > _LARGE:
-            _run_in_slices(highs, max(_COEFFICIENTS_PER_SLICE // len(values), 50))
-        else:
-            _run(highs)
-        solution = highs.getSolution()
-        return solution.col_value, solution.row_dual
+    highs = _per_thread.highs
+    status = highs.passModel(*sizes, *costs_and_bounds, starts, indices, values, integrality)  # type: ignore[call-overload]
+    if status == highspy.HighsStatus.kError:
+        raise RuntimeError(f"HiGHS refused a program of {variables} variables and {constraints} constraints")
+    if len(values) > _LARGE:
+        _run_in_slices(highs, max(_COEFFICIENTS_PER_SLICE // len(values), 50))
+    else:
+        _run(highs)
+    solution = highs.getSolution()
+    return solution.col_value, solution.row_dual
 
 
 def _run(highs: highspy.Highs) -> None:
@@ -140,7 +103,6 @@ def _run_in_slices(highs: highspy.Highs, iterations: int) -> None:
     try:
         highs.setOptionValue("simplex_iteration_limit", iterations)
         for _ in range(_MOST_ITERATIONS // iterations):
-            _exit_guard.leave_if_exiting()
             _run(highs)
             if highs.getModelStatus() != highspy.HighsModelStatus.kIterationLimit:
                 return

@@ -133,7 +133,7 @@ class Agent(_core.Agent):
 
     @property
     def stats(self) -> Stats:
-        return Stats(*self._stats())
+        return Stats(**self._stats())
 
     @property
     def known(self) -> Flags:

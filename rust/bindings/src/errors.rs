@@ -4,6 +4,8 @@ use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use rmax_core::{Error, Place};
 
+use crate::exit::protect_thread;
+
 pub fn exception(error: Error) -> PyErr {
     match error {
         Error::Invalid(_) | Error::At { .. } => PyValueError::new_err(error.to_string()),
@@ -20,6 +22,7 @@ pub fn named_exception(error: Error, names: &Bound<PyAny>) -> PyErr {
     let Error::At { subject, place: Place { state, action, adversary_action }, problem } = error else {
         return exception(error);
     };
+    protect_thread();
     match names.call_method1("place", (subject, state, action, adversary_action)) {
         Ok(place) => PyValueError::new_err(format!("{place} {problem}")),
         Err(error) => error,

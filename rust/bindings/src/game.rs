@@ -47,7 +47,7 @@ impl Game {
             && offsets[keys.len()] as usize <= next_states.len().min(probabilities.len())
             && terminated
                 .map_or(rewards.len() == keys.len(), |ends| [ends.len(), rewards.len()] == [next_states.len(); 2])
-            && termination.is_none_or(|chances| chances.len() == keys.len() && terminated.is_none());
+            && termination.is_none_or(|by_entry| by_entry.len() == keys.len() && terminated.is_none());
         if !fits {
             return Err(PyValueError::new_err("transitions is not a well-formed sparse matrix"));
         }
@@ -61,9 +61,9 @@ impl Game {
                     reward: rewards[if terminated.is_some() { at } else { entry }],
                     terminated: terminated.is_some_and(|ends| ends[at]),
                 });
-                let end = |chances: &[f64]| Outcome {
+                let end = |termination: &[f64]| Outcome {
                     next_state: NOWHERE,
-                    probability: chances[entry],
+                    probability: termination[entry],
                     reward: rewards[entry],
                     terminated: true,
                 };
@@ -113,18 +113,18 @@ impl Game {
                 filled(false, count)?,
             ))
         };
-        let (mut keys, mut next, mut chances, mut rewards, mut ends) = allocate().map_err(exception)?;
+        let (mut keys, mut next, mut probabilities, mut rewards, mut ends) = allocate().map_err(exception)?;
         py.detach(|| {
             self.0.outcomes().enumerate().for_each(|(at, (key, outcome))| {
                 keys[3 * at..][..3].copy_from_slice(&key);
-                (next[at], chances[at]) = (outcome.next_state, outcome.probability);
+                (next[at], probabilities[at]) = (outcome.next_state, outcome.probability);
                 (rewards[at], ends[at]) = (outcome.reward, outcome.terminated);
             });
         });
         Ok((
             keys.into_pyarray(py),
             next.into_pyarray(py),
-            chances.into_pyarray(py),
+            probabilities.into_pyarray(py),
             rewards.into_pyarray(py),
             ends.into_pyarray(py),
         ))

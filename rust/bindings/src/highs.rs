@@ -8,6 +8,8 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use rmax_core::{CallbackError, Context, Interrupt, Lp, LpSolution, LpSolver};
 
+use crate::exit::protect_thread;
+
 /// Taking the GIL can mean waiting for another thread, so it is done by the clock and not by the step.
 const PAUSE: Duration = Duration::from_millis(50);
 
@@ -57,6 +59,7 @@ impl Interrupt for Signals {
 /// Runs `work` with HiGHS for its LPs, and with an ear for Ctrl-C.
 #[inline]
 pub fn with_context<T>(work: impl FnOnce(&mut Context) -> T) -> T {
+    protect_thread();
     work(&mut Context::default().with_lp_solver(&mut Highs).with_interrupt(&mut Signals::default()))
 }
 

@@ -2,10 +2,11 @@
 //!
 //! The facade passes every array as one-dimensional and contiguous, so memory order cannot be misread.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod agent;
 mod errors;
+mod exit;
 mod format1;
 mod game;
 mod highs;

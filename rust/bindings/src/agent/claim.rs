@@ -9,6 +9,7 @@ use rmax_core::{BySide, Error};
 use super::Agent;
 use super::arguments::Masks;
 use crate::errors::named_exception;
+use crate::exit::protect_thread;
 use crate::labels::Labels;
 
 /// The core's agent, with its labels.
@@ -64,6 +65,7 @@ impl Agent {
     /// Never waits: waiting for a call further up the same stack would be a deadlock.
     #[inline(always)]
     pub fn claim(&self) -> PyResult<Claim<'_>> {
+        protect_thread();
         self.0.try_lock().map(Claim).map_err(|error| {
             PyRuntimeError::new_err(match error {
                 TryLockError::WouldBlock => {

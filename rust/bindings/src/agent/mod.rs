@@ -25,6 +25,16 @@ use crate::policy::Policy;
 /// The actions that a strategy plays, each with its probability.
 type Support = Vec<(u32, f64)>;
 
+/// The fields of `rmax.Stats`.
+#[derive(IntoPyObject)]
+struct Stats {
+    steps: u64,
+    known: u64,
+    replans: u64,
+    stage_games: u64,
+    lp_solves: u64,
+}
+
 /// Holds `None` until `__init__` has run.
 #[pyclass(subclass, frozen, module = "rmax._core")]
 pub struct Agent(Mutex<Option<Inner>>);
@@ -117,7 +127,8 @@ impl Agent {
     fn _load(&self, algorithm: &str, data: &[u8], sizes: [u32; 3], names: Bound<PyAny>) -> PyResult<()> {
         let py = names.py();
         let agent = py.detach(|| rmax_core::Agent::from_bytes(data)).map_err(exception)?;
-        let (states, actions) = (sizes[0], BySide { agent: sizes[1], adversary: sizes[2] });
+        let [states, actions, adversary_actions] = sizes;
+        let actions = BySide { agent: actions, adversary: adversary_actions };
         let fits = |side| {
             agent.highest_action(side).is_none_or(|action| action < actions[side])
                 && agent.config().actions[side].is_none_or(|count| count == actions[side])
@@ -212,9 +223,9 @@ impl Agent {
         self.with(py, |inner| Ok(inner.agent.known().flatten().collect::<Vec<_>>().into_pyarray(py)))
     }
 
-    fn _stats(&self, py: Python) -> PyResult<[u64; 5]> {
-        let stats = self.with(py, |inner| Ok(inner.agent.stats()))?;
-        Ok([stats.steps, stats.known, stats.replans, stats.work.stage_games, stats.work.lp_solves])
+    fn _stats(&self, py: Python) -> PyResult<Stats> {
+        let rmax_core::Stats { steps, known, replans, work } = self.with(py, |inner| Ok(inner.agent.stats()))?;
+        Ok(Stats { steps, known, replans, stage_games: work.stage_games, lp_solves: work.lp_solves })
     }
 
     /// The options as they were given, and the seed.
