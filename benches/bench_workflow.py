@@ -26,7 +26,8 @@ def test_game_files(timed, report, tmp_path, rows):
     read = timed(f"`read_game`, {rows:,} rows", partial(rmax.read_game, path))
     assert solve(read.result, horizon=5).values == pytest.approx(solve(game, horizon=5).values)
     report.call(written)
-    report.call(read)
+    report.call(read, under=1.5)
+    assert (read.memory or 0) < 250e6
 
 
 @pytest.mark.parametrize("rows", ROWS)

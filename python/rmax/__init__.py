@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from rmax.experiments.comparing import ComparisonError as ComparisonError
     from rmax.experiments.comparing import compare as compare
     from rmax.experiments.comparison import Comparison as Comparison
-    from rmax.files.tables import read_game as read_game
-    from rmax.files.tables import read_log as read_log
-    from rmax.files.tables import write_csv as write_csv
+    from rmax.files.games import read_game as read_game
+    from rmax.files.logs import read_log as read_log
+    from rmax.files.writing import write_csv as write_csv
     from rmax.model.game import Game as Game
     from rmax.model.policy import Policy as Policy
     from rmax.planning.long_run import LongRunValue as LongRunValue
@@ -50,7 +50,9 @@ else:
         "rmax.adapters": ["from_gymnasium", "from_openspiel", "to_gymnasium", "to_pettingzoo"],
         "rmax.agents.base": ["Agent", "Stats", "load"],
         "rmax.experiments": ["Comparison", "ComparisonError", "compare"],
-        "rmax.files.tables": ["read_game", "read_log", "write_csv"],
+        "rmax.files.games": ["read_game"],
+        "rmax.files.logs": ["read_log"],
+        "rmax.files.writing": ["write_csv"],
         "rmax.model.game": ["Game"],
         "rmax.model.policy": ["Policy"],
         "rmax.planning": [

@@ -210,15 +210,16 @@ def test_a_pickle_from_a_later_release_is_refused(monkeypatch):
 
 def test_the_csv_files_of_games_open_whole():
     labelled = rmax.read_game(FOLDER / "game.csv")
-    assert {"states": repr(labelled.states), "actions": repr(labelled.actions)} == FACTS["game.csv"]
+    # That release gave the tuple back as text.
+    assert {"states": repr(tuple(map(str, labelled.states))), "actions": repr(labelled.actions)} == FACTS["game.csv"]
     for name, game in {"labelled": labelled, "soccer": rmax.read_game(FOLDER / "soccer.csv")}.items():
         facts, table = FACTS["games"][name], game.to_table()
         assert game.start.tolist() == facts["start"]
         expected = {column: np.fromiter(ast.literal_eval(cells), object) for column, cells in facts["table"].items()}
         for column, cells in expected.items():
-            # A file gives a tuple back as text, and a next state after a termination means nothing.
+            # A next state after a termination means nothing.
             rows = ~table["terminated"] if column == "next_state" else slice(None)
-            assert list(map(str, table[column][rows].tolist())) == list(map(str, cells[rows]))
+            assert table[column][rows].tolist() == cells[rows].tolist()
 
 
 def test_the_csv_file_of_a_policy_is_what_its_pickle_writes(tmp_path):

@@ -1,7 +1,7 @@
 """Logged steps, turned from labels into the indices that the core takes."""
 
 from collections.abc import Iterable, Sized
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,8 @@ from rmax._core import NOWHERE
 from rmax._native.protocols import LegalLists
 from rmax._support import checks
 from rmax._support.checks import Flags, Floats, Indices
-from rmax.model.labels import Labels, as_list
+from rmax.model import frames
+from rmax.model.labels import Labels, as_list, is_missing
 from rmax.model.names import Names
 
 
@@ -30,6 +31,7 @@ class Steps(NamedTuple):
 
 def to_steps(names: Names, log: dict[str, Any]) -> Steps:
     """Check and convert `observe_many`'s arguments. Labels are added in the order of step after step."""
+    log = {name: frames.plain(column) for name, column in log.items()}
     given = {name: column for name, column in log.items() if column is not None}
     for name in ("states", "actions", "rewards", "next_states", *given):
         if not isinstance(log[name], Sized) or getattr(log[name], "ndim", 1) == 0:
@@ -64,6 +66,8 @@ def _states(labels: Labels, states: Any, next_states: Any, terminated: Flags) ->
         listed = list if labels.key else as_list
         pairs = zip(listed(states), listed(next_states), terminated.tolist(), strict=True)
         reached = [state if ended else next_state for state, next_state, ended in pairs]
+        if labels.key is None and terminated.any() and any(map(is_missing, compress(next_states, terminated))):
+            reached = frames.whole_if_possible(reached)
     if labels.grows:
         both = labels.add_all("states and next_states, in turn", chain.from_iterable(zip(states, reached, strict=True)))
         state_indices = both[0::2].copy()

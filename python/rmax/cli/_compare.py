@@ -11,6 +11,7 @@ import typer
 import rmax
 from rmax.agents.registry import LEARNERS
 from rmax.cli import _flags, _output, _specs
+from rmax.cli._files import FileFlags
 from rmax.cli._games import open_game
 
 if TYPE_CHECKING:
@@ -38,6 +39,11 @@ def compare(
     tolerance: _flags.Tolerance = None,
     adversary: _flags.Adversary = "random",
     start: _flags.Start = None,
+    column: _flags.Column = None,
+    labels: _flags.Labels = None,
+    comments: _flags.Comments = None,
+    decimal: _flags.DecimalMark = None,
+    match_case: _flags.MatchCase = False,
     threads: _flags.Threads = None,
     plot: Annotated[Path | None, _flags.file("OUT.png", "Draw the curves, with 95% confidence bands.")] = None,
     curve: _flags.Curve = None,
@@ -56,7 +62,7 @@ def compare(
     _output.check_paths([curve], plot, [game])
     if not 1 <= seeds <= 10**7:
         raise ValueError(f"--seeds must be from 1 to 1e7, not {seeds}")
-    env = open_game(game, start, live=True)
+    env = open_game(game, FileFlags(context), live=True)
     flags = _specs.agent_flags(context)
     is_mdp = not isinstance(env, rmax.Game) or env.n_adversary_actions == 1
     all_that_fit = [learner.command_name for learner in LEARNERS if is_mdp or not learner.needs_mdp]

@@ -34,10 +34,18 @@ def file(metavar: str, help: str) -> Any:
 
 AGENT_NAMES = ", ".join(learner.command_name for learner in LEARNERS[:-1]) + f" or {LEARNERS[-1].command_name}"
 
-GAME_HELP = "A name from `rmax games` (soccer:rows=5,columns=7), a CSV file, or a Gymnasium or OpenSpiel id."
+GAME_HELP = "A name from `rmax games` (soccer:rows=5,columns=7), a file, or a Gymnasium or OpenSpiel id."
 
 Game = Annotated[str, typer.Argument(metavar="GAME", help=GAME_HELP)]
 Start = Annotated[str | None, typer.Option(metavar="STATE", help="The state that a file's game starts in.")]
+Column = Annotated[
+    list[str] | None,
+    typer.Option(metavar="TITLE=NAME", help="What a file's column holds (pos=state). TITLE= sets it aside. Repeat it."),
+]
+Labels = Annotated[str | None, typer.Option(metavar="SIDES", help="A matrix's labels: none, rows, columns or both.")]
+Comments = Annotated[bool | None, typer.Option(help="Whether a file's rows that start with # are comments.")]
+DecimalMark = Annotated[str | None, typer.Option(metavar="MARK", help="A file's decimal mark.")]
+MatchCase = Annotated[bool, typer.Option("--match-case", help="A file's labels may differ only in their case.")]
 Discount = Annotated[float | None, number("What a reward is worth for each step that it is later.")]
 Horizon = Annotated[int | None, whole("The steps that a plan looks ahead.")]
 KnownAfter = Annotated[int | None, whole("The visits that make an entry known. By default it grows.")]

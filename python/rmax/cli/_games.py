@@ -10,6 +10,7 @@ from typing import Any
 import rmax
 from rmax._support.extras import require
 from rmax.cli import _flags, _output, _specs
+from rmax.cli._files import FileFlags
 
 
 def games(json: _flags.Json = False) -> None:
@@ -30,15 +31,14 @@ def games(json: _flags.Json = False) -> None:
     print("\nGAME can also be a CSV file, a Gymnasium id (Taxi-v4) or an OpenSpiel game ('pig(winscore=10)').")
 
 
-def open_game(text: str, start: str | None = None, *, live: bool = False) -> "rmax.Game | Callable[[], Any]":
+def open_game(text: str, files: FileFlags, *, live: bool = False) -> "rmax.Game | Callable[[], Any]":
     """The game that `text` names. With `live`, a Gymnasium id without a table gives a maker of environments."""
     name = _specs.plain(text.partition(":")[0])
     built_in = _built_in()
     is_built_in = name in built_in
     if not is_built_in and (Path(text).exists() or re.fullmatch(r"[^(=]*\.[A-Za-z]+", text)):
-        return rmax.read_game(text, start=start)
-    if start is not None:
-        raise ValueError("--start is for a game from a file")
+        return files.read_game(text)
+    files.refuse_unused()
     if is_built_in:
         make = built_in[name]
         game: rmax.Game = make(**_specs.options(text, _specs.defaults(make)))

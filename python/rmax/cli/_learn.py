@@ -12,6 +12,7 @@ import typer
 
 import rmax
 from rmax.cli import _flags, _output, _specs
+from rmax.cli._files import FileFlags
 from rmax.cli._games import open_game
 
 _STEPS = 100_000
@@ -33,7 +34,16 @@ def learn(
     adversary: _flags.Adversary = "random",
     seed: Annotated[int | None, _flags.whole("By default a fresh one, which is reported.")] = None,
     start: _flags.Start = None,
+    column: _flags.Column = None,
+    labels: _flags.Labels = None,
+    comments: _flags.Comments = None,
+    decimal: _flags.DecimalMark = None,
+    match_case: _flags.MatchCase = False,
     log: Annotated[Path | None, _flags.file("IN.csv", "First learn from logged steps. GAME may be left out.")] = None,
+    ends: Annotated[
+        list[str] | None,
+        typer.Option(metavar="STATE", help="A state that ends the log's episodes; or rowless, episodes or none."),
+    ] = None,
     resume: Annotated[Path | None, _flags.file("FILE", "Go on with a saved agent, for --steps more.")] = None,
     save: Annotated[Path | None, _flags.file("FILE", "Save the agent as it goes, and however the run ends.")] = None,
     policy: Annotated[Path | None, _flags.file("OUT.csv", "Write the learned policy.")] = None,
@@ -59,15 +69,18 @@ def learn(
     _output.check_paths([policy, curve], plot, [resume])
     if game is None and log is None and resume is None:
         raise ValueError("name a GAME (see `rmax games`), or give --log or --resume")
+    if ends and log is None:
+        raise ValueError("--ends is for --log")
     if game is None and (steps or start):
         raise ValueError("--steps and --start need a GAME to play")
     steps = 0 if game is None else _STEPS if steps is None else steps
     if steps == 0 and (plot or curve):
         raise ValueError("--plot and --curve need a GAME and steps to play")
-    source = None if game is None else open_game(game, start, live=True)
+    files = FileFlags(context)
+    source = None if game is None else open_game(game, files, live=True)
     known_game = source if isinstance(source, rmax.Game) else None
     env = source() if callable(source) else source
-    logged = None if log is None else rmax.read_log(log, known_game)
+    logged = None if log is None else files.read_log(log, known_game)
     flags = _specs.agent_flags(context)
     learner = _resumed(resume, agent, flags) if resume else _new(agent or "rmax", flags, env, logged or {}, seed)
     seed = learner.options["seed"] if seed is None else seed
@@ -108,9 +121,13 @@ def _new(name: str, flags: dict[str, Any], env: Any, log: dict[str, Any], seed: 
     _specs.refuse_unused(flags, options, name)
     if env is not None:
         return kind.for_env(env, seed=seed, **options)
-    actions = list(dict.fromkeys(log.get("actions", [0])))
-    adversary_actions = list(dict.fromkeys(log.get("adversary_actions", [0])))
-    return kind(None, actions, adversary_actions, seed=seed, **options)
+    sides = _logged_actions(log, "actions", "legal"), _logged_actions(log, "adversary_actions", "adversary_legal")
+    return kind(None, *sides, seed=seed, **options)
+
+
+def _logged_actions(log: dict[str, Any], played: str, legal: str) -> list[Any]:
+    allowed = sorted(set().union(*set(log.get(legal, ()))), key=repr)
+    return list(dict.fromkeys([*log.get(played, [0]), *allowed]))
 
 
 def _resumed(path: Path, name: str | None, flags: dict[str, Any]) -> "rmax.Agent":

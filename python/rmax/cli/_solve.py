@@ -4,8 +4,11 @@ import time
 from pathlib import Path
 from typing import Annotated, Any
 
+import typer
+
 import rmax
 from rmax.cli import _flags, _output
+from rmax.cli._files import FileFlags
 from rmax.cli._games import open_game
 
 _MOST_SHOWN = 20
@@ -13,11 +16,17 @@ _MOST_SHOWN = 20
 
 
 def solve(
+    context: typer.Context,
     game: _flags.Game,
     discount: _flags.Discount = None,
     horizon: _flags.Horizon = None,
     tolerance: Annotated[float, _flags.number("The error allowed in the values.")] = 0.0,
     start: _flags.Start = None,
+    column: _flags.Column = None,
+    labels: _flags.Labels = None,
+    comments: _flags.Comments = None,
+    decimal: _flags.DecimalMark = None,
+    match_case: _flags.MatchCase = False,
     threads: _flags.Threads = None,
     policy: Annotated[Path | None, _flags.file("OUT.csv", "Write the optimal policy.")] = None,
     adversary_policy: Annotated[Path | None, _flags.file("OUT.csv", "Write the adversary's.")] = None,
@@ -37,7 +46,7 @@ def solve(
       rmax solve payoffs.csv
     """
     _output.check_paths([policy, adversary_policy, values], plot, [game])
-    known_game = open_game(game, start)
+    known_game = open_game(game, FileFlags(context))
     assert isinstance(known_game, rmax.Game)
     if horizon is None and discount is None:
         if known_game.n_states > 1 or known_game.to_table()["terminated"].any():

@@ -14,9 +14,18 @@ from rmax import _core
 from rmax._support import checks
 from rmax._support.checks import Flags, Floats
 from rmax._support.pickling import State, public, upgraded, versioned
+from rmax.model import frames
 from rmax.model.labels import Labels, Space
 from rmax.model.names import Names, Sizes
-from rmax.model.outcomes import Entries, Outcomes, entries_from_arrays, outcomes_from_columns
+from rmax.model.outcomes import (
+    Entries,
+    Outcomes,
+    entries_from_arrays,
+    outcomes_from_table,
+    reward_array,
+    start_in,
+    table_of,
+)
 
 Start = Hashable | Mapping[Any, float] | ArrayLike
 """A state, a mapping from states to probabilities, or a probability for each state."""
@@ -55,11 +64,8 @@ class Game:
         actions: Space = None,
         adversary_actions: Space = None,
     ) -> None:
-        reward_array = checks.floats("rewards", rewards)
-        shape = reward_array.shape
-        if len(shape) not in (2, 3) or 0 in shape:
-            raise ValueError(f"rewards must have shape (S, A) or (S, A, B), and not be empty, but has {shape}")
-        sizes = Sizes(*shape)
+        reward_grid = reward_array(frames.in_order("rewards", rewards, states, actions), transitions)
+        sizes = Sizes(*reward_grid.shape)
         names = Names.of(
             sizes.states if states is None else states,
             sizes.actions if actions is None else actions,
@@ -67,13 +73,26 @@ class Game:
         )
         if names.sizes != sizes:
             raise ValueError(f"the labels are for the shape {tuple(names.sizes)}, but rewards has {tuple(sizes)}")
-        entries = entries_from_arrays(reward_array, transitions, termination, legal, adversary_legal)
+        # Other frames follow the labels given or, without those, the rewards' own.
+        own = frames.Grid.of(rewards)
+        rows = own.rows if own and states is None else names.states.sequence
+        columns = own.columns if own and actions is None else names.actions.sequence
+        termination = frames.in_order("termination", termination, rows, columns)
+        legal = frames.in_order("legal", legal, rows, columns)
+        adversary_legal = frames.in_order("adversary_legal", adversary_legal, rows, names.adversary_actions.sequence)
+        entries = entries_from_arrays(reward_grid, transitions, termination, legal, adversary_legal)
         vars(self).update(_native=_build(entries, names, names.states[0] if start is None else start), _names=names)
 
     @staticmethod
     def from_matrix(payoffs: ArrayLike, *, actions: Space = None, adversary_actions: Space = None) -> "Game":
-        """The repeated game in which the agent picks a row of `payoffs` and the adversary a column."""
-        matrix = checks.floats("payoffs", payoffs)
+        """The repeated game in which the agent picks a row of `payoffs` and the adversary a column.
+
+        A data frame brings its labels.
+        """
+        if grid := frames.Grid.of(payoffs):
+            actions = grid.rows if actions is None else actions
+            adversary_actions = grid.columns if adversary_actions is None else adversary_actions
+        matrix = checks.floats("payoffs", frames.in_order("payoffs", payoffs, actions, adversary_actions))
         if matrix.ndim != 2 or matrix.size == 0:
             raise ValueError(f"payoffs must be a matrix that is not empty, but has shape {matrix.shape}")
         if not np.isfinite(matrix).all():
@@ -84,7 +103,7 @@ class Game:
 
     @staticmethod
     def from_table(
-        columns: Mapping[str, Any],
+        columns: Any,
         *,
         start: Start = None,
         states: Space = None,
@@ -94,12 +113,14 @@ class Game:
         """The game of a mapping or a data frame with a row per outcome.
 
         The columns are `state`, `action`, `next_state`, `probability` and `reward`, and optionally
-        `adversary_action` and `terminated`. Labels are any hashable values: integers are put in rising order, and
-        others in order of appearance, unless `states`, `actions` or `adversary_actions` lists them. An action
-        without rows is illegal, and a state without rows ends the episode. The default start is the first row's state.
+        `adversary_action`, `terminated` and `start_probability`, by these names or their usual others. Labels are any
+        hashable values: integers are put in rising order, and others in order of appearance, unless `states`,
+        `actions` or `adversary_actions` lists them. An action without rows is illegal, and a state without rows ends
+        the episode. Without a `start` or its column, the first row's state is the start.
         """
-        outcomes, names = outcomes_from_columns(columns, states, actions, adversary_actions)
-        return game_from_outcomes(outcomes, names, names.states[int(outcomes.state[0])] if start is None else start)
+        table = table_of(columns)
+        outcomes, names = outcomes_from_table(table, states, actions, adversary_actions)
+        return game_from_outcomes(outcomes, names, start_in(table, outcomes, names) if start is None else start)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a Game never changes, so {name} cannot be set")
@@ -257,6 +278,7 @@ def _build(entries: Entries, names: Names, start: Start) -> _core.Game:
 
 
 def _distribution(states: Labels, start: Start) -> Floats:
+    start = frames.as_mapping("start", start)
     is_label = isinstance(start, tuple) and start in (states.items or ())
     if not is_label and (isinstance(start, list | tuple) or getattr(start, "ndim", 0) > 0):
         return checks.floats("start", cast(ArrayLike, start), (len(states),))

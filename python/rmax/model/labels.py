@@ -279,18 +279,21 @@ class Labels:
             and set(self.sequence) == {0, 1}
         )
 
-    def translation(self, game_labels: "Labels", owner: str) -> Indices | None:
+    def translation(
+        self, game_labels: "Labels", owner: str, needed: Callable[[], Any] = lambda: True
+    ) -> Indices | None:
         """For each of a game's labels its index here, or `NOWHERE`. `None` if the indices agree already.
 
-        Plain numbers stand for positions, so they fit any labels that are as many.
+        Plain numbers stand for positions, so they fit any labels that are as many. Unless these labels grow, they
+        must have those of the game's that `needed` marks.
         """
         if self.items is None and len(self) != len(game_labels):
             raise ValueError(f"{owner} has {len(self)} {self.kind}s, but the game has {len(game_labels)}")
         if self.items is None or self.items is game_labels.items:
             return None
         found = np.array([self._positions.get(label, NOWHERE) for label in game_labels.sequence], np.uint32)
-        if not self.grows and NOWHERE in found:
-            raise ValueError(f"{owner} does not have the game's {self.kind} {game_labels[int(found.argmax())]!r}")
+        if not self.grows and NOWHERE in found and (lacking := (found == NOWHERE) & needed()).any():
+            raise ValueError(f"{owner} does not have the game's {self.kind} {game_labels[int(lacking.argmax())]!r}")
         return None if np.array_equal(found, np.arange(len(game_labels))) else found
 
     def shortcuts(self) -> Shortcuts:

@@ -1,6 +1,7 @@
 """The two ways to write a game down, arrays and a table of outcomes, each turned into the core's entries."""
 
 from collections.abc import Hashable, Mapping
+from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -10,8 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 from rmax._core import NOWHERE
 from rmax._support import checks
 from rmax._support.checks import Flags, Floats, Indices
+from rmax.model import frames
+from rmax.model.columns import BY_NAME, GAME_COLUMNS, positions, suspected
+from rmax.model.frames import Coded
 from rmax.model.labels import Labels, Space, as_list, is_missing
 from rmax.model.names import Names, Sizes
+
+_LabelColumn = NDArray[Any] | list[Any] | Coded
+_REQUIRED = "state", "action", "next_state", "probability", "reward"
+_TOOLBOX = "for arrays in pymdptoolbox's forms, use Game.from_mdptoolbox(P, R)"
 
 
 class Entries(NamedTuple):
@@ -69,6 +77,34 @@ class Outcomes(NamedTuple):
         )
 
 
+def reward_array(rewards: Any, transitions: Any) -> Floats:
+    """The rewards (S, A) or (S, A, B). Other libraries' forms are named, since their obvious cures are wrong."""
+    for name, value in {"rewards": rewards, "transitions": transitions}.items():
+        is_list = isinstance(value, list | tuple) or (
+            isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1
+        )
+        if is_list and len(value) and hasattr(value[0], "tocsr"):
+            raise TypeError(
+                f"{name} is a list of sparse matrices, which stacking would put in the wrong order; {_TOOLBOX}"
+            )
+    array = checks.floats("rewards", rewards)
+    if array.ndim not in (2, 3) or 0 in array.shape:
+        advice = f"; {_TOOLBOX}" if array.ndim == 1 else ""
+        raise ValueError(
+            f"rewards must have shape (S, A) or (S, A, B), and not be empty, but has {array.shape}{advice}"
+        )
+    if array.ndim == 3 and array.shape[2] in array.shape[:2] and array.shape[2] > 1:
+        is_sparse = hasattr(transitions, "tocsr")
+        shape = transitions.shape if is_sparse else checks.real_array("transitions", transitions).shape
+        if shape == ((array.shape[0] * array.shape[1], array.shape[2]) if is_sparse else array.shape):
+            raise ValueError(
+                f"rewards of shape {array.shape} seem to depend on the next state, but their third axis is the "
+                "adversary's action; give (transitions * rewards).sum(axis=2), their expectation, or give both "
+                "as (A, S, S) to Game.from_mdptoolbox(P, R)"
+            )
+    return array
+
+
 def entries_from_arrays(
     rewards: Floats,
     transitions: Any,
@@ -91,8 +127,14 @@ def entries_from_arrays(
     ends = None if termination is None else checks.floats("termination", termination, rewards.shape).ravel()[kept]
     read_rows = _sparse_rows if hasattr(transitions, "tocsr") else _dense_rows
     offsets, next_states, probabilities = read_rows(transitions, rewards.shape, kept)
+    kept_keys = keys.reshape(-1, 3)[kept]
+    if (is_empty := (offsets[1:] == offsets[:-1]) & (True if ends is None else ends == 0)).any():
+        raise ValueError(
+            f"transitions{kept_keys[is_empty.argmax(), : rewards.ndim].tolist()} sums to 0; if the action cannot be "
+            "played there, say so with legal=, and only if it ends the episode, with termination="
+        )
     return Entries(
-        keys=keys.reshape(-1, 3)[kept].ravel(),
+        keys=kept_keys.ravel(),
         offsets=offsets.astype(np.int64),
         next_states=next_states.astype(np.uint32),
         probabilities=checks.floats("transitions", probabilities),
@@ -119,7 +161,7 @@ def _dense_rows(transitions: ArrayLike, shape: tuple[int, ...], kept: slice | Fl
     dense = checks.real_array("transitions", transitions)
     if dense.shape != (expected := (*shape, shape[0])):
         by_action = len(shape) == 2 and dense.shape == (shape[1], shape[0], shape[0])
-        advice = "; it looks like (A, S, S), so pass transitions.swapaxes(0, 1)" if by_action else ""
+        advice = f"; it looks like (A, S, S), so pass transitions.swapaxes(0, 1), or, {_TOOLBOX}" if by_action else ""
         raise ValueError(f"transitions must have shape {expected}, not {dense.shape}{advice}")
     rows = dense.reshape(-1, shape[0])[kept]
     cells = np.flatnonzero(rows != 0)
@@ -127,44 +169,76 @@ def _dense_rows(transitions: ArrayLike, shape: tuple[int, ...], kept: slice | Fl
     return offsets, cells % shape[0], rows.ravel()[cells]
 
 
-def outcomes_from_columns(
-    columns: Mapping[str, Any], states: Space, actions: Space, adversary_actions: Space
-) -> tuple[Outcomes, Names]:
-    """The outcomes of a table with any labels. Labels that are left as `None` are taken from the table."""
-    if not hasattr(columns, "keys"):
+def table_of(columns: object) -> dict[str, Any]:
+    """The checked columns of a mapping or a data frame, under rmax's names, for `outcomes_from_table`."""
+    if (given := frames.columns_of(columns)) is None:
         raise TypeError(f"columns must be a mapping or a data frame, not {type(columns).__name__}")
-    given = set(columns.keys())
-    if missing := [name for name in Outcomes._fields if name not in given | {"adversary_action", "terminated"}]:
+    titles = list(given)
+    places = positions(titles, {name: name for name in GAME_COLUMNS}, GAME_COLUMNS)
+    table = {name: given[titles[place]] for name, place in places.items()}
+    if missing := [name for name in _REQUIRED if name not in table]:
         raise ValueError(f"the table lacks the column {missing[0]!r}; it has {sorted(map(str, given))}")
-    table = {name: columns[name] for name in Outcomes._fields if name in given}
+    for title, column in given.items():
+        if name := suspected(title, [name for name in GAME_COLUMNS if name not in table], partial(iter, column)):
+            raise ValueError(f"the column {title!r} is unknown; is it {name!r}? Rename it, or leave it out")
     rows = len(table["state"])
     if rows == 0:
         raise ValueError("the table has no rows")
     for name, column in table.items():
         if len(column) != rows:
             raise ValueError(f"the column {name!r} has {len(column)} rows, but 'state' has {rows}")
-    terminated = checks.flags("terminated", table.get("terminated", np.zeros(rows, bool)), (rows,))
-    state, action, reached = (_column(table[name]) for name in ("state", "action", "next_state"))
-    adversary_action = _column(table.get("adversary_action", np.zeros(rows, int)))
+    table = {name: _checked(name, column, rows) for name, column in table.items()}
+    if "truncated" in table and table["truncated"].any():
+        raise ValueError(f"truncated[{table['truncated'].argmax()}] is set, but a game has no truncation")
     # After a termination the next state means nothing, and may be left empty.
-    successors = reached[~terminated] if isinstance(reached, np.ndarray) else list(compress(reached, ~terminated))
+    reached, goes_on = table["next_state"], ~table.setdefault("terminated", np.zeros(rows, bool))
+    table["next_state"] = reached[goes_on] if isinstance(reached, np.ndarray) else list(compress(reached, goes_on))
+    return table
+
+
+def _checked(name: str, column: Any, rows: int) -> Any:
+    if BY_NAME[name].kind == "label":
+        return _column(column)
+    return (checks.flags if BY_NAME[name].kind == "flag" else checks.floats)(name, column, (rows,))
+
+
+def outcomes_from_table(
+    table: Mapping[str, Any], states: Space, actions: Space, adversary_actions: Space
+) -> tuple[Outcomes, Names]:
+    """The outcomes of a table with any labels. Labels that are left as `None` are taken from the table.
+
+    Its `next_state` has only the rows that are not `terminated`.
+    """
+    terminated = table["terminated"]
+    adversary_action = table.get("adversary_action", np.zeros(len(terminated), np.uint8))
     names = Names.of(
-        _discover(state, successors) if states is None else states,
-        _discover(action) if actions is None else actions,
-        _discover(adversary_action) if adversary_actions is None else adversary_actions,
+        discover(table["state"], table["next_state"]) if states is None else states,
+        discover(table["action"]) if actions is None else actions,
+        discover(adversary_action) if adversary_actions is None else adversary_actions,
     )
-    next_state = np.full(rows, NOWHERE, np.uint32)
-    next_state[~terminated] = _indices(names.states, "next_state", successors)
+    next_state = np.full(len(terminated), NOWHERE, np.uint32)
+    next_state[~terminated] = _indices(names.states, "next_state", table["next_state"])
     outcomes = Outcomes(
-        _indices(names.states, "state", state),
-        _indices(names.actions, "action", action),
+        _indices(names.states, "state", table["state"]),
+        _indices(names.actions, "action", table["action"]),
         _indices(names.adversary_actions, "adversary_action", adversary_action),
         next_state,
-        checks.floats("probability", table["probability"], (rows,)),
-        checks.floats("reward", table["reward"], (rows,)),
+        table["probability"],
+        table["reward"],
         terminated,
     )
     return outcomes, names
+
+
+def start_in(table: Mapping[str, Any], outcomes: Outcomes, names: Names) -> Floats:
+    """The distribution that the column `start_probability` gives or, without that, the first row's state."""
+    start = np.zeros(len(names.states))
+    rows = np.flatnonzero(table.get("start_probability", ()))
+    if rows.size:
+        start[outcomes.state[rows]] = table["start_probability"][rows]
+    else:
+        start[outcomes.state[0]] = 1
+    return start
 
 
 def _column(values: Any) -> NDArray[Any] | list[Any]:
@@ -178,12 +252,12 @@ def _column(values: Any) -> NDArray[Any] | list[Any]:
     return listed
 
 
-def _discover(*columns: NDArray[Any] | list[Any]) -> Space:
+def discover(*columns: _LabelColumn) -> Space:
     """The labels in `columns`: integers in rising order, and any others in the order that they appear."""
     distinct: dict[Hashable, None] = {}
     for column in columns:
         try:
-            distinct |= dict.fromkeys(_distinct(column) if isinstance(column, np.ndarray) else column)
+            distinct |= dict.fromkeys(_distinct(column))
         except TypeError as error:
             raise TypeError(f"labels must be hashable, so use tuples and not lists: {error}") from None
     labels: list[Any] = [label for label in distinct if not is_missing(label)]
@@ -193,13 +267,16 @@ def _discover(*columns: NDArray[Any] | list[Any]) -> Space:
     return len(whole) if whole == list(range(len(whole))) else whole
 
 
-def _distinct(column: NDArray[Any]) -> list[int]:
+def _distinct(column: _LabelColumn) -> list[Any]:
+    if not isinstance(column, np.ndarray):
+        return column.values if isinstance(column, Coded) else column
     is_dense = column.size > 0 and column.min() >= 0 and column.max() <= 4 * column.size
     return as_list(np.flatnonzero(np.bincount(column.astype(np.intp))) if is_dense else np.unique(column))
 
 
-def _indices(labels: Labels, name: str, column: NDArray[Any] | list[Any]) -> Indices:
+def _indices(labels: Labels, name: str, column: _LabelColumn) -> Indices:
+    if isinstance(column, Coded):
+        return _indices(labels, name, column.values).take(column.codes)
     if labels.items is None and isinstance(column, list):
-        # A data frame turns a column of integers into floats as soon as one cell is empty.
-        column = [int(label) if type(label) is float and label.is_integer() else label for label in column]
+        column = frames.whole_if_possible(column)
     return labels.add_all(name, column)

@@ -18,6 +18,7 @@ from rmax._support.pickling import State, public, upgraded, versioned
 from rmax.model.game import Game, names_of, native_game, require_game
 from rmax.model.labels import Labels, Space
 from rmax.model.names import Names
+from rmax.model.policy_tables import is_labelled, policy_array
 
 Support = list[tuple[int, float]]
 """A strategy, as the index and the probability of each action that it plays."""
@@ -31,7 +32,8 @@ class Policy:
     ends. Without calls to `observe`, it always plays its first step.
 
     Args:
-        probabilities: Shape (S, A), or (T, S, A) with `[0]` played first.
+        probabilities: Shape (S, A), or (T, S, A) with `[0]` played first. Or, by label: a data frame (S, A), a series
+            of actions, or a table as `to_table` gives.
         states: Labels, in place of `0 .. S - 1`. `actions` is alike.
         seed: For the draws of `act`.
     """
@@ -50,6 +52,7 @@ class Policy:
         actions: Space = None,
         seed: int | None = None,
     ) -> None:
+        probabilities, states, actions = policy_array(probabilities, states, actions)
         array = checks.floats("probabilities", probabilities)
         if array.ndim not in (2, 3) or array.size == 0:
             raise ValueError(f"a policy must have shape (S, A) or (T, S, A), and not be empty, but has {array.shape}")
@@ -133,6 +136,23 @@ class Policy:
         names = names_of(game)
         fitted = fit_policy(self, game, adversary=False)
         return policy_from_native(fitted, names.states, names.actions, self.discount, self._seed)
+
+    def to_table(self) -> dict[str, NDArray[Any]]:
+        """The columns `state`, `action` and `probability`, with a row for each action that is played.
+
+        With a horizon above 1, `step` comes first.
+        """
+        # The dense array of a long horizon might not fit in memory.
+        rows = [
+            (step, state, action, probability)
+            for step in range(self.horizon or 1)
+            for state in range(len(self._states))
+            for action, probability in self._native.strategy(state, step)
+        ]
+        cells = np.array(rows, float).reshape(-1, 4)
+        step, state, action = cells[:, :3].astype(np.int64).T
+        columns = {"state": self._states.take(state), "action": self._actions.take(action), "probability": cells[:, 3]}
+        return {"step": step} | columns if (self.horizon or 1) > 1 else columns
 
     def _support(self, state: Any, legal: Any, step: int | None) -> tuple[Labels, Support]:
         """The strategy, and the labels that its indices refer to."""
@@ -219,8 +239,12 @@ def fit_policy(policy: Policy, game: Game, *, adversary: bool) -> _core.Policy:
     owner = "the adversary's policy" if adversary else "the policy"
     names = names_of(game)
     states, actions = policy_labels(policy)
-    state_in_policy = states.translation(names.states, owner)
-    action_in_policy = actions.translation(names.adversary_actions if adversary else names.actions, owner)
+    state_in_policy = states.translation(names.states, owner, lambda: game.legal.any(axis=1))
+    game_actions = names.adversary_actions if adversary else names.actions
+    # It need not have the actions that it never plays, as long as all of its own are the game's.
+    action_in_policy = actions.translation(
+        game_actions, owner, lambda: not set(actions.sequence) <= set(game_actions.sequence)
+    )
     action_in_game = None
     if action_in_policy is not None:
         is_shared = action_in_policy != _core.NOWHERE
@@ -236,11 +260,11 @@ def dense_strategy(support: Support, n_actions: int) -> Floats:
     return strategy
 
 
-def as_policy(name: str, policy: object, kinds: str = "a Policy") -> Policy:
+def as_policy(name: str, policy: Any, kinds: str = "a Policy") -> Policy:
     """`policy` itself, or the `Policy` of an array of probabilities. `kinds` is what an error says that it may be."""
     if isinstance(policy, Policy):
         return policy
-    if not isinstance(policy, list | tuple | np.ndarray):
+    if not isinstance(policy, list | tuple | np.ndarray) and not is_labelled(policy):
         advice = "; pass its .policy()" if isinstance(policy, _core.Agent) else ""
         if hasattr(policy, "adversary_policy"):
             advice = "; pass its .adversary_policy" if name == "adversary" else "; pass its .policy"

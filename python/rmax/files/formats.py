@@ -1,0 +1,191 @@
+"""A file's format is known by its suffix. Each is read through its own library, or refused by name."""
+
+import csv
+import importlib
+import io
+import json
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from rmax._support.atomic import Location
+from rmax._support.extras import require
+from rmax.model import frames
+
+Columns = dict[Any, Any]
+Source = Iterator[str] | Columns
+"""Lines of text, or columns by title."""
+
+LOG = logging.getLogger("rmax.files")
+"""Says what was ignored, at the level INFO."""
+
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+_LARGEST_FILE = 2**30
+
+_REFUSED = {
+    ".tra .lab .srew .trew .rew .sta .drn": "a model in the explicit format of Storm or PRISM",
+    ".prism .nm .pm .jani": "a PRISM or JANI model",
+    ".pomdp .mdp .pomdpx": "a model in Cassandra's POMDP format, or in POMDPX",
+    ".rddl .pddl .ppddl .spudd": "a planning domain",
+    ".efg": "a Gambit game in extensive form, which from_openspiel takes from pyspiel.load_efg_game",
+    ".h5 .hdf5 .hdf": "an HDF5 file",
+    ".mat": "a MATLAB file",
+    ".rds .rda .rdata": "an R data file",
+    ".pkl .pickle .pt .pth .joblib": "a pickle, which could run code",
+    ".rmax": "a checkpoint, which load opens",
+    ".zip .tar .tgz .7z .zst": "an archive",
+    ".db .sqlite .sqlite3 .duckdb": "a database",
+    ".xml .html .yaml .yml .toml .pdf .docx .numbers": "a document",
+}
+_NAMES = {suffix: name for suffixes, name in _REFUSED.items() for suffix in suffixes.split()}
+
+
+def is_other_format(suffix: str) -> bool:
+    return suffix in _NAMES or suffix in _READERS
+
+
+@contextmanager
+def opened(path: Location | Any) -> Iterator[Source]:
+    """What a file or a data frame holds. Whatever is found wrong with a file gets its name."""
+    if not isinstance(path, str | os.PathLike):
+        if (columns := frames.columns_of(path)) is None:
+            raise TypeError(f"path must be a file's path or a data frame, not {type(path).__name__}")
+        yield columns
+        return
+    if (size := Path(path).stat().st_size) > _LARGEST_FILE:
+        raise MemoryError(f"{path}: {size} bytes is above the limit of {_LARGEST_FILE}; use Game.from_table or arrays")
+    try:
+        with Path(path).open("rb") as file:
+            yield _source(file, Path(path))
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _source(file: IO[bytes], path: Path) -> Source:
+    suffix = path.suffix.lower()
+    # Release 0.1.0 wrote CSV under any name that it was given.
+    if file.peek(7).startswith(b"state,"):  # type: ignore[attr-defined]
+        return _lines(file)
+    if suffix in COMPRESSIONS:
+        with _library_errors(suffix):
+            content = importlib.import_module(COMPRESSIONS[suffix]).open(file).read(_LARGEST_FILE + 1)
+        if len(content) > _LARGEST_FILE:
+            raise MemoryError(f"{path}: unpacked, it is above the limit of {_LARGEST_FILE} bytes")
+        file, suffix = io.BytesIO(content), Path(path.stem).suffix.lower()
+    if suffix in _NAMES:
+        advice = "save it as CSV, or pass its columns as a data frame"
+        raise ValueError(f"by its suffix {suffix} this is {_NAMES[suffix]}; that is not read here, so {advice}")
+    if suffix not in _READERS:
+        return _lines(file)
+    with _library_errors(suffix):
+        return _READERS[suffix](file)
+
+
+@contextmanager
+def _library_errors(suffix: str) -> Iterator[None]:
+    try:
+        yield
+    except (ImportError, MemoryError):
+        raise
+    except Exception as error:  # Each library has errors of its own for a damaged file.
+        raise ValueError(f"it cannot be read as a {suffix} file: {error}") from None
+
+
+def _lines(file: IO[bytes]) -> Iterator[str]:
+    with io.TextIOWrapper(file, encoding="utf-8-sig", newline="") as text:
+        try:
+            yield from text
+        except UnicodeDecodeError:
+            file.seek(0)
+            line = next(line for line, raw in enumerate(file, 1) if raw.decode(errors="ignore").encode() != raw)
+            raise ValueError(f"line {line} is not UTF-8 text; save the file as CSV UTF-8") from None
+
+
+def _as_lines(rows: Any) -> Iterator[str]:
+    text = io.StringIO(newline="")
+    csv.writer(text, delimiter="\t").writerows(rows)
+    text.seek(0)
+    return text
+
+
+def _workbook(file: IO[bytes]) -> Source:
+    book = require("python_calamine", "excel").CalamineWorkbook.from_filelike(file)
+    sheets = {
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+        for name in book.sheet_names
+    }
+    filled = [name for name, rows in sheets.items() if rows]
+    if len(filled) != 1:
+        raise ValueError(f"it must have one sheet with cells, but has {filled}; save that one alone")
+    return _as_lines(map(frames.whole_if_possible, sheets[filled[0]]))
+
+
+def _parquet(file: IO[bytes]) -> Source:
+    return _arrow_columns(require("pyarrow.parquet", "arrow").ParquetFile(file).read())
+
+
+def _feather(file: IO[bytes]) -> Source:
+    return _arrow_columns(require("pyarrow.ipc", "arrow").open_file(file).read_all())
+
+
+def _arrow_columns(table: Any) -> Columns:
+    columns = frames.columns_of(table) or {}
+    return {title: column for title, column in columns.items() if not title.startswith("__index_level_")}
+
+
+def _json(file: IO[bytes]) -> Source:
+    content = json.load(file)
+    if isinstance(content, list):
+        return _as_lines(content) if all(isinstance(row, list) for row in content) else _records(content)
+    if not isinstance(content, dict) or not all(isinstance(column, list | dict) for column in content.values()):
+        raise ValueError("it must hold a list of rows, or an object of columns")
+    if all(isinstance(column, list) for column in content.values()):
+        return content
+    rows = dict.fromkeys(row for column in content.values() for row in column)  # As pandas writes it.
+    return {title: [column.get(row) for row in rows] for title, column in content.items()}
+
+
+def _json_lines(file: IO[bytes]) -> Source:
+    return _records([json.loads(line) for line in file if line.strip()])
+
+
+def _records(records: list[Any]) -> Columns:
+    if not all(isinstance(record, dict) for record in records):
+        raise ValueError("each row must be an object")
+    titles = dict.fromkeys(title for record in records for title in record)
+    return {title: [record.get(title) for record in records] for title in titles}
+
+
+def _numpy(file: IO[bytes]) -> Source:
+    content = np.load(file, allow_pickle=False)
+    if (columns := frames.columns_of(content)) is not None:
+        return columns
+    if content.ndim != 2:
+        raise ValueError(f"a payoff matrix has two axes, but this has the shape {content.shape}")
+    return _as_lines([["", *range(content.shape[1])], *([i, *row] for i, row in enumerate(content.tolist()))])
+
+
+def _gambit(file: IO[bytes]) -> Source:
+    game = require("pyspiel", "openspiel").load_nfg_game(file.read().decode("utf-8-sig"))
+    if game.num_players() != 2:
+        raise ValueError(f"it has {game.num_players()} players, not 2")
+    payoffs = np.array(game.row_utilities())
+    if np.ptp(payoffs + game.col_utilities()) > 1e-9 * np.abs(payoffs).max():
+        raise ValueError("the two players' payoffs do not have a constant sum, so the game is not zero-sum")
+    return _as_lines([["", *range(payoffs.shape[1])], *([i, *row] for i, row in enumerate(payoffs.tolist()))])
+
+
+_READERS: dict[str, Callable[[IO[bytes]], Source]] = {
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], _workbook),
+    **dict.fromkeys([".parquet", ".pq"], _parquet),
+    **dict.fromkeys([".feather", ".arrow"], _feather),
+    **dict.fromkeys([".jsonl", ".ndjson"], _json_lines),
+    **dict.fromkeys([".npy", ".npz"], _numpy),
+    ".json": _json,
+    ".nfg": _gambit,
+}

@@ -1,0 +1,100 @@
+"""A game from a file."""
+
+import os
+from typing import Any, Literal
+
+import numpy as np
+
+from rmax._support.atomic import Location
+from rmax.files import cells, slips
+from rmax.files.formats import opened
+from rmax.files.matrices import matrix_game
+from rmax.files.options import Options, require_choice
+from rmax.files.tables import Table, read_table
+from rmax.model.columns import GAME_COLUMNS, Renaming, checked_renaming
+from rmax.model.game import Game, Start, game_from_outcomes
+from rmax.model.names import Names
+from rmax.model.outcomes import Outcomes, outcomes_from_table, start_in
+
+_SUM_SLACK = 2e-6
+"""What the core allows a sum of probabilities to be off by."""
+
+
+def read_game(
+    path: Location | Any,
+    *,
+    start: Start = None,
+    columns: Renaming | None = None,
+    labels: Literal["none", "rows", "columns", "both"] | None = None,
+    comments: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    match_case: bool = False,
+) -> Game:
+    """Read a game from a file or a data frame: a table with a row per outcome, or the matrix of a repeated game.
+
+    The columns are `state`, `action`, `next_state`, `probability` and `reward`, and optionally `adversary_action`,
+    `terminated` and `start_probability`. An action without rows is illegal, and a state without rows ends the episode.
+    A file with two readings is refused, with the option that settles it.
+
+    Args:
+        start: In place of the file's `start_probability` or, without that, the state of its first row.
+        columns: What a column holds, by its title, such as `{"pos": "state"}`. `None` sets one aside.
+        labels: Which sides of a payoff matrix have labels.
+        comments: Whether a full row that starts with `#` is a comment.
+        decimal: The decimal mark.
+        match_case: Whether labels that differ only in their case are meant to.
+    """
+    options = Options(checked_renaming(columns), comments, decimal, match_case)
+    require_choice("labels", labels, None, "none", "rows", "columns", "both")
+    name = path if isinstance(path, str | os.PathLike) else "the table"
+    with opened(path) as source:
+        table = read_table(source, GAME_COLUMNS, options)
+        if not isinstance(table, Table):
+            return matrix_game(table, name, start, labels, options)
+        table.require("state", "action", "next_state")
+        if "probability" not in table.titles and not table.others:
+            raise ValueError(f"{table.heading}a game needs a probability column; without one, this is a log of steps")
+        table.require("probability", "reward")
+        table.leave_others([*GAME_COLUMNS, "legal"], name)
+        return _table_game(table, start)
+
+
+def _table_game(table: Table, start: Start) -> Game:
+    if (truncated := table.flags("truncated")).any():
+        raise ValueError(f"{table.place(int(truncated.argmax()))}: a game has no truncation; use terminated")
+    probability = table.numbers["probability"]
+    if probability[row := int((probability < 0).argmax())] < 0:
+        raise table.fault("probability", row, f"{probability[row]:g}", "is negative")
+    terminated = table.flags("terminated")
+    state, reached = table.labels({"state": None, "next_state": ~terminated})
+    slips.refuse_alike_states(table, state, reached, ~terminated, is_log=False)
+    columns: dict[str, Any] = {"state": state, "next_state": reached, "terminated": terminated, **table.numbers}
+    for name in ["action", "adversary_action"] if table.has_adversary() else ["action"]:
+        (columns[name],) = table.labels({name: None})
+        slips.refuse_alike_actions(table, name, columns[name])
+    outcomes, names = outcomes_from_table(columns, None, None, None)
+    if isinstance(start, str) and start not in state.values:  # The command line has only text.
+        start = next(
+            (label for label in (*cells.labels([start]), cells.literal(start)) if label in state.values), start
+        )
+    try:
+        return game_from_outcomes(outcomes, names, start_in(columns, outcomes, names) if start is None else start)
+    except ValueError:
+        _refuse_wrong_sums(table, outcomes, names)
+        raise
+
+
+def _refuse_wrong_sums(table: Table, outcomes: Outcomes, names: Names) -> None:
+    """The game would name an entry, and the user wants its line."""
+    entry = np.unique(np.ravel_multi_index(outcomes.entry, names.sizes), return_inverse=True)[1]
+    totals = np.bincount(entry, outcomes.probability)[entry]
+    is_wrong = abs(totals - 1) > _SUM_SLACK
+    if is_wrong[row := int(is_wrong.argmax())]:
+        total = totals[row]
+        place = f"state {names.states[int(outcomes.state[row])]!r}, action {names.actions[int(outcomes.action[row])]!r}"
+        if table.has_adversary():
+            place += f", adversary_action {names.adversary_actions[int(outcomes.adversary_action[row])]!r}"
+        advice = "; an illegal action has no rows" if total == 0 else ""
+        raise ValueError(
+            f"{table.place(row)}: the probabilities of {place} sum to {total:.9g}, not to 1{advice}"
+        ) from None

@@ -1,0 +1,165 @@
+"""Logged steps from a file."""
+
+import math
+import os
+from collections.abc import Collection, Hashable
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rmax._support.atomic import Location
+from rmax._support.checks import Flags
+from rmax.files import cells, slips
+from rmax.files import ends as endings
+from rmax.files.formats import LOG, opened
+from rmax.files.options import Options
+from rmax.files.tables import Table, read_table
+from rmax.model.columns import BY_NAME, COLUMNS, Renaming, checked_renaming, how_to_name, is_bookkeeping
+from rmax.model.frames import Coded
+from rmax.model.game import Game, names_of, require_game
+
+_WANTED = [column.name for column in COLUMNS if column.argument] + ["episode", "probability"]
+_SIDES = {"action": "legal", "adversary_action": "adversary_legal"}
+
+
+def read_log(
+    path: Location | Any,
+    game: Game | None = None,
+    *,
+    columns: Renaming | None = None,
+    ends: Literal["rowless", "episodes", "none"] | Collection[Hashable] | None = None,
+    comments: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    match_case: bool = False,
+) -> dict[str, Any]:
+    """Read logged steps from a file or a data frame, for `agent.observe_many(**read_log(path))`.
+
+    The columns are `state`, `action`, `reward` and `next_state`, and optionally `adversary_action`, `terminated`,
+    `truncated`, `episode`, `legal` and `adversary_legal`. The options that are not below are those of `read_game`.
+
+    Args:
+        game: The game that was played, if it is known. It supplies the labels, the legal actions and the ends.
+        ends: What terminates an episode, if no column says: reaching one of these states, reaching a `"rowless"`
+            one, the last step of each of the `"episodes"`, or `"none"`.
+    """
+    options = Options(checked_renaming(columns), comments, decimal, match_case)
+    if game is not None:
+        require_game(game)
+    name = path if isinstance(path, str | os.PathLike) else "the log"
+    with opened(path) as source:
+        table = read_table(source, _WANTED, options)
+        if not isinstance(table, Table):
+            raise ValueError(
+                "there is no header that names the columns state, action, reward and next_state; "
+                f"name them with {how_to_name('TITLE', 'state')}"
+            )
+        table.require("state", "action", "reward")
+        _set_propensities_aside(table)
+        table.leave_others([name for name in _WANTED if name != "terminated" or ends is None], name)
+        log = _steps(table, game, ends, name)
+        return {BY_NAME[name].argument or name: column for name, column in log.items()}
+
+
+def _set_propensities_aside(table: Table) -> None:
+    """A log's probability is that of the action. One that sums to 1 over each entry's rows is a game's."""
+    if "probability" in table.titles:
+        title = table.titles.pop("probability")
+        keys = [table.coded[name].codes for name in ("state", *_SIDES) if name in table.coded]
+        entry = np.unique(np.stack(keys, axis=1), axis=0, return_inverse=True)[1].ravel()
+        if np.isclose(np.bincount(entry, table.numbers.pop("probability")), 1, atol=0.02).mean() > 0.5:
+            advice = f"if it is a log, give {how_to_name(title, None)}"
+            raise ValueError(f"{table.heading}by its column {title!r} this is a game, not a log of steps; {advice}")
+        table.others[title] = []
+
+
+def _steps(table: Table, game: Game | None, ends: Any, source: object) -> dict[str, Any]:
+    terminated, truncated = endings.marked(table, ends)
+    has_next = np.ones_like(terminated)
+    if "next_state" not in table.titles:
+        has_next = _take_next_states_from_next_rows(table, terminated, truncated, ends)
+    goes_on = ~terminated & has_next
+    state, reached = table.labels({"state": None, "next_state": goes_on}, game.states if game else None)
+    if game is None:
+        slips.refuse_alike_states(table, state, reached, goes_on, is_log=True)
+    # What follows a termination is ignored, so the step's own state stands in for it.
+    codes = state.codes.copy()
+    codes[goes_on] = reached.codes + len(state.values)
+    reached = Coded(state.values + reached.values, codes)
+    log: dict[str, Any] = {"state": state.array(), "next_state": reached.array(), **table.numbers}
+    for name, legal in _SIDES.items():
+        if name == "action" or table.has_adversary() or (game and game.n_adversary_actions > 1):
+            table.require(name)
+            known = getattr(game, name + "s", None)
+            (played,) = table.labels({name: None}, known)
+            if game is None:
+                slips.refuse_alike_actions(table, name, played)
+            log[name] = played.array()
+            if legal in table.titles:
+                log[legal] = _legal_sets(table, legal, played, known)
+    if game is None:
+        terminated |= endings.by_state(table, state, reached, truncated | ~has_next, ends)
+    else:
+        terminated |= endings.by_state(table, state, reached, truncated, "none" if ends is None else ends)
+        terminated |= _apply_rules(log, game, table, knows_ends="terminated" in table.titles or ends is not None)
+    log |= {"terminated": terminated, "truncated": truncated}
+    if not has_next.all():
+        LOG.info("%s: ignored %d steps whose next state is not logged", source, (~has_next).sum())
+        truncated[:-1] |= ~has_next[1:] & ~terminated[:-1]
+        log = {name: column[has_next] for name, column in log.items()}
+    return log
+
+
+def _take_next_states_from_next_rows(table: Table, terminated: Flags, truncated: Flags, ends: Any) -> Flags:
+    """As D4RL and d3rlpy keep logs. Returns the rows that are whole steps: the last before a cut is not."""
+    unknown = [title for title in table.others if not is_bookkeeping(title) and title not in table.options.columns]
+    if unknown or not ("terminated" in table.titles or ends == "episodes"):
+        table.require("next_state")
+    has_next = terminated | ~truncated
+    has_next[-1] = terminated[-1]
+    if "episode" in table.coded:
+        episode = table.coded["episode"].codes
+        if (is_mixed := (episode[1:] != episode[:-1]) & ~(terminated | truncated)[:-1]).any():
+            place = table.place(int(is_mixed.argmax()))
+            raise ValueError(f"{place}: without a next_state column, each episode's rows must be together and in order")
+    state = table.coded["state"]
+    table.coded["next_state"] = Coded(state.values, np.roll(state.codes, -1))
+    return has_next
+
+
+def _legal_sets(table: Table, name: str, played: Coded, known: Any) -> NDArray[Any]:
+    """Each step's legal actions as a set, from masks or from lists of actions."""
+    column = table.coded[name]
+    lists: list[Any] = [cells.as_tuple(cell.strip()) if isinstance(cell, str) else cell for cell in column.values]
+    for cell, items in zip(column.values, lists, strict=True):
+        if not isinstance(items, tuple):
+            raise table.fault(name, column.first_row(cell), cell, "must be a mask or a list of actions, in brackets")
+    if len(set(map(len, lists))) == 1 and all(item in (0, 1) for items in lists for item in items):
+        actions = range(len(lists[0])) if known is None else known
+        if len(actions) != len(lists[0]):
+            raise table.fault(name, 0, column.values[column.codes[0]], f"must have {len(actions)} flags")
+        lists = [[action for action, is_legal in zip(actions, mask, strict=True) if is_legal] for mask in lists]
+    sets = Coded(list(map(frozenset, lists)), column.codes).array()
+    for row, (action, legal) in enumerate(zip(played.array().tolist(), sets, strict=True)):
+        if action not in legal:
+            raise table.fault(
+                name, row, column.values[column.codes[row]], f"does not allow {action!r}, which was played"
+            )
+    return sets
+
+
+def _apply_rules(log: dict[str, Any], game: Game, table: Table, *, knows_ends: bool) -> Flags:
+    """Adds the game's legal actions to the log, and returns the steps that terminate by its rules."""
+    names = names_of(game)
+    states, reached = (names.states.add_all(name, log[name]) for name in ("state", "next_state"))
+    entry = [states]
+    for (name, legal), labels in zip(_SIDES.items(), (names.actions, names.adversary_actions), strict=True):
+        entry.append(labels.add_all(name, log[name]) if name in log else np.zeros_like(states))
+        mask = getattr(game, legal)
+        if not (is_legal := mask[states, entry[-1]])[row := int(is_legal.argmin())]:
+            action, state = labels[int(entry[-1][row])], names.states[int(states[row])]
+            raise table.fault(name, row, action, f"is not legal in state {state!r}")
+        if game.n_entries != math.prod(names.sizes):
+            log[legal] = mask[states]
+    is_rowless: Flags = ~np.take(game.legal.any(axis=1), reached)
+    return is_rowless if knows_ends else is_rowless | endings.by_rules(table, game, entry, reached)

@@ -1,0 +1,50 @@
+"""Labels that differ only by what may be a slip of the pen, and so would split a state or an action in silence."""
+
+from collections.abc import Hashable, Iterable, Iterator
+
+import numpy as np
+
+from rmax._support.checks import Flags
+from rmax.files.cells import folded
+from rmax.files.tables import Table
+from rmax.model.frames import Coded
+
+_ADVICE = "spell them alike or, if they do differ, give match_case=True (--match-case)"
+
+
+def refuse_alike_states(table: Table, states: Coded, reached: Coded, goes_on: Flags, *, is_log: bool) -> None:
+    """`reached` has the rows where the episode `goes_on`. A table's rows vouch for a state that it also reaches."""
+    if _is_exact(table, "state", [*states.values, *reached.values]):
+        return
+    live, met = set(states.values), set(reached.values)
+    for first, second in _alike([*states.values, *reached.values]):
+        if second not in live:
+            row = np.flatnonzero(goes_on)[reached.first_row(second)]
+            problem = f"has no rows, but {first!r} has" if first in live else f"is much like {first!r}"
+            raise table.fault("next_state", int(row), second, f"{problem}; {_ADVICE}")
+        if not table.is_written and not _are_letters(first, second) and (is_log or not {first, second} <= met):
+            raise table.fault("state", states.first_row(second), second, f"is much like {first!r}; {_ADVICE}")
+
+
+def refuse_alike_actions(table: Table, name: str, actions: Coded) -> None:
+    if table.is_written or _is_exact(table, name, actions.values):
+        return
+    for first, second in _alike(actions.values):
+        if not _are_letters(first, second):
+            raise table.fault(name, actions.first_row(second), second, f"is much like {first!r}; {_ADVICE}")
+
+
+def _is_exact(table: Table, name: str, labels: list[Hashable]) -> bool:
+    return table.options.match_case or table.is_literal(name) or str not in set(map(type, labels))
+
+
+def _alike(labels: Iterable[Hashable]) -> Iterator[tuple[Hashable, Hashable]]:
+    firsts: dict[Hashable, Hashable] = {}
+    for label in dict.fromkeys(labels):
+        if (first := firsts.setdefault(folded(label), label)) != label:
+            yield first, label
+
+
+def _are_letters(first: Hashable, second: Hashable) -> bool:
+    """`a` and `A` are two symbols, as are `1` and `1.000`. It is words that people spell in two ways."""
+    return len(str(first)) == 1 or len(str(second)) == 1

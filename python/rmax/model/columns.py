@@ -1,0 +1,161 @@
+"""The columns of tables and logs, and the names that they go by."""
+
+import difflib
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+Renaming = Mapping[Any, str | None]
+"""For a column's title, what it holds, or `None` to set it aside."""
+
+
+class Column(NamedTuple):
+    name: str
+    kind: Literal["label", "number", "flag", "set"]
+    synonyms: str = ""
+    """As `spelling` gives them. Plurals need no mention."""
+    hint: str | None = None
+    """A pattern for the titles that may mean this column, and so are asked about."""
+    in_games: bool = True
+    argument: str | None = None
+    """The argument of `observe_many` that a log's column becomes."""
+    empty: str = ""
+    """What an empty cell of numbers stands for, if it may be empty."""
+
+
+COLUMNS = [
+    Column(
+        "state",
+        "label",
+        "s st idstatefrom from fromstate statefrom startstate currentstate stateid obs observation",
+        argument="states",
+    ),
+    Column("action", "label", "a act idaction actionid agentaction", argument="actions"),
+    Column(
+        "adversary_action",
+        "label",
+        "b idoutcome adversary opponent opponentaction oppaction advaction enemyaction",
+        hint=r"^(opp(?!ort)|adv(?!an)|enemy|rival|foe|their|other(act|move|player))|(player|agent|^p)(2|two|b$)"
+        r"|^(a|act|action|move)(2|b|opp.*|adv.*)$|^(col(umn)?|attacker|defender)(act|move|player)",
+        argument="adversary_actions",
+    ),
+    Column(
+        "next_state",
+        "label",
+        "sp s2 ns idstateto to tostate stateto endstate snext nexts sprime statenext newstate nextstateid "
+        "nextobs obsnext newobs nextobservation newobservation",
+        argument="next_states",
+    ),
+    Column("probability", "number", "p prob probabilities transitionprobability"),
+    Column("reward", "number", "r rew payoff", argument="rewards"),
+    Column(
+        "terminated",
+        "flag",
+        "terminal termination isterminal isterminated done isdone",
+        hint=r"done|^(is)?term|terminal|terminat|absorb|gameover|finished|^(is|episode)?(end|ended|final|last)$",
+        argument="terminated",
+    ),
+    Column(
+        "truncated",
+        "flag",
+        "truncation istruncated timeout timelimittruncated",
+        hint=r"trunc|timeout|timedout|timelimit",
+        argument="truncated",
+    ),
+    Column("start_probability", "number", hint=r"^(start|init).*(prob|dist)", empty="0"),
+    Column("legal", "set", "legalaction actionmask", r"mask|legal|(valid|avail|allowed).*act", False, "legal"),
+    Column("adversary_legal", "set", in_games=False, argument="adversary_legal"),
+    Column("episode", "label", "episodeid epsid ep trajectory trajectoryid", in_games=False),
+]
+BY_NAME = {column.name: column for column in COLUMNS}
+GAME_COLUMNS = [column.name for column in COLUMNS if column.in_games]
+
+_BOOKKEEPING = re.compile(r"|unnamed\d*|x|t|i|id|index|row|(time)?step|time(stamp)?|episode|seed|run|note|comment")
+_FLAGS = dict.fromkeys(["true", "t", "yes", "y"], True) | dict.fromkeys(["false", "f", "no", "n", ""], False)
+
+
+def spelling(title: object) -> str:
+    """A column's title without its case, punctuation or unit."""
+    text = re.sub(r"^(s|state)['\u2019\u2032]$", "sp", str(title).strip().lower())
+    return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[\W_]", "", text)
+
+
+_MEANINGS = {word: column.name for column in COLUMNS for word in [spelling(column.name), *column.synonyms.split()]}
+_MEANINGS = {word + "s": name for word, name in _MEANINGS.items() if len(word) > 2} | _MEANINGS
+
+
+def meaning(title: object, renaming: Renaming) -> str | None:
+    """What the column of this title holds, by the user's word or else by its usual names."""
+    return renaming[title] if title in renaming else _MEANINGS.get(spelling(title))
+
+
+def means_done(title: object) -> bool:
+    """Whether this is Gym's word, which many libraries use for a termination and a truncation alike."""
+    return "done" in spelling(title)
+
+
+def is_bookkeeping(title: object) -> bool:
+    return bool(_BOOKKEEPING.fullmatch(spelling(title)))
+
+
+def checked_renaming(renaming: Renaming | None) -> Renaming:
+    if renaming is not None and not isinstance(renaming, Mapping):
+        raise TypeError(f"columns must map titles to what they hold, such as {{'pos': 'state'}}, not be {renaming!r}")
+    for title, name in (renaming or {}).items():
+        if name is not None and name not in BY_NAME:
+            advice = f"write {{{name!r}: {title!r}}}" if title in BY_NAME else f"it can hold {', '.join(BY_NAME)}"
+            raise ValueError(f"columns: the column {title!r} cannot hold {name!r}; {advice}")
+    return renaming or {}
+
+
+def how_to_name(title: object, name: str | None) -> str:
+    """The option that says what a column holds, in Python and on the command line."""
+    return f"columns={{{title!r}: {name!r}}} (--column '{title}={name or ''}')"
+
+
+def positions(titles: Sequence[Any], renaming: Renaming, wanted: Collection[str]) -> dict[str, int]:
+    """Where each of the `wanted` columns is, if it is there."""
+    found = {}
+    for name in wanted:
+        places = [place for place, title in enumerate(titles) if meaning(title, renaming) == name]
+        named = [place for place in places if titles[place] in renaming]
+        places = named or [place for place in places if not means_done(titles[place])] or places
+        if len(places) > 1:
+            raise ValueError(
+                f"there are {len(places)} columns for the {name}, {titles[places[0]]!r} and {titles[places[1]]!r}; "
+                f"remove one, or set it aside with {how_to_name(titles[places[1]], None)}"
+            )
+        if places:
+            found[name] = places[0]
+    return found
+
+
+def suspected(title: object, absent: Collection[str], cells: Callable[[], Iterable[Any]]) -> str | None:
+    """Which of the `absent` columns one of an unknown title may be, by that title or by its distinct `cells`."""
+    if is_bookkeeping(title) or meaning(title, {}):
+        return None
+    word = spelling(title)
+    for name in absent:
+        column = BY_NAME[name]
+        is_close = name != "episode" and difflib.get_close_matches(word, [spelling(name)], 1, 0.8)
+        if is_close or (column.hint and re.search(column.hint, word)):
+            return name
+    return "terminated" if "terminated" in absent and _are_flags(cells()) else None
+
+
+def _are_flags(cells: Iterable[Any]) -> bool:
+    any_true = False
+    for value in map(flag, cells):
+        if value is None:
+            return False
+        any_true |= value
+    return any_true
+
+
+def flag(cell: Any) -> bool | None:
+    """A cell as true or false, or `None` if it is neither. An empty one is false."""
+    text = "" if cell is None else str(cell).strip().lower()
+    try:
+        return _FLAGS[text] if text in _FLAGS else {0.0: False, 1.0: True}.get(float(text.replace(",", ".")))
+    except ValueError:
+        return None

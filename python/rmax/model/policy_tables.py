@@ -1,0 +1,53 @@
+"""A policy that is written down with its labels, as a data frame, a series or a mapping of columns."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from rmax._support import checks
+from rmax.model import frames
+from rmax.model.columns import positions
+from rmax.model.frames import Coded, Grid
+from rmax.model.labels import Labels, Space
+from rmax.model.outcomes import discover
+
+
+def is_labelled(policy: object) -> bool:
+    return isinstance(policy, Mapping) or frames.is_frame(policy) or frames.row_labels(policy) is not None
+
+
+def policy_array(policy: Any, states: Space, actions: Space) -> tuple[Any, Space, Space]:
+    """The probabilities, with the labels of their states and actions. A plain array is left as it is."""
+    if not is_labelled(policy):
+        return policy, states, actions
+    table = frames.columns_of(policy) or {}
+    index = frames.row_labels(policy)
+    if index is not None and not frames.is_frame(policy) and "action" not in table:
+        table = {"state": index, "action": frames.plain(policy)}
+    elif index is not None and "action" in table:
+        table = {"state": index} | table if not positions(list(table), {}, ["state"]) else table
+    if "action" in table:
+        return _from_rows(table, states, actions)
+    if (grid := Grid.of(policy)) is None:
+        raise ValueError(f"a policy's table needs the columns state and action, but has {list(table)}")
+    states, actions = grid.rows if states is None else states, grid.columns if actions is None else actions
+    return frames.in_order("the policy", policy, states, actions), states, actions
+
+
+def _from_rows(table: dict[Any, Any], states: Space, actions: Space) -> tuple[Any, Space, Space]:
+    """A row for each action that is played, as `Policy.to_table` gives."""
+    titles = list(table)
+    found = {name: table[titles[at]] for name, at in positions(titles, {}, ["state", "action", "probability"]).items()}
+    if "state" not in found:
+        raise ValueError(f"a policy's table needs the columns state and action, but has {titles}")
+    state, action = Coded.of(found["state"]), Coded.of(found["action"])
+    state_labels = Labels("state", discover(state) if states is None else states)
+    action_labels = Labels("action", discover(action) if actions is None else actions)
+    shape = state.codes.shape
+    step = np.array([checks.count("step", step, least=0) for step in table.get("step", [0])])
+    array = np.zeros((step.max(initial=0) + 1, len(state_labels), len(action_labels)))
+    place = step, state_labels.add_all("state", state.array()), action_labels.add_all("action", action.array())
+    np.add.at(array, place, checks.floats("probability", found.get("probability", np.ones(shape)), shape))
+    # As lists, so that labels which happen to be 0, 1, 2 are still not positions.
+    return array if "step" in table else array[0], list(state_labels.sequence), list(action_labels.sequence)
