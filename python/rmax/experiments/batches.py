@@ -12,6 +12,7 @@ import uuid
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import product
@@ -89,7 +90,7 @@ def run_batches(
             batches[future] = name, batch
             future.add_done_callback(done.put)
         for _ in batches:
-            future = done.get()
+            future = _next_done(done)
             name, batch = batches[future]
             try:
                 results = future.result()
@@ -99,6 +100,13 @@ def run_batches(
     finally:
         for future in batches:
             future.cancel()
+
+
+def _next_done(done: queue.SimpleQueue[Future[Results]]) -> Future[Results]:
+    """Ctrl-C does not end a wait without a timeout on Windows, or once Polars has installed its signal handler."""
+    while True:
+        with suppress(queue.Empty):
+            return done.get(timeout=0.1)
 
 
 def _packed(value: object) -> bytes:
