@@ -20,8 +20,11 @@ use crate::{CallbackError, Context, Error, Result};
 /// The most points on a learning curve.
 const CURVE_POINTS: u64 = 500;
 
-/// The steps between two reports and polls for an interrupt, unless an external player may make a step slow.
+/// The steps between two reports and polls for an interrupt.
 const STEPS_PER_POLL: u64 = 4096;
+
+/// The same where an external player may make a step slow.
+const EXTERNAL_STEPS_PER_POLL: u64 = 16;
 
 /// The steps at which the learning curves of a run of `steps` have a point. The last is `steps`.
 pub fn curve_steps(steps: u64) -> impl Iterator<Item = u64> {
@@ -77,7 +80,7 @@ impl<'a> Simulation<'a> {
         mut report: impl FnMut(u64, Option<&Agent>) -> std::result::Result<(), CallbackError>,
     ) -> Result<Vec<Point>> {
         let has_external = self.agent.is_external() || self.adversary.player().is_some_and(|seat| seat.is_external());
-        let steps_per_poll = if has_external { 1 } else { STEPS_PER_POLL };
+        let steps_per_poll = if has_external { EXTERNAL_STEPS_PER_POLL } else { STEPS_PER_POLL };
         let first = self.now.steps;
         let mut next_poll = first + steps_per_poll;
         let mut curve = Vec::new();
