@@ -126,10 +126,21 @@ def test_a_frame_is_written_with_its_index_and_without_formulas(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["game.csv", "game.json", "game.csv.gz"])
-def test_a_game_as_the_first_release_wrote_it_keeps_its_odd_labels(tmp_path, name):
-    states = ("#start", "new", "NEW", "[0, 5]", "(1,2)", "'#x", "'1'")
+@pytest.mark.parametrize("actions", [("go", "GO"), ("1e+05", "7"), ("1.000", "2.000"), ("1,200", "7")])
+def test_a_game_as_the_first_release_wrote_it_keeps_its_odd_labels(tmp_path, name, actions):
+    states = ("two\nlines", "#start", "new", "NEW", "[0, 5]", "(1,2)", "'#x", "'1'")
     with (tmp_path / name).open("w", newline="") as file:
-        rows = [[state, action, "new", 1.0, 0.5, False] for state in states for action in ("go", "GO")]
+        rows = [[state, action, "new", 1.0, 0.5, False] for state in states for action in actions]
         csv.writer(file).writerows([["state", "action", "next_state", "probability", "reward", "terminated"], *rows])
     game = rmax.read_game(tmp_path / name)
-    assert (game.states, game.actions) == (states, ("go", "GO"))
+    assert (game.states, game.actions) == (states, actions)
+
+
+def test_a_workbook_may_have_notes_beside_its_one_table(tmp_path):
+    with pd.ExcelWriter(tmp_path / "one.xlsx") as one, pd.ExcelWriter(tmp_path / "two.xlsx") as two:
+        pd.DataFrame({"About": ["prices"]}).to_excel(one, sheet_name="notes", index=False)
+        for book, name in [(one, "a"), (two, "a"), (two, "b")]:
+            CASH.to_excel(book, sheet_name=name)
+    assert rmax.read_game(tmp_path / "one.xlsx").actions == ("safe", "cash")
+    with pytest.raises(ValueError, match=r"one sheet with numbers, but has \['a', 'b'\]"):
+        rmax.read_game(tmp_path / "two.xlsx")

@@ -265,3 +265,28 @@ def test_a_long_file_keeps_its_rows_and_line_numbers_across_odd_lines(saved):
     assert rmax.read_log(saved(text.getvalue()))["rewards"].tolist() == [i / 8 for i in range(5000)]
     with pytest.raises(ValueError, match=f"line {1 + 5000 + 19 + 2 + 1}: the reward 'x'"):
         rmax.read_log(saved(text.getvalue() + "0,go,x,1,\n"))
+
+
+def test_a_column_that_marks_going_on_is_not_taken_for_its_opposite(saved):
+    text = TABLE + ",{}\n0,safe,0,1,1,1\n0,cash,0,1,5,0\n"
+    assert value(saved(text.format("not_done"))) == pytest.approx(10)
+    game = rmax.Game.from_table(pd.read_csv(saved(text.format("not_done"))))
+    assert rmax.solve(game, discount=0.9).value == pytest.approx(10)
+    with pytest.raises(ValueError, match="'discount' is unknown; is it 'continues'"):
+        rmax.read_game(saved(text.format("discount")))
+    with pytest.raises(ValueError, match="an illegal action has no rows"):
+        rmax.read_game(saved(text.format("legal")))
+    log = rmax.read_log(saved(LOG + ",masks\n0,0,1,0,1\n0,1,5,0,0\n"), columns={"masks": "continues"})
+    assert log["terminated"].tolist() == [False, True]
+
+
+@pytest.mark.parametrize("end", ["goal", "NA", ""])
+def test_the_name_of_an_end_leaves_numbered_states_numbers(saved, end):
+    log = rmax.read_log(saved(f"{LOG}\n0,a,0,1\n1,a,1,{end}\n"), ends="rowless")
+    assert (log["states"].tolist(), log["terminated"].tolist()) == ([0, 1], [False, True])
+
+
+@pytest.mark.parametrize("row", ['"1,200",a,0,7', "1.200;a;0;7", "1 200;a;0;7"])
+def test_a_numbered_state_may_have_a_thousands_separator(saved, row):
+    header = LOG.replace(",", ";") if ";" in row else LOG
+    assert rmax.read_log(saved(f"{header}\n{row}\n"), ends="none")["states"].tolist() == [1200]

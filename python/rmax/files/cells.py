@@ -62,8 +62,10 @@ def numbers(packs: list[str], delimiter: str, decimal: str | None) -> Floats:
         raise BadNumber(index, cell, "is not a finite number")
     if decimal != "," and delimiter != ";" and not any("," in pack for pack in packs):
         return values
+    if not any(re.search(r"[.,]\d{3}(?!\d)", pack) for pack in packs):
+        return values
     unclear = [(index, cell) for index, cell in enumerate(_unpacked(packs)) if _TWO_READINGS.fullmatch(cell)]
-    marks = {decimal} if decimal or not unclear else set(map(_decimal_mark, _unpacked(packs))) - {None}
+    marks = {decimal} if decimal or not unclear else set(map(_decimal_mark, set(_unpacked(packs)))) - {None}
     for index, cell in unclear:
         digits = cell.strip().replace(",", "").replace(".", "")
         if len(marks) != 1:
@@ -79,11 +81,10 @@ def _unpacked(packs: list[str]) -> Iterator[str]:
 
 
 def _floats(pack: str) -> Floats:
-    cells = pack.split("\0")
     with suppress(ValueError):
         if "_" not in pack:
-            return np.fromiter(map(float, cells), float, len(cells))
-    return np.fromiter(map(number, cells), float, len(cells))
+            return np.fromiter(map(float, pack.replace(",", ".").split("\0")), float)
+    return np.fromiter(map(number, pack.split("\0")), float)
 
 
 def _decimal_mark(cell: str) -> str | None:
@@ -100,25 +101,38 @@ def label_text(cell: str) -> str:
     return text[1:] if text.startswith("'") and FORMULA.match(text) else text
 
 
-def labels(cells: Sequence[str], *, arrays: bool = True) -> list[Hashable]:
+def labels(cells: Sequence[str], *, is_written: bool = False) -> list[Hashable]:
     """The labels of one kind: integers if all are, or else tuples and text.
 
-    With `arrays`, a tuple may be written in any way, and also as a list or as NumPy prints it.
+    `write_csv` has one way to write an integer or a tuple, so where a file `is_written` by it, other ways are text.
     """
     texts = list(map(str.strip, cells))
     with suppress(ValueError):
         if list(map(str, integers := list(map(int, texts)))) == texts:
             return list(integers)
     texts = list(map(label_text, texts))
-    if all(re.fullmatch(r"-?\d+\.000", text) for text in texts):
+    if not is_written and all(re.fullmatch(r"-?\d+\.000", text) for text in texts):
         texts = [text[:-4] for text in texts]
-    if all(whole(text) is not None for text in texts):
+    if all(_WHOLE.fullmatch(text) if is_written else whole(text) is not None for text in texts):
         return list(map(whole, texts))
     tuples = map(as_tuple, texts)
     return [
-        text if found is None or not (arrays or repr(found) == text) else found
+        text if found is None or (is_written and repr(found) != text) else found
         for text, found in zip(texts, tuples, strict=True)
     ]
+
+
+def ungrouped(cells: list[str], decimal: str) -> list[str]:
+    """Whole numbers without a spreadsheet's thousands separators, if all the labels are such, and stay distinct."""
+    texts = []
+    for cell in map(str.strip, cells):
+        if not cell.isdigit() and whole(cell) is None:
+            grouped = _GROUPED.fullmatch(cell)
+            if not grouped or grouped[3] or grouped[2] == decimal:
+                return cells
+            cell = cell.replace(grouped[2], "")
+        texts.append(cell)
+    return texts if len(set(texts)) == len(set(map(str.strip, cells))) else cells
 
 
 def whole(text: str) -> int | None:

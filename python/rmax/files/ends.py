@@ -37,7 +37,12 @@ def _last_steps(table: Table) -> Flags:
     return is_last
 
 
-def by_state(table: Table, state: Coded, reached: Coded, truncated: Flags, ends: Any) -> Flags:
+def without_next_state(table: Table) -> Flags:
+    column = table.coded["next_state"]
+    return np.array([cell is None or not str(cell).strip() for cell in column.values]).take(column.codes)
+
+
+def by_state(table: Table, state: Coded, reached: Coded, ends: Any) -> Flags:
     """The steps that terminate by the state that they reach. Asks if nothing says which those are."""
     live = set(state.values)
     if ends is not None and not isinstance(ends, str):
@@ -45,7 +50,7 @@ def by_state(table: Table, state: Coded, reached: Coded, truncated: Flags, ends:
         named = set()
         for end in ends:
             # The command line has only text.
-            readings = [end, *cells.labels([end]), cells.literal(end)] if isinstance(end, str) else [end]
+            readings = [end, *cells.labels([end]), cells.literal(end)] if isinstance(end, str) else [end, str(end)]
             if met.isdisjoint(readings):
                 raise ValueError(f"ends: no step reaches the state {end!r}")
             named.add(next(reading for reading in readings if reading in met))

@@ -8,6 +8,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -120,8 +121,12 @@ def _workbook(file: IO[bytes]) -> Source:
         for name in book.sheet_names
     }
     filled = [name for name, rows in sheets.items() if rows]
+    # A sheet of notes has no numbers.
+    filled = [name for name in filled if any(type(cell) in (int, float) for cell in chain(*sheets[name]))] or filled
     if len(filled) != 1:
-        raise ValueError(f"it must have one sheet with cells, but has {filled}; save that one alone")
+        raise ValueError(f"it must have one sheet with numbers, but has {filled}; save that one alone")
+    if len(sheets) > 1:
+        LOG.info("%s: ignored all sheets but %r", getattr(file, "name", "the workbook"), filled[0])
     return _as_lines(map(frames.whole_if_possible, sheets[filled[0]]))
 
 
@@ -151,7 +156,13 @@ def _json(file: IO[bytes]) -> Source:
 
 
 def _json_lines(file: IO[bytes]) -> Source:
-    return _records([json.loads(line) for line in file if line.strip()])
+    records = []
+    for line, text in enumerate(file.read().splitlines(), 1):
+        try:
+            records += [json.loads(text)] if text.strip() else []
+        except json.JSONDecodeError as error:
+            raise ValueError(f"line {line}: {error.msg}") from None
+    return _records(records)
 
 
 def _records(records: list[Any]) -> Columns:

@@ -11,10 +11,11 @@ from rmax.files.formats import opened
 from rmax.files.matrices import matrix_game
 from rmax.files.options import Options, require_choice
 from rmax.files.tables import Table, read_table
-from rmax.model.columns import GAME_COLUMNS, Renaming, checked_renaming
+from rmax.model.columns import GAME_COLUMNS, Renaming, checked_renaming, refuse_legal
 from rmax.model.game import Game, Start, game_from_outcomes
 from rmax.model.names import Names
-from rmax.model.outcomes import Outcomes, outcomes_from_table, start_in
+from rmax.model.outcome_tables import outcomes_from_table, start_in
+from rmax.model.outcomes import Outcomes
 
 _SUM_SLACK = 2e-6
 """What the core allows a sum of probabilities to be off by."""
@@ -55,7 +56,8 @@ def read_game(
         if "probability" not in table.titles and not table.others:
             raise ValueError(f"{table.heading}a game needs a probability column; without one, this is a log of steps")
         table.require("probability", "reward")
-        table.leave_others([*GAME_COLUMNS, "legal"], name)
+        refuse_legal(title for title in table.others if options.columns.get(title, "") is not None)
+        table.leave_others(GAME_COLUMNS, name)
         return _table_game(table, start)
 
 

@@ -19,7 +19,7 @@ from rmax.model.columns import BY_NAME, COLUMNS, Renaming, checked_renaming, how
 from rmax.model.frames import Coded
 from rmax.model.game import Game, names_of, require_game
 
-_WANTED = [column.name for column in COLUMNS if column.argument] + ["episode", "probability"]
+_WANTED = [column.name for column in COLUMNS if column.argument] + ["continues", "episode", "probability"]
 _SIDES = {"action": "legal", "adversary_action": "adversary_legal"}
 
 
@@ -66,7 +66,7 @@ def _set_propensities_aside(table: Table) -> None:
     if "probability" in table.titles:
         title = table.titles.pop("probability")
         keys = [table.coded[name].codes for name in ("state", *_SIDES) if name in table.coded]
-        entry = np.unique(np.stack(keys, axis=1), axis=0, return_inverse=True)[1].ravel()
+        entry = np.unique(np.ravel_multi_index(keys, [key.max() + 1 for key in keys]), return_inverse=True)[1]
         if np.isclose(np.bincount(entry, table.numbers.pop("probability")), 1, atol=0.02).mean() > 0.5:
             advice = f"if it is a log, give {how_to_name(title, None)}"
             raise ValueError(f"{table.heading}by its column {title!r} this is a game, not a log of steps; {advice}")
@@ -78,14 +78,14 @@ def _steps(table: Table, game: Game | None, ends: Any, source: object) -> dict[s
     has_next = np.ones_like(terminated)
     if "next_state" not in table.titles:
         has_next = _take_next_states_from_next_rows(table, terminated, truncated, ends)
-    goes_on = ~terminated & has_next
-    state, reached = table.labels({"state": None, "next_state": goes_on}, game.states if game else None)
-    if game is None:
-        slips.refuse_alike_states(table, state, reached, goes_on, is_log=True)
-    # What follows a termination is ignored, so the step's own state stands in for it.
-    codes = state.codes.copy()
-    codes[goes_on] = reached.codes + len(state.values)
-    reached = Coded(state.values + reached.values, codes)
+    if isinstance(ends, str) and ends == "rowless":
+        terminated |= endings.without_next_state(table)
+    state, reached = _states(table, game, ~terminated & has_next)
+    is_end = endings.by_state(table, state, reached, "none" if game and ends is None else ends)
+    if (is_end & ~terminated).any():
+        # An end such as "goal" or "NA" must not make text of the other labels.
+        terminated |= is_end
+        state, reached = _states(table, game, ~terminated & has_next)
     log: dict[str, Any] = {"state": state.array(), "next_state": reached.array(), **table.numbers}
     for name, legal in _SIDES.items():
         if name == "action" or table.has_adversary() or (game and game.n_adversary_actions > 1):
@@ -97,10 +97,7 @@ def _steps(table: Table, game: Game | None, ends: Any, source: object) -> dict[s
             log[name] = played.array()
             if legal in table.titles:
                 log[legal] = _legal_sets(table, legal, played, known)
-    if game is None:
-        terminated |= endings.by_state(table, state, reached, truncated | ~has_next, ends)
-    else:
-        terminated |= endings.by_state(table, state, reached, truncated, "none" if ends is None else ends)
+    if game is not None:
         terminated |= _apply_rules(log, game, table, knows_ends="terminated" in table.titles or ends is not None)
     log |= {"terminated": terminated, "truncated": truncated}
     if not has_next.all():
@@ -108,6 +105,16 @@ def _steps(table: Table, game: Game | None, ends: Any, source: object) -> dict[s
         truncated[:-1] |= ~has_next[1:] & ~terminated[:-1]
         log = {name: column[has_next] for name, column in log.items()}
     return log
+
+
+def _states(table: Table, game: Game | None, goes_on: Flags) -> tuple[Coded, Coded]:
+    """The states and the next states. What follows a termination is ignored, so the step's own state stands in."""
+    state, reached = table.labels({"state": None, "next_state": goes_on}, game.states if game else None)
+    if game is None:
+        slips.refuse_alike_states(table, state, reached, goes_on, is_log=True)
+    codes = state.codes.copy()
+    codes[goes_on] = reached.codes + len(state.values)
+    return state, Coded(state.values + reached.values, codes)
 
 
 def _take_next_states_from_next_rows(table: Table, terminated: Flags, truncated: Flags, ends: Any) -> Flags:

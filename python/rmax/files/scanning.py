@@ -96,8 +96,8 @@ def _block(rows: list[Row]) -> Block:
     return Block(np.array([row.line for row in rows], np.int32), [cell for row in rows for cell in row.cells])
 
 
-def looks_written(header: str, first_row: str) -> bool:
-    """Whether these two lines are as `write_csv` writes those of a game, to the last digit and the line ending."""
+def looks_written(top: list[str]) -> bool:
+    """Whether these first lines are as `write_csv` writes those of a game, to the last digit and the line ending."""
     titles = r"state,action,(adversary_action,)?next_state,probability,reward,terminated(,start_probability)?\r\n"
     ending = r"(,-?\d+(\.\d+|(\.\d+)?e[-+]\d+)){2},(True|False)(,[-.e\d]+)?\r\n$"
-    return bool(re.fullmatch(titles, header) and re.search(ending, first_row))
+    return bool(re.fullmatch(titles, top[0])) and any(re.search(ending, line) for line in top[1:])

@@ -18,11 +18,12 @@ def refuse_alike_states(table: Table, states: Coded, reached: Coded, goes_on: Fl
         return
     live, met = set(states.values), set(reached.values)
     for first, second in _alike([*states.values, *reached.values]):
-        if second not in live:
+        if second not in live and (first in live or is_log):
             row = np.flatnonzero(goes_on)[reached.first_row(second)]
             problem = f"has no rows, but {first!r} has" if first in live else f"is much like {first!r}"
             raise table.fault("next_state", int(row), second, f"{problem}; {_ADVICE}")
-        if not table.is_written and not _are_letters(first, second) and (is_log or not {first, second} <= met):
+        is_doubtful = second in live and (is_log or not {first, second} <= met)
+        if is_doubtful and not table.is_written and not _are_letters(first, second):
             raise table.fault("state", states.first_row(second), second, f"is much like {first!r}; {_ADVICE}")
 
 

@@ -29,6 +29,7 @@ class Table:
     numbers: dict[str, Floats] = field(default_factory=dict)
     lines: NDArray[Any] | None = None
     """Each row's line. `None` where the cells are not text from a file, and labels are taken as they are."""
+    delimiter: str = ","
     heading: str = ""
     """How an error names the header's place."""
     is_written: bool = False
@@ -47,10 +48,9 @@ class Table:
         for name in names:
             if name not in self.titles:
                 title = next((title for title in self.others if suspected(title, [name], list)), "TITLE")
+                only = f", only {', '.join(self.titles)}" if self.titles else ""
                 others = f"; of {list(self.others)}, name one with {how_to_name(title, name)}" if self.others else ""
-                raise ValueError(
-                    f"{self.heading}the header has no {name} column, only {', '.join(self.titles)}{others}"
-                )
+                raise ValueError(f"{self.heading}the header has no {name} column{only}{others}")
 
     def leave_others(self, absent: Collection[str], source: object) -> None:
         """Asks about a column that may be one of the `absent` ones, and says what is ignored."""
@@ -101,11 +101,16 @@ class Table:
         """The label of each value, or `None`."""
         if self.lines is None:
             labels = whole_if_possible(values)
-            labels = labels if all(type(label) is int for label in labels) else values
+            labels = (
+                labels
+                if all(type(label) is int for label in labels)
+                else [value if value != "" else None for value in values]
+            )
         elif self.is_literal(name):
             labels = list(map(cells.literal, values))
         else:
-            labels = [None if label == "" else label for label in cells.labels(values, arrays=not self.is_written)]
+            plain = values if self.is_written else cells.ungrouped(values, "," if self.delimiter == ";" else ".")
+            labels = [None if label == "" else label for label in cells.labels(plain, is_written=self.is_written)]
         if known is None:
             return labels
         exact = {label: label for label in known}
@@ -130,7 +135,7 @@ def report_skipped(source: object, lines: list[int]) -> None:
 def read_table(source: Source, wanted: Collection[str], options: Options) -> Table | Iterator[str]:
     """The `wanted` columns or, if no line near the top is a header, all the lines."""
     if isinstance(source, dict):
-        return _from_columns(source, wanted, options)
+        return _with_terminations(_from_columns(source, wanted, options))
     top = list(islice(source, 100))
     header = find_header(top, options.columns)
     if header is None:
@@ -148,12 +153,21 @@ def read_table(source: Source, wanted: Collection[str], options: Options) -> Tab
         others={header.titles[place]: sample for place, sample in scan.samples.items()},
         coded=scan.coded,
         lines=scan.lines,
+        delimiter=header.delimiter,
         heading=heading,
-        is_written=len(top) > 1 and looks_written(*top[:2]),
+        is_written=looks_written(top),
         skipped=above + scan.comment_lines,
     )
     _ask_about_hashes(table, scan.hashed)
     _add_numbers(table, scan.packs, header.delimiter)
+    return _with_terminations(table)
+
+
+def _with_terminations(table: Table) -> Table:
+    """Some programs mark the steps after which an episode goes on."""
+    if "continues" in table.titles and "terminated" not in table.titles:
+        table.titles["terminated"] = table.titles["continues"]
+        table.coded["terminated"] = Coded([True, False], table.flags("continues").astype(np.int32))
     return table
 
 

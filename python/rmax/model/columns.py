@@ -55,6 +55,7 @@ COLUMNS = [
         hint=r"done|^(is)?term|terminal|terminat|absorb|gameover|finished|^(is|episode)?(end|ended|final|last)$",
         argument="terminated",
     ),
+    Column("continues", "flag", "notdone notterminal nonterminal notterminated"),
     Column(
         "truncated",
         "flag",
@@ -135,12 +136,24 @@ def suspected(title: object, absent: Collection[str], cells: Callable[[], Iterab
     if is_bookkeeping(title) or meaning(title, {}):
         return None
     word = spelling(title)
+    if "terminated" in absent and re.search(r"^no[nt]|discount|alive|continu|^masks?$", word) and _are_flags(cells()):
+        return "continues"
     for name in absent:
         column = BY_NAME[name]
-        is_close = name != "episode" and difflib.get_close_matches(word, [spelling(name)], 1, 0.8)
+        is_close = name not in ("episode", "continues") and difflib.get_close_matches(word, [spelling(name)], 1, 0.8)
         if is_close or (column.hint and re.search(column.hint, word)):
             return name
     return "terminated" if "terminated" in absent and _are_flags(cells()) else None
+
+
+def refuse_legal(titles: Iterable[object]) -> None:
+    """For the columns that a game's table leaves unread."""
+    for title in titles:
+        if meaning(title, {}) == "legal" or spelling(title) in ("islegal", "illegal", "valid", "allowed", "feasible"):
+            raise ValueError(
+                f"the column {title!r} seems to say which actions are legal, but in a game's table an illegal action "
+                f"has no rows; remove those, and then drop the column or give {how_to_name(title, None)}"
+            )
 
 
 def _are_flags(cells: Iterable[Any]) -> bool:

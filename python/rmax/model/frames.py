@@ -104,7 +104,7 @@ def row_labels(value: object) -> list[Hashable] | None:
 def unnamed_index(value: object) -> dict[str, Any]:
     """An index without a name as a column, unless it only numbers the rows."""
     labels = row_labels(value)
-    if labels is None or None not in _index(_wrapped(value)).names or all(type(label) is int for label in labels):
+    if labels is None or None not in _index(_wrapped(value)).names or labels == list(range(len(labels))):
         return {}
     return {"": labels}
 

@@ -17,15 +17,8 @@ from rmax._support.pickling import State, public, upgraded, versioned
 from rmax.model import frames
 from rmax.model.labels import Labels, Space
 from rmax.model.names import Names, Sizes
-from rmax.model.outcomes import (
-    Entries,
-    Outcomes,
-    entries_from_arrays,
-    outcomes_from_table,
-    reward_array,
-    start_in,
-    table_of,
-)
+from rmax.model.outcome_tables import outcomes_from_table, start_in, table_of
+from rmax.model.outcomes import Entries, Outcomes, entries_from_arrays, reward_array
 
 Start = Hashable | Mapping[Any, float] | ArrayLike
 """A state, a mapping from states to probabilities, or a probability for each state."""

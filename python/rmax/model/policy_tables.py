@@ -10,7 +10,7 @@ from rmax.model import frames
 from rmax.model.columns import positions
 from rmax.model.frames import Coded, Grid
 from rmax.model.labels import Labels, Space
-from rmax.model.outcomes import discover
+from rmax.model.outcome_tables import discover
 
 
 def is_labelled(policy: object) -> bool:
