@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from rmax.files.games import read_game as read_game
     from rmax.files.logs import read_log as read_log
     from rmax.files.writing import write_csv as write_csv
+    from rmax.model.factored_game import FactoredGame as FactoredGame
+    from rmax.model.factors import Factors as Factors
     from rmax.model.game import Game as Game
     from rmax.model.policy import Policy as Policy
     from rmax.planning.long_run import LongRunValue as LongRunValue
@@ -53,6 +55,8 @@ else:
         "rmax.files.games": ["read_game"],
         "rmax.files.logs": ["read_log"],
         "rmax.files.writing": ["write_csv"],
+        "rmax.model.factored_game": ["FactoredGame"],
+        "rmax.model.factors": ["Factors"],
         "rmax.model.game": ["Game"],
         "rmax.model.policy": ["Policy"],
         "rmax.planning": [

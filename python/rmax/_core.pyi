@@ -13,8 +13,10 @@ __all__ = [
     "MAX_STATES",
     "NOWHERE",
     "Agent",
+    "FactoredGame",
     "Game",
     "Policy",
+    "check_factors",
     "curve_steps",
     "evaluate",
     "simulate",
@@ -53,6 +55,23 @@ class Game:
     def step(self, state: int, action: int, adversary_action: int, seed: int) -> tuple[int, float, bool] | None: ...
 
 @final
+class FactoredGame:
+    def __new__(
+        cls, factors: dict[str, Any], tables: list[_Floats], terms: list[_Floats], start: list[tuple[int, float]]
+    ) -> Self: ...
+    @property
+    def entries(self) -> int: ...
+    @property
+    def reward_range(self) -> tuple[float, float]: ...
+    def start(self) -> _Floats: ...
+    def legal(self, adversary: bool, actions: int) -> _Flags: ...
+    def draw_start(self, seed: int) -> int: ...
+    def step(self, state: int, action: int, adversary_action: int, seed: int) -> tuple[int, float, bool] | None: ...
+    def flatten(self, names: Names) -> Game: ...
+
+_AnyGame = Game | FactoredGame
+
+@final
 class Policy:
     def __new__(cls, weights: _Floats, states: int, actions: int, horizon: int | None, names: Names) -> Self: ...
     @staticmethod
@@ -63,7 +82,7 @@ class Policy:
     def strategy(self, state: int, step: int) -> list[tuple[int, float]]: ...
     def to_dense(self, states: int, actions: int) -> _Floats: ...
     def fitted(
-        self, game: Game, adversary: bool, states: _Indices | None, actions: _Indices | None, names: Names
+        self, game: _AnyGame, adversary: bool, states: _Indices | None, actions: _Indices | None, names: Names
     ) -> Policy: ...
 
 @disjoint_base
@@ -104,14 +123,14 @@ class Agent:
 _Player = Policy | Learner | PythonPlayer
 
 def solve(
-    game: Game, horizon: int | None, discount: float | None, tolerance: float, threads: int
+    game: _AnyGame, horizon: int | None, discount: float | None, tolerance: float, threads: int
 ) -> tuple[_Floats, float, Policy, Policy, int, int]: ...
 def evaluate(
-    game: Game, policy: Policy, adversary: Policy | None, horizon: int | None, discount: float | None
+    game: _AnyGame, policy: Policy, adversary: Policy | None, horizon: int | None, discount: float | None, threads: int
 ) -> _Floats: ...
 def solve_matrix_game(payoffs: _Floats, cols: int) -> tuple[float, _Floats, _Floats, float]: ...
 def simulate(
-    game: Game,
+    game: _AnyGame,
     agent: _Player,
     adversary: NamedAdversary | _Player,
     steps: int,
@@ -120,6 +139,7 @@ def simulate(
     autosave: Autosave | None,
     names: Names,
 ) -> dict[str, NDArray[Any]]: ...
+def check_factors(factors: dict[str, Any]) -> None: ...
 def curve_steps(steps: int) -> list[int]: ...
 def upgrade_agent(durable: bytes) -> bytes: ...
 def upgrade_policy(data: bytes) -> bytes: ...

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rmax._core import NOWHERE
-from rmax.model.game import Game, native_game
+from rmax.model.game import Game, any_native_game
 from rmax.model.labels import Labels
 
 
@@ -25,7 +25,7 @@ class Episode:
         self.game = game
         self.generator = generator
         self.steps = 0
-        self.state = native_game(game).draw_start(self._seed())
+        self.state = any_native_game(game).draw_start(self._seed())
 
     def mask(self, side: Side) -> NDArray[np.int8]:
         legal = self.game.legal if side is Side.AGENT else self.game.adversary_legal
@@ -42,7 +42,7 @@ class Episode:
 
     def step(self, action: int, adversary_action: int) -> tuple[float, bool]:
         """The reward, and whether the episode has terminated."""
-        outcome = native_game(self.game).step(self.state, action, adversary_action, self._seed())
+        outcome = any_native_game(self.game).step(self.state, action, adversary_action, self._seed())
         if outcome is None:
             illegal = f"adversary_action {adversary_action}" if self.mask(Side.AGENT)[action] else f"action {action}"
             raise ValueError(f"{illegal} is not legal in state {self.state}")

@@ -42,7 +42,7 @@ class Game:
     """
 
     _names: Names
-    _native: _core.Game
+    _native: _core.Game | _core.FactoredGame
 
     def __init__(
         self,
@@ -197,13 +197,13 @@ class Game:
 
     def __getstate__(self) -> State:
         state = {"names": self._names.describe(), "outcomes": outcomes_of(self)._asdict(), "start": self.start}
-        return versioned(state | {"attributes": _added_attributes(type(self), vars(self))})
+        return versioned(state | {"attributes": added_attributes(type(self), vars(self))})
 
     def __setstate__(self, state: State) -> None:
         state = upgraded("game", state)
         names = Names.from_description(state["names"])
         native = _build(Outcomes(**state["outcomes"]).entries(names), names, state["start"])
-        vars(self).update(_added_attributes(type(self), state["attributes"]), _native=native, _names=names)
+        vars(self).update(added_attributes(type(self), state["attributes"]), _native=native, _names=names)
 
     def __repr__(self) -> str:
         states, actions, adversary_actions = self._names.sizes
@@ -220,7 +220,15 @@ def names_of(game: Game) -> Names:
 
 
 def native_game(game: Game) -> _core.Game:
-    """What the core's functions take."""
+    """What the core's functions take that need every outcome."""
+    native = any_native_game(game)
+    if isinstance(native, _core.FactoredGame):
+        raise ValueError("this needs every outcome, which a FactoredGame does not list; pass its flatten()")
+    return native
+
+
+def any_native_game(game: Game) -> _core.Game | _core.FactoredGame:
+    """What the core's functions take that also work on a `FactoredGame`."""
     return game._native  # noqa: SLF001
 
 
@@ -257,7 +265,7 @@ def require_game(game: object) -> None:
         raise TypeError(f"game must be an rmax.Game, not {type(game).__name__}")
 
 
-def _added_attributes(kind: type[Game], attributes: State) -> State:
+def added_attributes(kind: type[Game], attributes: State) -> State:
     """Those that a subclass has set, without the caches."""
     return {
         name: value
@@ -267,10 +275,10 @@ def _added_attributes(kind: type[Game], attributes: State) -> State:
 
 
 def _build(entries: Entries, names: Names, start: Start) -> _core.Game:
-    return _core.Game(entries, _distribution(names.states, start), names)
+    return _core.Game(entries, start_distribution(names.states, start), names)
 
 
-def _distribution(states: Labels, start: Start) -> Floats:
+def start_distribution(states: Labels, start: Start) -> Floats:
     start = frames.as_mapping("start", start)
     is_label = isinstance(start, tuple) and start in (states.items or ())
     if not is_label and (isinstance(start, list | tuple) or getattr(start, "ndim", 0) > 0):

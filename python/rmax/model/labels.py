@@ -46,6 +46,11 @@ _KEYS_BY_WORD = {"freeze": freeze, "function": lost_function}
 """How saved data names rmax's own keys."""
 
 
+def key_word(key: Callable[[Any], Hashable] | None) -> object:
+    """How saved data names `key`. A user's own stays a function."""
+    return next((word for word, function in _KEYS_BY_WORD.items() if function is key), key)
+
+
 @public("rmax.model")
 class Quoted:
     """A label that has been through its key already."""
@@ -98,8 +103,7 @@ class Labels:
             return {"count": self._size}
         if self.forms is not None:
             return {"forms": self.forms}
-        key = next((word for word, function in _KEYS_BY_WORD.items() if function is self.key), self.key)
-        return {"labels": self.items, "grows": self.grows, "key": key}
+        return {"labels": self.items, "grows": self.grows, "key": key_word(self.key)}
 
     @classmethod
     def from_description(cls, kind: str, description: State) -> "Labels":
@@ -108,6 +112,12 @@ class Labels:
                 return cls(kind, count)
             case {"forms": list(forms)}:
                 return cls.of_forms(kind, forms)
+            case {"factors": list(factors), "key": key}:
+                from rmax.model.factors import factors_from_description
+                from rmax.model.state_tuples import StateTuples
+
+                key = _KEYS_BY_WORD[key] if isinstance(key, str) else key
+                return StateTuples(factors_from_description(factors), key)
             case {"labels": list(items), "grows": bool(grows), "key": key}:
                 labels = cls(kind, None if grows else items, _KEYS_BY_WORD[key] if isinstance(key, str) else key)
                 if grows:
@@ -137,7 +147,7 @@ class Labels:
 
     def copy(self, kind: str | None = None) -> "Labels":
         """The same labels, unaffected by any that are added later."""
-        twin = object.__new__(Labels)
+        twin = object.__new__(type(self))
         vars(twin).update(vars(self), kind=kind or self.kind)
         if self.grows:
             vars(twin).update(items=list(self.items or ()), _positions=dict(self._positions))

@@ -15,7 +15,7 @@ from rmax import _core
 from rmax._support import checks
 from rmax._support.checks import Floats
 from rmax._support.pickling import State, public, upgraded, versioned
-from rmax.model.game import Game, names_of, native_game, require_game
+from rmax.model.game import Game, any_native_game, names_of, require_game
 from rmax.model.labels import Labels, Space
 from rmax.model.names import Names
 from rmax.model.policy_tables import is_labelled, policy_array
@@ -250,7 +250,7 @@ def fit_policy(policy: Policy, game: Game, *, adversary: bool) -> _core.Policy:
         is_shared = action_in_policy != _core.NOWHERE
         action_in_game = np.full(len(actions), _core.NOWHERE, np.uint32)
         action_in_game[action_in_policy[is_shared]] = np.flatnonzero(is_shared)
-    return native_policy(policy).fitted(native_game(game), adversary, state_in_policy, action_in_game, names)
+    return native_policy(policy).fitted(any_native_game(game), adversary, state_in_policy, action_in_game, names)
 
 
 def dense_strategy(support: Support, n_actions: int) -> Floats:

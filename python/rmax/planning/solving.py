@@ -8,7 +8,7 @@ from rmax import _core
 from rmax._support import checks
 from rmax._support.checks import Floats
 from rmax._support.pickling import Result, public
-from rmax.model.game import Game, names_of, native_game, require_game
+from rmax.model.game import Game, any_native_game, names_of, require_game
 from rmax.model.policy import Policy, as_policy, fit_policy, policy_from_native
 
 
@@ -67,7 +67,7 @@ def solve(
     horizon, discount = checks.objective(horizon, discount)
     tolerance = checks.number("tolerance", tolerance)
     threads = checks.workers("threads", threads)
-    solved = _core.solve(native_game(game), horizon, discount, tolerance, threads)
+    solved = _core.solve(any_native_game(game), horizon, discount, tolerance, threads)
     values, gap, policy, adversary_policy, stage_games, lp_solves = solved
     names = names_of(game)
     return Solution(
@@ -102,7 +102,8 @@ def evaluate(
     fitted_adversary = (
         None if adversary is None else fit_policy(as_policy("adversary", adversary), game, adversary=True)
     )
-    return _core.evaluate(native_game(game), fitted, fitted_adversary, *checks.objective(horizon, discount))
+    objective = checks.objective(horizon, discount)
+    return _core.evaluate(any_native_game(game), fitted, fitted_adversary, *objective, checks.workers("threads", None))
 
 
 def solve_matrix_game(payoffs: ArrayLike) -> MatrixSolution:

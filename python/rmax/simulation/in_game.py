@@ -9,7 +9,7 @@ import numpy as np
 from rmax import _core
 from rmax._native.protocols import Learner, NamedAdversary, PythonPlayer
 from rmax.agents.base import Agent, agent_names
-from rmax.model.game import Game, names_of, native_game
+from rmax.model.game import Game, any_native_game, names_of
 from rmax.model.labels import Labels
 from rmax.model.names import Names
 from rmax.model.policy import Policy, fit_policy, native_policy, policy_labels
@@ -31,7 +31,14 @@ class GameEnvironment:
         adversary = self._adversary(match)
         agent = _GameSide(game, is_adversary=False).seat(match.agent, match)
         return _core.simulate(
-            native_game(game), agent, adversary, match.steps, match.seed, match.report, match.autosave, names_of(game)
+            any_native_game(game),
+            agent,
+            adversary,
+            match.steps,
+            match.seed,
+            match.report,
+            match.autosave,
+            names_of(game),
         )
 
     def _adversary(self, match: Match) -> NamedAdversary | _core.Policy | Learner | PythonPlayer:

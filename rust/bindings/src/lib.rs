@@ -7,6 +7,7 @@
 mod agent;
 mod errors;
 mod exit;
+mod factored;
 mod format1;
 mod game;
 mod highs;
@@ -24,6 +25,7 @@ mod _core {
     #[pymodule_export]
     use crate::{
         agent::Agent,
+        factored::{FactoredGame, check_factors},
         format1::{upgrade_agent, upgrade_policy},
         game::Game,
         planning::{evaluate, solve, solve_matrix_game},

@@ -5,7 +5,8 @@ use pyo3::prelude::*;
 use rmax_core::{MatrixSolution, Objective, Solution};
 
 use crate::errors::exception;
-use crate::game::{Array, Game};
+use crate::factored::AnyGame;
+use crate::game::Array;
 use crate::highs::detached;
 use crate::policy::Policy;
 
@@ -13,7 +14,7 @@ use crate::policy::Policy;
 #[pyfunction]
 pub fn solve<'py>(
     py: Python<'py>,
-    game: &Game,
+    game: AnyGame,
     horizon: Option<u64>,
     discount: Option<f64>,
     tolerance: f64,
@@ -21,7 +22,11 @@ pub fn solve<'py>(
 ) -> PyResult<(Array<'py, f64>, f64, Policy, Policy, u64, u64)> {
     let solved = detached(py, |context| {
         context.set_threads(threads);
-        rmax_core::solve(&game.0, Objective::new(horizon, discount)?, tolerance, context)
+        let objective = Objective::new(horizon, discount)?;
+        match &game {
+            AnyGame::Flat(game) => rmax_core::solve(&game.get().0, objective, tolerance, context),
+            AnyGame::Factored(game) => game.get().0.solve(objective, tolerance, context),
+        }
     });
     let Solution { values, gap, policy, adversary_policy, work } = solved.map_err(exception)?;
     Ok((values.into_pyarray(py), gap, policy.into(), adversary_policy.into(), work.stage_games, work.lp_solves))
@@ -30,15 +35,21 @@ pub fn solve<'py>(
 #[pyfunction]
 pub fn evaluate<'py>(
     py: Python<'py>,
-    game: &Game,
+    game: AnyGame,
     policy: &Policy,
     adversary: Option<&Policy>,
     horizon: Option<u64>,
     discount: Option<f64>,
+    threads: usize,
 ) -> PyResult<Array<'py, f64>> {
     let adversary = adversary.map(|adversary| &*adversary.0);
     let values = detached(py, |context| {
-        rmax_core::evaluate(&game.0, &policy.0, adversary, Objective::new(horizon, discount)?, context)
+        let objective = Objective::new(horizon, discount)?;
+        context.set_threads(threads);
+        match &game {
+            AnyGame::Flat(game) => rmax_core::evaluate(&game.get().0, &policy.0, adversary, objective, context),
+            AnyGame::Factored(game) => game.get().0.evaluate(&policy.0, adversary, objective, context),
+        }
     });
     Ok(values.map_err(exception)?.into_pyarray(py))
 }

@@ -7,7 +7,8 @@ use pyo3::prelude::*;
 use rmax_core::Translation;
 
 use crate::errors::{exception, named_exception};
-use crate::game::{Array, Game, optional, side};
+use crate::factored::AnyGame;
+use crate::game::{Array, optional, side};
 
 #[pyclass(frozen, module = "rmax._core")]
 pub struct Policy(pub Arc<rmax_core::Policy>);
@@ -56,14 +57,15 @@ impl Policy {
 
     fn fitted(
         &self,
-        game: &Game,
+        game: AnyGame,
         adversary: bool,
         states: Option<PyReadonlyArray1<u32>>,
         actions: Option<PyReadonlyArray1<u32>>,
         names: &Bound<PyAny>,
     ) -> PyResult<Self> {
         let translation = Translation { states: optional(&states)?, actions: optional(&actions)? };
-        let fitted = names.py().detach(|| self.0.fitted(&game.0, side(adversary), translation));
+        let fitted =
+            names.py().detach(|| self.0.fitted_to(game.environment().all_choices(side(adversary))?, translation));
         fitted.map(Policy).map_err(|error| named_exception(error, names))
     }
 }

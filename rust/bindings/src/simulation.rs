@@ -6,7 +6,8 @@ use pyo3::prelude::*;
 use rmax_core::{Adversary, Context, Objective, Point, Simulation};
 
 use crate::errors::{exception, named_exception};
-use crate::game::{Array, Game};
+use crate::factored::AnyGame;
+use crate::game::Array;
 use crate::highs::{Pacer, detached, with_context};
 use crate::players::AnyPlayer;
 
@@ -74,7 +75,7 @@ impl Reporter {
 #[pyfunction]
 #[expect(clippy::too_many_arguments, reason = "the signature is Python's")]
 pub fn simulate<'py>(
-    game: &Game,
+    game: AnyGame,
     agent: AnyPlayer,
     adversary: AnyAdversary,
     steps: u64,
@@ -99,8 +100,13 @@ pub fn simulate<'py>(
     };
     let mut reporter = Reporter { progress, autosave, pacer: Pacer::default() };
     let run = |context: &mut Context| {
-        let mut simulation = Simulation::new(&game.0, agent, adversary, seed)?;
-        simulation.run(steps, context, |steps, learner| Ok(reporter.report(steps, learner)?))
+        let report = |steps, learner: Option<&rmax_core::Agent>| Ok(reporter.report(steps, learner)?);
+        match &game {
+            AnyGame::Flat(game) => Simulation::new(&game.get().0, agent, adversary, seed)?.run(steps, context, report),
+            AnyGame::Factored(game) => {
+                Simulation::new(&game.get().0, agent, adversary, seed)?.run(steps, context, report)
+            }
+        }
     };
     let points = if keeps_gil { with_context(run) } else { detached(py, run) };
     Ok(Curve::new(py, &points.map_err(|error| named_exception(error, names))?))

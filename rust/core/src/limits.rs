@@ -14,6 +14,8 @@ pub const HORIZON: u64 = 1_000_000;
 pub const STATE_STEPS: u64 = 2_000_000_000;
 /// Horizon times the states that have appeared, in one agent's plan.
 pub const PLAN_STATE_STEPS: u64 = 200_000_000;
+/// Bytes that planning in a factored game may take.
+pub const FACTORED_BYTES: u64 = 8_000_000_000;
 /// The size of a reward times the steps that it can be summed over.
 pub const VALUE: f64 = 2e306;
 

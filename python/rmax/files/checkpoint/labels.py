@@ -29,7 +29,7 @@ def decode_names(header: dict[str, Any]) -> Names:
 def _converted(description: dict[str, Any], convert: Callable[[Any], Any]) -> dict[str, Any]:
     """The description of some `Labels`, with `convert` applied to each of them."""
     return description | {
-        part: list(map(convert, description[part])) for part in ("labels", "forms") if part in description
+        part: list(map(convert, description[part])) for part in ("labels", "forms", "factors") if part in description
     }
 
 

@@ -8,7 +8,7 @@ use crate::limits::{self, filled, within};
 use crate::{Place, Result};
 
 /// How far from 1 probabilities may sum: room for `f32`, and for thirds typed to six places.
-pub(super) const SUM_SLACK: f64 = 2e-6;
+pub(crate) const SUM_SLACK: f64 = 2e-6;
 
 /// Names an entry. Keys are ordered as entries are stored.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use crate::Result;
+use crate::limits::{self, within};
+
 /// A player's legal actions, state by state. A row or column is a position in one state's list.
 ///
 /// In a [`Game`](super::Game), each list is in rising order.
@@ -19,6 +22,16 @@ impl Default for Choices {
 }
 
 impl Choices {
+    /// So many actions in each of so many states.
+    pub(crate) fn all(states: usize, actions: usize) -> Result<Self> {
+        within("states x actions", (states * actions) as u64, limits::ENTRIES)?;
+        let mut choices = Choices::default();
+        choices.offsets.try_reserve_exact(states)?;
+        choices.actions.try_reserve_exact(states * actions)?;
+        (0..states).for_each(|_| choices.push(0..actions as u32));
+        Ok(choices)
+    }
+
     /// The number of states.
     pub fn states(&self) -> usize {
         self.offsets.len() - 1

@@ -11,6 +11,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 pub use builder::GameBuilder;
+pub(crate) use builder::SUM_SLACK;
 pub use choices::Choices;
 pub(crate) use choices::position;
 pub(crate) use clock::Clock;
@@ -158,7 +159,7 @@ impl Game {
     }
 }
 
-fn cumulative_sums(probabilities: impl Iterator<Item = f64>) -> impl Iterator<Item = f64> {
+pub(crate) fn cumulative_sums(probabilities: impl Iterator<Item = f64>) -> impl Iterator<Item = f64> {
     probabilities.scan(0.0, |total, probability| {
         *total += probability;
         Some(*total)
@@ -167,7 +168,7 @@ fn cumulative_sums(probabilities: impl Iterator<Item = f64>) -> impl Iterator<It
 
 /// Draws an index by binary search in the cumulative sums of positive probabilities.
 #[inline]
-fn draw_index(cumulative: &[f64], generator: &mut Generator) -> usize {
+pub(crate) fn draw_index(cumulative: &[f64], generator: &mut Generator) -> usize {
     let unit = generator.unit();
     // The last sum may be rounded to below 1, so the last index takes all that is left.
     cumulative[..cumulative.len() - 1].partition_point(|&total| total <= unit)

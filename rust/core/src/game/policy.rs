@@ -119,9 +119,7 @@ impl Policy {
         );
         within("actions", actions as u64, limits::ACTIONS)?;
         within("horizon", steps as u64, limits::HORIZON)?;
-        within("entries", (states * actions) as u64, limits::ENTRIES)?;
-        let mut choices = Choices::default();
-        (0..states).for_each(|_| choices.push(0..actions as u32));
+        let choices = Choices::all(states, actions)?;
         let stages = probabilities.chunks(states * actions).rev().map(|stage| {
             Strategies::collect(&choices, |state, support| {
                 let row = &stage[state * actions..][..actions];
@@ -171,14 +169,18 @@ impl Policy {
 
     /// The same policy over exactly the legal actions that `side` has in `game`.
     pub fn fitted(self: &Arc<Self>, game: &Game, side: Side, names: Translation) -> Result<Arc<Self>> {
-        let choices = game.choices(side);
+        self.fitted_to(game.choices(side), names)
+    }
+
+    /// The same policy over exactly these legal actions.
+    pub fn fitted_to(self: &Arc<Self>, choices: &Arc<Choices>, names: Translation) -> Result<Arc<Self>> {
         let same_names = names.states.is_none() && names.actions.is_none();
         if same_names && self.listed.is_none() && self.choices == *choices {
             return Ok(Arc::clone(self));
         }
         let translate = |map: Option<&[u32]>, id: u32| map.map_or(id, |m| *m.get(id as usize).unwrap_or(&NOWHERE));
         let own = |state| self.find(translate(names.states, state)).filter(|&index| !self.is_uniform(index));
-        let indices: Vec<_> = (0..game.states() as u32).map(own).collect();
+        let indices: Vec<_> = (0..choices.states() as u32).map(own).collect();
         let stages = (0..self.stages.len()).map(|stage| {
             Strategies::collect(choices, |state, support| {
                 let legal = choices.of(state);
@@ -195,8 +197,8 @@ impl Policy {
         Ok(Arc::new(Policy { uniform: indices.iter().map(Option::is_none).collect(), ..fitted }))
     }
 
-    pub(crate) fn require_fitted(&self, game: &Game, side: Side) -> Result<()> {
-        require!(self.listed.is_none() && self.choices == *game.choices(side), "a policy is not fitted to the game");
+    pub(crate) fn require_fitted(&self, choices: &Arc<Choices>) -> Result<()> {
+        require!(self.listed.is_none() && self.choices == *choices, "a policy is not fitted to the game");
         Ok(())
     }
 

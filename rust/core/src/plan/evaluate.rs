@@ -20,7 +20,7 @@ pub fn evaluate(
     objective.admit(game)?;
     for (side, policy) in [(Side::Agent, Some(policy)), (Side::Adversary, adversary)] {
         let Some(policy) = policy else { continue };
-        policy.require_fitted(game, side)?;
+        policy.require_fitted(game.choices(side))?;
         let has_clock = policy.stages.len() > 1;
         require!(!has_clock || objective.horizon().is_some(), "the policy plays by the step, so give a horizon");
     }

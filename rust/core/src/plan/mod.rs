@@ -27,6 +27,7 @@ pub use evaluate::evaluate;
 pub(crate) use evaluate::respond;
 pub use objective::Objective;
 pub(crate) use repair::Plan;
+pub(crate) use sweep::{Change, Differences, Extrapolation, differences_between};
 
 use crate::error::require;
 use crate::game::{Game, Policy, Side, Strategies, Table};

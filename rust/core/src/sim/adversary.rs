@@ -4,10 +4,10 @@ use super::best_response::BestResponse;
 use super::blocker::Blocker;
 use super::player::Player;
 use super::seat::{Seat, Step};
-use crate::game::{Game, Side};
+use crate::game::Side;
 use crate::plan::Objective;
 use crate::random::Generator;
-use crate::{Context, Error, Result};
+use crate::{Context, Environment, Error, Result};
 
 /// Who plays the columns.
 pub enum Adversary<'a> {
@@ -30,13 +30,13 @@ pub(super) enum AdversarySeat<'a> {
 }
 
 impl<'a> AdversarySeat<'a> {
-    pub fn new(adversary: Adversary<'a>, game: &'a Game, agent: &mut Seat) -> Result<Self> {
+    pub fn new(adversary: Adversary<'a>, game: &'a dyn Environment, agent: &mut Seat) -> Result<Self> {
         let seat = match adversary {
             Adversary::Player(player) => return Seat::new(player, game, Side::Adversary).map(Self::Player),
-            Adversary::BestResponse(objective) if game.table.has_adversary() => {
+            Adversary::BestResponse(objective) if game.has_adversary() => {
                 Self::BestResponse(BestResponse::new(objective, game, agent)?)
             }
-            Adversary::Blocker if game.table.has_adversary() => Self::Blocker(Blocker::default()),
+            Adversary::Blocker if game.has_adversary() => Self::Blocker(Blocker::default()),
             _ => return Ok(Self::Random),
         };
         agent.with_base(|_| Ok(()))?.map(|()| seat).ok_or_else(hidden_strategy)
@@ -54,14 +54,14 @@ impl<'a> AdversarySeat<'a> {
     #[inline(always)]
     pub fn choose(
         &mut self,
-        game: &Game,
+        game: &impl Environment,
         state: usize,
         step: u64,
         agent: &mut Seat,
         generator: &mut Generator,
         context: &mut Context,
     ) -> Result<usize> {
-        match (&self, game.table.shapes[state].cols()) {
+        match (&self, game.columns(state)) {
             (Self::Random, 1) => Ok(0),
             (Self::Random, cols) => Ok(generator.below(cols)),
             _ => {
@@ -77,7 +77,7 @@ impl<'a> AdversarySeat<'a> {
     #[inline(never)]
     fn choose_out_of_line(
         &mut self,
-        game: &Game,
+        game: &dyn Environment,
         state: usize,
         step: u64,
         agent: &mut Seat,
@@ -85,7 +85,7 @@ impl<'a> AdversarySeat<'a> {
         context: &mut Context,
     ) -> Result<usize> {
         let col = match self {
-            Self::Random => Some(generator.below(game.table.shapes[state].cols())),
+            Self::Random => Some(generator.below(game.columns(state))),
             Self::Player(seat) => Some(seat.choose(state, generator, context)?),
             Self::BestResponse(response) => {
                 agent.with_base(|agent| Ok(response.strategy(game, state, step, agent, context)?.draw(generator)))?

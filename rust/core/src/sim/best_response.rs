@@ -1,9 +1,9 @@
 //! The adversary that exploits the agent's current policy.
 
 use super::seat::Seat;
-use crate::game::{Game, Policy, Strategy};
-use crate::plan::{Objective, respond};
-use crate::{Context, Result};
+use crate::game::{Policy, Strategy};
+use crate::plan::Objective;
+use crate::{Context, Environment, Result};
 
 /// A best response is planned at most once in (entries x horizon / this) steps.
 const ENTRIES_PER_STEP: u64 = 10;
@@ -27,14 +27,14 @@ struct Plan {
 
 impl BestResponse {
     /// Refuses an objective that cannot be planned for, before the run begins.
-    pub fn new(default_objective: Objective, game: &Game, agent: &mut Seat) -> Result<Self> {
-        agent.with_base(|agent| agent.objective().unwrap_or(default_objective).admit(game))?;
+    pub fn new(default_objective: Objective, game: &dyn Environment, agent: &mut Seat) -> Result<Self> {
+        agent.with_base(|agent| game.admit(agent.objective().unwrap_or(default_objective)))?;
         Ok(BestResponse { default_objective, plan: None })
     }
 
     pub fn strategy(
         &mut self,
-        game: &Game,
+        game: &dyn Environment,
         state: usize,
         step: u64,
         agent: &mut Seat,
@@ -49,12 +49,18 @@ impl BestResponse {
     }
 }
 
-fn plan(game: &Game, default: Objective, step: u64, agent: &mut Seat, context: &mut Context) -> Result<Plan> {
+fn plan(
+    game: &dyn Environment,
+    default: Objective,
+    step: u64,
+    agent: &mut Seat,
+    context: &mut Context,
+) -> Result<Plan> {
     let objective = agent.objective().unwrap_or(default);
-    objective.admit(game)?;
+    game.admit(objective)?;
     let (lowest, highest) = game.reward_range();
     let tolerance = TOLERANCE * (highest - lowest) * objective.effective_horizon();
-    let policy = respond(game, &*agent.current_policy(context)?, objective, tolerance, context)?;
+    let policy = game.respond(&*agent.current_policy(context)?, objective, tolerance, context)?;
     let backups = game.entries() as u64 * u64::from(objective.horizon().unwrap_or(1));
     Ok(Plan { policy, agent_version: agent.version(), kept_until: step + backups.div_ceil(ENTRIES_PER_STEP) })
 }

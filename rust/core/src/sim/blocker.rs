@@ -1,9 +1,9 @@
 //! The adversary that keeps the agent from learning.
 
 use super::seat::Seat;
-use crate::game::Game;
+use crate::game::BySide;
 use crate::random::Generator;
-use crate::{Context, Result};
+use crate::{Context, Environment, Result};
 
 /// What a column gives the agent. The fields are compared in their order.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -22,7 +22,7 @@ impl Blocker {
     /// The column that concedes the least.
     pub fn choose(
         &mut self,
-        game: &Game,
+        game: &dyn Environment,
         state: usize,
         agent: &mut Seat,
         generator: &mut Generator,
@@ -30,16 +30,16 @@ impl Blocker {
     ) -> Result<usize> {
         self.support.clear();
         self.support.extend(agent.strategy(state, context)?.support());
-        let shape = game.table.shapes[state];
+        let columns = game.columns(state);
         let concession = |col| Concession {
             probability_of_unknown_entry: self.expectation(|row| f64::from(!agent.knows(row, col))),
-            expected_reward: self.expectation(|row| game.table.entries[shape.entry(row, col)].reward),
+            expected_reward: self.expectation(|row| game.mean_reward(state, BySide { agent: row, adversary: col })),
         };
         // Starting at a random column breaks ties without favouring the first.
-        let first = generator.below(shape.cols());
+        let first = generator.below(columns);
         let mut best_col = first;
         let mut least = concession(first);
-        for col in (first + 1..shape.cols()).chain(0..first) {
+        for col in (first + 1..columns).chain(0..first) {
             let conceded = concession(col);
             if conceded < least {
                 least = conceded;

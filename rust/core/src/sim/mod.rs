@@ -1,4 +1,4 @@
-//! The run loop: an agent and an adversary in a [`Game`].
+//! The run loop: an agent and an adversary in an [`Environment`].
 
 mod adversary;
 mod best_response;
@@ -15,7 +15,7 @@ use seat::{Seat, Step};
 use crate::game::{BySide, Game, Side};
 use crate::learn::Agent;
 use crate::random::{Generator, Stream};
-use crate::{CallbackError, Context, Error, Result};
+use crate::{CallbackError, Context, Environment, Error, Result};
 
 /// The most points on a learning curve.
 const CURVE_POINTS: u64 = 500;
@@ -46,8 +46,8 @@ pub struct Point {
 }
 
 /// A run of a game, which can be taken a stretch at a time.
-pub struct Simulation<'a> {
-    game: &'a Game,
+pub struct Simulation<'a, E: Environment = Game> {
+    game: &'a E,
     agent: Seat<'a>,
     adversary: AdversarySeat<'a>,
     generator: Generator,
@@ -55,11 +55,11 @@ pub struct Simulation<'a> {
     now: Point,
 }
 
-impl<'a> Simulation<'a> {
+impl<'a, E: Environment> Simulation<'a, E> {
     /// Starts an episode. `seed` decides the transitions, and the draws of all but external players.
     ///
     /// Players that do not fit the game are refused before either is changed. Errors go by the game's numbers.
-    pub fn new(game: &'a Game, agent: Player<'a>, adversary: Adversary<'a>, seed: u64) -> Result<Self> {
+    pub fn new(game: &'a E, agent: Player<'a>, adversary: Adversary<'a>, seed: u64) -> Result<Self> {
         let mut agent = Seat::new(agent, game, Side::Agent)?;
         let mut adversary = AdversarySeat::new(adversary, game, &mut agent)?;
         agent.start_run()?;
@@ -105,13 +105,11 @@ impl<'a> Simulation<'a> {
         let mut state = self.state;
         let mut reward = 0.0;
         for step_number in now.steps..now.steps + steps {
-            let shape = game.table.shapes[state];
-            let col = adversary.choose(game, state, step_number, agent, &mut generator, context)?;
+            let col = adversary.choose(*game, state, step_number, agent, &mut generator, context)?;
             let row = agent.choose(state, &mut generator, context)?;
-            let entry = shape.entry(row, col);
-            let rank = game.draw(entry, &mut generator);
-            let outcome = game.outcome(entry, rank);
-            let step = Step { state, positions: BySide { agent: row, adversary: col }, outcome, rank };
+            let positions = BySide { agent: row, adversary: col };
+            let (outcome, rank) = game.play(state, positions, &mut generator);
+            let step = Step { state, positions, outcome, rank };
             agent.observe(step, context)?;
             adversary.observe(step, context)?;
             reward += outcome.reward;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::player::{ExternalPlayer, Player};
 use crate::error::require;
-use crate::game::{BySide, Clock, Game, NOWHERE, Outcome, Policy, Side, Strategies, Strategy, position};
+use crate::game::{BySide, Clock, NOWHERE, Outcome, Policy, Side, Strategies, Strategy, position};
 use crate::learn::{Agent, Legal, Transition};
 use crate::model::Sample;
 use crate::plan::Objective;
 use crate::random::Generator;
-use crate::{Context, Error, Place, Result};
+use crate::{Context, Environment, Error, Place, Result};
 
 /// One step, by the game's own numbers and from the agent's side.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ pub(super) struct Step {
 
 pub(super) struct Seat<'a> {
     player: Player<'a>,
-    game: &'a Game,
+    game: &'a dyn Environment,
     side: Side,
     /// A cache of a learner's slot for each of the game's states. It is empty in a seat that lasts for one call.
     slots: Vec<Option<NonZeroU32>>,
@@ -37,7 +37,7 @@ pub(super) struct Seat<'a> {
 
 impl<'a> Seat<'a> {
     /// Refuses a player that does not fit the game, and changes nothing in it.
-    pub fn new(player: Player<'a>, game: &'a Game, side: Side) -> Result<Self> {
+    pub fn new(player: Player<'a>, game: &'a dyn Environment, side: Side) -> Result<Self> {
         let slots = vec![None; if matches!(player, Player::Learner { .. }) { game.states() } else { 0 }];
         let mut seat = Seat { player, game, side, slots, slot: 0, clock: Clock::default() };
         seat.with_base(|base| base.check_fit())?;
@@ -48,7 +48,7 @@ impl<'a> Seat<'a> {
         let (game, side) = (self.game, self.side);
         let (agent, numbers) = match &self.player {
             Player::Learner { agent, state_numbers } => (agent, *state_numbers),
-            Player::Fixed(policy) => return policy.require_fitted(game, side),
+            Player::Fixed(policy) => return policy.require_fitted(game.all_choices(side)?),
             Player::External(_) => return Ok(()),
         };
         require!(numbers.is_none_or(|numbers| numbers.len() == game.states()), "each state needs a number");
@@ -148,7 +148,7 @@ impl<'a> Seat<'a> {
     fn tell_external(&mut self, Step { state, positions, outcome, .. }: Step) -> Result<()> {
         let transition = Transition {
             state: state as u32,
-            actions: sides_from(self.side).map(|side| self.game.choices(side).of(state)[positions[side]]),
+            actions: sides_from(self.side).map(|side| self.game.legal(side, state)[positions[side]]),
             reward: paid(self.side, outcome.reward),
             next_state: (!outcome.terminated).then_some(outcome.next_state),
             truncated: false,
@@ -194,7 +194,7 @@ impl<'a> Seat<'a> {
     fn has_played(&self, state: usize) -> bool {
         let Player::Learner { agent, state_numbers } = &self.player else { return false };
         agent.counts.states.opened(number(*state_numbers, state as u32)).is_some()
-            && self.game.table.shapes[state].rows > 0
+            && !self.game.legal(self.side, state).is_empty()
     }
 }
 
@@ -243,7 +243,7 @@ impl Seat<'_> {
             Player::Fixed(policy) => return Ok(Arc::clone(policy)),
             Player::External(_) => return Err(Error::Invalid("an external player shows no policy".into())),
         };
-        let choices = self.game.choices(self.side);
+        let choices = self.game.all_choices(self.side)?;
         let horizon = agent.objective().horizon();
         let stage = |steps_left| {
             Strategies::collect(choices, |state, support| {
@@ -263,10 +263,10 @@ impl Seat<'_> {
 
 /// The position of an external player's action among its legal ones.
 #[inline(never)]
-fn ask(player: &mut dyn ExternalPlayer, game: &Game, side: Side, state: usize) -> Result<usize> {
+fn ask(player: &mut dyn ExternalPlayer, game: &dyn Environment, side: Side, state: usize) -> Result<usize> {
     let action = player.act(state as u32)?;
     let place = Place::state(state as u32);
-    position(game.choices(side).of(state), action).ok_or_else(|| match side {
+    position(game.legal(side, state), action).ok_or_else(|| match side {
         Side::Agent => Place { action: Some(action), ..place }.fault("action", "is not legal"),
         Side::Adversary => Place { adversary_action: Some(action), ..place }.fault("adversary_action", "is not legal"),
     })
@@ -277,8 +277,8 @@ fn sides_from(side: Side) -> BySide<Side> {
     BySide { agent: side, adversary: side.opponent() }
 }
 
-fn legal(game: &Game, side: Side, state: usize) -> Legal<'_> {
-    sides_from(side).map(|side| Some(game.choices(side).of(state)))
+fn legal(game: &dyn Environment, side: Side, state: usize) -> Legal<'_> {
+    sides_from(side).map(|side| Some(game.legal(side, state)))
 }
 
 /// A learner's number for one of the game's states.

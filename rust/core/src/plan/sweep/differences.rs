@@ -8,7 +8,7 @@ use crate::stage::{larger, smaller};
 
 /// The range of `new value - old value` over some states.
 #[derive(Clone, Copy)]
-pub(super) struct Differences {
+pub(crate) struct Differences {
     pub low: f64,
     pub high: f64,
     /// The largest absolute value, old or new, which the rounding error is relative to.
@@ -31,7 +31,7 @@ impl Differences {
 }
 
 #[multiversion(targets("x86_64+avx2"))]
-pub(super) fn between(old: &[f64], new: &[f64]) -> Differences {
+pub(crate) fn between(old: &[f64], new: &[f64]) -> Differences {
     // Separate lanes let the compiler use vector instructions.
     const LANES: usize = 8;
     let mut low = [Differences::EMPTY.low; LANES];

@@ -13,7 +13,7 @@ mod tiles;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use differences::Differences;
+pub(crate) use differences::{Differences, between as differences_between};
 use games::GameBlock;
 use rows::{History, MdpBlock};
 
@@ -31,9 +31,9 @@ const MIN_PARALLEL_BLOCKS: usize = 12;
 
 /// The range of `new value - old value` over all states. The end of an episode counts as a state that stays 0.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Change {
-    low: f64,
-    high: f64,
+pub(crate) struct Change {
+    pub low: f64,
+    pub high: f64,
     /// A bound on each new value's distance from the exact backup.
     pub error: f64,
 }
@@ -54,7 +54,7 @@ impl Change {
 
 /// The true values are within `gap` of the last sweep's plus `shift`.
 #[derive(Clone, Copy)]
-pub(super) struct Extrapolation {
+pub(crate) struct Extrapolation {
     pub shift: f64,
     pub gap: f64,
 }

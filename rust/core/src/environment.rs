@@ -1,0 +1,102 @@
+//! What a run asks of a known game, whichever way that is stored.
+
+use std::sync::Arc;
+
+use crate::game::{BySide, Choices, Game, Outcome, Policy, Side};
+use crate::plan::{Objective, respond};
+use crate::random::Generator;
+use crate::{Context, Result};
+
+/// A game that can be played. Actions are given by their positions among a state's legal ones.
+pub trait Environment: Sync {
+    /// The number of states.
+    fn states(&self) -> usize;
+
+    /// The number of legal entries.
+    fn entries(&self) -> usize;
+
+    /// No reward lies outside these two.
+    fn reward_range(&self) -> (f64, f64);
+
+    /// Whether the adversary has a choice in some state.
+    fn has_adversary(&self) -> bool;
+
+    /// One side's legal actions in `state`, in rising order.
+    fn legal(&self, side: Side, state: usize) -> &[u32];
+
+    /// How many of them the adversary has.
+    fn columns(&self, state: usize) -> usize;
+
+    /// One side's legal actions in all states, as a fitted policy has them.
+    fn all_choices(&self, side: Side) -> Result<&Arc<Choices>>;
+
+    /// Draws the state that an episode starts in.
+    fn draw_start(&self, generator: &mut Generator) -> u32;
+
+    /// Draws an outcome. With it comes a guess at its place among those of its entry.
+    fn play(&self, state: usize, positions: BySide<usize>, generator: &mut Generator) -> (Outcome, usize);
+
+    /// What an entry pays on average.
+    fn mean_reward(&self, state: usize, positions: BySide<usize>) -> f64;
+
+    /// Refuses an objective that cannot be planned for.
+    fn admit(&self, objective: Objective) -> Result<()>;
+
+    /// The adversary's best response to a fitted policy, to within `tolerance` of its values.
+    fn respond(&self, policy: &Policy, objective: Objective, tolerance: f64, context: &mut Context) -> Result<Policy>;
+}
+
+impl Environment for Game {
+    fn states(&self) -> usize {
+        self.states()
+    }
+
+    fn entries(&self) -> usize {
+        self.entries()
+    }
+
+    fn reward_range(&self) -> (f64, f64) {
+        self.reward_range()
+    }
+
+    fn has_adversary(&self) -> bool {
+        self.table.has_adversary()
+    }
+
+    fn legal(&self, side: Side, state: usize) -> &[u32] {
+        self.choices(side).of(state)
+    }
+
+    #[inline(always)]
+    fn columns(&self, state: usize) -> usize {
+        self.table.shapes[state].cols()
+    }
+
+    fn all_choices(&self, side: Side) -> Result<&Arc<Choices>> {
+        Ok(self.choices(side))
+    }
+
+    #[inline(always)]
+    fn draw_start(&self, generator: &mut Generator) -> u32 {
+        self.draw_start(generator)
+    }
+
+    #[inline(always)]
+    fn play(&self, state: usize, positions: BySide<usize>, generator: &mut Generator) -> (Outcome, usize) {
+        let entry = self.table.shapes[state].entry(positions.agent, positions.adversary);
+        let rank = self.draw(entry, generator);
+        (self.outcome(entry, rank), rank)
+    }
+
+    fn mean_reward(&self, state: usize, positions: BySide<usize>) -> f64 {
+        self.table.entries[self.table.shapes[state].entry(positions.agent, positions.adversary)].reward
+    }
+
+    fn admit(&self, objective: Objective) -> Result<()> {
+        objective.admit(self)
+    }
+
+    fn respond(&self, policy: &Policy, objective: Objective, tolerance: f64, context: &mut Context) -> Result<Policy> {
+        respond(self, policy, objective, tolerance, context)
+    }
+}

@@ -1,0 +1,157 @@
+//! How a state's value comes from those of its entries, which arrive one pair of actions at a time.
+
+use multiversion::multiversion;
+
+use crate::game::{BySide, Policy, Side, Strategies, Strategy};
+use crate::stage::{Answer, Matrix, StageSolver, larger};
+
+/// Fixed policies, and which of their stages are played.
+#[derive(Clone, Copy)]
+pub(super) struct Fixed<'a> {
+    pub policy: &'a Policy,
+    /// `None` for the worst one.
+    pub adversary: Option<&'a Policy>,
+    /// Of the episode.
+    pub step: u64,
+}
+
+/// Some consecutive states.
+#[derive(Default)]
+pub(super) struct Block {
+    first_state: usize,
+    len: usize,
+    /// The entries' values by pair of actions and then by state; against a fixed policy, the columns'.
+    payoffs: Vec<f64>,
+    /// By state: the greedy row, or the column that is worst for a fixed policy.
+    chosen: Vec<u16>,
+    /// Of the stage games, state after state.
+    strategies: BySide<Vec<f64>>,
+    pub solver: StageSolver,
+    /// The states whose stage games wait for an LP.
+    deferred: Vec<usize>,
+    pub largest_duality_gap: f64,
+}
+
+/// The lists of payoffs that a block keeps.
+pub(super) fn payoff_lists(actions: BySide<usize>, is_fixed: bool) -> usize {
+    match (is_fixed, actions.adversary) {
+        (true, columns) => columns,
+        (false, 1) => 0,
+        (false, columns) => actions.agent * columns,
+    }
+}
+
+impl Block {
+    pub fn new(first_state: usize, len: usize, actions: BySide<usize>, is_fixed: bool) -> Self {
+        let has_stage_games = !is_fixed && actions.adversary > 1;
+        Block {
+            first_state,
+            len,
+            payoffs: vec![0.0; len * payoff_lists(actions, is_fixed)],
+            chosen: vec![0; len],
+            strategies: actions.map(|count| vec![0.0; if has_stage_games { len * count } else { 0 }]),
+            ..Block::default()
+        }
+    }
+
+    /// Makes the next stage games start from the supports of `strategies`, which are those of all states.
+    pub fn start_from(&mut self, side: Side, strategies: &[f64]) {
+        let len = self.strategies[side].len();
+        self.strategies[side].copy_from_slice(&strategies[self.first_state * (len / self.len)..][..len]);
+    }
+
+    /// Takes the values `q` of one pair of actions. Without an adversary, `new` is the best of them so far.
+    #[inline]
+    pub fn take(&mut self, joint: usize, columns: usize, fixed: Option<Fixed>, q: &[f64], new: &mut [f64]) {
+        match (fixed, columns) {
+            (Some(Fixed { policy, step, .. }), _) => {
+                let (row, stage) = (joint / columns, policy.stage(step));
+                let column = &mut self.payoffs[joint % columns * self.len..][..self.len];
+                for (state, (total, q)) in (self.first_state..).zip(column.iter_mut().zip(q)) {
+                    *total += q * probability(policy.play(state, stage), row);
+                }
+            }
+            (None, 1) => keep_best(joint as u16, q, new, &mut self.chosen),
+            (None, _) => self.payoffs[joint * self.len..][..self.len].copy_from_slice(q),
+        }
+    }
+
+    /// Once all pairs are taken, writes the `new` value of each state that needs no LP.
+    pub fn finish(&mut self, actions: BySide<usize>, fixed: Option<Fixed>, new: &mut [f64]) {
+        match (fixed, actions.adversary) {
+            (Some(fixed), _) => self.respond(fixed, new),
+            (None, 1) => {}
+            (None, _) => self.solve_stage_games(actions, new),
+        }
+    }
+
+    fn respond(&mut self, fixed: Fixed, new: &mut [f64]) {
+        for (at, (new, chosen)) in new.iter_mut().zip(&mut self.chosen).enumerate() {
+            if let Some(adversary) = fixed.adversary {
+                let strategy = adversary.play(self.first_state + at, adversary.stage(fixed.step));
+                *new = strategy.support().map(|(col, p)| p * self.payoffs[col * self.len + at]).sum();
+            } else {
+                let columns = (0..).zip(self.payoffs[at..].iter().copied().step_by(self.len));
+                (*chosen, *new) = columns.min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+            }
+        }
+        self.payoffs.fill(0.0);
+    }
+
+    fn solve_stage_games(&mut self, actions: BySide<usize>, new: &mut [f64]) {
+        self.largest_duality_gap = 0.0;
+        let mut payoffs = Vec::new();
+        for (at, new) in new.iter_mut().enumerate() {
+            payoffs.clear();
+            payoffs.extend(self.payoffs[at..].iter().step_by(self.len));
+            let game = Matrix { payoffs: &payoffs, rows: actions.agent, cols: actions.adversary };
+            let spans = actions.map(|count| at * count..(at + 1) * count);
+            if let Some(proven) = self.solver.try_shortcuts(game, &mut self.strategies.at_mut(&spans), None, |_| 0) {
+                *new = proven.bounds.middle();
+                self.largest_duality_gap = larger(self.largest_duality_gap, proven.bounds.width());
+            } else {
+                self.solver.defer(game);
+                self.deferred.push(at);
+            }
+        }
+    }
+
+    /// Takes the next of `answers` for each deferred state.
+    pub fn accept(&mut self, actions: BySide<usize>, answers: &mut impl Iterator<Item = Answer>, new: &mut [f64]) {
+        for (at, answer) in self.deferred.drain(..).zip(answers) {
+            let bounds =
+                answer.write_to(&mut self.strategies.at_mut(&actions.map(|count| at * count..(at + 1) * count)));
+            new[at] = bounds.middle();
+            self.largest_duality_gap = larger(self.largest_duality_gap, bounds.width());
+        }
+    }
+}
+
+/// What `side` played in the last sweep. Against a fixed policy, only the adversary's has a meaning.
+pub(super) fn strategies(blocks: &[Block], side: Side, is_fixed: bool) -> Strategies {
+    if !blocks[0].strategies[side].is_empty() {
+        return Strategies::Mixed(blocks.iter().map(|block| &block.strategies[side][..]).collect::<Vec<_>>().concat());
+    }
+    let mut chosen = blocks.iter().map(|block| &block.chosen[..]).collect::<Vec<_>>().concat();
+    if is_fixed != (side == Side::Adversary) {
+        chosen.fill(0);
+    }
+    Strategies::Pure(chosen)
+}
+
+#[inline]
+fn probability(strategy: Strategy, row: usize) -> f64 {
+    match strategy {
+        Strategy::Pure(played) => f64::from(played == row),
+        Strategy::Mixed(probabilities) => probabilities[row],
+        Strategy::Uniform(count) => 1.0 / count as f64,
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn keep_best(row: u16, q: &[f64], best: &mut [f64], best_rows: &mut [u16]) {
+    for ((&q, best), best_row) in q.iter().zip(best).zip(best_rows) {
+        *best_row = std::hint::select_unpredictable(q > *best, row, *best_row);
+        *best = larger(*best, q);
+    }
+}

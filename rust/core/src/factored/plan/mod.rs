@@ -1,0 +1,177 @@
+//! Exact planning without the flat matrix. There is a value for each state, but no probability for a pair of states.
+//!
+//! | module | job |
+//! |---|---|
+//! | `order`, `expectation`, `sum` | `E[V(next state)]`, one variable at a time |
+//! | `choice` | a state's value from those of its entries |
+//! | `sweep` | a backup of every state |
+//! | `anderson` | fewer sweeps |
+
+mod anderson;
+mod choice;
+mod expectation;
+mod order;
+mod sum;
+mod sweep;
+
+use anderson::Anderson;
+use choice::Fixed;
+pub(super) use expectation::Expectation;
+use sweep::Sweeper;
+
+use super::Factors;
+use super::model::Model;
+use crate::error::require;
+use crate::game::{Policy, Side};
+use crate::limits;
+use crate::plan::{Extrapolation, Objective, Solved};
+use crate::{Context, Error, Result};
+
+/// Accelerated sweeps are given up after so many without a smaller residual, or once it has grown by this factor.
+const PATIENCE: usize = 6;
+const MAX_GROWTH: f64 = 4.0;
+
+/// The sweeps that the residual gets to halve.
+const MAX_SWEEPS: usize = 200_000;
+
+/// A model, with the sums that its structure calls for.
+#[derive(Clone, Copy)]
+pub(super) struct Problem<'a> {
+    pub factors: &'a Factors,
+    pub expectation: &'a Expectation,
+    pub model: &'a Model,
+}
+
+/// Refuses to plan if that needs more memory than the limit. `bytes` are needed besides those of any sweep.
+pub(super) fn admit(factors: &Factors, bytes: f64) -> Result<()> {
+    let (states, actions) = (factors.variables.states() as f64, factors.actions);
+    let values = 5 + 2 * anderson::DEPTH + choice::payoff_lists(actions, false);
+    let strategies = if actions.adversary > 1 { 20 } else { 4 } * (actions.agent + actions.adversary);
+    let bytes = bytes + states * (8 * values + strategies) as f64;
+    if bytes > limits::FACTORED_BYTES as f64 {
+        return Err(Error::TooLarge(format!(
+            "planning over these {states} states would need {:.1} GB, above the limit of {} GB; use fewer variables, \
+             actions or parents",
+            bytes / 1e9,
+            limits::FACTORED_BYTES / 1_000_000_000,
+        )));
+    }
+    limits::afford(bytes as usize)
+}
+
+/// Refuses an objective that this planner lacks, or whose strategies would not fit.
+pub(super) fn admit_objective(factors: &Factors, objective: Objective) -> Result<()> {
+    require!(
+        objective.horizon().is_some() || objective.discount() < 1.0,
+        "a factored game has no solver for the total or the average reward; give a horizon or a discount below 1, \
+         or use its flatten()"
+    );
+    objective.admit_states(factors.variables.states())
+}
+
+impl<'a> Problem<'a> {
+    /// Optimal play, to within `tolerance` or rounding. It starts from the solution of a `similar` model, if given.
+    pub fn solve(
+        self,
+        objective: Objective,
+        tolerance: f64,
+        similar: Option<&Solved>,
+        context: &mut Context,
+    ) -> Result<Solved> {
+        let mut sweeper = Sweeper::new(self, objective.discount(), None, context.threads())?;
+        if let Some(similar) = similar {
+            if objective.horizon().is_none() {
+                sweeper.values.copy_from_slice(&similar.values);
+            }
+            for (side, stages) in Side::BOTH.into_iter().zip(&similar.stages) {
+                sweeper.start_from(side, &stages[0]);
+            }
+        }
+        iterate(sweeper, objective, tolerance, context)
+    }
+
+    /// What `policy` earns against `adversary`, or else against the best response, which is then the adversary's stages.
+    pub fn evaluate(
+        self,
+        policy: &'a Policy,
+        adversary: Option<&'a Policy>,
+        objective: Objective,
+        tolerance: f64,
+        context: &mut Context,
+    ) -> Result<Solved> {
+        let fixed = Fixed { policy, adversary, step: 0 };
+        iterate(
+            Sweeper::new(self, objective.discount(), Some(fixed), context.threads())?,
+            objective,
+            tolerance,
+            context,
+        )
+    }
+}
+
+fn iterate(mut sweeper: Sweeper, objective: Objective, tolerance: f64, context: &mut Context) -> Result<Solved> {
+    let mut stages = [Vec::new(), Vec::new()];
+    let mut keep_strategies = |sweeper: &Sweeper| {
+        Side::BOTH.into_iter().zip(&mut stages).for_each(|(side, stages)| stages.push(sweeper.strategies(side)));
+    };
+    let mut bound = Extrapolation { shift: 0.0, gap: 0.0 };
+    if let Some(horizon) = objective.horizon() {
+        let mut steps = 0.0;
+        for step in (0..horizon).rev() {
+            sweeper.fixed = sweeper.fixed.map(|fixed| Fixed { step: step.into(), ..fixed });
+            steps = 1.0 + sweeper.discount * steps;
+            bound.gap = sweeper.discount * bound.gap + sweeper.sweep(steps, context)?.error;
+            keep_strategies(&sweeper);
+        }
+    } else {
+        bound = find_fixed_point(&mut sweeper, tolerance, context)?;
+        keep_strategies(&sweeper);
+    }
+    sweeper.values.iter_mut().for_each(|value| *value += bound.shift);
+    Ok(Solved { values: sweeper.values, gap: bound.gap, stages })
+}
+
+/// Accelerated value iteration. The last sweep alone proves the gap, so a bad guess costs only time: the search then
+/// goes back to its best values, and takes more plain sweeps each time, which are sure to converge.
+fn find_fixed_point(sweeper: &mut Sweeper, tolerance: f64, context: &mut Context) -> Result<Extrapolation> {
+    let (discount, steps) = (sweeper.discount, 1.0 / (1.0 - sweeper.discount));
+    let mut anderson = Anderson::default();
+    let mut best_values = Vec::new();
+    let mut best_half_span = f64::INFINITY;
+    let mut half_span_at_last_halving = f64::INFINITY;
+    let mut sweeps_since_halving = 0;
+    let mut sweeps_since_best = 0;
+    let mut plain_sweeps_left = 2;
+    let mut plain_sweeps_after_failure = 2;
+    while sweeps_since_halving < MAX_SWEEPS {
+        let change = sweeper.sweep(steps, context)?;
+        let (half_span, extrapolation) = (change.half_span(), change.extrapolate(discount * steps));
+        let is_best = half_span < best_half_span;
+        // Only rounding keeps a plain sweep from shrinking the span.
+        let is_rounding = discount * half_span <= change.error || (plain_sweeps_left > 0 && !is_best);
+        if extrapolation.gap <= tolerance || is_rounding {
+            return Ok(extrapolation);
+        }
+        sweeps_since_halving += 1;
+        sweeps_since_best += 1;
+        if half_span < half_span_at_last_halving / 2.0 {
+            (half_span_at_last_halving, sweeps_since_halving, plain_sweeps_after_failure) = (half_span, 0, 2);
+        }
+        if is_best {
+            (best_half_span, sweeps_since_best) = (half_span, 0);
+            best_values.clone_from(&sweeper.values);
+        }
+        if sweeps_since_best >= PATIENCE || half_span > MAX_GROWTH * best_half_span {
+            sweeper.values.copy_from_slice(&best_values);
+            anderson.restart();
+            plain_sweeps_left = plain_sweeps_after_failure;
+            plain_sweeps_after_failure = (2 * plain_sweeps_after_failure).min(256);
+            continue;
+        }
+        plain_sweeps_left -= usize::from(plain_sweeps_left > 0);
+        if plain_sweeps_left == 0 {
+            anderson.extrapolate(&sweeper.old_values, &mut sweeper.values, sweeper.model.never_ends());
+        }
+    }
+    Err(Error::Unsolved(format!("the values do not converge at discount={discount}; try a lower one")))
+}
