@@ -36,7 +36,7 @@ def test_read_a_log_with_text_labels(timed, report, tmp_path, rows):
     states, rewards = [f"room {state}" for state in random.integers(1000, size=rows + 1)], random.random(rows)
     log = {"state": states[:-1], "action": ["left", "right"] * (rows // 2), "reward": rewards, "next_state": states[1:]}
     rmax.write_csv(path, log)
-    read = timed(f"`read_log`, {rows:,} rows", partial(rmax.read_log, path))
+    read = timed(f"`read_log`, {rows:,} rows", partial(rmax.read_log, path, ends="none"))
     assert np.array_equal(read.result["rewards"], rewards)
     report.call(read)
 

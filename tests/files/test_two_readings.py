@@ -290,3 +290,29 @@ def test_the_name_of_an_end_leaves_numbered_states_numbers(saved, end):
 def test_a_numbered_state_may_have_a_thousands_separator(saved, row):
     header = LOG.replace(",", ";") if ";" in row else LOG
     assert rmax.read_log(saved(f"{header}\n{row}\n"), ends="none")["states"].tolist() == [1200]
+
+
+@pytest.mark.parametrize(
+    ("title", "first", "second", "message"),
+    [
+        ("status", "running", "done", "is it 'terminated'"),
+        ("step_type", "MID", "LAST", "is it 'terminated'"),
+        ("result", "", "won", "is it 'terminated'"),
+        ("b_move", "h", "t", "is it 'adversary_action'"),
+        ("count", 10, 1, "each row is one step"),
+        ("player", "X", "O", "whose turn"),
+    ],
+)
+def test_a_column_that_changes_what_the_rows_mean_is_asked_about(saved, title, first, second, message):
+    path = saved(f"{LOG},{title}\n0,0,1,0,{first}\n0,1,5,0,{second}\n")
+    with pytest.raises(ValueError, match=f"line 1: the column '{title}'.*{message}"):
+        rmax.read_log(path)
+    assert not rmax.read_log(path, columns={title: None})["terminated"].any()
+    if "terminated" in message:
+        assert rmax.read_log(path, columns={title: "terminated"})["terminated"].tolist() == [False, True]
+
+
+def test_fractions_of_one_sum_may_be_pairs(saved):
+    with pytest.raises(ValueError, match="line 1: '6/4' may be a payoff for each player"):
+        rmax.read_game(saved("6/4,9/1\n8/2,5/5\n"))
+    assert matrix_value(saved("1/2,1/3\n1/4,1/5\n")) == pytest.approx(1 / 3)

@@ -38,6 +38,14 @@ def test_integers_with_blanks_at_terminations_are_labels(frame):
             assert (repr(list(agent.states)), agent.policy().act(1)) == ("[0, 1]", 1)
 
 
+@any_frame
+def test_an_empty_flag_is_false_and_an_empty_number_is_named(frame):
+    table = STEPS | {"probability": [1, 1, 1], "terminated": [None, None, True]}
+    assert rmax.Game.from_table(frame(table)).to_table()["terminated"].tolist() == STEPS["terminated"]
+    with pytest.raises(ValueError, match=r"rewards\[1, 0\] is NaN"):
+        rmax.Game.from_table(frame(table | {"reward": [0, None, 3]}))
+
+
 def test_a_lazy_frame_and_an_index_hold_columns_too():
     table = MOVES | {"probability": [1] * 4, "start_probability": [0, 0, 1, 1]}
     for frame in (pl.LazyFrame(table), pd.DataFrame(table).set_index(["state", "action"])):

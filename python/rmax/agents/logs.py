@@ -50,7 +50,7 @@ def to_steps(names: Names, log: dict[str, Any]) -> Steps:
     else:
         raise ValueError("adversary_actions is required: the adversary has a choice")
     actions = names.actions.add_all("actions", log["actions"])
-    rewards = checks.floats("rewards", log["rewards"], shape)
+    rewards = checks.floats("rewards", frames.filled(log["rewards"], np.nan), shape)
     states, next_states = _states(names.states, log["states"], log["next_states"], terminated)
     return Steps(states, actions, adversary_actions, rewards, next_states, truncated, legal)
 

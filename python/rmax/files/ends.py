@@ -21,7 +21,7 @@ def marked(table: Table, ends: Any) -> tuple[Flags, Flags]:
     terminated, truncated = table.flags("terminated"), table.flags("truncated")
     title = table.titles.get("terminated")
     if means_done(title) and title not in table.options.columns and terminated[truncated].all():
-        terminated &= ~truncated
+        terminated &= ~truncated | without_next_state(table)
     if isinstance(ends, str) and ends == "episodes":
         table.require("episode")
         terminated |= _last_steps(table) & ~truncated
@@ -38,7 +38,7 @@ def _last_steps(table: Table) -> Flags:
 
 
 def without_next_state(table: Table) -> Flags:
-    column = table.coded["next_state"]
+    column = table.coded.get("next_state", table.coded["state"])
     return np.array([cell is None or not str(cell).strip() for cell in column.values]).take(column.codes)
 
 

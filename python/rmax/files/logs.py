@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Collection, Hashable
 from typing import Any, Literal
 
@@ -15,12 +16,16 @@ from rmax.files import ends as endings
 from rmax.files.formats import LOG, opened
 from rmax.files.options import Options
 from rmax.files.tables import Table, read_table
-from rmax.model.columns import BY_NAME, COLUMNS, Renaming, checked_renaming, how_to_name, is_bookkeeping
+from rmax.model.columns import BY_NAME, COLUMNS, Renaming, checked_renaming, how_to_name, is_bookkeeping, spelling
 from rmax.model.frames import Coded
 from rmax.model.game import Game, names_of, require_game
 
 _WANTED = [column.name for column in COLUMNS if column.argument] + ["continues", "episode", "probability"]
 _SIDES = {"action": "legal", "adversary_action": "adversary_legal"}
+_NOT_A_STEP = {
+    r"count|n?visits|weight|freq(uency)?": "how often a row occurred, but each row is one step; repeat the rows",
+    r"(current)?player|mover|tomove": "whose turn it is, but each row is the agent's; join each move with its reply",
+}
 
 
 def read_log(
@@ -56,6 +61,7 @@ def read_log(
             )
         table.require("state", "action", "reward")
         _set_propensities_aside(table)
+        _ask_about_other_kinds_of_rows(table)
         table.leave_others([name for name in _WANTED if name != "terminated" or ends is None], name)
         log = _steps(table, game, ends, name)
         return {BY_NAME[name].argument or name: column for name, column in log.items()}
@@ -71,6 +77,15 @@ def _set_propensities_aside(table: Table) -> None:
             advice = f"if it is a log, give {how_to_name(title, None)}"
             raise ValueError(f"{table.heading}by its column {title!r} this is a game, not a log of steps; {advice}")
         table.others[title] = []
+
+
+def _ask_about_other_kinds_of_rows(table: Table) -> None:
+    for title, sample in table.others.items():
+        for pattern, problem in _NOT_A_STEP.items():
+            is_suspect = title not in table.options.columns and re.fullmatch(pattern, spelling(title))
+            if is_suspect and len({str(cell).strip() for cell in sample}) > 1:
+                advice = f"or, if it does not, give {how_to_name(title, None)}"
+                raise ValueError(f"{table.heading}the column {title!r} seems to say {problem} {advice}")
 
 
 def _steps(table: Table, game: Game | None, ends: Any, source: object) -> dict[str, Any]:

@@ -95,6 +95,9 @@ def _payoffs(body: list[Row], delimiter: str, decimal: str | None) -> Floats:
             f"line {body[0].line}: {texts[0]!r} may be a payoff for each player; keep only the row player's, "
             "since the game is zero-sum, or, if it has a decimal comma, give decimal=',' (--decimal ,)"
         )
+    sums = {sum(map(cells.number, text.split("/"))) for text in texts if "/" in text}
+    if len(sums) == 1 and len(set(texts)) > 2 and all("/" in text for text in texts):
+        raise ValueError(f"line {body[0].line}: {texts[0]!r} may be a payoff for each player; write one number")
     try:
         return cells.numbers([cells.packed(texts)], delimiter, decimal).reshape(len(body), -1)
     except cells.BadNumber as bad:

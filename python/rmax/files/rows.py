@@ -59,12 +59,16 @@ def find_header(lines: Sequence[str], renaming: Renaming) -> Header | None:
     best, most = None, 0
     for line, text in enumerate(lines, 1):
         for delimiter in DELIMITERS if renaming or re.search("[a-df-zA-DF-Z]", text) else "":
+            if delimiter not in text:
+                continue
             titles = [cell.strip() for cell in split(text, delimiter)]
             found = {name: title for title in titles if (name := meaning(title, renaming))}
             # Letters alone may be a matrix's labels (R, P, S), and words between spaces a title.
             words = delimiter != " " and sum(len(spelling(title)) > 2 for title in found.values()) > 1
             if (words or found.keys() >= {"state", "action", "next_state"}) and len(found) > most:
                 best, most = (line, delimiter), len(found)
+        if best and most >= 4 and line > best[0] + 10:  # These are rows by now, not a comment that lists columns.
+            break
     if best is None:
         return None
     line, delimiter = best

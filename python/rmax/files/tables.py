@@ -14,7 +14,7 @@ from rmax.files.formats import LOG, Columns, Source
 from rmax.files.options import Options, comment_or_label
 from rmax.files.rows import find_header
 from rmax.files.scanning import Scan, looks_written
-from rmax.model.columns import BY_NAME, flag, how_to_name, suspected
+from rmax.model.columns import BY_NAME, end_flag, flag, how_to_name, suspected
 from rmax.model.frames import Coded, whole_if_possible
 
 
@@ -71,7 +71,7 @@ class Table:
         if name not in self.coded:
             return np.zeros(len(self.coded["state"].codes), bool)
         column = self.coded[name]
-        meanings = list(map(flag, column.values))
+        meanings = list(map(end_flag if name == "terminated" else flag, column.values))
         if None in meanings:
             value = column.values[meanings.index(None)]
             raise self.fault(name, column.first_row(value), value, "must be true or false (1 or 0)")

@@ -27,27 +27,29 @@ COLUMNS = [
     Column(
         "state",
         "label",
-        "s st idstatefrom from fromstate statefrom startstate currentstate stateid obs observation",
+        "s st statet idstatefrom from fromstate statefrom startstate currentstate stateid obs observation",
         argument="states",
     ),
-    Column("action", "label", "a act idaction actionid agentaction", argument="actions"),
+    Column("action", "label", "a at act actiont idaction actionid agentaction", argument="actions"),
     Column(
         "adversary_action",
         "label",
         "b idoutcome adversary opponent opponentaction oppaction advaction enemyaction",
         hint=r"^(opp(?!ort)|adv(?!an)|enemy|rival|foe|their|other(act|move|player))|(player|agent|^p)(2|two|b$)"
-        r"|^(a|act|action|move)(2|b|opp.*|adv.*)$|^(col(umn)?|attacker|defender)(act|move|player)",
+        r"|^(a|act|action|move)(2|b|opp.*|adv.*)$|^col(umn)?player"
+        r"|^(?!prev|last|next|best|greedy|optimal|legal|valid|avail|allowed|trans|inter|fr|re|satis)"
+        r".+(action|move|choice)$",
         argument="adversary_actions",
     ),
     Column(
         "next_state",
         "label",
-        "sp s2 ns idstateto to tostate stateto endstate snext nexts sprime statenext newstate nextstateid "
+        "sp s2 st1 statet1 ns idstateto to tostate stateto endstate snext nexts sprime statenext newstate nextstateid "
         "nextobs obsnext newobs nextobservation newobservation",
         argument="next_states",
     ),
     Column("probability", "number", "p prob probabilities transitionprobability"),
-    Column("reward", "number", "r rew payoff", argument="rewards"),
+    Column("reward", "number", "r rt rew rewardt payoff", argument="rewards"),
     Column(
         "terminated",
         "flag",
@@ -73,6 +75,26 @@ GAME_COLUMNS = [column.name for column in COLUMNS if column.in_games]
 
 _BOOKKEEPING = re.compile(r"|unnamed\d*|x|t|i|id|index|row|(time)?step|time(stamp)?|episode|seed|run|note|comment")
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y"], True) | dict.fromkeys(["false", "f", "no", "n", ""], False)
+_STATUSES = dict.fromkeys(["running", "ongoing", "playing", "active", "continue", "first", "mid"], False)
+_STATUSES |= dict.fromkeys(
+    [
+        "done",
+        "last",
+        "end",
+        "ended",
+        "terminal",
+        "terminated",
+        "finished",
+        "win",
+        "won",
+        "loss",
+        "lose",
+        "lost",
+        "draw",
+        "tie",
+    ],
+    True,
+)
 
 
 def spelling(title: object) -> str:
@@ -158,7 +180,7 @@ def refuse_legal(titles: Iterable[object]) -> None:
 
 def _are_flags(cells: Iterable[Any]) -> bool:
     any_true = False
-    for value in map(flag, cells):
+    for value in map(end_flag, cells):
         if value is None:
             return False
         any_true |= value
@@ -172,3 +194,8 @@ def flag(cell: Any) -> bool | None:
         return _FLAGS[text] if text in _FLAGS else {0.0: False, 1.0: True}.get(float(text.replace(",", ".")))
     except ValueError:
         return None
+
+
+def end_flag(cell: Any) -> bool | None:
+    """As `flag`, for whether an episode is over, which may also be told by a word such as `running` or `won`."""
+    return _STATUSES.get(str(cell).strip().lower(), flag(cell))

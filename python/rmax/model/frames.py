@@ -75,6 +75,11 @@ def plain(column: Any) -> Any:
     return [None if empty else cell for cell, empty in zip(series.to_list(), is_empty.tolist(), strict=True)]
 
 
+def filled(column: Any, value: float) -> Any:
+    """A column that `plain` gave, with `value` where it is empty."""
+    return [value if cell is None else cell for cell in column] if isinstance(column, list) else column
+
+
 def whole_if_possible(labels: list[Any]) -> list[Any]:
     """A data frame turns a column of integers into floats as soon as one cell is empty. This turns them back."""
     return [int(label) if isinstance(label, float) and label.is_integer() else label for label in labels]
@@ -127,7 +132,7 @@ class Grid(NamedTuple):
         named = named or [one for one in series[:1] if any(isinstance(cell, str) for cell in one.head(1).to_list())]
         rows = Coded.of(plain(named[0])).array().tolist() if named else row_labels(value) or list(range(len(frame)))
         series = [one for one in series if not named or one is not named[0]]
-        return cls(rows, [one.name for one in series], np.array([plain(one) for one in series]).T)
+        return cls(rows, [one.name for one in series], np.array([filled(plain(one), np.nan) for one in series]).T)
 
 
 def in_order(name: str, value: Any, rows: Space, columns: Space) -> Any:

@@ -55,7 +55,9 @@ def table_of(columns: object) -> dict[str, Any]:
 def _checked(name: str, column: Any, rows: int) -> Any:
     if BY_NAME[name].kind == "label":
         return _column(column)
-    return (checks.flags if BY_NAME[name].kind == "flag" else checks.floats)(name, column, (rows,))
+    if BY_NAME[name].kind == "flag":
+        return checks.flags(name, frames.filled(column, False), (rows,))
+    return checks.floats(name, frames.filled(column, float(BY_NAME[name].empty or "nan")), (rows,))
 
 
 def outcomes_from_table(
