@@ -123,11 +123,20 @@ class Agent:
 _Player = Policy | Learner | PythonPlayer
 
 def solve(
-    game: _AnyGame, horizon: int | None, discount: float | None, tolerance: float, threads: int
+    game: _AnyGame, horizon: int | None, discount: float | None, tolerance: float, threads: int, names: Names
 ) -> tuple[_Floats, float, Policy, Policy, int, int]: ...
 def evaluate(
-    game: _AnyGame, policy: Policy, adversary: Policy | None, horizon: int | None, discount: float | None, threads: int
+    game: _AnyGame,
+    policy: Policy,
+    adversary: Policy | None,
+    horizon: int | None,
+    discount: float | None,
+    threads: int,
+    names: Names,
 ) -> _Floats: ...
+def long_run_value(game: Game, threads: int) -> tuple[float, float, Policy, Policy]: ...
+def long_run_guarantee(game: Game, policy: Policy) -> _Floats: ...
+def stage_game(game: Game, state: int, values: _Floats, discount: float) -> list[float]: ...
 def solve_matrix_game(payoffs: _Floats, cols: int) -> tuple[float, _Floats, _Floats, float]: ...
 def simulate(
     game: _AnyGame,

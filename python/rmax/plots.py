@@ -51,6 +51,8 @@ def reward(
         return np.asarray(np.diff(comparison.curves(agent)[:, ends], prepend=0) / lengths)
 
     ax = _curves(ax, comparison, comparison.steps[ends] - lengths / 2, rates, confidence, "reward per step")
+    if comparison.optimum is None and (bounds := comparison.bounds) is not None:
+        ax.axhspan(bounds.lower, bounds.upper, color="0.3", alpha=0.1, linewidth=0, label="bounds on the optimum")
     return _with_legend(ax, comparison, comparison.optimum)
 
 

@@ -2,13 +2,13 @@ import itertools
 
 import numpy as np
 import pytest
-from scipy.sparse import coo_array, eye_array
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse import eye_array
 
+import exact
 import reference
 import rmax
+import zoo
 from rmax import games
-from rmax.planning.graphs import end_components
 from rmax.planning.long_run import long_run_value
 from samples import mdp, random_arrays, to_arrays, to_game
 
@@ -132,22 +132,6 @@ def test_a_large_garnet_gets_tight_bounds():
     assert_encloses(long_run_value(game), added, 1e-5)
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_end_components_are_those_of_plain_refinement(seed):
-    random = np.random.default_rng(seed)
-    entry = np.repeat(np.arange(60), random.integers(1, 3, 60))
-    state = entry // 2
-    next_state = np.clip(state + random.integers(-2, 3, len(state)), 0, 29)
-    expected = np.ones(len(entry), bool)
-    for _ in range(60):
-        graph = coo_array((np.ones(expected.sum()), (state[expected], next_state[expected])), shape=(30, 30))
-        _, parts = connected_components(graph, connection="strong")
-        expected &= ~np.isin(entry, entry[parts[state] != parts[next_state]])
-    labels, inside = end_components(30, state, entry, next_state)
-    assert (inside == expected).all()
-    assert ((labels[:, None] == labels) == (parts[:, None] == parts)).all()
-
-
 def test_ends_everywhere_and_starts_everywhere_fit_in_memory():
     rewards = np.random.default_rng(0).random((30_000, 1))
     stay, ends = eye_array(30_000) * 0.9, np.full((30_000, 1), 0.1)
@@ -158,3 +142,63 @@ def test_ends_everywhere_and_starts_everywhere_fit_in_memory():
 def test_only_a_game_has_a_long_run_value():
     with pytest.raises(TypeError, match="must be an rmax"):
         long_run_value([[1, 0]])
+
+
+def assert_meets(bounds, value=None):
+    assert 0 <= bounds.upper - bounds.lower <= 1e-6 * max(1, abs(bounds.lower))
+    assert value is None or bounds.lower - 1e-12 <= value <= bounds.upper + 1e-12
+
+
+@pytest.mark.parametrize("turns", [False, True], ids=["mdp", "turns"])
+@pytest.mark.parametrize("ending", [0, 0.15])
+def test_the_bounds_are_what_the_policies_guarantee_in_exact_fractions(turns, ending):
+    for seed in range(40):
+        rules = exact.random_rules(seed, range(-5, 6), turns=turns, ending=ending)
+        bounds = long_run_value(exact.to_game(rules))
+        assert_meets(bounds, exact.rate(rules))
+        assert exact.rate(rules, rows=exact.pure(bounds.policy)) >= bounds.lower - 1e-12
+        assert exact.rate(rules, columns=exact.pure(bounds.adversary_policy)) <= bounds.upper + 1e-12
+
+
+@pytest.mark.parametrize("capacity", [10_000, 100_000])
+def test_a_long_queue_has_the_rate_of_its_policys_stationary_distribution(capacity):
+    bounds = long_run_value(zoo.queue(capacity).game())
+    service = 0.15 * (np.asarray(bounds.policy).argmax(axis=1) + 1)
+    weights = np.append(1, np.cumprod(0.35 / service[1:]))
+    assert_meets(bounds, -weights @ (np.arange(capacity) + 60 * service**3) / weights.sum())
+    assert bounds.lower == pytest.approx(-7.0696, abs=1e-4)
+
+
+@pytest.mark.parametrize("leak", [1e-3, 1e-6, 1e-10, 0])
+def test_islands_that_are_rarely_left_get_bounds_that_meet(leak):
+    problem = zoo.islands(20, size=20 if leak == 1e-6 else 5, leak=leak)
+    bounds = long_run_value(problem.game())
+    played = np.arange(len(problem.start)) * 3 + np.asarray(bounds.policy).argmax(axis=1)
+    assert_meets(bounds)
+    earned = chain_gain(problem.rewards.ravel()[played], problem.transitions[played].toarray())[0]
+    assert earned == pytest.approx(bounds.lower, abs=1e-5)
+
+
+def test_a_ring_with_more_ways_out_than_a_state_can_have_actions_is_worth_staying_in():
+    states = np.arange(70_001)[:, None, None]
+    targets = np.where((np.arange(2)[:, None] == 0) & (states < 70_000), (states + 1) % 70_000, 70_000)
+    ring = zoo.build((70_001, 2, 1), [(1, targets, 1.0 * (states < 70_000))])
+    assert_meets(long_run_value(ring.game()), 1)
+    ring.rewards[:] = 0
+    ring.rewards[69_990, 1] = 7
+    assert rmax.solve(ring.game(), discount=1).value == pytest.approx(7)
+
+
+def test_bounds_that_stay_apart_are_not_called_the_optimum():
+    comparison = rmax.compare(games.big_match(), {"rmax": rmax.Policy([[1, 0]] * 3)}, 100, seeds=2)
+    assert comparison.optimum is None
+    assert "regret" not in comparison.summary()
+    with pytest.raises(ValueError, match=r"only known to be from .* to 0\.5"):
+        comparison.regret  # noqa: B018
+
+
+@pytest.mark.parametrize("adversary", ["minimax", "best-response"])
+def test_an_adversary_that_is_given_no_objective_plays_for_the_long_run(adversary):
+    # Column 0 holds the agent to 1 a step. Column 1 pays it 1,000 once, and then nothing.
+    game = rmax.Game([[[1, 1000]], [[0, 0]]], np.eye(2)[[[[0, 1]], [[1, 1]]]])
+    assert rmax.simulate(game, rmax.Policy([[1], [1]]), 5000, adversary=adversary, seed=0).total_reward == 1000

@@ -187,7 +187,6 @@ def test_the_result_does_not_depend_on_the_threads(shape, objective):
     ("options", "error", "message"),
     [
         ({}, ValueError, "horizon"),
-        ({"discount": 1}, ValueError, "horizon"),
         ({"discount": 1.1, "horizon": 3}, ValueError, "discount"),
         ({"discount": -0.1}, ValueError, "discount"),
         ({"discount": np.nan}, ValueError, "discount"),

@@ -47,7 +47,7 @@ def figure(path: Path, title: str, panels: int = 1) -> Iterator[Sequence[Any]]:
 
 def plot_curves(path: Path, title: str, comparison: "rmax.Comparison") -> None:
     """Reward, regret where there is an optimum, and entries known."""
-    panels = [rmax.plots.reward, *([rmax.plots.regret] if comparison.game else []), rmax.plots.known]
+    panels = [rmax.plots.reward, *([] if comparison.optimum is None else [rmax.plots.regret]), rmax.plots.known]
     with figure(path, title, len(panels)) as axes:
         for draw, ax in zip(panels, axes, strict=True):
             draw(comparison, ax)
@@ -89,7 +89,7 @@ def objective(horizon: int | None, discount: float | None) -> str:
 
 def rounded(value: float, gap: float) -> str:
     """`value` without the digits that `gap` leaves open, so that rounding noise around 0 reads as 0."""
-    return f"{0.0 if abs(value) <= gap else value:.9g}"
+    return f"{0.0 if abs(value) <= gap < math.inf else value:.9g}"
 
 
 @contextmanager

@@ -20,6 +20,7 @@ def solve(
     game: _flags.Game,
     discount: _flags.Discount = None,
     horizon: _flags.Horizon = None,
+    average: Annotated[bool, typer.Option("--average", help="Maximise the reward per step in the long run.")] = False,
     tolerance: Annotated[float, _flags.number("The error allowed in the values.")] = 0.0,
     start: _flags.Start = None,
     column: _flags.Column = None,
@@ -36,21 +37,30 @@ def solve(
 ) -> None:
     """Find the value and the optimal policies of a known game.
 
-    Give --discount, --horizon or both. A repeated game is solved for one step by default.
+    Give --discount, --horizon or both; --discount 1 alone is the total reward until the episode ends. Or give
+    --average. A repeated game is solved for one step by default.
 
     \b
     Examples:
       rmax solve soccer --discount 0.9 --plot pitch.png
       rmax solve machine.csv --discount 0.95 --policy policy.csv
       rmax solve Taxi-v4 --horizon 100 --json
+      rmax solve FrozenLake-v1 --discount 1
+      rmax solve river_swim --average
       rmax solve payoffs.csv
     """
     _output.check_paths([policy, adversary_policy, values], plot, [game])
+    others = {"discount": discount, "horizon": horizon, "tolerance": tolerance or None, "values": values, "plot": plot}
+    if average and (given := [name for name, value in others.items() if value is not None]):
+        raise ValueError(f"--average cannot go with --{given[0]}")
     known_game = open_game(game, FileFlags(context))
     assert isinstance(known_game, rmax.Game)
+    if average:
+        _solve_average(game, known_game, threads, (policy, adversary_policy), json)
+        return
     if horizon is None and discount is None:
         if known_game.n_states > 1 or known_game.to_table()["terminated"].any():
-            raise ValueError("give --discount (such as 0.95), --horizon (such as 100), or both")
+            raise ValueError("give --discount (such as 0.95), --horizon (such as 100), both, or --average")
         horizon = 1
     began = time.perf_counter()
     solution = rmax.solve(known_game, horizon=horizon, discount=discount, tolerance=tolerance, threads=threads)
@@ -58,9 +68,7 @@ def solve(
     objective = _output.objective(horizon, discount)
 
     tables = solution.policy, solution.adversary_policy, {"state": known_game.states, "value": solution.values}
-    for path, table in zip((policy, adversary_policy, values), tables, strict=True):
-        if path is not None:
-            rmax.write_csv(path, table)
+    _write((policy, adversary_policy, values), tables)
     if plot is not None:
         with _output.figure(plot, f"{game}, {objective}") as (ax,):
             _draw(known_game, solution, ax)
@@ -90,7 +98,45 @@ def solve(
     _show_states(known_game, solution)
 
 
-def _strategies(game: "rmax.Game", solution: "rmax.Solution", state: int) -> dict[str, dict[str, float]]:
+def _solve_average(
+    title: str, game: "rmax.Game", threads: int | None, paths: tuple[Path | None, ...], json: bool
+) -> None:
+    from rmax.planning.long_run import have_met
+
+    began = time.perf_counter()
+    bounds = rmax.long_run_value(game, threads=threads)
+    seconds = time.perf_counter() - began
+    _write(paths, (bounds.policy, bounds.adversary_policy))
+    value = (bounds.lower + bounds.upper) / 2 if have_met(bounds, game) else None
+    if json:
+        first = int(game.start.argmax())
+        report: dict[str, Any] = {"game": title, **_output.describe(game), "value": value}
+        report |= {"lower": bounds.lower, "upper": bounds.upper}
+        report |= {"start": game.states[first], **_strategies(game, bounds, first), "seconds": seconds}
+        _output.show_json(report)
+        return
+    rate = "between the bounds" if value is None else f"{0 if bounds.lower <= 0 <= bounds.upper else value:.6g} a step"
+    _output.show_table(
+        [
+            ("game", f"{title}: {_output.sizes(game)}"),
+            ("value", f"{rate} in the long run"),
+            ("bounds", f"{bounds.lower:.9g} to {bounds.upper:.9g}"),
+            ("time", f"{seconds:.3g} s"),
+        ]
+    )
+    print()
+    _show_states(game, bounds)
+
+
+def _write(paths: tuple[Path | None, ...], tables: tuple[Any, ...]) -> None:
+    for path, table in zip(paths, tables, strict=True):
+        if path is not None:
+            rmax.write_csv(path, table)
+
+
+def _strategies(
+    game: "rmax.Game", solution: "rmax.Solution | rmax.LongRunValue", state: int
+) -> dict[str, dict[str, float]]:
     from rmax.model.policy import native_policy
 
     sides = {"strategy": solution.policy}
@@ -104,19 +150,17 @@ def _strategies(game: "rmax.Game", solution: "rmax.Solution", state: int) -> dic
     }
 
 
-def _show_states(game: "rmax.Game", solution: "rmax.Solution") -> None:
+def _show_states(game: "rmax.Game", solution: "rmax.Solution | rmax.LongRunValue") -> None:
     is_small = game.n_states <= _MOST_SHOWN
     rows: list[list[Any]] = []
     for state in range(game.n_states) if is_small else game.start.nonzero()[0][:_MOST_SHOWN].tolist():
-        sides = _strategies(game, solution, state)
-        rows = rows or [["state" if is_small else "start", "value", *(side.replace("_", " ") for side in sides)]]
-        rows.append(
-            [
-                game.states[state],
-                _output.rounded(solution.values[state], solution.gap),
-                *map(_strategy_text, sides.values()),
-            ]
-        )
+        cells = {"state" if is_small else "start": game.states[state]}
+        if isinstance(solution, rmax.Solution):
+            cells["value"] = _output.rounded(solution.values[state], solution.gap)
+        for side, strategy in _strategies(game, solution, state).items():
+            cells[side.replace("_", " ")] = _strategy_text(strategy)
+        rows = rows or [list(cells)]
+        rows.append(list(cells.values()))
     _output.show_table(rows)
 
 

@@ -12,7 +12,7 @@ from rmax._support import checks
 from rmax._support.checks import Floats
 from rmax._support.pickling import Result, public
 from rmax.model.game import Game
-from rmax.planning.long_run import long_run_value
+from rmax.planning.long_run import LongRunValue, have_met, long_run_value
 from rmax.simulation.driver import Run
 
 
@@ -47,8 +47,15 @@ class Comparison(Result):
 
     @cached_property
     def optimum(self) -> float | None:
-        """The best reward per step that can be guaranteed: `long_run_value`'s lower bound. It needs a `Game`."""
-        return None if self.game is None else long_run_value(self.game).lower
+        """The best reward per step that can be guaranteed. It needs a `Game`, and `bounds` that meet."""
+        if self.game is None or self.bounds is None or not have_met(self.bounds, self.game):
+            return None
+        return self.bounds.lower
+
+    @cached_property
+    def bounds(self) -> LongRunValue | None:
+        """The game's `long_run_value`. A live environment has none."""
+        return None if self.game is None else long_run_value(self.game)
 
     @property
     def steps(self) -> NDArray[np.int64]:
@@ -69,6 +76,11 @@ class Comparison(Result):
         if agent not in self.runs:
             raise ValueError(f"agent must be one of {', '.join(map(repr, self.runs))}, not {agent!r}")
         if column == "regret":
+            if self.optimum is None and (bounds := self.bounds) is not None:
+                raise ValueError(
+                    f"regret needs the optimum, which in this game is only known to be from {bounds.lower:.6g} to "
+                    f"{bounds.upper:.6g} a step; compare the total rewards instead"
+                )
             if self.optimum is None:
                 raise ValueError("regret needs the optimum, so env must be a Game and not a live environment")
             return np.asarray(self.optimum * self.steps - self.curves(agent))

@@ -15,10 +15,12 @@ from rmax._support import checks
 from rmax._support.checks import Flags, Floats
 from rmax._support.pickling import State, public, upgraded, versioned
 from rmax.model import frames
+from rmax.model.functions import Actions, Step, outcomes_from_function
 from rmax.model.labels import Labels, Space
 from rmax.model.names import Names, Sizes
 from rmax.model.outcome_tables import outcomes_from_table, start_in, table_of
 from rmax.model.outcomes import Entries, Outcomes, entries_from_arrays, reward_array
+from rmax.model.toolbox import outcomes_from_toolbox
 
 Start = Hashable | Mapping[Any, float] | ArrayLike
 """A state, a mapping from states to probabilities, or a probability for each state."""
@@ -114,6 +116,40 @@ class Game:
         table = table_of(columns)
         outcomes, names = outcomes_from_table(table, states, actions, adversary_actions)
         return game_from_outcomes(outcomes, names, start_in(table, outcomes, names) if start is None else start)
+
+    @staticmethod
+    def from_function(
+        start: Hashable | Mapping[Any, float],
+        actions: Actions,
+        step: Step,
+        *,
+        adversary_actions: Actions | None = None,
+        max_states: int = 2_000_000,
+    ) -> "Game":
+        """The game of the states that can be reached from `start`, in the order that they are found.
+
+        Args:
+            start: A state, which is any hashable value, or a mapping from states to probabilities.
+            actions: A count, the labels, or a function from a state to its legal ones. A state without any ends the
+                episode. `adversary_actions` is alike.
+            step: Called as `step(state, action)`, or with the adversary's action too if it has any. For each outcome
+                it yields `(probability, next_state, reward)` or `(probability, next_state, reward, terminated)`.
+        """
+        if not isinstance(start, Mapping | Hashable):
+            raise TypeError(f"start must be a hashable state, such as a tuple, or a mapping, not {start!r}")
+        starts = start if isinstance(start, Mapping) else {start: 1.0}
+        return game_from_outcomes(*outcomes_from_function(starts, actions, step, adversary_actions, max_states), starts)
+
+    @staticmethod
+    def from_mdptoolbox(P: Any, R: Any, *, start: Start = None, legal: ArrayLike | None = None) -> "Game":
+        """The MDP of arrays as the MDP Toolbox lays them out.
+
+        Args:
+            P: Shape (A, S, S), or a list of A sparse matrices (S, S).
+            R: Shape (S,), (S, A) or (A, S, S); the last may be a list of sparse matrices.
+            legal: Booleans (S, A). What the arrays hold for an illegal action is ignored.
+        """
+        return game_from_outcomes(*outcomes_from_toolbox(P, R, legal), 0 if start is None else start)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a Game never changes, so {name} cannot be set")

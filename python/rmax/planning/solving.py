@@ -1,14 +1,17 @@
 """Solving and evaluating games that are known."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from rmax import _core
 from rmax._support import checks
 from rmax._support.checks import Floats
 from rmax._support.pickling import Result, public
-from rmax.model.game import Game, any_native_game, names_of, require_game
+from rmax.model.game import Game, any_native_game, names_of, native_game, require_game
 from rmax.model.policy import Policy, as_policy, fit_policy, policy_from_native
 
 
@@ -22,13 +25,43 @@ class Solution(Result):
     gap: float
     """A proven bound on the error of every value. Either policy can lose at most twice this."""
     values: Floats = field(repr=False)
-    """The value of each state."""
+    """The value of each state. A total is infinite where it is unbounded, and NaN where it has no value."""
     policy: Policy = field(repr=False)
     adversary_policy: Policy = field(repr=False)
     stage_games: int = field(repr=False)
     """The stage games looked at."""
     lp_solves: int = field(repr=False)
     """Those among them that needed an LP."""
+    game: Game | None = field(default=None, repr=False)
+    """What was solved. A solution that version 0.1.0 pickled does not have it."""
+
+    def stage_game(self, state: Any) -> Floats:
+        """Shape (A, B): the Q-values `r(s, a, b) + discount * E[V(s')]`, a matrix game whose value is the state's.
+
+        With a horizon they are those of the first step. An illegal action's row is -inf, and an illegal adversary
+        action's column is inf in the other rows, so that neither side would pick them.
+        """
+        game = self.game
+        if game is None:
+            raise ValueError("this solution was pickled without its game; solve the game again")
+        index = names_of(game).states.add(state)
+        legal = game.legal[index]
+        discount = 1.0 if self.policy.discount is None else self.policy.discount
+        payoffs = np.full((game.n_actions, game.n_adversary_actions), -np.inf)
+        payoffs[legal] = np.inf
+        q_values = _core.stage_game(native_game(game), index, self._next_values, discount)
+        payoffs[legal[:, None] & game.adversary_legal[index]] = q_values
+        return payoffs
+
+    @cached_property
+    def _next_values(self) -> Floats:
+        """The values after the first step."""
+        horizon = self.policy.horizon
+        if horizon is None or self.game is None:
+            return self.values
+        if horizon == 1:
+            return np.zeros_like(self.values)
+        return solve(self.game, horizon=horizon - 1, discount=self.policy.discount, tolerance=self.gap).values
 
 
 @public("rmax")
@@ -56,7 +89,10 @@ def solve(
     """Find the values and both sides' optimal policies, for a horizon, a discount, or both.
 
     `V_0 = 0`, and `V_t(s)` is the value of the matrix game `r(s, a, b) + discount * E[V_{t-1}(s')]`. With a
-    discount alone, `V` is the fixed point.
+    discount alone, `V` is the fixed point. With a horizon, ties go to the sooner reward.
+
+    `discount=1` alone gives the total reward until the episode ends. A state from which play must lose for ever is
+    worth -inf. If the total from the start is unbounded or has no value, a `ValueError` names a state.
 
     Args:
         tolerance: The error allowed in the values. They are never more exact than rounding lets them be,
@@ -67,18 +103,19 @@ def solve(
     horizon, discount = checks.objective(horizon, discount)
     tolerance = checks.number("tolerance", tolerance)
     threads = checks.workers("threads", threads)
-    solved = _core.solve(any_native_game(game), horizon, discount, tolerance, threads)
-    values, gap, policy, adversary_policy, stage_games, lp_solves = solved
     names = names_of(game)
+    solved = _core.solve(any_native_game(game), horizon, discount, tolerance, threads, names)
+    values, gap, policy, adversary_policy, stage_games, lp_solves = solved
     return Solution(
         # A BLAS product would wake its own threads, and its rounding would depend on their number.
-        value=float((values * game.start).sum()),
+        value=float((np.where(game.start > 0, values, 0) * game.start).sum()),
         gap=gap,
         values=values,
         policy=policy_from_native(policy, names.states, names.actions, discount),
         adversary_policy=policy_from_native(adversary_policy, names.states, names.adversary_actions, discount),
         stage_games=stage_games,
         lp_solves=lp_solves,
+        game=game,
     )
 
 
@@ -92,7 +129,8 @@ def evaluate(
 ) -> Floats:
     """What `policy` earns from each state against `adversary`, or against its worst adversary if that is `None`.
 
-    With neither `horizon` nor `discount`, they are those that the policy was planned with.
+    With neither `horizon` nor `discount`, they are those that the policy was planned with. `discount=1` alone
+    gives the total reward, and is refused as in `solve` if that is not finite from the start.
     """
     require_game(game)
     policy = as_policy("policy", policy)
@@ -103,7 +141,8 @@ def evaluate(
         None if adversary is None else fit_policy(as_policy("adversary", adversary), game, adversary=True)
     )
     objective = checks.objective(horizon, discount)
-    return _core.evaluate(any_native_game(game), fitted, fitted_adversary, *objective, checks.workers("threads", None))
+    threads = checks.workers("threads", None)
+    return _core.evaluate(any_native_game(game), fitted, fitted_adversary, *objective, threads, names_of(game))
 
 
 def solve_matrix_game(payoffs: ArrayLike) -> MatrixSolution:

@@ -81,7 +81,7 @@ def simulate(
             shows it; or one of these names. All but the first need a `Game`, and the last two an rmax agent or policy:
 
             - `"random"` picks uniformly among its legal actions.
-            - `"minimax"` plays optimally, for the agent's horizon and discount.
+            - `"minimax"` plays optimally, for the agent's horizon and discount, or else for the reward per step.
             - `"best-response"` exploits the agent's current policy. Once that has changed, it plans again, at most
               once in (entries x horizon / 10) steps.
             - `"blocker"` picks the action least likely to show the agent an unknown entry.

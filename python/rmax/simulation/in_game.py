@@ -9,17 +9,19 @@ import numpy as np
 from rmax import _core
 from rmax._native.protocols import Learner, NamedAdversary, PythonPlayer
 from rmax.agents.base import Agent, agent_names
+from rmax.model.factored_game import FactoredGame
 from rmax.model.game import Game, any_native_game, names_of
 from rmax.model.labels import Labels
 from rmax.model.names import Names
 from rmax.model.policy import Policy, fit_policy, native_policy, policy_labels
+from rmax.planning.long_run import long_run_value
 from rmax.planning.solving import solve
 from rmax.simulation.adversaries import StateFunction
 from rmax.simulation.environment import Curve, Match, Seeds
 from rmax.simulation.players import LegalActions, Player, UserMethods, is_native
 
-_LONG_VIEW = 0.99
-"""The discount that an adversary plans with when the agent has no fixed objective."""
+_FACTORED_DISCOUNT = 0.99
+"""A `FactoredGame` has no planner for the reward per step, so its adversaries plan with this in its place."""
 
 
 class GameEnvironment:
@@ -55,7 +57,7 @@ class GameEnvironment:
             return NamedAdversary("random")
         horizon, discount = None, None
         if isinstance(agent, Agent):
-            horizon, discount = agent.options.get("horizon"), agent.discount
+            horizon, discount = agent.options.get("horizon"), agent.options.get("discount")
         elif isinstance(agent, Policy):
             horizon, discount = agent.horizon, agent.discount
         elif name != "minimax":
@@ -63,8 +65,10 @@ class GameEnvironment:
                 f"the adversary {name!r} reads the strategy of an rmax agent or a Policy, and "
                 f"{type(agent).__name__} is neither; 'random' and 'minimax' play against anyone"
             )
-        if horizon is None and discount is None:
-            discount = _LONG_VIEW
+        if horizon is None and discount is None and isinstance(self._game, FactoredGame):
+            discount = _FACTORED_DISCOUNT
+        if name == "minimax" and horizon is None and discount is None:
+            return native_policy(long_run_value(self._game, threads=1).adversary_policy)
         if name == "minimax":
             return native_policy(solve(self._game, horizon=horizon, discount=discount, threads=1).adversary_policy)
         return NamedAdversary(name, horizon, discount)

@@ -9,7 +9,7 @@ from rmax._support import checks
 from rmax.model.game import Game, game_from_outcomes, names_of, outcomes_of, require_game
 from rmax.model.outcomes import Outcomes
 from rmax.model.policy import Policy, as_policy
-from rmax.planning.long_run import DISCOUNT
+from rmax.planning.long_run import guaranteed_rates
 from rmax.planning.solving import evaluate
 
 _MOST_RESTARTS = 50_000_000
@@ -36,10 +36,9 @@ def restarting(game: Game) -> Game:
 def policy_return(game: Game, policy: Policy | ArrayLike) -> float:
     """A stationary policy's long-run reward per step, from its worst state and against its worst adversary.
 
-    An episode that ends starts again. The figure may be low by about 1e-8 of the total reward that one state
-    can gain over another.
+    An episode that ends starts again. The figure is as exact as the bounds of `long_run_value`.
     """
-    return _return(*_checked(game, policy))
+    return _return(game, _stationary(game, policy))
 
 
 def mixing_time(game: Game, policy: Policy | ArrayLike, *, epsilon: float, limit: int = 10_000) -> int:
@@ -51,11 +50,12 @@ def mixing_time(game: Game, policy: Policy | ArrayLike, *, epsilon: float, limit
     Args:
         limit: A longer mixing time is an error. The search can take time in proportion to its square.
     """
-    game, policy = _checked(game, policy)
+    policy = _stationary(game, policy)
     limit = checks.count("limit", limit)
     if not 0 < checks.number("epsilon", epsilon) < math.inf:
         raise ValueError(f"epsilon must be finite and above 0, not {epsilon}")
     target = _return(game, policy) - epsilon
+    game = restarting(game)
     has_actions = game.legal.any(axis=1)
     if target <= game.r_min:
         return 1
@@ -73,12 +73,13 @@ def mixing_time(game: Game, policy: Policy | ArrayLike, *, epsilon: float, limit
     return time
 
 
-def _checked(game: Game, policy: Policy | ArrayLike) -> tuple[Game, Policy]:
+def _stationary(game: Game, policy: Policy | ArrayLike) -> Policy:
+    require_game(game)
     policy = as_policy("policy", policy)
     if policy.horizon not in (None, 1):
         raise ValueError("the policy must be stationary, but has a horizon; numpy.asarray(policy)[0] is its first step")
-    return restarting(game), policy
+    return policy
 
 
 def _return(game: Game, policy: Policy) -> float:
-    return float((1 - DISCOUNT) * evaluate(game, policy, discount=DISCOUNT)[game.legal.any(axis=1)].min())
+    return float(guaranteed_rates(game, policy)[game.legal.any(axis=1)].min())

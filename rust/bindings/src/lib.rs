@@ -28,7 +28,7 @@ mod _core {
         factored::{FactoredGame, check_factors},
         format1::{upgrade_agent, upgrade_policy},
         game::Game,
-        planning::{evaluate, solve, solve_matrix_game},
+        planning::{evaluate, long_run_guarantee, long_run_value, solve, solve_matrix_game, stage_game},
         policy::Policy,
         simulation::{curve_steps, simulate},
     };

@@ -94,7 +94,10 @@ pub fn simulate<'py>(
         AnyAdversary::Named { name, horizon, discount } => match name.as_str() {
             "random" => Adversary::Random,
             "blocker" => Adversary::Blocker,
-            "best-response" => Adversary::BestResponse(Objective::new(*horizon, *discount).map_err(exception)?),
+            "best-response" if horizon.is_none() && discount.is_none() => Adversary::BestResponse(Objective::Average),
+            "best-response" => {
+                Adversary::BestResponse(Objective::for_known_game(*horizon, *discount).map_err(exception)?)
+            }
             _ => return Err(PyValueError::new_err(format!("there is no adversary {name}"))),
         },
     };

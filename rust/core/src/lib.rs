@@ -56,7 +56,7 @@ pub use error::{CallbackError, Error, Place, Result};
 pub use factored::{FactoredGame, Factors, Family, JointAction, Scope, Variables};
 pub use game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Policy, Side, Translation};
 pub use learn::{Agent, Algorithm, Config, E3Options, InForce, Legal, MinimaxQOptions, RMaxOptions, Stats, Transition};
-pub use plan::{Objective, Solution, evaluate, solve};
+pub use plan::{LongRunValue, Objective, Solution, evaluate, long_run_value, solve, stage_game};
 pub use random::{Generator, Stream};
 pub use sim::{Adversary, ExternalPlayer, Player, Point, Simulation, curve_steps};
 pub use stage::{Lp, LpSolution, LpSolver, MatrixSolution, solve_matrix_game};

@@ -12,6 +12,8 @@ pub const ENTRIES: u64 = 2_000_000_000;
 pub const HORIZON: u64 = 1_000_000;
 /// Horizon times states, in one solve.
 pub const STATE_STEPS: u64 = 2_000_000_000;
+/// The bytes of the mixed strategies for all steps of a horizon, in one solve.
+pub const MIXED_STRATEGY_BYTES: u64 = 2_000_000_000;
 /// Horizon times the states that have appeared, in one agent's plan.
 pub const PLAN_STATE_STEPS: u64 = 200_000_000;
 /// Bytes that planning in a factored game may take.

@@ -1,8 +1,9 @@
 //! What a fixed policy earns.
 
-use super::induced::{fix_rows_with, negate};
+use super::induced::{fix, negate};
+use super::stopping::Stopping;
 use super::sweep::Sweeper;
-use super::{Objective, solve_table};
+use super::{Bounds, Objective, solve_table, total, undiscounted};
 use crate::error::require;
 use crate::game::{BySide, Game, Policy, Side, Strategies, Table};
 use crate::{Context, Result};
@@ -24,7 +25,11 @@ pub fn evaluate(
         let has_clock = policy.stages.len() > 1;
         require!(!has_clock || objective.horizon().is_some(), "the policy plays by the step, so give a horizon");
     }
-    Ok(evaluate_table(&game.table, policy, adversary, objective, 0.0, context)?.values)
+    let values = evaluate_game(game, policy, adversary, objective, 0.0, context)?.values;
+    if objective == Objective::Total {
+        total::require_finite_start(game, &values)?;
+    }
+    Ok(values)
 }
 
 /// The adversary's best response to a policy that is fitted to `game`, to within `tolerance` of its values.
@@ -35,7 +40,7 @@ pub(crate) fn respond(
     tolerance: f64,
     context: &mut Context,
 ) -> Result<Policy> {
-    let stages = evaluate_table(&game.table, policy, None, objective, tolerance, context)?.best_response;
+    let stages = evaluate_game(game, policy, None, objective, tolerance, context)?.best_response;
     Ok(Policy::new(game.choices(Side::Adversary), stages, objective.horizon()))
 }
 
@@ -47,6 +52,35 @@ struct Evaluation {
 }
 
 /// Fixes the given policies, and solves the MDP or the chain that is left.
+fn evaluate_game(
+    game: &Game,
+    policy: &Policy,
+    adversary: Option<&Policy>,
+    objective: Objective,
+    tolerance: f64,
+    context: &mut Context,
+) -> Result<Evaluation> {
+    if !objective.is_undiscounted() {
+        return evaluate_table(&game.table, policy, adversary, objective, tolerance, context);
+    }
+    let mut mdp = Stopping::of_game(game).fix(Side::Agent, |state| policy.play(state, policy.stage(0)))?;
+    if let Some(adversary) = adversary {
+        mdp = mdp.fix(Side::Agent, |state| adversary.play(state, adversary.stage(0)))?;
+    }
+    let (mut values, rows) = match objective {
+        Objective::Total => total::solve_mdp(&mdp, 0.0, context).map(|best| (best.values, best.rows))?,
+        _ => {
+            let Bounds { lower, upper, rows } = super::average::solve_mdp(&mdp, game.start(), context)?;
+            (undiscounted::between(&lower, &upper).0, rows)
+        }
+    };
+    if adversary.is_none() {
+        negate(&mut values);
+    }
+    Ok(Evaluation { values, best_response: vec![Strategies::Pure(rows)] })
+}
+
+/// The same for a horizon or a discount.
 fn evaluate_table(
     table: &Table,
     policy: &Policy,
@@ -60,9 +94,9 @@ fn evaluate_table(
         adversary: adversary.map_or(0, |adversary| adversary.stage(step)),
     };
     let induce = |stages: BySide<usize>| {
-        let adversary_mdp = fix_rows_with(table, |state| policy.play(state, stages.agent))?;
+        let adversary_mdp = fix(table, Side::Agent, |state| policy.play(state, stages.agent))?;
         match adversary {
-            Some(adversary) => fix_rows_with(&adversary_mdp, |state| adversary.play(state, stages.adversary)),
+            Some(adversary) => fix(&adversary_mdp, Side::Agent, |state| adversary.play(state, stages.adversary)),
             None => Ok(adversary_mdp),
         }
     };

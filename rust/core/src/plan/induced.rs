@@ -1,41 +1,61 @@
 //! Fixing one player's policy induces an MDP for the other.
 
 use crate::Result;
-use crate::game::{Strategies, Strategy, Table};
+use crate::game::{Shape, Side, Strategies, Strategy, Table};
 
-/// The column player's MDP once the row player is fixed to `strategy`, which is asked for state by state in order.
+/// The opponent's MDP once `side` is fixed to `strategy`, which is asked for state by state in order.
 ///
-/// Columns become rows and rewards change sign. So doing this twice gives the Markov chain of a pair of policies,
-/// with the agent's rewards.
-pub(super) fn fix_rows_with<'a>(table: &Table, mut strategy: impl FnMut(usize) -> Strategy<'a>) -> Result<Table> {
+/// The opponent's actions are its rows, and the rewards are the opponent's. So fixing the agent twice gives the
+/// Markov chain of a pair of policies, with the agent's rewards.
+pub(super) fn fix<'a>(table: &Table, side: Side, mut strategy: impl FnMut(usize) -> Strategy<'a>) -> Result<Table> {
+    let sign = if side == Side::Agent { -1.0 } else { 1.0 };
     let mut induced = Table { ends: table.ends, ..Table::default() };
     let mut support = Vec::new();
     induced.shapes.try_reserve(table.states())?;
-    for (state, shape) in table.shapes.iter().enumerate() {
+    for (state, &shape) in table.shapes.iter().enumerate() {
         support.clear();
         support.extend(strategy(state).support());
-        induced.push_state(shape.cols(), shape.cols().min(1))?;
-        for col in 0..shape.cols() {
-            let played = support.iter().map(|&(row, probability)| (shape.entry(row, col), probability));
+        let responses = shape.actions()[side.opponent()];
+        induced.push_state(responses, responses.min(1))?;
+        for against in 0..responses {
+            let played = played_entries(shape, side, support.iter().copied(), against);
             let reward: f64 =
                 played.clone().map(|(entry, probability)| probability * table.entries[entry].reward).sum();
-            let successors = played.flat_map(|(entry, row_probability)| {
-                table.successors(entry).map(move |(target, probability)| (target, row_probability * probability))
+            let successors = played.flat_map(|(entry, own_probability)| {
+                table.successors(entry).map(move |(target, probability)| (target, own_probability * probability))
             });
-            induced.push_entry(-reward, successors)?;
+            induced.push_entry(sign * reward, successors)?;
         }
     }
     Ok(induced)
 }
 
-/// As [`fix_rows_with`], for strategies that are laid out as the table's rows.
-pub(super) fn fix_rows(table: &Table, strategies: &Strategies) -> Result<Table> {
-    let mut end = 0;
-    fix_rows_with(table, |state| {
-        let start = end;
-        end += table.shapes[state].rows();
-        strategies.get(state, start..end)
+/// The entries that a strategy of `side` plays `against` one action, each with its probability.
+#[inline]
+pub(super) fn played_entries(
+    shape: Shape,
+    side: Side,
+    support: impl Iterator<Item = (usize, f64)> + Clone,
+    against: usize,
+) -> impl Iterator<Item = (usize, f64)> + Clone {
+    support.map(move |(action, probability)| match side {
+        Side::Agent => (shape.entry(action, against), probability),
+        Side::Adversary => (shape.entry(against, action), probability),
     })
+}
+
+/// Looks up the strategy of any state among `strategies`, which are laid out as the actions of `side` in `table`.
+pub(super) fn by_state<'a>(
+    table: &Table,
+    side: Side,
+    strategies: &'a Strategies,
+) -> impl Fn(usize) -> Strategy<'a> + use<'a> {
+    let mut starts = vec![0];
+    starts.extend(table.shapes.iter().scan(0, |end, shape| {
+        *end += shape.actions()[side];
+        Some(*end)
+    }));
+    move |state| strategies.get(state, starts[state]..starts[state + 1])
 }
 
 /// Turns values into the opponent's. A value of 0 does not become -0.

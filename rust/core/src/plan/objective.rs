@@ -20,10 +20,22 @@ pub enum Objective {
         /// What a reward is worth for each step that it is later, from 0 to below 1.
         discount: f64,
     },
+    /// The sum of the rewards until the episode ends. It is for known games only.
+    Total,
+    /// The reward per step in the long run, where an episode that ends starts again. It is for known games only.
+    Average,
 }
 
+/// Without a discount, rewards are taken to be summed over at most so many steps.
+const MOST_STEPS: f64 = 1e100;
+
 impl Objective {
-    /// At least one of the two is needed. Without a discount, rewards are summed as they are.
+    /// As [`Self::new`], but a discount of 1 without a horizon is [`Self::Total`].
+    pub fn for_known_game(horizon: Option<u64>, discount: Option<f64>) -> Result<Self> {
+        if (horizon, discount) == (None, Some(1.0)) { Ok(Objective::Total) } else { Self::new(horizon, discount) }
+    }
+
+    /// What a learner can plan for: a horizon, a discount below 1, or both. With only a horizon, the discount is 1.
     pub fn new(horizon: Option<u64>, discount: Option<f64>) -> Result<Self> {
         require!(horizon.is_some() || discount.is_some(), "give a horizon, a discount, or both");
         let discount = discount.unwrap_or(1.0);
@@ -31,7 +43,8 @@ impl Objective {
         let Some(steps) = horizon else {
             require!(
                 discount < 1.0,
-                "with discount=1 the total reward may be infinite; give a horizon, or a discount below 1"
+                "with discount=1 the total reward of a half-learned game may be infinite; give a horizon, or a \
+                 discount below 1"
             );
             return Ok(Objective::Discounted { discount });
         };
@@ -45,7 +58,7 @@ impl Objective {
     pub fn horizon(self) -> Option<u32> {
         match self {
             Objective::Horizon { steps, .. } => Some(steps),
-            Objective::Discounted { .. } => None,
+            _ => None,
         }
     }
 
@@ -54,7 +67,13 @@ impl Objective {
     pub fn discount(self) -> f64 {
         match self {
             Objective::Horizon { discount, .. } | Objective::Discounted { discount } => discount,
+            Objective::Total | Objective::Average => 1.0,
         }
+    }
+
+    /// Whether it has neither a horizon nor a discount.
+    pub(crate) fn is_undiscounted(self) -> bool {
+        matches!(self, Objective::Total | Objective::Average)
     }
 
     /// The value of earning 1 at every step.
@@ -63,17 +82,22 @@ impl Objective {
             Objective::Horizon { steps, discount: 1.0 } => steps.into(),
             Objective::Horizon { steps, discount } => -(f64::from(steps) * discount.ln()).exp_m1() / (1.0 - discount),
             Objective::Discounted { discount } => 1.0 / (1.0 - discount),
+            Objective::Total => MOST_STEPS,
+            Objective::Average => 1.0,
         }
     }
 
     /// The largest reward whose sum cannot overflow.
     pub(crate) fn reward_limit(self) -> f64 {
-        limits::VALUE / self.effective_horizon()
+        // A bias is a total.
+        limits::VALUE / if self == Objective::Average { MOST_STEPS } else { self.effective_horizon() }
     }
 
     /// Refuses an objective that is out of range, and a game that is too large, or pays too much, for it.
     pub(crate) fn admit(self, game: &Game) -> Result<()> {
-        Objective::new(self.horizon().map(u64::from), Some(self.discount()))?;
+        if !self.is_undiscounted() {
+            Objective::new(self.horizon().map(u64::from), Some(self.discount()))?;
+        }
         let (lowest, highest) = game.reward_range();
         let largest = highest.max(-lowest);
         require!(largest <= self.reward_limit(), "a reward of size {largest:e} overflows when summed; scale it down");

@@ -56,11 +56,14 @@ fn plan(
     agent: &mut Seat,
     context: &mut Context,
 ) -> Result<Plan> {
-    let objective = agent.objective().unwrap_or(default);
+    let answered = agent.current_policy(context)?;
+    // A learner's own objective may only stand in for the reward per step. That needs a stationary policy.
+    let is_average = default == Objective::Average && answered.horizon().is_none();
+    let objective = agent.objective().filter(|_| !is_average).unwrap_or(default);
     game.admit(objective)?;
     let (lowest, highest) = game.reward_range();
     let tolerance = TOLERANCE * (highest - lowest) * objective.effective_horizon();
-    let policy = game.respond(&*agent.current_policy(context)?, objective, tolerance, context)?;
+    let policy = game.respond(&answered, objective, tolerance, context)?;
     let backups = game.entries() as u64 * u64::from(objective.horizon().unwrap_or(1));
     Ok(Plan { policy, agent_version: agent.version(), kept_until: step + backups.div_ceil(ENTRIES_PER_STEP) })
 }

@@ -1,76 +1,76 @@
-//! Solves a [`System`] by BiCGSTAB (van der Vorst, 1992), preconditioned by a Gauss-Seidel sweep. Such sweeps alone
-//! would need about `1 / (1 - discount)` passes.
+//! BiCGSTAB (van der Vorst, 1992), preconditioned on the right by incomplete factors.
 
 use std::array::from_fn;
 
-use super::{System, row_value};
-use crate::game::Table;
+use super::factors::Factors;
 use crate::stage::larger;
 use crate::{Context, Result};
 
-const MAX_ITERATIONS: usize = 500;
+/// If so many do not cut the residual tenfold, better factors are cheaper than more of them.
+const PATIENCE: usize = 30;
 
 /// Separate sums let the compiler use vector instructions.
 const LANES: usize = 4;
 
-/// Iterates until the residual is `accuracy` of what it was. If BiCGSTAB fails, the result is one sweep from 0.
-pub(super) fn solve(system: &System, accuracy: f64, context: &mut Context) -> Result<Vec<f64>> {
-    // The preconditioned right-hand side is one sweep from 0.
-    let mut rhs = vec![0.0; system.constants.len()];
-    for (index, constant) in system.constants.iter().enumerate() {
-        rhs[index] = constant + row_value(&system.matrix, index, &rhs);
-    }
+pub(super) struct Attempt {
+    /// The one with the smallest residual, which may be 0.
+    pub solution: Vec<f64>,
+    pub is_accurate: bool,
+}
+
+/// Iterates until the residual is the share `accuracy` of `rhs`. The scalars have their usual names.
+pub(super) fn solve(factors: &Factors, rhs: &[f64], accuracy: f64, context: &mut Context) -> Result<Attempt> {
+    let operator = factors.operator()?;
+    let mut scratch = vec![0.0; rhs.len()];
+    let mut apply = |vector: &[f64], image: &mut [f64]| {
+        scratch.copy_from_slice(vector);
+        factors.solve(&mut scratch);
+        operator(&mut scratch, image);
+    };
     // At norm 1, inner products neither overflow nor vanish.
-    let scale = max_norm(&rhs).max(f64::MIN_POSITIVE);
-    rhs.iter_mut().for_each(|x| *x /= scale);
-    let mut solution = bicgstab(&system.matrix, &rhs, accuracy, context)?.unwrap_or(rhs);
-    solution.iter_mut().for_each(|x| *x *= scale);
-    Ok(solution)
-}
-
-/// The preconditioned operator: `vector`, less a Gauss-Seidel sweep of it without the constants.
-fn apply(matrix: &Table, vector: &[f64], image: &mut [f64]) {
-    image.copy_from_slice(vector);
-    for index in 0..image.len() {
-        image[index] = row_value(matrix, index, image);
-    }
-    image.iter_mut().zip(vector).for_each(|(swept, original)| *swept = original - *swept);
-}
-
-/// Solves `apply(x) = rhs`, which has norm 1, to a residual of `accuracy`. Returns `None` if `x = 0` is no worse.
-///
-/// The scalars have their usual names.
-fn bicgstab(matrix: &Table, rhs: &[f64], accuracy: f64, context: &mut Context) -> Result<Option<Vec<f64>>> {
+    let scale = max_norm(rhs).max(f64::MIN_POSITIVE);
+    let mut residual: Vec<_> = rhs.iter().map(|x| x / scale).collect();
     let mut solution = vec![0.0; rhs.len()];
-    let mut residual = rhs.to_vec();
-    let mut direction = rhs.to_vec();
+    let mut best = solution.clone();
+    let mut best_norm = max_norm(&residual);
+    let mut direction = residual.clone();
     let mut direction_image = vec![0.0; rhs.len()];
     let mut residual_image = vec![0.0; rhs.len()];
     // An irregular shadow residual avoids the breakdowns that sparse residuals cause.
-    let shadow: Vec<f64> = (0..rhs.len()).map(|i| rhs[i] + 0.01 * (i as f64 * 0.618_034 + 0.3).fract()).collect();
+    let irregular = |index: usize| f64::from((index as u32).wrapping_mul(0x9E37_79B9)) / f64::from(u32::MAX);
+    let shadow: Vec<f64> = (0..rhs.len()).map(|index| residual[index] + 0.01 * irregular(index + 1)).collect();
     let mut rho = dot(&shadow, &residual);
-    for _ in 0..MAX_ITERATIONS {
+    let mut norm_at_last_cut = best_norm;
+    let mut iterations_left = PATIENCE;
+    while best_norm > accuracy && iterations_left > 0 {
         context.poll()?;
-        apply(matrix, &direction, &mut direction_image);
+        apply(&direction, &mut direction_image);
         let alpha = rho / dot(&shadow, &direction_image);
         if !alpha.is_normal() {
             break;
         }
         add_multiple(&mut solution, alpha, &direction);
         add_multiple(&mut residual, -alpha, &direction_image);
-        if max_norm(&residual) <= accuracy {
-            break;
-        }
 
-        apply(matrix, &residual, &mut residual_image);
-        let omega = dot(&residual_image, &residual) / dot(&residual_image, &residual_image);
-        if !omega.is_normal() {
-            break;
+        let mut omega = 0.0;
+        if max_norm(&residual) > accuracy {
+            apply(&residual, &mut residual_image);
+            omega = dot(&residual_image, &residual) / dot(&residual_image, &residual_image);
+            if !omega.is_normal() {
+                break;
+            }
+            add_multiple(&mut solution, omega, &residual);
+            add_multiple(&mut residual, -omega, &residual_image);
         }
-        add_multiple(&mut solution, omega, &residual);
-        add_multiple(&mut residual, -omega, &residual_image);
-        if max_norm(&residual) <= accuracy {
-            break;
+        let norm = max_norm(&residual);
+        if norm < best_norm {
+            best_norm = norm;
+            best.copy_from_slice(&solution);
+        }
+        iterations_left -= 1;
+        if norm < norm_at_last_cut / 10.0 {
+            norm_at_last_cut = norm;
+            iterations_left = PATIENCE;
         }
 
         let previous_rho = std::mem::replace(&mut rho, dot(&shadow, &residual));
@@ -79,8 +79,12 @@ fn bicgstab(matrix: &Table, rhs: &[f64], accuracy: f64, context: &mut Context) -
             *direction = residual + beta * (*direction - omega * image);
         }
     }
-    let is_better = max_norm(&residual) < 1.0 && solution.iter().all(|x| x.is_finite());
-    Ok(is_better.then_some(solution))
+    factors.solve(&mut best);
+    best.iter_mut().for_each(|x| *x *= scale);
+    if !best.iter().all(|x| x.is_finite()) {
+        return Ok(Attempt { solution: vec![0.0; rhs.len()], is_accurate: false });
+    }
+    Ok(Attempt { solution: best, is_accurate: best_norm <= accuracy })
 }
 
 fn add_multiple(sum: &mut [f64], factor: f64, vector: &[f64]) {

@@ -1,116 +1,175 @@
-//! Policy evaluation: the values of a Markov chain solve the linear system `v = r + discount P v`.
+//! Policy evaluation: the values of a Markov chain that ends solve the linear system `v = r + P v`.
+//!
+//! A chain is a [`Stopping`] table in which entry `i` is that of state `i`, and leaves it.
 
-mod elimination;
+mod factors;
 mod krylov;
 #[cfg(test)]
 mod tests;
 
-use super::backup::Backup;
+use factors::Factors;
+
+use super::graph::Components;
+use super::stopping::Stopping;
 use crate::game::Table;
 use crate::{Context, Result};
 
-/// Evaluates one chain after another, all from the same game.
-#[derive(Default)]
+/// Incomplete factors first leave out the fill that is below this share of a row's largest term.
+const FIRST_THRESHOLD: f64 = 0.03;
+
+/// Evaluates one chain after another, all from the same game, and remembers what was needed for them.
 pub(super) struct Evaluator {
-    /// Once elimination has been too slow for one chain, it would be for the next.
-    has_elimination_failed: bool,
+    /// Whether values are measured from that of state 0. In a chain that hardly ever ends, they would be huge.
+    is_relative: bool,
+    threshold: f64,
+    /// The evaluations since exact elimination was last quick enough.
+    inexact_evaluations: u32,
 }
 
 impl Evaluator {
-    /// Moves `values` to those of `chain`, a table with at most one entry per state.
-    ///
-    /// Where elimination is too slow, it aims to leave only the share `accuracy` of the residual.
+    pub fn new(is_relative: bool) -> Self {
+        Evaluator { is_relative, threshold: FIRST_THRESHOLD, inexact_evaluations: 0 }
+    }
+
+    /// Whether to try exact elimination. What was too slow for one chain mostly is for the next, so ever less often.
+    pub fn should_eliminate(&mut self) -> bool {
+        self.inexact_evaluations += 1;
+        self.inexact_evaluations.is_power_of_two() && self.inexact_evaluations.ilog2().is_multiple_of(2)
+    }
+
+    /// Sets `values` to the chain's by exact elimination, if that is quick. Returns the level, which is what
+    /// relative values are short of the true ones.
+    pub fn eliminate(&mut self, system: &System, values: &mut [f64], context: &mut Context) -> Result<Option<f64>> {
+        let Some(factors) = Factors::new(system, self.is_relative, 0.0, context)? else { return Ok(None) };
+        self.inexact_evaluations = 0;
+        // From the rewards and not from a residual, so that each value is exact relative to its own size.
+        let mut solution: Vec<_> = system.order.iter().map(|&state| system.chain.reward(state as usize)).collect();
+        factors.solve(&mut solution);
+        if !solution.iter().all(|value| value.is_finite()) {
+            return Ok(None);
+        }
+        values.fill(0.0);
+        Ok(Some(self.add(system, solution, values)))
+    }
+
+    /// Moves `values` towards the chain's, aiming to leave the share `accuracy` of the residual. Returns the level.
+    pub fn approach(
+        &mut self,
+        system: &System,
+        accuracy: f64,
+        values: &mut [f64],
+        context: &mut Context,
+    ) -> Result<f64> {
+        let residual_of = |&state: &u32| system.chain.advantage(state as usize, state as usize, values).middle();
+        let residual: Vec<_> = system.order.iter().map(residual_of).collect();
+        let Some(factors) = Factors::new(system, self.is_relative, self.threshold, context)? else {
+            self.threshold = f64::min(4.0 * self.threshold, 1.0);
+            return Ok(0.0);
+        };
+        let krylov::Attempt { solution, is_accurate } = krylov::solve(&factors, &residual, accuracy, context)?;
+        if !is_accurate {
+            self.threshold /= 8.0;
+        }
+        Ok(self.add(system, solution, values))
+    }
+
+    /// By elimination if that is quick, and otherwise as [`Self::approach`].
     pub fn evaluate(
         &mut self,
-        chain: &Table,
-        discount: f64,
+        chain: &Stopping,
         accuracy: f64,
         values: &mut [f64],
         context: &mut Context,
     ) -> Result<()> {
-        context.poll()?;
-        let order = successors_first(chain);
-        context.poll()?;
-        let system = System::for_corrections(Backup::uncapped(chain, values, discount), &order)?;
-        context.poll()?;
-        let exact = if self.has_elimination_failed { None } else { elimination::solve(&system)? };
-        self.has_elimination_failed = exact.is_none();
-        let corrections = match exact {
-            Some(corrections) => corrections,
-            None => krylov::solve(&system, accuracy, context)?,
-        };
-        order.iter().zip(corrections).for_each(|(&state, correction)| values[state as usize] += correction);
+        let system = System::new(chain);
+        if !self.should_eliminate() || self.eliminate(&system, values, context)?.is_none() {
+            self.approach(&system, accuracy, values, context)?;
+        }
         Ok(())
     }
-}
 
-/// The equations `x = constants + matrix x`.
-struct System {
-    /// An entry for each equation, with a reward of 0. Its successors are the unknowns and their coefficients.
-    matrix: Table,
-    constants: Vec<f64>,
-}
-
-impl System {
-    /// The system for what must be added to a chain's values, with an unknown for each state in `order`.
-    fn for_corrections(backup: Backup, order: &[u32]) -> Result<Self> {
-        let Backup { table: chain, values, discount, .. } = backup;
-        let mut unknown_of = vec![0; order.len()];
-        (0..).zip(order).for_each(|(unknown, &state)| unknown_of[state as usize] = unknown);
-        let mut matrix = Table::default();
-        let mut constants = Vec::with_capacity(order.len());
-        matrix.reserve(chain.targets.len())?;
-        for &state in order {
-            let Some(entry) = chain.shapes[state as usize].entries().next() else {
-                // The state ends the episode, so its value must become 0.
-                constants.push(-values[state as usize]);
-                matrix.push_entry(0.0, [])?;
-                continue;
-            };
-            // A state's loop to itself is solved for here, which leaves the diagonal empty.
-            let loops = chain.successors(entry).filter(|&(target, _)| target == state);
-            let loop_probability: f64 = loops.map(|(_, probability)| probability).sum();
-            let scale = 1.0 / (1.0 - discount * loop_probability.min(1.0));
-            let exits = chain.successors(entry).filter(|&(target, _)| target != state);
-            let terms =
-                exits.map(|(target, probability)| (unknown_of[target as usize], discount * probability * scale));
-            matrix.push_entry(0.0, terms)?;
-            constants.push(scale * (backup.entry(entry) - values[state as usize]));
-        }
-        Ok(System { matrix, constants })
+    /// Adds a solution to `values`, and returns its level.
+    fn add(&self, system: &System, mut solution: Vec<f64>, values: &mut [f64]) -> f64 {
+        let level = if self.is_relative { std::mem::take(&mut solution[system.unknowns[0] as usize]) } else { 0.0 };
+        system.order.iter().zip(solution).for_each(|(&state, change)| values[state as usize] += change);
+        level
     }
 }
 
-/// The reward of entry `index`, plus its coefficients times `x`.
-#[inline(always)]
-fn row_value(matrix: &Table, index: usize, x: &[f64]) -> f64 {
-    Backup::uncapped(matrix, x, 1.0).entry(index)
+/// The chain of a table that has at most one entry in each state, with the discount as a way to end.
+pub(super) fn discounted_chain(table: &Table, discount: f64) -> Result<Stopping<'static>> {
+    let mut chain = Stopping::default();
+    for (state, shape) in (0..).zip(&table.shapes) {
+        match shape.entries().next() {
+            Some(entry) => {
+                let successors = table.successors(entry).map(|(target, probability)| (target, discount * probability));
+                let ending = discounted_ending(table, entry, discount);
+                chain.push_leaving(state, table.entries[entry].reward, ending, successors)?;
+            }
+            None => chain.push_entry(0.0, 1.0, [])?,
+        }
+    }
+    Ok(chain)
 }
 
-/// The states in depth-first post-order: each comes after its successors, unless a cycle forbids it.
+/// The probability that `entry` ends the episode, or that the discount does.
+#[inline]
+pub(super) fn discounted_ending(table: &Table, entry: usize, discount: f64) -> f64 {
+    let continuing: f64 = table.probabilities[table.entries[entry].span()].iter().sum();
+    1.0 - discount * continuing.min(1.0)
+}
+
+/// A chain, with an order of elimination that makes little fill.
 ///
-/// In this order, one Gauss-Seidel sweep solves a chain without cycles.
-fn successors_first(chain: &Table) -> Vec<u32> {
-    let span = |state: u32| chain.shapes[state as usize].entries().next().map_or(0..0, |e| chain.entries[e].span());
-    let mut order = Vec::with_capacity(chain.states());
-    let mut stack = Vec::new();
-    let mut seen = vec![false; chain.states()];
-    for root in 0..chain.states() as u32 {
-        if !std::mem::replace(&mut seen[root as usize], true) {
-            stack.push((root, span(root)));
+/// Strongly connected components come after those that they lead to, so that fill stays within each. Within one,
+/// the order is reverse Cuthill-McKee, which makes none in a tree and little in a narrow band.
+pub(super) struct System<'a> {
+    chain: &'a Stopping<'a>,
+    components: Components,
+    /// By unknown: its state.
+    order: Vec<u32>,
+    /// By state: its unknown.
+    unknowns: Vec<u32>,
+}
+
+impl<'a> System<'a> {
+    pub fn new(chain: &'a Stopping<'a>) -> Self {
+        let states = chain.endings.len();
+        let components = Components::new(states, |state| chain.targets(state));
+        let mut order = Vec::with_capacity(states);
+        // All states of earlier components are placed, so a search from a component stays within it.
+        let mut is_placed = vec![false; states];
+        for members in components.members.iter() {
+            let first = order.len();
+            order.push(members[0]);
+            is_placed[members[0] as usize] = true;
+            let mut next = first;
+            while order.len() < first + members.len() {
+                let targets = chain.targets(order[next] as usize).iter();
+                order.extend(targets.filter(|&&target| !std::mem::replace(&mut is_placed[target as usize], true)));
+                next += 1;
+            }
+            order[first..].reverse();
         }
-        while let Some((state, unexplored)) = stack.last_mut() {
-            match unexplored.map(|at| chain.targets[at]).find(|&target| !seen[target as usize]) {
-                Some(target) => {
-                    seen[target as usize] = true;
-                    stack.push((target, span(target)));
-                }
-                None => {
-                    order.push(*state);
-                    stack.pop();
-                }
+        let mut unknowns = vec![0; states];
+        (0..).zip(&order).for_each(|(unknown, &state)| unknowns[state as usize] = unknown);
+        System { chain, components, order, unknowns }
+    }
+
+    /// The states from which the chain cannot end.
+    pub fn endless_states(&self) -> Vec<u32> {
+        let Components { labels, members } = &self.components;
+        let mut can_end = vec![false; members.len()];
+        let mut endless = Vec::new();
+        for (component, members) in members.iter().enumerate() {
+            can_end[component] = members.iter().any(|&state| {
+                let mut targets = self.chain.targets(state as usize).iter();
+                self.chain.endings[state as usize] > 0.0 || targets.any(|&to| can_end[labels[to as usize] as usize])
+            });
+            if !can_end[component] {
+                endless.extend_from_slice(members);
             }
         }
+        endless
     }
-    order
 }

@@ -1,4 +1,4 @@
-//! Elimination and BiCGSTAB against each other, and against a dense solve.
+//! Elimination and BiCGSTAB against a dense solve.
 
 use super::*;
 use crate::plan::testing::*;
@@ -31,44 +31,31 @@ fn dense_values(chain: &Table, discount: f64) -> Vec<f64> {
     rows.iter().map(|row| row[states]).collect()
 }
 
-/// The system whose solution is the chain's values, in the order of its states.
-fn system_of(chain: &Table, discount: f64) -> Result<System> {
-    let order: Vec<u32> = (0..chain.states() as u32).collect();
-    System::for_corrections(Backup::uncapped(chain, &vec![0.0; chain.states()], discount), &order)
-}
-
 #[test]
-fn bicgstab_and_elimination_agree_with_each_other_and_with_a_dense_solve() -> Result<()> {
+fn both_methods_reach_a_chains_values_from_any_start_whether_relative_or_not() -> Result<()> {
+    let context = &mut Context::default();
     for (seed, discount) in (0..).zip([0.0, 0.5, 0.9, 0.99, 0.9999]) {
-        let chain = random_chain(seed, 61);
-        let system = system_of(&chain, discount)?;
-        let eliminated = elimination::solve(&system)?.unwrap();
-        let iterated = krylov::solve(&system, 1e-13, &mut Context::default())?;
-        assert_close(&eliminated, &dense_values(&chain, discount), 1e-10);
-        assert_close(&iterated, &eliminated, 1e-9);
+        let table = random_chain(seed, 61);
+        let chain = discounted_chain(&table, discount)?;
+        let system = System::new(&chain);
+        for is_relative in [false, true] {
+            let mut eliminated = random_values(seed, 61);
+            let mut iterated = eliminated.clone();
+            let exact_level = Evaluator::new(is_relative).eliminate(&system, &mut eliminated, context)?.unwrap();
+            let level = Evaluator::new(is_relative).approach(&system, 1e-13, &mut iterated, context)?;
+            for (values, level) in [(eliminated, exact_level), (iterated, level)] {
+                let values: Vec<_> = values.iter().map(|value| value + level).collect();
+                assert_close(&values, &dense_values(&table, discount), 1e-9);
+            }
+        }
     }
     Ok(())
 }
 
 #[test]
-fn evaluation_reaches_the_chains_values_from_any_start_by_either_method() -> Result<()> {
-    for has_elimination_failed in [false, true] {
-        let chain = random_chain(7, 50);
-        let mut values = random_values(7, 50);
-        Evaluator { has_elimination_failed }.evaluate(&chain, 0.99, 1e-13, &mut values, &mut Context::default())?;
-        assert_close(&values, &dense_values(&chain, 0.99), 1e-9);
-    }
-    Ok(())
-}
-
-#[test]
-fn a_chain_that_fills_in_too_much_is_evaluated_by_bicgstab() -> Result<()> {
-    let chain = random_chain(0, 3_000);
-    let mut values = vec![0.0; chain.states()];
-    let mut evaluator = Evaluator::default();
-    evaluator.evaluate(&chain, 0.99, 1e-12, &mut values, &mut Context::default())?;
-    assert!(evaluator.has_elimination_failed);
-    let back_up = |state| matrix_value(&q_values(&chain, state, &values, 0.99, f64::INFINITY));
-    assert_close(&values, &(0..chain.states()).map(back_up).collect::<Vec<_>>(), 1e-9);
+fn elimination_is_given_up_where_it_fills_in() -> Result<()> {
+    let chain = discounted_chain(&random_chain(0, 3000), 0.9)?;
+    let mut values = vec![0.0; 3000];
+    assert_eq!(Evaluator::new(false).eliminate(&System::new(&chain), &mut values, &mut Context::default())?, None);
     Ok(())
 }

@@ -20,7 +20,7 @@ use rows::{History, MdpBlock};
 use super::backup::Backup;
 use crate::game::{Side, Strategies, Table};
 use crate::limits::{afford, filled};
-use crate::stage::{StageSolver, larger};
+use crate::stage::{Interval, StageSolver, larger};
 use crate::{Context, Result};
 
 /// The work in one block, counted in successors and entries: enough to outweigh handing it to a thread.
@@ -42,6 +42,11 @@ impl Change {
     /// Half of the span `high - low`, which itself could overflow.
     pub fn half_span(self) -> f64 {
         self.high / 2.0 - self.low / 2.0
+    }
+
+    /// Bounds on the exact changes, if each reward may be off by `reward_error`.
+    pub fn bounds(self, reward_error: f64) -> Interval {
+        Interval { lower: self.low - self.error - reward_error, upper: self.high + self.error + reward_error }
     }
 
     /// Where later sweeps take the values. `later_discounts` is `discount + discount^2 + ...`, a term for each.
@@ -102,10 +107,14 @@ impl<'a> Sweeper<'a> {
         matches!(self.blocks, Blocks::Game(_))
     }
 
-    /// Whether, in over a quarter of an MDP, many rows are too close to the greedy one for bounds to rule them out.
-    pub fn has_many_close_rows(&self) -> bool {
-        let Blocks::Mdp(blocks) = &self.blocks else { return false };
-        4 * blocks.iter().filter(|block| block.has_many_close_rows()).count() > blocks.len()
+    /// The values that the last sweep started from.
+    pub fn previous_values(&self) -> &[f64] {
+        &self.next_values
+    }
+
+    /// Exchanges those for `other`, which the next sweep overwrites.
+    pub fn swap_previous_values(&mut self, other: &mut Vec<f64>) {
+        std::mem::swap(&mut self.next_values, other);
     }
 
     /// Replaces the values by their backup.

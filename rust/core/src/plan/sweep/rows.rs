@@ -53,11 +53,6 @@ impl MdpBlock {
         MdpBlock { greedy_rows: vec![0; states], second_best_bounds: vec![0.0; states], ..MdpBlock::default() }
     }
 
-    /// Whether the bounds ruled out too few rows when they were last used.
-    pub fn has_many_close_rows(&self) -> bool {
-        self.unpruned_sweeps > 0
-    }
-
     pub fn forget_bounds(&mut self) {
         self.bounds.clear();
         self.greedy_entries.entries.clear();

@@ -1,0 +1,102 @@
+"""A game that is given by a function, written out for the states that can be reached."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rmax._core import NOWHERE
+from rmax._support import checks
+from rmax.model.labels import Labels, Space
+from rmax.model.names import Names
+from rmax.model.outcomes import Outcomes
+
+Actions = int | Iterable[Hashable] | Callable[[Any], Iterable[Hashable]]
+"""A count, the labels, or a function from a state to its legal ones."""
+
+Step = Callable[..., Iterable[Sequence[Any]]]
+"""From a state and the actions to `(probability, next_state, reward)`, or that and `terminated`, for each outcome."""
+
+_FORM = "(probability, next_state, reward) or (probability, next_state, reward, terminated)"
+
+
+def outcomes_from_function(
+    start: Mapping[Hashable, float], actions: Actions, step: Step, adversary_actions: Actions | None, max_states: int
+) -> tuple[Outcomes, Names]:
+    """Visits the states breadth first, and numbers them in that order."""
+    if not callable(step):
+        raise TypeError(f"step must be a function that yields {_FORM}, not {type(step).__name__}")
+    max_states = checks.count("max_states", max_states)
+    own = _Side("action", actions)
+    other = _Side("adversary_action", 1 if adversary_actions is None else adversary_actions)
+    states = list(start)
+    numbers = {state: number for number, state in enumerate(states)}
+    rows: list[tuple[int, int, int, int, float, float, bool]] = []
+    for number, state in enumerate(states):
+        legal = own.legal(state)
+        adversary_legal = other.legal(state) if legal else []
+        if legal and not adversary_legal:
+            raise ValueError(f"the adversary has no action in state {state!r}; a side that waits needs one")
+        for row, action in legal:
+            for column, adversary_action in adversary_legal:
+                arguments = (state, action) if adversary_actions is None else (state, action, adversary_action)
+                for probability, next_state, reward, terminated in _outcomes(step, arguments):
+                    target = NOWHERE if terminated else numbers.setdefault(next_state, len(states))
+                    if target == len(states):
+                        if target >= max_states:
+                            raise MemoryError(f"more than max_states={max_states} states can be reached; raise it")
+                        states.append(next_state)
+                    rows.append((number, row, column, target, probability, reward, terminated))
+    if not rows:
+        raise ValueError("the start has no actions")
+    names = Names.of(states, own.space(), other.space())
+    return Outcomes(*map(np.array, zip(*rows, strict=True))), names
+
+
+def _outcomes(step: Step, arguments: tuple[Any, ...]) -> list[tuple[float, Hashable, float, bool]]:
+    """Those that can happen, checked."""
+    given = step(*arguments)
+    if not isinstance(given, Iterable):
+        raise TypeError(f"step{arguments!r} must yield {_FORM}, but returned {given!r}")
+    outcomes = []
+    for outcome in given:
+        if not isinstance(outcome, tuple | list) or len(outcome) not in (3, 4):
+            raise TypeError(f"step{arguments!r} must yield {_FORM}, but gave {outcome!r}")
+        probability, next_state, reward = outcome[:3]
+        terminated = outcome[3] if len(outcome) == 4 else False
+        try:
+            if type(probability) is not float or type(reward) not in (float, int):
+                probability = checks.number("the probability", probability)
+                reward = checks.number("the reward", reward + 0 if isinstance(reward, bool | np.bool_) else reward)
+            if terminated not in (False, True):
+                raise TypeError(f"terminated must be true or false, not {terminated!r}")
+            if not terminated:
+                hash(next_state)
+        except TypeError as error:
+            raise TypeError(f"step{arguments!r} gave {outcome!r}: {error}") from None
+        if probability != 0:
+            outcomes.append((probability, next_state, float(reward), bool(terminated)))
+    if not outcomes:
+        raise ValueError(f"step{arguments!r} gave no outcome; to forbid an action, give actions as a function")
+    return outcomes
+
+
+class _Side:
+    """One side's actions."""
+
+    def __init__(self, kind: str, actions: Actions) -> None:
+        self._function = actions if callable(actions) and not isinstance(actions, Iterable) else None
+        self._labels = Labels(kind, None if self._function else actions)  # type: ignore[arg-type]
+        self._all = list(enumerate(self._labels.sequence))
+
+    def legal(self, state: Hashable) -> list[tuple[int, Hashable]]:
+        """The index and the label of each."""
+        if self._function is None:
+            return self._all
+        given = self._function(state)
+        if isinstance(given, str) or not isinstance(given, Iterable):
+            raise TypeError(f"the {self._labels.kind}s of state {state!r} must be a list of labels, not {given!r}")
+        return list({self._labels.add(action): action for action in given}.items())
+
+    def space(self) -> Space:
+        return self._labels.sequence

@@ -1,0 +1,143 @@
+//! The best reward per step in an MDP in which each state can reach every other.
+//!
+//! For any values `h`, no policy earns more per step than the highest advantage over `h`, and a policy earns at least
+//! the lowest among its own rows. Only those bounds end the search. Relative value iteration narrows them where play
+//! mixes quickly. Elsewhere each round takes the advantages as rewards, and adds to `h` their values when play stops
+//! at a tiny rate. The new advantages are that rate times those values, so their span cannot grow.
+
+use crate::game::{Side, Strategies, Table};
+use crate::plan::iteration::{Payoff, PolicyIteration};
+use crate::plan::stopping::Stopping;
+use crate::plan::sweep::Sweeper;
+use crate::stage::{Interval, larger, smaller};
+use crate::{Context, Result};
+
+/// The sweeps that may fail to halve the bounds' width.
+const SWEEP_PATIENCE: usize = 3;
+
+/// The rate of stopping in the first round. A round that gains little shows that play is slower to mix than that.
+const FIRST_STOPPING_RATE: f64 = 1e-10;
+const LOWEST_STOPPING_RATE: f64 = 1e-25;
+
+/// The rounds that may fail to halve the width, before the rest is put down to rounding.
+const ROUND_PATIENCE: usize = 4;
+
+/// The width that is good enough, for bounds that are known so far.
+pub(in crate::plan) type Accuracy<'a> = &'a dyn Fn(Interval) -> f64;
+
+pub(in crate::plan) struct Rate {
+    /// The policy earns at least the lower bound from every state, and none earns more than the upper.
+    pub rate: Interval,
+    pub bias: Vec<f64>,
+    pub rows: Vec<u16>,
+}
+
+/// Relative value iteration on any MDP that never ends. Returns `None` once it is slow.
+pub(super) fn sweep(
+    table: &Table,
+    reward_error: f64,
+    accuracy: Accuracy,
+    context: &mut Context,
+) -> Result<Option<Rate>> {
+    let mut sweeper = Sweeper::new(table, 1.0, vec![0.0; table.states()], context.threads())?;
+    let mut width_at_last_halving = f64::INFINITY;
+    let mut sweeps_without_progress = 0;
+    while sweeps_without_progress < SWEEP_PATIENCE {
+        let change = sweeper.sweep(context)?;
+        let rate = change.bounds(reward_error);
+        if rate.width() <= accuracy(rate)
+            && let Strategies::Pure(rows) = sweeper.strategies(Side::Agent)?
+        {
+            return Ok(Some(Rate { rate, bias: sweeper.values, rows }));
+        }
+        sweeps_without_progress += 1;
+        if rate.width() < width_at_last_halving / 2.0 {
+            width_at_last_halving = rate.width();
+            sweeps_without_progress = 0;
+        }
+    }
+    Ok(None)
+}
+
+/// The one entry of the state `restart` takes no time.
+pub(in crate::plan) fn solve(
+    mdp: &Stopping,
+    restart: Option<usize>,
+    accuracy: Accuracy,
+    context: &mut Context,
+) -> Result<Rate> {
+    let instant = restart.map(|state| mdp.table.shapes[state].entry(0, 0));
+    let duration = |entry: usize| f64::from(Some(entry) != instant);
+    let mut shaped = Shaped { mdp: mdp.clone(), errors: vec![0.0; mdp.endings.len()], restart };
+    let mut bias = vec![0.0; mdp.states()];
+    let everything = Interval { lower: -f64::MAX / 2.0, upper: f64::MAX / 2.0 };
+    let mut best = Rate { rate: everything, bias: Vec::new(), rows: Vec::new() };
+    let mut stopping_rate = FIRST_STOPPING_RATE;
+    let mut rounds_without_progress = 0;
+    while rounds_without_progress < ROUND_PATIENCE && best.rate.width() > accuracy(best.rate) {
+        let guess = best.rate.middle();
+        let payoff = |entry: usize| Payoff {
+            reward: shaped.mdp.reward(entry) - guess * duration(entry),
+            ending: stopping_rate * duration(entry),
+        };
+        let mut iteration = PolicyIteration::relative(&shaped.mdp.table, payoff)?;
+        if !best.rows.is_empty() {
+            iteration.start_from_rows(&best.rows);
+        }
+        iteration.run(accuracy(best.rate) / 4.0, context)?;
+        let mut values = iteration.values();
+        let rows = iteration.rows();
+        let rate = shaped.shift(&mut values, &rows);
+        bias.iter_mut().zip(values).for_each(|(bias, value)| *bias += value);
+
+        if rate.width() > best.rate.width() / 100.0 {
+            stopping_rate = larger(stopping_rate * 1e-3, LOWEST_STOPPING_RATE);
+        }
+        rounds_without_progress = if rate.width() < best.rate.width() / 2.0 { 0 } else { rounds_without_progress + 1 };
+        if rate.width() < best.rate.width() || best.rows.is_empty() {
+            best = Rate { rate, bias: bias.clone(), rows };
+        }
+    }
+    Ok(best)
+}
+
+/// An MDP whose rewards are the advantages over the bias so far. A huge bias then costs no precision.
+struct Shaped<'a> {
+    mdp: Stopping<'a>,
+    /// By entry: a bound on the rounding error in its reward.
+    errors: Vec<f64>,
+    restart: Option<usize>,
+}
+
+impl Shaped<'_> {
+    /// Adds `values` to the bias, and returns the bounds that this proves.
+    fn shift(&mut self, values: &mut [f64], rows: &[u16]) -> Interval {
+        if let Some(state) = self.restart {
+            values[state] += self.mdp.advantage(state, self.mdp.table.shapes[state].entry(0, 0), values).middle();
+        }
+        let mut rate = Interval { lower: f64::INFINITY, upper: f64::NEG_INFINITY };
+        // A restart's advantage should be 0. What it has is charged to the step before.
+        let mut restart_error = 0.0;
+        for (state, &greedy_row) in rows.iter().enumerate() {
+            for (row, entry) in self.mdp.table.shapes[state].entries().enumerate() {
+                let advantage = self.mdp.advantage(state, entry, values);
+                let reward = advantage.middle();
+                self.mdp.table.to_mut().entries[entry].reward = reward;
+                self.errors[entry] += advantage.width() / 2.0 + f64::EPSILON * reward.abs();
+                if Some(state) == self.restart {
+                    restart_error = reward.abs() + self.errors[entry];
+                    continue;
+                }
+                rate.upper = larger(rate.upper, reward + self.errors[entry]);
+                if row == usize::from(greedy_row) {
+                    rate.lower = smaller(rate.lower, reward - self.errors[entry]);
+                }
+            }
+        }
+        self.mdp.reward_error = 0.0;
+        if !values.iter().all(|value| value.is_finite()) {
+            restart_error = f64::INFINITY;
+        }
+        Interval { lower: rate.lower - restart_error, upper: rate.upper + restart_error }
+    }
+}

@@ -1,0 +1,128 @@
+//! A discounted game. Newton's method is quick from nearby but can cycle, so Hoffman and Karp's stands behind it.
+
+use super::{Search, policy_iteration};
+use crate::game::{Side, Table};
+use crate::limits::afford;
+use crate::plan::Solved;
+use crate::plan::induced::{by_state, fix, negate};
+use crate::plan::linear::{Evaluator, discounted_chain};
+use crate::plan::sweep::Sweeper;
+use crate::{Context, Result};
+
+const VALUE_ITERATION_PATIENCE: usize = 24;
+const NEWTON_PATIENCE: usize = 6;
+const HOFFMAN_KARP_PATIENCE: usize = 12;
+
+/// The share of its residual that evaluating a pair of policies may leave.
+const EVALUATION_ACCURACY: f64 = 1e-9;
+
+/// The steps to a higher discount that may fail before that method is given up.
+const MAX_FAILURES: usize = 200;
+
+pub(super) fn solve(table: &Table, discount: f64, tolerance: f64, context: &mut Context) -> Result<Solved> {
+    let mut search = Search::new(table, discount, vec![0.0; table.states()], tolerance, context)?;
+    let has_converged = search.try_quick_methods(context)? || search.raise_discount(context)?;
+    if !has_converged {
+        search.hoffman_karp(search.sure_patience(), context)?;
+    }
+    search.finish()
+}
+
+/// As [`solve`] to rounding, but from `values`, and with whatever gap the quick methods reach.
+pub(in crate::plan) fn approach(
+    table: &Table,
+    discount: f64,
+    values: Vec<f64>,
+    context: &mut Context,
+) -> Result<Solved> {
+    let mut search = Search::new(table, discount, values, 0.0, context)?;
+    search.try_quick_methods(context)?;
+    search.finish()
+}
+
+impl Search<'_> {
+    /// Returns whether they converged.
+    fn try_quick_methods(&mut self, context: &mut Context) -> Result<bool> {
+        if self.iterate(VALUE_ITERATION_PATIENCE, &mut |_, _| Ok(true), context)? {
+            return Ok(true);
+        }
+        afford(200 * self.sweeper.table.states() + 32 * self.sweeper.table.targets.len())?;
+        Ok(self.newton(context)? || self.hoffman_karp(HOFFMAN_KARP_PATIENCE, context)?)
+    }
+
+    /// Evaluates both players' policies together (Pollatschek and Avi-Itzhak).
+    fn newton(&mut self, context: &mut Context) -> Result<bool> {
+        let mut evaluator = Evaluator::new(false);
+        let mut evaluate = |sweeper: &mut Sweeper, context: &mut Context| {
+            let adversary_mdp = adversary_mdp(sweeper)?;
+            let strategies = sweeper.strategies(Side::Adversary)?;
+            let both = fix(&adversary_mdp, Side::Agent, by_state(&adversary_mdp, Side::Agent, &strategies))?;
+            let chain = discounted_chain(&both, sweeper.discount)?;
+            evaluator.evaluate(&chain, EVALUATION_ACCURACY, sweeper.values_mut(), context)?;
+            Ok(true)
+        };
+        self.iterate(NEWTON_PATIENCE, &mut evaluate, context)
+    }
+
+    /// Takes the values that the agent's policy guarantees against a best response. From any start they rise to the
+    /// game's, each step by at least as much as a sweep would. So once they stop rising, the rest is rounding.
+    fn hoffman_karp(&mut self, patience: usize, context: &mut Context) -> Result<bool> {
+        let target = self.residual_target() * (1.0 - self.sweeper.discount);
+        let mut highest = vec![f64::NEG_INFINITY; self.sweeper.values.len()];
+        let mut guarantee = |sweeper: &mut Sweeper, context: &mut Context| {
+            let mut response = policy_iteration(&adversary_mdp(sweeper)?, sweeper.discount)?;
+            let values = sweeper.values_mut();
+            negate(values);
+            response.start_from_values(values);
+            response.run(target, context)?;
+            values.copy_from_slice(&response.values());
+            negate(values);
+            let has_risen = values.iter().zip(&highest).any(|(value, highest)| value > highest);
+            highest.iter_mut().zip(values).for_each(|(highest, value)| *highest = highest.max(*value));
+            Ok(has_risen)
+        };
+        self.iterate(patience, &mut guarantee, context)
+    }
+
+    /// Newton's method at rising discounts, each from the strategies of the one before. Where both sides can stall,
+    /// this takes far fewer steps than Hoffman and Karp's. Returns whether it converged.
+    fn raise_discount(&mut self, context: &mut Context) -> Result<bool> {
+        let discount = self.sweeper.discount;
+        let tolerance = self.tolerance;
+        let mut solved_discount = 0.0;
+        let mut solved_values = vec![0.0; self.sweeper.values.len()];
+        // What the next step multiplies the effective horizon by.
+        let mut growth = 4.0;
+        let mut failures = 0;
+        loop {
+            // One sweep brings back the strategies of the discount that was solved last.
+            self.sweeper.discount = solved_discount;
+            self.sweeper.values_mut().copy_from_slice(&solved_values);
+            self.sweeper.sweep(context)?;
+            if failures == MAX_FAILURES || growth < 1.001 {
+                self.sweeper.discount = discount;
+                self.tolerance = tolerance;
+                return Ok(false);
+            }
+
+            self.sweeper.discount = discount.min(1.0 - (1.0 - solved_discount) / growth);
+            let is_last = self.sweeper.discount == discount;
+            self.tolerance = if is_last { tolerance } else { 0.0 };
+            if !self.newton(context)? {
+                growth = growth.sqrt();
+                failures += 1;
+            } else if is_last {
+                return Ok(true);
+            } else {
+                solved_discount = self.sweeper.discount;
+                solved_values.clone_from(&self.sweeper.values);
+                growth = f64::min(growth.powf(1.5), 16.0);
+            }
+        }
+    }
+}
+
+/// What is left to the adversary against the agent's strategies of the last sweep.
+fn adversary_mdp(sweeper: &Sweeper) -> Result<Table> {
+    fix(sweeper.table, Side::Agent, by_state(sweeper.table, Side::Agent, &sweeper.strategies(Side::Agent)?))
+}

@@ -1,0 +1,314 @@
+//! Policy iteration for an MDP that ends, or in which never ending costs without bound. It serves every objective
+//! without a horizon, and proves nothing: its callers check what it finds.
+//!
+//! The states are renumbered outwards from the best ones, and the first policy heads for those. A policy is improved
+//! by Gauss-Seidel sweeps. It is evaluated exactly where elimination is quick. Elsewhere it gets a few sweeps, for as
+//! long as values may still be spreading outwards, and after that BiCGSTAB.
+
+mod order;
+
+use order::Order;
+
+use super::graph::Inflow;
+use super::linear::{Evaluator, System};
+use super::stopping::Stopping;
+use crate::game::{Entry, Table};
+use crate::limits::afford;
+use crate::stage::larger;
+use crate::{Context, Result};
+
+/// The sweeps of a policy between two improvements, where elimination is slow.
+const SWEEPS_PER_POLICY: usize = 10;
+
+/// The rounds of such sweeps that may fail to halve the residual, once values have had time to spread.
+const SWEEP_PATIENCE: usize = 2;
+
+/// The share of the residual that BiCGSTAB may leave, while policies change and once they have stopped.
+const COARSE_ACCURACY: f64 = 1e-2;
+const FINE_ACCURACY: f64 = 1e-8;
+
+/// The rounds in which nothing is gained, before that is put down to rounding.
+const IDLE_ROUNDS: usize = 6;
+
+/// What an entry pays, and its probability of ending, the discount included.
+#[derive(Clone, Copy)]
+pub(super) struct Payoff {
+    pub reward: f64,
+    pub ending: f64,
+}
+
+/// What an improving sweep did.
+#[derive(Clone, Copy, Default)]
+struct Improvement {
+    /// The largest change in a value.
+    residual: f64,
+    /// The largest size of a value.
+    magnitude: f64,
+    switches: usize,
+}
+
+pub(super) struct PolicyIteration {
+    /// Renumbered, and with entries that leave their states. The vectors here are numbered as it is.
+    mdp: Stopping<'static>,
+    order: Order,
+    values: Vec<f64>,
+    rows: Vec<u16>,
+    /// The chain of `rows`, as it was when last evaluated.
+    chain: Stopping<'static>,
+    /// The last policy that was sure to end, if not all are.
+    ending_rows: Option<Vec<u16>>,
+    all_policies_end: bool,
+    evaluator: Evaluator,
+    /// The rounds that are left in which sweeps may stand in for evaluation, whatever they gain.
+    spreading_rounds: usize,
+    is_sweeping: bool,
+}
+
+impl PolicyIteration {
+    /// For the MDP with the successors of `table`, times `discount`, and with each entry's `payoff`.
+    pub fn new(table: &Table, discount: f64, payoff: impl Fn(usize) -> Payoff) -> Result<Self> {
+        afford(200 * table.states() + 40 * table.entries.len() + 32 * table.targets.len())?;
+        let order = Order::new(table, &payoff);
+        let mut mdp = Stopping::default();
+        mdp.endings.reserve(table.entries.len());
+        let renumbered = mdp.table.to_mut();
+        renumbered.reserve(table.targets.len())?;
+        renumbered.entries.reserve(table.entries.len());
+        renumbered.shapes.reserve(table.states());
+        for (position, &state) in (0..).zip(&order.states) {
+            let shape = table.shapes[state as usize];
+            mdp.push_state(shape.rows().max(1))?;
+            if shape.rows == 0 {
+                mdp.push_entry(0.0, 1.0, [])?;
+            }
+            for entry in shape.entries() {
+                let Payoff { reward, ending } = payoff(entry);
+                let successors = table.successors(entry).map(|(to, p)| (order.positions[to as usize], discount * p));
+                mdp.push_leaving(position, reward, ending, successors)?;
+            }
+        }
+        let all_policies_end = mdp.endings.iter().all(|&ending| ending > 0.0);
+        let has_choices = mdp.endings.len() > mdp.states();
+        Ok(PolicyIteration {
+            values: first_values(table, &order, &payoff),
+            rows: first_rows(&mdp, &order),
+            chain: Stopping::default(),
+            ending_rows: None,
+            all_policies_end,
+            evaluator: Evaluator::new(false),
+            spreading_rounds: order.depth.min(4 * mdp.states().isqrt()) / SWEEPS_PER_POLICY,
+            is_sweeping: has_choices,
+            mdp,
+            order,
+        })
+    }
+
+    /// For an MDP that does not ever stop but by `payoff`'s tiny endings: its values are found up to a constant.
+    pub fn relative(table: &Table, payoff: impl Fn(usize) -> Payoff) -> Result<Self> {
+        let mut iteration = Self::new(table, 1.0, payoff)?;
+        iteration.values.fill(0.0);
+        Ok(PolicyIteration { evaluator: Evaluator::new(true), is_sweeping: false, all_policies_end: true, ..iteration })
+    }
+
+    /// For the total reward of `mdp`.
+    pub fn total(mdp: &Stopping) -> Result<Self> {
+        Self::new(&mdp.table, 1.0, |entry| Payoff { reward: mdp.reward(entry), ending: mdp.endings[entry] })
+    }
+
+    pub fn start_from_rows(&mut self, rows: &[u16]) {
+        self.rows = self.order.states.iter().map(|&state| rows[state as usize]).collect();
+    }
+
+    pub fn start_from_values(&mut self, values: &[f64]) {
+        self.values = self.order.states.iter().map(|&state| values[state as usize]).collect();
+        self.improve(0..values.len());
+    }
+
+    pub fn values(&self) -> Vec<f64> {
+        self.order.positions.iter().map(|&position| self.values[position as usize]).collect()
+    }
+
+    pub fn rows(&self) -> Vec<u16> {
+        self.order.positions.iter().map(|&position| self.rows[position as usize]).collect()
+    }
+
+    /// Iterates until no backup changes a value by more than `target`, or until rounding keeps it from that.
+    pub fn run(&mut self, target: f64, context: &mut Context) -> Result<()> {
+        let states = self.mdp.states();
+        let mut residual_at_last_halving = f64::INFINITY;
+        let mut rounds_without_halving = 0;
+        let mut idle_rounds = 0;
+        let mut accuracy = if self.mdp.endings.len() > states { COARSE_ACCURACY } else { FINE_ACCURACY };
+        let mut evaluated_rows = Vec::new();
+        while idle_rounds < IDLE_ROUNDS && rounds_without_halving < 1000 + states {
+            context.poll()?;
+            let was_swept = self.evaluate(accuracy, context)?;
+            let is_same_policy = evaluated_rows == self.rows;
+            evaluated_rows.clone_from(&self.rows);
+            let Improvement { residual, magnitude, switches } = self.improve(0..states);
+            context.work.stage_games += states as u64;
+            let is_rounding = residual <= f64::EPSILON * f64::from(self.mdp.table.widest + 3) * magnitude;
+            // Rows that still switch below the rounding error are those of states with tiny values.
+            if residual <= target || (is_rounding && switches == 0) || !residual.is_finite() {
+                break;
+            }
+            if switches > 0 && !was_swept {
+                // A better way may run against the order.
+                self.improve((0..states).rev());
+                context.work.stage_games += states as u64;
+            }
+
+            let has_halved = residual < residual_at_last_halving / 2.0;
+            if has_halved || (was_swept && self.spreading_rounds > 0) {
+                residual_at_last_halving = residual;
+                rounds_without_halving = 0;
+            } else {
+                rounds_without_halving += 1;
+            }
+            if was_swept {
+                self.spreading_rounds = self.spreading_rounds.saturating_sub(1);
+                self.is_sweeping = rounds_without_halving <= SWEEP_PATIENCE;
+            }
+            let is_near_rounding = residual <= 1e3 * f64::EPSILON * magnitude;
+            let is_idle = !has_halved && (is_near_rounding || (is_same_policy && !was_swept));
+            idle_rounds = if is_idle { idle_rounds + 1 } else { idle_rounds * usize::from(!has_halved) };
+            accuracy = match switches == 0 || rounds_without_halving > 2 * IDLE_ROUNDS {
+                true => (0.1 * target / residual).clamp(FINE_ACCURACY, COARSE_ACCURACY),
+                false => COARSE_ACCURACY,
+            };
+        }
+        Ok(())
+    }
+
+    /// Moves the values towards those of the policy. Returns whether that was by sweeps.
+    fn evaluate(&mut self, accuracy: f64, context: &mut Context) -> Result<bool> {
+        self.copy_chain();
+        let should_eliminate = self.evaluator.should_eliminate();
+        if should_eliminate || !self.is_sweeping {
+            let mut system = System::new(&self.chain);
+            if !self.all_policies_end {
+                // Inexact values can make a circle look good. The rows that ended before still do.
+                let endless = system.endless_states();
+                if !endless.is_empty() {
+                    let ending_rows = self.ending_rows.get_or_insert_with(|| ending_rows(&self.mdp));
+                    endless.iter().for_each(|&state| self.rows[state as usize] = ending_rows[state as usize]);
+                    self.copy_chain();
+                    system = System::new(&self.chain);
+                }
+                self.ending_rows = Some(self.rows.clone());
+            }
+            let mut level = None;
+            if should_eliminate {
+                level = self.evaluator.eliminate(&system, &mut self.values, context)?;
+            }
+            if level.is_none() && !self.is_sweeping {
+                level = Some(self.evaluator.approach(&system, accuracy, &mut self.values, context)?);
+            }
+            if let Some(level) = level {
+                if level != 0.0 {
+                    let entries = self.mdp.table.to_mut().entries.iter_mut();
+                    entries.zip(&self.mdp.endings).for_each(|(entry, ending)| entry.reward -= level * ending);
+                }
+                return Ok(false);
+            }
+        }
+        for _ in 0..SWEEPS_PER_POLICY {
+            let table = &*self.chain.table;
+            for (state, entry) in table.entries.iter().enumerate() {
+                self.values[state] = q_value(table, entry, &self.values);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Copies the entries that the policy plays, so that they are read as a stream.
+    fn copy_chain(&mut self) {
+        let table = &*self.mdp.table;
+        let chain = self.chain.table.to_mut();
+        chain.entries.clear();
+        chain.targets.clear();
+        chain.probabilities.clear();
+        self.chain.endings.clear();
+        for (shape, &row) in table.shapes.iter().zip(&self.rows) {
+            let index = shape.first as usize + usize::from(row);
+            let entry = table.entries[index];
+            chain.entries.push(Entry { start: chain.targets.len() as u32, ..entry });
+            for (target, probability) in table.successors(index) {
+                chain.targets.push(target);
+                chain.probabilities.push(probability);
+            }
+            self.chain.endings.push(self.mdp.endings[index]);
+        }
+    }
+
+    /// Backs up `states` in place. A row gives way only to one that is better by more than rounding.
+    fn improve(&mut self, states: impl Iterator<Item = usize>) -> Improvement {
+        let table = &*self.mdp.table;
+        let mut improvement = Improvement::default();
+        for state in states {
+            let row = usize::from(self.rows[state]);
+            let mut best = f64::NEG_INFINITY;
+            let mut best_row = 0;
+            let mut current = 0.0;
+            for (index, entry) in table.entries[table.shapes[state].entries()].iter().enumerate() {
+                let value = q_value(table, entry, &self.values);
+                current = std::hint::select_unpredictable(index == row, value, current);
+                best_row = std::hint::select_unpredictable(value > best, index, best_row);
+                best = larger(best, value);
+            }
+            if best - current > 4.0 * f64::EPSILON * best.abs() {
+                self.rows[state] = best_row as u16;
+                improvement.switches += 1;
+            }
+            improvement.residual = larger(improvement.residual, (best - self.values[state]).abs());
+            improvement.magnitude = larger(improvement.magnitude, best.abs());
+            self.values[state] = best;
+        }
+        improvement
+    }
+}
+
+#[inline(always)]
+fn q_value(table: &Table, entry: &Entry, values: &[f64]) -> f64 {
+    let successors = table.targets[entry.span()].iter().zip(&table.probabilities[entry.span()]);
+    successors.fold(entry.reward, |sum, (&target, probability)| sum + probability * values[target as usize])
+}
+
+/// Each state's prospect, or a low value where it has none. From below, sweeps prefer the states just swept.
+fn first_values(table: &Table, order: &Order, payoff: impl Fn(usize) -> Payoff) -> Vec<f64> {
+    let mut values: Vec<_> = order.states.iter().map(|&state| order.prospects[state as usize]).collect();
+    if values.iter().any(|value| value.is_infinite()) {
+        let best_reward = |shape: &crate::game::Shape| shape.entries().map(|e| payoff(e).reward).reduce(f64::max);
+        let step = table.shapes.iter().filter_map(best_reward).fold(0.0, f64::min);
+        let lowest = values.iter().copied().filter(|value| value.is_finite()).fold(0.0, f64::min);
+        let low = lowest + 4.0 * step * order.depth as f64;
+        values.iter_mut().filter(|value| value.is_infinite()).for_each(|value| *value = low);
+    }
+    values
+}
+
+/// In a root the row with the best prospect, and elsewhere the one that is likeliest to go to an earlier state.
+fn first_rows(mdp: &Stopping, order: &Order) -> Vec<u16> {
+    let row_of = |state: usize| {
+        let merit = |entry: usize| match order.is_root[state] {
+            true if mdp.endings[entry] > 0.0 => mdp.reward(entry) / mdp.endings[entry],
+            true => f64::NEG_INFINITY,
+            false => mdp.table.successors(entry).map(|(to, p)| p * f64::from((to as usize) < state)).sum(),
+        };
+        super::backup::Greedy::among(mdp.table.shapes[state].entries().map(merit)).row
+    };
+    (0..mdp.states()).map(row_of).collect()
+}
+
+/// A policy that is sure to end.
+fn ending_rows(mdp: &Stopping) -> Vec<u16> {
+    let mut rows = vec![0; mdp.states()];
+    let mut can_end = vec![false; mdp.states()];
+    for (state, shape) in mdp.table.shapes.iter().enumerate() {
+        let likeliest = super::backup::Greedy::among(mdp.endings[shape.entries()].iter().copied());
+        rows[state] = likeliest.row;
+        can_end[state] = likeliest.value > 0.0;
+    }
+    Inflow::new(mdp).steer(mdp, &mut can_end, |_| true, &mut rows);
+    rows
+}

@@ -1,0 +1,145 @@
+//! A table that states each entry's probability of ending the episode.
+//!
+//! Without a discount, a small such probability decides the values, and `1 - sum` would lose its digits. A discount
+//! is one more way to end, so the same form serves for evaluating policies under every objective.
+
+use std::borrow::Cow;
+
+use super::induced::{fix, played_entries};
+use crate::Result;
+use crate::game::{Game, Side, Strategy, Table};
+use crate::stage::Interval;
+
+#[derive(Clone, Default)]
+pub(super) struct Stopping<'a> {
+    pub table: Cow<'a, Table>,
+    /// By entry.
+    pub endings: Vec<f64>,
+    /// A bound on the rounding error in any reward but 0.
+    pub reward_error: f64,
+}
+
+impl<'a> Stopping<'a> {
+    pub fn of_game(game: &'a Game) -> Self {
+        let Game { table, reward_error, .. } = game;
+        let next_starts = table.entries.iter().skip(1).map(|next| next.start as usize).chain([table.targets.len()]);
+        let mut stopping = Stopping { table: Cow::Borrowed(table), endings: Vec::new(), reward_error: *reward_error };
+        stopping.endings.reserve(table.entries.len());
+        for (index, (entry, end)) in table.entries.iter().zip(next_starts).enumerate() {
+            stopping.endings.push(table.probabilities[entry.span().end..end].iter().fold(0.0, |sum, p| sum + p));
+            if entry.reward != 0.0 && entry.reward.abs() <= *reward_error {
+                let outcomes = (0..end - entry.start as usize).map(|outcome| game.outcome(index, outcome));
+                if cancels(outcomes.map(|outcome| outcome.probability * outcome.reward)) {
+                    stopping.table.to_mut().entries[index].reward = 0.0;
+                }
+            }
+        }
+        stopping
+    }
+
+    pub fn states(&self) -> usize {
+        self.table.states()
+    }
+
+    #[inline]
+    pub fn reward(&self, entry: usize) -> f64 {
+        self.table.entries[entry].reward
+    }
+
+    #[inline]
+    pub fn targets(&self, entry: usize) -> &[u32] {
+        &self.table.targets[self.table.entries[entry].span()]
+    }
+
+    /// Every entry, after its state.
+    #[inline]
+    pub fn entries(&self) -> impl Iterator<Item = (usize, usize)> + Clone + '_ {
+        self.table.shapes.iter().enumerate().flat_map(|(state, shape)| shape.entries().map(move |entry| (state, entry)))
+    }
+
+    /// Adds a state of an MDP, whose entries are the next ones to be pushed.
+    pub fn push_state(&mut self, rows: usize) -> Result<()> {
+        self.table.to_mut().push_state(rows, rows.min(1))
+    }
+
+    #[inline]
+    pub fn push_entry(&mut self, reward: f64, ending: f64, next: impl IntoIterator<Item = (u32, f64)>) -> Result<()> {
+        self.endings.push(ending);
+        self.table.to_mut().push_entry(reward, next)
+    }
+
+    /// Adds an entry of `state` as if it were repeated until it leaves that state, which changes no value.
+    ///
+    /// An entry that never leaves is given the value of waiting for [`LONGEST_WAIT`] steps.
+    #[inline]
+    pub fn push_leaving(
+        &mut self,
+        state: u32,
+        reward: f64,
+        ending: f64,
+        successors: impl Iterator<Item = (u32, f64)>,
+    ) -> Result<()> {
+        let table = self.table.to_mut();
+        let mut entry = table.store(reward, successors.filter(|&(target, _)| target != state))?;
+        let probabilities = &mut table.probabilities[entry.span()];
+        let leaving = ending + probabilities.iter().sum::<f64>();
+        let scale = if leaving > 0.0 { (1.0 / leaving).min(f64::MAX) } else { LONGEST_WAIT };
+        probabilities.iter_mut().for_each(|probability| *probability *= scale);
+        entry.reward *= scale;
+        table.entries.push(entry);
+        self.endings.push(ending * scale);
+        Ok(())
+    }
+
+    /// Bounds on `Q(entry) - V(state)`.
+    ///
+    /// It is summed from differences of values, so its rounding error is relative to those and not to the values.
+    #[inline]
+    pub fn advantage(&self, state: usize, entry: usize, values: &[f64]) -> Interval {
+        let reward = self.reward(entry);
+        let lost = self.endings[entry] * values[state];
+        let mut sum = reward - lost;
+        let mut magnitude = reward.abs() + lost.abs();
+        for (target, probability) in self.table.successors(entry) {
+            let term = probability * (values[target as usize] - values[state]);
+            sum += term;
+            magnitude += term.abs();
+        }
+        let rounding = f64::EPSILON * f64::from(self.table.entries[entry].len + 3) * magnitude;
+        let error = rounding + if reward == 0.0 { 0.0 } else { self.reward_error };
+        Interval { lower: sum - error, upper: sum + error }
+    }
+
+    /// The opponent's MDP once `side` plays `strategy`, as [`fix`] gives it.
+    pub fn fix<'s>(&self, side: Side, strategy: impl Fn(usize) -> Strategy<'s>) -> Result<Stopping<'static>> {
+        let mut table = fix(&self.table, side, &strategy)?;
+        let mut endings = Vec::with_capacity(table.entries.len());
+        let mut mixing_error = 0.0;
+        for (state, &shape) in self.table.shapes.iter().enumerate() {
+            for against in 0..shape.actions()[side.opponent()] {
+                let played = played_entries(shape, side, strategy(state).support(), against);
+                let terms = played.clone().map(|(entry, probability)| probability * self.reward(entry));
+                if terms.clone().nth(1).is_some() {
+                    mixing_error = f64::max(mixing_error, rounding_of_sum(terms.clone()));
+                    if cancels(terms) {
+                        table.entries[endings.len()].reward = 0.0;
+                    }
+                }
+                endings.push(played.map(|(entry, probability)| probability * self.endings[entry]).sum());
+            }
+        }
+        Ok(Stopping { table: Cow::Owned(table), endings, reward_error: self.reward_error + mixing_error })
+    }
+}
+
+/// Long enough that no policy waits at a cost, and short enough that nothing overflows.
+const LONGEST_WAIT: f64 = 1e100;
+
+fn rounding_of_sum(terms: impl Iterator<Item = f64> + Clone) -> f64 {
+    f64::EPSILON * terms.clone().count() as f64 * terms.map(f64::abs).sum::<f64>()
+}
+
+/// Whether a sum is 0 but for rounding. A fair bet that can be repeated for ever must not look like a gain.
+fn cancels(terms: impl Iterator<Item = f64> + Clone) -> bool {
+    terms.clone().sum::<f64>().abs() <= rounding_of_sum(terms)
+}
