@@ -1,11 +1,13 @@
 """A `Game` as a Gymnasium or a PettingZoo environment."""
 
+import inspect
 import pickle
 
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import parallel_api_test, parallel_seed_test
+from pettingzoo.test.parallel_test import sample_action
 
 from rmax import Game, Policy, RMax, from_openspiel, games, simulate, solve
 from rmax.adapters import to_gymnasium, to_pettingzoo
@@ -29,11 +31,14 @@ def test_a_game_passes_gymnasiums_checks(make):
 @pytest.mark.filterwarnings("error")
 def test_a_game_passes_pettingzoos_checks(make):
     game = make()
+    has_masks = not (game.legal.all() and game.adversary_legal.all())
+    if has_masks and len(inspect.signature(sample_action).parameters) == 3:
+        pytest.skip("this version's check is not given the infos, and so plays illegal actions")
     parallel_api_test(to_pettingzoo(game), num_cycles=200)
 
 
 def test_the_parallel_environment_follows_its_seed():
-    parallel_seed_test(lambda: to_pettingzoo(games.soccer(), max_steps=50), num_cycles=200)
+    parallel_seed_test(lambda: to_pettingzoo(games.soccer(), max_steps=50))
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,8 @@ def test_a_side_without_a_legal_action_does_not_end_a_simultaneous_game(player, 
         ("goofspiel(imp_info=True)", "imperfect information"),
         ("matrix_pd", "general-sum"),
         ("pig(players=3)", "3-player"),
-        ("catch", "1-player"),
+        ("add_noise(game=nim(pile_sizes=2;3),epsilon=1.0,seed=4)", "history that its states' strings leave out"),
+        ("add_noise(game=nim(pile_sizes=1;3;4),epsilon=0.001,seed=1)", "history that its states' strings leave out"),
         ("mfg_crowd_modelling", "mean-field"),
         ("markov_soccer(horizon=5)", "hides a time limit"),
         ("connect_four", "more than max_states=2000"),
@@ -92,3 +93,13 @@ def test_other_kinds_of_game_are_refused_by_name(name, message, capfd):
     with pytest.raises(ValueError, match=message):
         from_openspiel(name, max_states=2000)
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(("name", "value"), [("catch", 1), ("cliff_walking", -9), ("cliff_walking(width=5)", -6)])
+def test_a_one_player_game_is_an_mdp(name, value):
+    """The ball can always be caught. The walk is one step up, along the cliff, and one step down."""
+    game = from_openspiel(name)
+    assert game.n_adversary_actions == 1
+    assert solve(game, horizon=50).value == pytest.approx(value)
+    with pytest.raises(ValueError, match="has one player"):
+        from_openspiel(name, player=1)

@@ -2,9 +2,10 @@ import sys
 
 import gymnasium
 import pytest
-from gymnasium.envs.toy_text import FrozenLakeEnv
+from gymnasium.envs.toy_text import FrozenLakeEnv, TaxiEnv
 
 import rmax
+from libraries import CLIFF_WALKING, TAXI
 from rmax import from_gymnasium, games, solve
 
 
@@ -12,8 +13,8 @@ from rmax import from_gymnasium, games, solve
     ("name", "values"),
     [
         ("FrozenLake-v1", [0.180472, 0.542026, 0.744190]),
-        ("Taxi-v4", [1.729930, 6.327464, 7.93]),
-        ("CliffWalking-v1", [-9.733158, -12.247898, -13]),
+        (TAXI, [1.729930, 6.327464, 7.93]),
+        (CLIFF_WALKING, [-9.733158, -12.247898, -13]),
     ],
 )
 def test_toy_text_has_its_known_values(name, values):
@@ -59,8 +60,12 @@ class Toll(FrozenLakeEnv):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: gymnasium.make("Taxi-v4", fickle_passenger=True), "fickle_passenger"),
-        (lambda: gymnasium.wrappers.TransformReward(gymnasium.make("Taxi-v4"), abs), "wrapper TransformReward"),
+        pytest.param(
+            lambda: gymnasium.make(TAXI, fickle_passenger=True),
+            "fickle_passenger",
+            marks=pytest.mark.skipif(not hasattr(TaxiEnv(), "fickle_passenger"), reason="this Taxi has no such option"),
+        ),
+        (lambda: gymnasium.wrappers.TransformReward(gymnasium.make(TAXI), abs), "wrapper TransformReward"),
         (Toll, "table is not the truth: .* state 8 with reward -1"),
         (lambda: "Blackjack-v1", "no table"),
     ],
@@ -73,7 +78,7 @@ def test_a_table_that_is_not_the_truth_is_refused(make, message):
 @pytest.mark.parametrize(
     ("module", "extra", "call"),
     [
-        ("gymnasium", "gymnasium", lambda: from_gymnasium("Taxi-v4")),
+        ("gymnasium", "gymnasium", lambda: from_gymnasium(TAXI)),
         ("gymnasium", "gymnasium", lambda: rmax.adapters.to_gymnasium(games.chain())),
         ("pettingzoo", "pettingzoo", lambda: rmax.adapters.to_pettingzoo(games.chain())),
         ("pyspiel", "openspiel", lambda: rmax.from_openspiel("pig")),
@@ -83,3 +88,50 @@ def test_a_missing_package_names_its_extra(module, extra, call, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ModuleNotFoundError, match=rf"rmax\[{extra}\]"):
         call()
+
+
+class Tabled(gymnasium.Wrapper):
+    """Doubles the rewards, and has a table that says `factor` times."""
+
+    def __init__(self, env, factor):
+        super().__init__(env)
+        self.P = {
+            state: {action: [(p, to, factor * paid, end) for p, to, paid, end in cell] for action, cell in row.items()}
+            for state, row in env.unwrapped.P.items()
+        }
+
+    def step(self, action):
+        state, reward, *rest = super().step(action)
+        return state, 2 * reward, *rest
+
+
+def test_the_outermost_table_counts_and_is_tried_out():
+    env = gymnasium.wrappers.TimeLimit(Tabled(gymnasium.make(CLIFF_WALKING), 2), 50)
+    assert solve(from_gymnasium(env), horizon=20).value == pytest.approx(-26)
+    with pytest.raises(ValueError, match="Tabled's table is not the truth"):
+        from_gymnasium(Tabled(gymnasium.make(CLIFF_WALKING), 3))
+
+
+class Goal(Corridor):
+    observation_space = gymnasium.spaces.Discrete(3, start=5)
+
+    def __init__(self, goal=7, terminated=True, rows=None):
+        super().__init__()
+        self.P |= {6: {-1: [(1.0, goal, 1.0, terminated)]}} | (rows or {})
+
+
+@pytest.mark.parametrize("shape", [{}, {"rows": {7: {}}}, {"rows": {7: {-1: []}}}, {"goal": -1}, {"goal": None}])
+def test_a_goal_needs_no_rows(shape):
+    assert solve(from_gymnasium(Goal(**shape), start=5), discount=0.5).value == pytest.approx(0.5)
+
+
+def test_a_state_that_play_goes_on_from_needs_rows():
+    with pytest.raises(ValueError, match=r"P\[7\]\[-1\] lists nothing"):
+        from_gymnasium(Goal(terminated=False), start=5)
+
+
+def test_a_start_that_is_not_the_truth_is_refused():
+    env = Corridor()
+    env.initial_state_distrib = [0.0, 1.0]
+    with pytest.raises(ValueError, match="started in state 5, which initial_state_distrib rules out"):
+        from_gymnasium(env)

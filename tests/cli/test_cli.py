@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import rmax
+from libraries import TAXI
 from rmax.cli import main
 
 # At discount 0.5, staying is worth 2 and leaving for "[red]" is worth 0.5 * 3 / 0.5.
@@ -215,7 +216,7 @@ MISTAKES = [
     ("solve game.csv --discount 0.5 --start away", "there is no state 'away'"),
     ("solve chain", "give --discount"),
     ("solve Blackjack-v1 --discount 0.9", "has no table"),
-    ("solve Taxi-v3 --discount 0.9", "Taxi-v4"),
+    ("solve Taxi-v2 --discount 0.9", TAXI),
     ("solve FrozenLake-v1:map_name=3 --discount 0.9", "cannot make FrozenLake-v1"),
     ("learn CartPole-v1", "Box"),
     ("solve kuhn_poker --horizon 3", "imperfect information"),
@@ -225,7 +226,7 @@ MISTAKES = [
 ]
 
 
-@pytest.mark.filterwarnings("ignore:.*Taxi-v3 is out of date")
+@pytest.mark.filterwarnings("ignore:.*Taxi-v2 is out of date")
 @pytest.mark.parametrize(("command", "message"), MISTAKES)
 def test_a_mistake_gets_one_line_and_changes_nothing(capfd, command, message):
     status = main(command.split())

@@ -196,7 +196,7 @@ def test_a_failing_run_is_named_and_the_others_are_kept(by_hand):
 
 def test_ctrl_c_stops_the_threads_and_keeps_the_finished_runs():
     def interrupt(done):
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
 
     threads = threading.active_count()
     with pytest.raises(KeyboardInterrupt) as caught:

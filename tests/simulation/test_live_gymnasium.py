@@ -1,17 +1,20 @@
 import copy
+import inspect
 
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
 
+from libraries import CLIFF_WALKING, TAXI
 from rmax import E3, Game, MinimaxQ, RMax, from_gymnasium, games, load, simulate, solve
 from rmax.adapters import to_gymnasium
 
+SMALL_DTYPE = {"dtype": np.int8} if "dtype" in inspect.signature(spaces.Discrete).parameters else {}
 SPACES = [
     spaces.Discrete(3),
     spaces.Discrete(3, start=-7),
-    spaces.Discrete(3, start=125, dtype=np.int8),
+    spaces.Discrete(3, start=125, **SMALL_DTYPE),
     spaces.MultiDiscrete([2, 3], start=[-1, 10]),
     spaces.MultiDiscrete([[2], [2]], dtype=np.uint8),
     spaces.MultiBinary([1, 2]),
@@ -105,19 +108,19 @@ def test_a_function_for_the_states_sees_each_raw_observation_once():
 @pytest.mark.parametrize("kind", [RMax, E3, MinimaxQ])
 def test_a_seed_decides_a_live_run(kind):
     def curve(seed):
-        env = gymnasium.make("Taxi-v4")
+        env = gymnasium.make(TAXI)
         return simulate(env, kind.for_env(env, discount=0.9, seed=0), 2000, seed=seed).curve["total_reward"].tolist()
 
     assert curve(1) == curve(1) != curve(2)
 
 
 def test_a_solved_policy_earns_its_value_live():
-    run = simulate(gymnasium.make("CliffWalking-v1"), solve(from_gymnasium("CliffWalking-v1"), horizon=20).policy, 1300)
+    run = simulate(gymnasium.make(CLIFF_WALKING), solve(from_gymnasium(CLIFF_WALKING), horizon=20).policy, 1300)
     assert (run.episodes, run.total_reward) == (100, -1300)
 
 
 def test_taxis_action_mask_is_not_taken_for_legality():
-    env = gymnasium.make("Taxi-v4")
+    env = gymnasium.make(TAXI)
     agent = RMax.for_env(env, discount=0.9, seed=0)
     simulate(env, agent, 500, seed=0)
     assert agent.model().legal.all()
@@ -131,7 +134,7 @@ def test_a_function_can_say_what_is_legal():
 
 
 def test_r_max_is_read_from_a_table_only_where_the_table_is_the_truth():
-    taxi = gymnasium.make("Taxi-v4")
+    taxi = gymnasium.make(TAXI)
     doubled = gymnasium.wrappers.TransformReward(taxi, lambda reward: 2 * reward)
     found = [RMax.for_env(env).options["r_max"] for env in (taxi, doubled, gymnasium.make("Blackjack-v1"))]
     assert found == [20, None, None]
@@ -165,9 +168,9 @@ def test_a_vector_environment_is_refused_by_name():
             ValueError,
             "actions, Box.* cannot be listed",
         ),
-        (lambda: RMax.for_env(gymnasium.make("Taxi-v4"), player=1), ValueError, "one seat"),
+        (lambda: RMax.for_env(gymnasium.make(TAXI), player=1), ValueError, "one seat"),
         (lambda: RMax.for_env(games.chain(), state=str), ValueError, "for live environments"),
-        (lambda: RMax.for_env("Taxi-v4"), TypeError, "not str"),
+        (lambda: RMax.for_env(TAXI), TypeError, "not str"),
         (lambda: simulate(Echo(SPACES[0]), RMax(9, 3), 1), ValueError, "9 states, but the environment has 3"),
         (lambda: simulate(Echo(SPACES[1]), RMax(None, 3), 1), ValueError, "other actions"),
         (lambda: simulate(Echo(SPACES[0]), RMax(3, 3), 1, adversary=abs), ValueError, "no seat for an adversary"),

@@ -3,6 +3,7 @@ import pettingzoo
 import pytest
 from gymnasium.spaces import Discrete
 
+from libraries import classic
 from rmax import Game, RMax, load, simulate
 from rmax.adapters import to_pettingzoo
 
@@ -36,7 +37,7 @@ class Repeated(pettingzoo.ParallelEnv):
 @pytest.mark.parametrize("kind", ["parallel", "aec"])
 @pytest.mark.parametrize("player", ["player_0", "player_1"])
 def test_rock_paper_scissors_is_learned_in_either_seat(kind, player):
-    env = pettingzoo.make(kind, "classic/rps-v2")
+    env = classic("rps", kind)
     agent = RMax.for_env(env, player=player, discount=0.5, r_max=1, seed=0)
     run = simulate(env, agent, 3000, seed=0)
     assert run.episodes == 3000 // 15
@@ -98,7 +99,7 @@ class Defended(pettingzoo.utils.BaseWrapper):
 
 @pytest.mark.parametrize(("opening", "player", "result"), [(Opened, "player_1", 1), (Defended, "player_2", 0)])
 def test_a_turn_based_game_is_learned_in_either_seat(opening, player, result, tmp_path):
-    env = opening(pettingzoo.make("aec", "classic/tictactoe-v3"))
+    env = opening(classic("tictactoe"))
     agent = RMax.for_env(env, player=player, discount=0.9, seed=0)
     simulate(env, agent, 30_000, seed=0)
     agent.save(tmp_path / "agent")
@@ -113,7 +114,7 @@ def test_a_function_is_asked_only_on_its_own_turns():
     def first_free(observation):
         return observation["action_mask"].tolist().index(1)
 
-    env = pettingzoo.make("aec", "classic/tictactoe-v3")
+    env = classic("tictactoe")
     agent = RMax.for_env(env, state=lambda observation: observation["observation"].tobytes(), discount=0.9, seed=0)
     simulate(env, agent, 2000, adversary=first_free)
     run = simulate(env, agent.policy(), 100, adversary=first_free)

@@ -1,12 +1,13 @@
 """A `Game` from the table of a Gymnasium environment."""
 
 import copy
+import inspect
 import math
 import random
 from typing import Any, NamedTuple
 
 from rmax._support.extras import require
-from rmax.adapters.live import wrappers
+from rmax.adapters.live import replies, wrappers
 from rmax.adapters.live.spaces import numbers
 from rmax.model.game import Game, Start
 
@@ -22,8 +23,12 @@ class _Outcome(NamedTuple):
     terminated: bool
 
 
+_Table = dict[tuple[int, int], list[_Outcome]]
+"""By state and action."""
+
+
 def from_gymnasium(env: Any, *, start: Start = None) -> Game:
-    """The game in the table `env.unwrapped.P`, which toy-text environments have. A time limit is no part of it.
+    """The game in the table `P` of the environment or a wrapper, as in toy-text. A time limit is no part of it.
 
     An environment whose table is not the whole truth is refused. If it is not one of Gymnasium's own, a copy of
     it is played at random for some steps to find that out.
@@ -38,55 +43,90 @@ def from_gymnasium(env: Any, *, start: Start = None) -> Game:
     wrappers.refuse_vector(env)
     if not isinstance(env, gymnasium.Env):
         raise TypeError(f"env must be a Gymnasium environment or its id, not {type(env).__name__}")
-    core = env.unwrapped
+    inward = [*wrappers.layers(env), env.unwrapped]
+    core = next((layer for layer in inward if _has(layer, "P")), env.unwrapped)
     name = type(core).__name__
     spaces = core.observation_space, core.action_space
     if not hasattr(core, "P") or not all(isinstance(space, gymnasium.spaces.Discrete) for space in spaces):
         raise ValueError(f"{name} has no table P over Discrete spaces; learn it live, with for_env and simulate")
-    if wrapper := wrappers.meddling_wrapper(env):
+    if wrapper := wrappers.meddling_wrapper(env, core):
         raise ValueError(f"{name}'s table knows nothing of the wrapper {wrapper}; learn it live, or pass env.unwrapped")
-    if getattr(core, "fickle_passenger", False):
+    if getattr(env.unwrapped, "fickle_passenger", False):
         raise ValueError(f"{name} with fickle_passenger=True has hidden state that its table leaves out")
-    if start is None and (start := getattr(core, "initial_state_distrib", None)) is None:
+    declared = next((layer.initial_state_distrib for layer in inward if _has(layer, "initial_state_distrib")), None)
+    if start is None and declared is None:
         raise ValueError(f"{name} has no initial_state_distrib; give start")
     states, actions = map(numbers, spaces)
-    if not wrappers.is_toy_text(core):
-        _try_out(copy.deepcopy(core), actions)
-    rows = [
-        (state, action, *outcome)
-        for state in states
-        for action in actions
-        for outcome in _outcomes(core, state, action)
-    ]
+    table = _table(core, states, actions)
+    starts_seen = set() if wrappers.is_toy_text(core) else _try_out(copy.deepcopy(core), table, actions)
+    rows = [(*entry, *outcome) for entry, outcomes in table.items() for outcome in outcomes]
     columns = dict(zip(("state", "action", *_Outcome._fields), zip(*rows, strict=True), strict=True))
-    return Game.from_table(columns, start=start, states=states, actions=actions)
+    game = Game.from_table(columns, start=declared if start is None else start, states=states, actions=actions)
+    if start is None and (ruled_out := [state for state in starts_seen if game.start[states.index(state)] == 0]):
+        raise ValueError(f"{name} started in state {ruled_out[0]}, which initial_state_distrib rules out; give start")
+    return game
 
 
-def _outcomes(core: Any, state: int, action: int) -> list[_Outcome]:
+def _has(layer: Any, name: str) -> bool:
+    """Whether the attribute is this layer's own, and not passed on from one inside."""
+    return inspect.getattr_static(layer, name, None) is not None
+
+
+def _table(core: Any, states: range, actions: range) -> _Table:
+    """A state without rows must be one that is entered only as the episode ends."""
+    listing = core.P
+    table = {(state, action): _outcomes(listing, state, action, states) for state in states for action in actions}
+    entered = {outcome.next_state for outcomes in table.values() for outcome in outcomes if not outcome.terminated}
+    for state in states:
+        lacking = [action for action in actions if not table[state, action]]
+        if lacking and (state in entered or len(lacking) < len(actions)):
+            raise ValueError(f"P[{state}][{lacking[0]}] lists nothing, though an episode can go on from that state")
+        table.update({(state, action): [_Outcome(1.0, state, 0.0, True)] for action in lacking})
+    return table
+
+
+def _outcomes(listing: Any, state: int, action: int, states: range) -> list[_Outcome]:
     try:
-        listed = [
-            _Outcome(float(probability), int(reached), float(reward), bool(ended))
-            for probability, reached, reward, ended in core.P[state][action]
-        ]
-    except (LookupError, TypeError, ValueError) as error:
+        cell = listing[state][action]
+    except LookupError:
+        return []
+    except TypeError as error:
+        raise ValueError(f"P[{state}] must have a list for each action") from error
+    try:
+        listed = []
+        for probability, reached, reward, ended in cell:
+            if ended and (reached is None or int(reached) not in states):  # Nothing follows, so no state is named.
+                reached = state
+            listed.append(_Outcome(float(probability), int(reached), float(reward), bool(ended)))
+    except (TypeError, ValueError) as error:
         raise ValueError(f"P[{state}][{action}] must list (probability, next state, reward, terminated)") from error
     return [outcome for outcome in listed if outcome.probability != 0]
 
 
-def _try_out(core: Any, actions: range) -> None:
-    """Refuses an environment that takes a step which its table rules out."""
-    core.render_mode = None
+def _try_out(core: Any, table: _Table, actions: range) -> set[int]:
+    """Refuses an environment that takes a step which its table rules out. Returns the states that it started in."""
+    core.unwrapped.render_mode = None
     generator = random.Random(0)
-    state, _ = core.reset(seed=0)
+    reset = replies.resetter(core, None)
+    state, _ = replies.first(reset(seed=0))
+    starts = {int(state)}
     for _ in range(_TRIAL_STEPS):
         action = generator.choice(actions)
-        next_state, reward, terminated, truncated, _ = core.step(action)
+        try:
+            next_state, reward, terminated, truncated, _ = core.step(action)
+        except ValueError as error:
+            replies.refuse_old_step(error)
+            raise
+        reward = replies.number(reward)
         if not any(
             ended == terminated and (ended or reached == next_state) and math.isclose(paid, reward, rel_tol=1e-6)
-            for _, reached, paid, ended in _outcomes(core, int(state), action)
+            for _, reached, paid, ended in table.get((int(state), action), ())
         ):
             raise ValueError(
                 f"{type(core).__name__}'s table is not the truth: action {action} in state {state} led to state "
                 f"{next_state} with reward {reward} and terminated={terminated}, which P rules out"
             )
-        state = core.reset()[0] if terminated or truncated else next_state
+        state = next_state
+        if terminated or truncated:
+            starts.add(state := int(reset()[0]))
+    return starts

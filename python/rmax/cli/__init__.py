@@ -7,7 +7,7 @@ use, or import inside a function.
 import os
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,6 +16,9 @@ from rmax.cli._compare import compare
 from rmax.cli._games import games
 from rmax.cli._learn import learn
 from rmax.cli._solve import solve
+
+_UsageError: Any = typer.BadParameter.__base__
+"""Click's class, or that of Typer's own copy of Click. No name for it is public in every version."""
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 for command in (learn, solve, compare, games):
@@ -45,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except typer.TyperException as error:
+    except _UsageError as error:
         return _fail(error.format_message(), error.exit_code)
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)

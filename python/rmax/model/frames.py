@@ -69,8 +69,10 @@ def plain(column: Any) -> Any:
     series = _wrapped(column)
     if series is None or hasattr(series, "columns"):
         return column
+    import narwhals
+
     is_empty = series.is_null().to_numpy()
-    if (series.dtype.is_numeric() or series.dtype.is_boolean()) and not is_empty.any():
+    if (series.dtype.is_numeric() or series.dtype == narwhals.Boolean) and not is_empty.any():
         return series.to_numpy()
     return [None if empty else cell for cell, empty in zip(series.to_list(), is_empty.tolist(), strict=True)]
 

@@ -13,6 +13,7 @@ from rmax._native.protocols import Shortcuts
 from rmax._support import checks
 from rmax._support.checks import Indices
 from rmax._support.pickling import State, public
+from rmax.model.part_masks import joint_mask
 
 Space = int | Iterable[Hashable] | None
 """A count, for the labels `0 .. count - 1`; the labels themselves; or `None`, for any that appear."""
@@ -261,6 +262,8 @@ class Labels:
         """
         if isinstance(legal, str) or not isinstance(legal, Iterable):
             raise TypeError(f"{name} must be a mask or a set of {self.kind}s, not {legal!r}")
+        if self.forms is not None and (joint := joint_mask(self.forms, legal)) is not None:
+            legal = joint
         if isinstance(legal, Set):
             # A set's own order varies from run to run, and must not decide the indices of new labels.
             return sorted({self.add(label) for label in (sorted(legal, key=repr) if self.grows else legal)})

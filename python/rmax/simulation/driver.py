@@ -14,6 +14,7 @@ from rmax._support.pickling import Result, public
 from rmax._support.progress import Report, reporter
 from rmax.adapters.live import connect
 from rmax.adapters.live.one_player import MaskFunction
+from rmax.adapters.live.replies import ResetOptions
 from rmax.agents.base import Agent, agent_names, revision
 from rmax.model.game import Game
 from rmax.model.policy import Policy
@@ -69,6 +70,7 @@ def simulate(
     save: Location | None = None,
     player: Hashable = None,
     legal: MaskFunction | None = None,
+    reset_options: ResetOptions = None,
 ) -> Run:
     """Start a new episode of `env`, and let `agent` play and learn for `steps` steps.
 
@@ -92,11 +94,12 @@ def simulate(
         save: A file to save the agent to as it goes, and however the run ends. Saving does not change the run.
         player: The agent's seat in a PettingZoo environment; by default the one that it was made for.
         legal: For a Gymnasium environment, a function from the observation and the info to the legal actions.
+        reset_options: For a live environment, the `options` of every call of its `reset`.
     """
     steps = checks.count("steps", steps, least=0)
     agent = as_player("agent", agent)
     resolved = resolve_adversary(adversary, agent)
-    environment = _environment(env, agent, player, legal)
+    environment = _environment(env, agent, player, legal, reset_options)
     learners = [side for side in (agent, resolved) if isinstance(side, Agent)]
     seed = _seed_of_run(checks.seed(seed), learners)
     with ExitStack() as stack:
@@ -110,14 +113,18 @@ def simulate(
     return Run(curve)
 
 
-def _environment(env: Any, agent: Player, player: Hashable, legal: MaskFunction | None) -> Environment:
+def _environment(
+    env: Any, agent: Player, player: Hashable, legal: MaskFunction | None, reset_options: ResetOptions
+) -> Environment:
     if isinstance(env, Game):
         if player is not None or legal is not None:
             raise ValueError("player and legal are for live environments; a Game's other seat is game.swapped()")
+        if reset_options is not None:
+            raise ValueError("reset_options is for live environments; a Game has its own start")
         return GameEnvironment(env)
     if player is None and isinstance(agent, Agent | Policy):
         player = agent.player
-    return LiveEnvironment(connect(env, player), legal)
+    return LiveEnvironment(connect(env, player), legal, reset_options)
 
 
 def _seed_of_run(seed: int, learners: Sequence[Agent]) -> int:

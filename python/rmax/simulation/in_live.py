@@ -1,6 +1,6 @@
 """A run in a Gymnasium or PettingZoo environment. The loops themselves are in `rmax.adapters.live`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import chain, pairwise
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from rmax import _core
 from rmax.adapters.live.one_player import MaskFunction, OnePlayer
+from rmax.adapters.live.replies import ResetOptions
 from rmax.adapters.live.seats import Seat, Tally, random_seat
 from rmax.adapters.live.two_players import TwoPlayers
 from rmax.agents.base import Agent, agent_names, set_legal
@@ -23,10 +24,13 @@ _STRETCH = 10_000
 
 
 class LiveEnvironment:
-    def __init__(self, live: OnePlayer | TwoPlayers, legal: MaskFunction | None) -> None:
+    def __init__(self, live: OnePlayer | TwoPlayers, legal: MaskFunction | None, reset_options: ResetOptions) -> None:
         if isinstance(live, TwoPlayers) and legal is not None:
             raise ValueError("legal is for Gymnasium; a PettingZoo environment gives its own action_mask")
+        if not isinstance(reset_options, Mapping | None):
+            raise TypeError(f"reset_options must be a dict, not {reset_options!r}")
         self._live = live
+        self._reset_options = reset_options
         self._legal = legal
 
     def play(self, match: Match) -> Curve:
@@ -60,10 +64,10 @@ class LiveEnvironment:
         agent = _seat("the agent", match.agent, actions, adversary_actions, seeds.agent)
         if isinstance(live, TwoPlayers):
             adversary = _adversary_seat(match.adversary, adversary_actions, actions, seeds.adversary)
-            return live.play([agent, adversary], stretches, seeds.environment)
+            return live.play([agent, adversary], stretches, seeds.environment, self._reset_options)
         if not isinstance(match.adversary, str):
             raise ValueError("a Gymnasium environment has no seat for an adversary")
-        return live.play(agent, stretches, seeds.environment, self._legal)
+        return live.play(agent, stretches, seeds.environment, self._reset_options, self._legal)
 
 
 def _stops(points: list[int]) -> Iterator[int]:

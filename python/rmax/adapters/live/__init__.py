@@ -4,7 +4,7 @@ import sys
 from collections.abc import Hashable
 from typing import Any
 
-from rmax.adapters.live import wrappers
+from rmax.adapters.live import replies, wrappers
 from rmax.adapters.live.one_player import OnePlayer
 from rmax.adapters.live.two_players import Simultaneous, TurnBased, TwoPlayers
 
@@ -26,4 +26,6 @@ def connect(env: Any, player: Hashable) -> OnePlayer | TwoPlayers:
         if getattr(env, "metadata", {}).get("is_parallelizable"):
             return Simultaneous(pettingzoo.utils.aec_to_parallel(env), player)
         return TurnBased(env, player)
+    if any(kind.__module__ == "gym.core" for kind in type(env).__mro__):
+        raise TypeError(f"{type(env).__name__} {replies.OLD_GYM}")
     raise TypeError(f"env must be an rmax.Game, or a Gymnasium or PettingZoo environment, not {type(env).__name__}")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from rmax.adapters.live import spaces, wrappers
+from rmax.adapters.live import masks, replies, spaces, wrappers
 from rmax.adapters.live.seats import Seat, Tally
 from rmax.model.labels import Labels
 from rmax.model.names import Names
@@ -30,14 +30,18 @@ class OnePlayer:
         declared: float | None = core.metadata.get("r_max")
         return declared
 
-    def play(self, seat: Seat, stretches: Iterable[int], seed: int, mask: MaskFunction | None) -> Iterator[Tally]:
+    def play(
+        self, seat: Seat, stretches: Iterable[int], seed: int, options: replies.ResetOptions, mask: MaskFunction | None
+    ) -> Iterator[Tally]:
         """Pauses after each stretch of steps."""
         seat.check(self.env.observation_space)
-        step, reset = self.env.step, self.env.reset
+        step, reset = self.env.step, replies.resetter(self.env, options)
         act, observe, start_episode = seat.act, seat.observe, seat.start_episode
         read = seat.reader(self.env.observation_space)
         total, episodes = 0.0, 0
-        observation, info = reset(seed=seed)
+        observation, info = replies.first(reset(seed=seed))
+        if mask is None and masks.is_in(observation):
+            mask = self._observed_mask
         seat.start_run()
         if start_episode is not None:
             start_episode()
@@ -45,9 +49,16 @@ class OnePlayer:
         for stretch in stretches:
             for _ in range(stretch):
                 action = act(state) if mask is None else act(state, mask(observation, info))
-                observation, reward, terminated, truncated, info = step(action)
+                try:
+                    observation, reward, terminated, truncated, info = step(action)
+                except ValueError as error:
+                    replies.refuse_old_step(error)
+                    raise
                 reached = observation if read is None or terminated else read(observation)
-                total += float(reward)
+                try:
+                    total += float(reward)
+                except TypeError:
+                    total += (reward := replies.number(reward))
                 if terminated or truncated:
                     observe(state, action, reward, reached, terminated=terminated, truncated=truncated)
                     episodes += 1
@@ -59,3 +70,6 @@ class OnePlayer:
                     observe(state, action, reward, reached)
                     state = reached
             yield Tally(total, episodes)
+
+    def _observed_mask(self, observation: Any, _info: Any) -> Any:
+        return masks.legal(self.actions[0], observation[masks.KEY])

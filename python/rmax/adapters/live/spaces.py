@@ -1,5 +1,6 @@
 """Labels for the members of Gymnasium's spaces."""
 
+import copy
 import math
 from collections.abc import Callable, Hashable, Iterable
 from itertools import product
@@ -9,6 +10,7 @@ import numpy as np
 
 from rmax._core import MAX_ACTIONS
 from rmax._support.extras import require
+from rmax.adapters.live import masks
 from rmax.model.labels import Labels, freeze
 
 StateFunction = Callable[[Any], Hashable]
@@ -51,12 +53,19 @@ def _spaces() -> Any:
 def _is_finite(space: Any) -> bool:
     spaces = _spaces()
     if isinstance(space, spaces.Dict):
-        return all(map(_is_finite, space.values()))
+        return all(name == masks.KEY or _is_finite(part) for name, part in space.items())  # A mask may be of floats.
     if isinstance(space, spaces.Tuple | spaces.OneOf):
         return all(map(_is_finite, space.spaces))
+    if isinstance(space, spaces.Sequence):
+        return _is_finite(space.feature_space)
     if isinstance(space, spaces.Box):
         return space.dtype.kind in "biu" and math.prod(space.shape) <= _BOARD_CELLS
-    return isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary | spaces.Text)
+    if space.dtype is not None and space.dtype.kind != "O":
+        return space.dtype.kind in "biuSU"
+    try:
+        return isinstance(copy.deepcopy(space).sample(), str | int)  # A copy leaves the space's own draws alone.
+    except NotImplementedError:
+        return False
 
 
 def _members(space: Any) -> list[Any]:

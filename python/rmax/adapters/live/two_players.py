@@ -9,13 +9,17 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from rmax.adapters.live import spaces
+from rmax.adapters.live import masks, replies, spaces, wrappers
 from rmax.adapters.live.own_turns import OwnTurns
 from rmax.adapters.live.seats import Seat, Tally
+from rmax.model.labels import Labels
 from rmax.model.names import Names
 
 WAITING = "waiting"
 """In a turn-based game, the state on the other side's turn is `(WAITING, what that side sees)`."""
+
+_PASSED_OVER = "_skip_agent_selection"
+"""Where `AECEnv._deads_step_first` keeps the player whose turn it was."""
 
 
 class View(NamedTuple):
@@ -48,16 +52,19 @@ class TwoPlayers(ABC):
         return Names(spaces.states(space, state, grows=self._takes_turns), *self.actions)
 
     def r_max(self) -> float | None:
-        # A wrapper may change the rewards.
-        metadata = getattr(self.env, "metadata", {}) if self.env.unwrapped is self.env else {}
-        declared: float | None = metadata.get("r_max", {}).get(self.player)
-        return declared
+        if not wrappers.keeps_pettingzoo_rewards(self.env):
+            return None
+        declared: Any = getattr(self.env.unwrapped, "metadata", {}).get("r_max")
+        return declared.get(self.player) if isinstance(declared, Mapping) else declared
 
-    def play(self, seats: Sequence[Seat], stretches: Iterable[int], seed: int) -> Iterator[Tally]:
+    def play(
+        self, seats: Sequence[Seat], stretches: Iterable[int], seed: int, options: replies.ResetOptions
+    ) -> Iterator[Tally]:
         """Pauses after each stretch of steps."""
         for seat, player in zip(seats, self._players, strict=True):
             seat.check(self.env.observation_space(player))
         seats = list(map(self._fitted, seats, self._players))
+        self._reset_env = replies.resetter(self.env, options)
         total, episodes = 0.0, 0
         views = self._reset(seed)
         for seat in seats:
@@ -93,14 +100,18 @@ class TwoPlayers(ABC):
 
     def _ending(self, terminations: Mapping[Any, Any], truncations: Mapping[Any, Any]) -> tuple[bool, bool]:
         own, other = self._players
-        has_left = bool(terminations[own] or truncations[own])
-        if has_left != bool(terminations[other] or truncations[other]):
+        has_left = bool(terminations.get(own) or truncations.get(own))
+        if has_left != bool(terminations.get(other) or truncations.get(other)):
             raise ValueError(f"{own if has_left else other!r} left the game alone; it must end for both at once")
-        return bool(terminations[own]), bool(truncations[own])
+        return bool(terminations.get(own)), bool(truncations.get(own))
 
     def _rewards(self, by_player: Mapping[Any, Any], terminated: bool) -> tuple[float, float]:
         """Refuses rewards whose sum varies. The last step has a sum of its own, as where a win pays 1 and a loss 0."""
-        own, other = float(by_player[self._players[0]]), float(by_player[self._players[1]])
+        own, other = by_player.get(self._players[0], 0), by_player.get(self._players[1], 0)
+        try:
+            own, other = float(own), float(other)
+        except TypeError:
+            own, other = replies.number(own), replies.number(other)
         usual = self._sums.setdefault(terminated, own + other)
         if not math.isclose(own + other, usual, abs_tol=1e-6 * max(abs(own), abs(other))):
             paid = dict(zip(self._players, (own, other), strict=True))
@@ -124,19 +135,25 @@ class Simultaneous(TwoPlayers):
     _takes_turns = False
 
     def _reset(self, seed: int | None) -> list[View]:
-        self._observations, self._infos = self.env.reset(seed=seed)
+        self._observations, self._infos = replies.first(self._reset_env(seed=seed))
         return self._views()
 
     def _views(self) -> list[View]:
         views = []
-        for player, idle in zip(self._players, self._idle, strict=True):
-            legal = _mask(self._observations[player], self._infos.get(player, {}))
+        for player, actions, idle in zip(self._players, self.actions, self._idle, strict=True):
+            if player not in self._observations:
+                raise ValueError(f"{player!r} has no observation; both need one at every step, also at a time limit")
+            legal = _mask(actions, self._observations[player], self._infos.get(player, {}))
             views.append(View(self._observations[player], legal if legal is None or any(legal) else idle, False))
         return views
 
     def _step(self, moves: list[Any]) -> tuple[Any, Any, Any]:
         actions = dict(zip(self._players, moves, strict=True))
-        self._observations, rewards, terminations, truncations, self._infos = self.env.step(actions)
+        try:
+            self._observations, rewards, terminations, truncations, self._infos = self.env.step(actions)
+        except ValueError as error:
+            replies.refuse_old_step(error)
+            raise
         return rewards, terminations, truncations
 
 
@@ -145,27 +162,54 @@ class TurnBased(TwoPlayers):
 
     _takes_turns = True
 
+    def __init__(self, env: Any, player: Hashable) -> None:
+        super().__init__(env, player)
+        self._layers = wrappers.pettingzoo_layers(env)
+        self._followers: tuple[set[int], set[int]] = set(), set()
+        """For each side, the sides that have been seen to move right after it."""
+
     def _reset(self, seed: int | None) -> list[View]:
-        self.env.reset(seed=seed)
+        self._reset_env(seed=seed)
+        for layer in self._layers:
+            vars(layer).pop(_PASSED_OVER, None)
+        self._side = self._players.index(self.env.agent_selection)
         return self._views()
 
     def _views(self) -> list[View]:
-        mover = self.env.agent_selection
-        self._side, observation = self._players.index(mover), self.env.observe(mover)
+        side = self._side
+        mover = self._players[side]
+        observation = self.env.observe(mover)
         views = [View(observation, idle, True) for idle in self._idle]
-        views[self._side] = View(observation, _mask(observation, self.env.infos.get(mover, {})), False)
+        views[side] = View(observation, _mask(self.actions[side], observation, self.env.infos.get(mover, {})), False)
         return views
 
     def _step(self, moves: list[Any]) -> tuple[Any, Any, Any]:
-        self.env.step(moves[self._side])
-        return self.env.rewards, self.env.terminations, self.env.truncations
+        env, side = self.env, self._side
+        env.step(moves[side])
+        terminations, truncations, mover = env.terminations, env.truncations, self._players[side]
+        if truncations.get(mover):
+            self._side = self._side_after_cut()
+            if env.unwrapped.agent_selection in self._players:  # An observation may depend on whose turn it is.
+                env.unwrapped.agent_selection = self._players[self._side]
+        elif not terminations.get(mover, True):
+            self._side = self._players.index(env.agent_selection)
+            self._followers[side].add(self._side)
+        return env.rewards, terminations, truncations
+
+    def _side_after_cut(self) -> int:
+        """Who would move next but for the time limit. `agent_selection` then only says who is to leave first."""
+        for layer in self._layers:
+            if (passed_over := vars(layer).get(_PASSED_OVER)) in self._players:
+                return self._players.index(passed_over)
+        other = 1 - self._side
+        # Some environments stop before they pass the turn on.
+        if self._followers[self._side] == {other} or self.env.agent_selection not in self._players:
+            return other
+        return self._players.index(self.env.agent_selection)
 
 
-def _mask(observation: Any, info: Mapping[str, Any]) -> Any:
-    has_mask = isinstance(observation, Mapping) and "action_mask" in observation
-    mask = observation["action_mask"] if has_mask else info.get("action_mask")
-    # A plain list could also be read as a list of actions.
-    return np.array(mask) if isinstance(mask, list | tuple) and all(map(np.isscalar, mask)) else mask
+def _mask(actions: Labels, observation: Any, info: Mapping[str, Any]) -> Any:
+    return masks.legal(actions, observation[masks.KEY] if masks.is_in(observation) else info.get(masks.KEY))
 
 
 def _start_episode(seats: Sequence[Seat], views: Sequence[View]) -> list[Any]:

@@ -1,5 +1,6 @@
-"""What a Gymnasium environment's own table can be trusted for."""
+"""What an environment's own table and metadata can be trusted for."""
 
+from itertools import takewhile
 from typing import Any
 
 from rmax._support.extras import require
@@ -15,6 +16,15 @@ _HARMLESS = (
 )
 """The wrappers that leave observations, actions, rewards and terminations as they are."""
 
+_HARMLESS_IN_PETTINGZOO = (
+    "AssertOutOfBoundsWrapper",
+    "CaptureStdoutWrapper",
+    "OrderEnforcingWrapper",
+    "TerminateIllegalWrapper",
+    "aec_to_parallel_wrapper",
+    "parallel_to_aec_wrapper",
+)
+
 
 def layers(env: Any) -> list[Any]:
     """The wrappers around the environment, from the outside in."""
@@ -25,10 +35,32 @@ def layers(env: Any) -> list[Any]:
     return found
 
 
-def meddling_wrapper(env: Any) -> str | None:
-    """The name of a wrapper that may make `env` behave otherwise than `env.unwrapped`."""
+def pettingzoo_layers(env: Any) -> list[Any]:
+    """The wrappers and conversions from the outside in, and last the environment."""
+    found = [env]
+    while found[-1] is not env.unwrapped and (inner := _inner(found[-1])) is not None:
+        found.append(inner)
+    return found
+
+
+def _inner(layer: Any) -> Any:
+    return vars(layer).get("env", vars(layer).get("aec_env"))
+
+
+def keeps_pettingzoo_rewards(env: Any) -> bool:
+    """Whether `env` pays for legal actions what `env.unwrapped` pays."""
+    *outer, core = pettingzoo_layers(env)
+    return core is env.unwrapped and all(
+        kind.__module__.startswith("pettingzoo.") and kind.__name__ in _HARMLESS_IN_PETTINGZOO
+        for kind in map(type, outer)
+    )
+
+
+def meddling_wrapper(env: Any, core: Any = None) -> str | None:
+    """The name of a wrapper that may make `env` behave otherwise than its layer `core`, by default the innermost."""
     harmless = [getattr(require("gymnasium.wrappers", "gymnasium"), name) for name in _HARMLESS]
-    return next((type(layer).__name__ for layer in layers(env) if type(layer) not in harmless), None)
+    outer = takewhile(lambda layer: layer is not core, layers(env))
+    return next((type(layer).__name__ for layer in outer if type(layer) not in harmless), None)
 
 
 def is_toy_text(core: Any) -> bool:

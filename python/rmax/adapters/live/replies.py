@@ -1,0 +1,41 @@
+"""What `reset` and `step` return, where it is not what Gymnasium and PettingZoo ask for."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+ResetOptions = Mapping[str, Any] | None
+
+OLD_GYM = "follows the old Gym API; update it, or wrap it with Shimmy"
+
+
+def resetter(env: Any, options: ResetOptions) -> Callable[..., Any]:
+    """`env.reset`, with `options` each time. They are passed only if given, since many a `reset` takes none."""
+    parameters = inspect.signature(env.unwrapped.reset).parameters.values()
+    if not any(parameter.name == "seed" or parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        raise TypeError(f"reset takes no seed, so the environment {OLD_GYM}")
+    if options is None:
+        return env.reset  # type: ignore[no-any-return]
+    return lambda **seed: env.reset(**seed, options=dict(options))  # An environment may pop its options.
+
+
+def first(reply: Any) -> tuple[Any, Any]:
+    """The observation and the info from `reset`."""
+    if not (isinstance(reply, tuple | list) and len(reply) == 2 and isinstance(reply[1], Mapping | None)):
+        raise TypeError(f"reset must return (observation, info), so the environment {OLD_GYM}")
+    return reply[0], reply[1] or {}
+
+
+def refuse_old_step(error: ValueError) -> None:
+    """Python's own words are the only sign, since it may be a wrapper that failed to unpack the step."""
+    if "(expected 5, got 4)" in str(error):
+        raise TypeError(f"step returns one flag for terminated and truncated, so the environment {OLD_GYM}") from error
+
+
+def number(reward: Any) -> float:
+    """A reward that `float` does not take."""
+    if np.size(reward) != 1 or np.asarray(reward).dtype.kind not in "biuf":
+        raise TypeError(f"the reward must be one number, not {reward!r}; wrap the environment to combine a vector")
+    return float(np.asarray(reward).item())

@@ -1,0 +1,14 @@
+"""Environments whose names differ among the versions of Gymnasium and PettingZoo that rmax accepts."""
+
+import importlib
+
+import gymnasium
+
+TAXI, CLIFF_WALKING = (
+    max(name for name in gymnasium.registry if name.startswith(f"{family}-v")) for family in ("Taxi", "CliffWalking")
+)
+
+
+def classic(name, kind="aec"):
+    module = importlib.import_module(f"pettingzoo.classic.{name}.{name}")
+    return module.env() if kind == "aec" else module.parallel_env()
