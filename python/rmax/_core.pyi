@@ -39,6 +39,7 @@ NOWHERE: int
 class _InForce(TypedDict):
     r_max: float | None
     horizon: int | None
+    discount: float | None
     known_after: int
 
 @final

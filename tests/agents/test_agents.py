@@ -74,7 +74,7 @@ def test_the_model_is_the_one_that_the_reference_builds(seed):
         rmax.RMax(*arrays.rewards.shape, **options, seed=seed),
         reference.RMax(*arrays.rewards.shape, **options),
     )
-    history = train(arrays, agent, 60, seed, noise=0.3, truncation=0.1)
+    history = train(arrays, agent, 60, seed, noise=0.3)
     for step in history:
         oracle.observe(**step)
     model, visited = to_arrays(agent.model()), sorted({step["state"] for step in history})

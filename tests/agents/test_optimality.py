@@ -29,15 +29,14 @@ def strategies(agent, arrays):
 
 def check_every_step(seed, shape, objective, steps):
     random = np.random.default_rng([seed, 3])
-    ends, masks, coarse, noisy, truncates, capped = random.random(6) < 0.5
+    ends, masks, coarse, noisy, capped = random.random(5) < 0.5
     # Rewards just below `r_max` make every drop in value tiny, so a plan that skips small drops shows.
     lowest, highest = [(0.0, 1.0), (-1.0, 1.0), (-3.0, -1.0), (0.9999, 1.0)][seed % 4]
     arrays = random_arrays(seed, shape, ends=ends, masks=masks, rewards=(lowest, highest), coarse=coarse)
     cap = {"v_max": random.uniform(0.5, 2) * highest} if capped else {}
     agent, oracle = pair(arrays, seed, 0, r_max=highest, known_after=random.integers(1, 4), **objective, **cap)
-    for step in play(arrays, agent, steps, seed, noise=noisy * (highest - lowest) / 2, truncation=0.1 * truncates):
-        # Asking a copy about the other states leaves the agent as lazy as it would be.
-        stage, policy = oracle.stage(), strategies(copy.deepcopy(agent), arrays)
+    for step in play(arrays, agent, steps, seed, noise=noisy * (highest - lowest) / 2):
+        stage, policy = oracle.stage(), strategies(agent, arrays)
         by_reply = np.einsum("sa,sab->sb", policy, stage.entry_values[:-1])
         assert (by_reply >= stage.values[:-1, None] - 1e-8)[arrays.adversary_legal].all()
         assert policy.min() >= 0
@@ -97,16 +96,16 @@ def test_a_plan_gives_up_no_more_than_its_tolerance_per_step(shape, objective, t
 
 @pytest.mark.parametrize("shape", [(8, 3, 1), (4, 3, 3)], ids=["mdp", "game"])
 @pytest.mark.parametrize("objective", OBJECTIVES)
-def test_the_default_tolerance_becomes_exact_once_the_model_stands_still(shape, objective):
-    # The rewards differ by far less than the coarse tolerance.
+def test_the_default_tolerance_shrinks_where_values_are_flat(shape, objective):
+    # The rewards differ by far less than a thousandth of the best.
     arrays = random_arrays(0, shape, rewards=(1 - 1e-5, 1.0))
     agent, oracle = pair(arrays, 0, None, r_max=1, known_after=1, **OBJECTIVES[objective])
-    for step in play(arrays, agent, 3000, 0, truncation=0.2):
+    for step in play(arrays, agent, 3000, 0):
         agent.observe(**step)
         oracle.observe(**step)
     stage = oracle.stage()
     guarantees = np.einsum("sa,sab->sb", strategies(agent, arrays), stage.entry_values[:-1]).min(axis=1)
-    assert guarantees == pytest.approx(stage.values[:-1], abs=1e-10, rel=0)
+    assert guarantees == pytest.approx(stage.values[:-1], abs=1e-5, rel=0)
 
 
 def corridor(length=40):

@@ -74,26 +74,36 @@ def test_an_agent_has_its_options_labels_and_counters(agent, facts):
     assert [getattr(agent.stats, name) for name in counters] == [facts["stats"][name] for name in counters]
 
 
-def test_an_agent_has_the_horizon_that_was_in_force(agent, facts):
-    assert agent.horizon == facts["horizon"]
+def is_complete(facts):
+    """Whether no option was left out. One that was is now set by other rules."""
+    options = facts["options"]
+    has_objective = options.get("horizon") or options["discount"]
+    return has_objective and options.get("known_after", 1) and options.get("r_max", 1) is not None
 
 
-def test_an_agent_has_the_known_after_that_was_in_force(agent, facts):
-    assert agent.known_after == facts["known_after"]
+COMPLETE = [name for name in AGENT_FILES if is_complete(facts_of(name))]
 
 
-def test_an_agent_knows_the_same_entries(agent, facts):
+@pytest.mark.parametrize("file", COMPLETE, indirect=True)
+def test_an_agent_that_was_given_all_options_has_the_same_model(agent, facts):
+    assert (agent.horizon, agent.known_after) == (facts["horizon"], facts["known_after"])
     assert np.argwhere(agent.known).tolist() == facts["known"]
     assert agent.stats.known == facts["stats"]["known"]
+    for name, column in facts.get("model", {}).items():
+        np.testing.assert_allclose(agent.model().to_table()[name], column, rtol=1e-12)
 
 
-@pytest.mark.parametrize("file", [name for name in AGENT_FILES if "model" in facts_of(name)], indirect=True)
-def test_an_agent_has_the_same_model(agent, facts):
-    table = agent.model().to_table()
-    for name, column in facts["model"].items():
-        np.testing.assert_allclose(table[name], column, rtol=1e-12)
+def test_an_agent_has_all_its_samples_under_todays_defaults(agent, facts):
+    visits = agent.visits
+    assert visits.sum() == facts["stats"]["steps"]
+    assert (visits >= facts["known_after"]).sum() == facts["stats"]["known"]
+    assert np.argwhere(visits >= facts["known_after"]).tolist() == facts["known"]
+    assert (agent.known == (visits >= agent.known_after)).all()
+    assert agent.horizon == facts["options"].get("horizon")
+    assert (agent.horizon is None) == (agent.discount is not None)
 
 
+@pytest.mark.parametrize("file", [name for name in AGENT_FILES if "no-options" not in name], indirect=True)
 def test_an_agent_gives_the_same_policy(agent, facts):
     policy = np.asarray(agent.policy())
     np.testing.assert_allclose(policy if policy.ndim == 2 else policy[0], facts["first_strategies"], atol=1e-9)

@@ -87,8 +87,8 @@ class Counter(gymnasium.Env):
 def test_a_time_limit_is_not_learned_as_termination(terminated, truncated, value):
     env = Counter(terminated, truncated)
     agent = RMax.for_env(env, horizon=10, r_max=2, known_after=1)
-    run = simulate(env, agent, 10)
-    assert (run.steps, run.total_reward, run.episodes, run.curve["known"][-1]) == (10, 10, 3, 3)
+    run = simulate(env, agent, 7)
+    assert (run.steps, run.total_reward, run.episodes, run.curve["known"][-1]) == (7, 7, 2, 3)
     assert solve(agent.model(), horizon=10).values[0] == pytest.approx(value)
 
 

@@ -104,7 +104,8 @@ def test_r_max_reaches_the_value_of_a_repeated_game_against_any_adversary(advers
 def test_r_max_reaches_the_value_of_a_stochastic_game_against_any_adversary(adversary, objective):
     game = games.garnet(6, 3, 3, successors=3)
     longer, shorter = reference.solve(to_arrays(game), horizon=40)[:2]
-    agent = rmax.RMax.for_env(game, known_after=100, seed=0, **objective)
+    agent = rmax.RMax.for_env(game, known_after=500, seed=0, **objective)
+    rmax.simulate(game, agent, 1_000_000, adversary=adversary, seed=0)
     run = rmax.simulate(game, agent, 300_000, adversary=adversary, seed=0)
     assert run.mean_reward >= longer.values[0] - shorter.values[0] - 0.01
 

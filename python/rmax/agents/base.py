@@ -118,17 +118,17 @@ class Agent(_core.Agent):
 
     @property
     def discount(self) -> float | None:
-        discount: float | None = self.options["discount"]
-        return discount
+        """The discount in force now. If neither one nor a horizon was given, it rises towards 1."""
+        return self._in_force()["discount"]
 
     @property
     def horizon(self) -> int | None:
-        """The horizon in force now."""
+        """The steps that a plan looks ahead, if that was given."""
         return self._in_force()["horizon"]
 
     @property
     def known_after(self) -> int:
-        """The visits that make an entry known now."""
+        """The visits that make an entry known now: 1 where entries are known by degree."""
         return self._in_force()["known_after"]
 
     @property
@@ -170,9 +170,8 @@ class Agent(_core.Agent):
 
     def policy(self) -> Policy:
         """The policy to deploy: the best by all samples so far, without exploration."""
-        options = self.options
         names = self._names
-        policy = policy_from_native(self._policy(), names.states, names.actions, options["discount"], options["seed"])
+        policy = policy_from_native(self._policy(), names.states, names.actions, self.discount, self.options["seed"])
         policy.player = self.player
         return policy
 

@@ -10,8 +10,8 @@ class E3(Agent):
 
     A state is known once each action has been tried `known_after` times. In an unknown state it takes the
     least-tried action. In a known one it follows the policy that best escapes the known states if that policy's
-    (discounted) probability of doing so is above `threshold`, and otherwise exploits. `known_after` and `horizon`
-    grow as `RMax`'s do if they are left out.
+    (discounted) probability of doing so is above `threshold`, and otherwise exploits. If `known_after` is left
+    out it grows with the steps, and with neither `discount` nor `horizon` the discount rises as `RMax`'s does.
     """
 
     def __init__(

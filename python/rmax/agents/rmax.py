@@ -13,17 +13,19 @@ from rmax.theory.guarantee import guaranteed_options
 class RMax(Agent):
     """R-MAX: play a maximin policy of a model in which every entry not yet known pays the highest reward for ever.
 
-    Whichever of `r_max`, `known_after` and (without a discount) `horizon` is left out grows as the run goes on.
-    The repeated-game form is `RMax(1, A, B, horizon=1, known_after=1)`.
+    No option is required. Without `known_after`, entries are known by degree: one with `n` visits pays its mean reward
+    plus `B / n`, for a `B` that grows slowly with time. With neither `discount` nor `horizon`, the discount rises
+    towards 1, so the aim is reward per step where play goes on, and each episode's total where it ends.
+    The paper's repeated-game form is `RMax(1, A, B, r_max=..., horizon=1, known_after=1)`.
 
     Args:
-        r_max: The highest reward. A higher one is refused, as is one below `r_min`.
+        r_max: The highest reward. A higher one is refused, as is one below `r_min`. Without it, it is guessed.
         horizon: The steps that a plan looks ahead.
         discount: What a reward is worth for each step that it is later.
-        known_after: The visits that make an entry known.
+        known_after: The visits that make an entry known, as in the paper.
         v_max: A cap on every entry's value in the plan. A true one cuts needless exploration.
-        tolerance: The reward per step that planning may give up. By default it is a thousandth of the reward
-            scale while entries keep becoming known, and tightens to exact once they stop.
+        tolerance: The reward per step that planning may give up. By default it is at most a thousandth of the best
+            rewards, and far less in states whose values are nearly flat.
         seed: Decides ties and draws.
     """
 

@@ -48,7 +48,9 @@ DecimalMark = Annotated[str | None, typer.Option(metavar="MARK", help="A file's 
 MatchCase = Annotated[bool, typer.Option("--match-case", help="A file's labels may differ only in their case.")]
 Discount = Annotated[float | None, number("What a reward is worth for each step that it is later.")]
 Horizon = Annotated[int | None, whole("The steps that a plan looks ahead.")]
-KnownAfter = Annotated[int | None, whole("The visits that make an entry known. By default it grows.")]
+KnownAfter = Annotated[
+    int | None, whole("The visits that make an entry known. By default, optimism fades with each visit.")
+]
 RMax = Annotated[float | None, number("The highest reward. By default the game's.")]
 VMax = Annotated[float | None, number("A cap on every value, which cuts needless exploration.")]
 Tolerance = Annotated[float | None, number("The reward per step that planning may give up.")]

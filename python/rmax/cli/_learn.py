@@ -54,7 +54,7 @@ def learn(
 ) -> None:
     """Learn a game by playing it, or from logged steps.
 
-    What is left out of --known-after and, without a discount, --horizon grows during the run.
+    Nothing needs tuning: optimism fades with each visit, and the discount rises during the run.
 
     \b
     Examples:

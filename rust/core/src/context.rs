@@ -68,7 +68,7 @@ impl<'a> Context<'a> {
     }
 
     /// Runs `task`, and adds the planning that it does to `account`, even if it fails.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn charging<T>(&mut self, account: &mut Work, task: impl FnOnce(&mut Self) -> T) -> T {
         let before = self.work;
         let result = task(self);

@@ -22,6 +22,8 @@ pub(super) struct SavedCounts {
     pub outcomes: Outcomes,
     pub lowest_reward: f64,
     pub highest_reward: f64,
+    pub longest_episode: u64,
+    pub longest_cut: u64,
 }
 
 /// The opened states, in the order of their entries.
@@ -64,6 +66,8 @@ impl SavedCounts {
             starts: counts.starts.clone(),
             lowest_reward: counts.lowest_reward,
             highest_reward: counts.highest_reward,
+            longest_episode: counts.longest_episode,
+            longest_cut: counts.longest_cut,
             ..SavedCounts::default()
         };
         let mut slots: Vec<_> = states.opened_slots().collect();
@@ -117,6 +121,8 @@ impl SavedCounts {
         let is_start = |(slot, &times): (usize, &u64)| times <= counts.of(slot).iter().map(|tally| tally.visits).sum();
         ensure(self.starts.len() <= counts.states.slots() && self.starts.iter().enumerate().all(is_start), "starts")?;
         counts.starts = self.starts;
+        counts.longest_episode = self.longest_episode;
+        counts.longest_cut = self.longest_cut;
         if counts.steps > 0 {
             let is_accepted = [self.lowest_reward, self.highest_reward].map(|end| agent.rewards.refusal(end).is_none());
             ensure(self.lowest_reward <= self.highest_reward && is_accepted == [true; 2], "rewards")?;

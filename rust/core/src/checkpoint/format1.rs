@@ -85,11 +85,11 @@ enum Learned {
 
 #[derive(Deserialize)]
 struct Model {
-    r_max: f64,
+    _r_max: f64,
     horizon: Option<u64>,
-    known_after: u64,
+    _known_after: u64,
     steps_left: u32,
-    next_review: u64,
+    _next_review: u64,
     _tolerance: (Option<f64>, f64, f64, u64),
     known: Vec<Known>,
 }
@@ -153,8 +153,7 @@ pub fn upgrade_agent(durable: &[u8]) -> Result<Vec<u8>> {
             actions: BySide { agent: old.actions, adversary: old.adversary_actions },
             seed: old.seed,
         },
-        // It may be in the middle of an episode, so its next state is not taken for a start.
-        cursor: Cursor { clock, episode_steps: 1, generator: Generator::from_words(old.generator) },
+        cursor: Cursor { clock, episode_steps: 0, generator: Generator::from_words(old.generator) },
         counts: old.counts()?,
         learner,
         declared: BySide::default(),
@@ -242,8 +241,7 @@ impl Model {
             known.successors.extend(&entry.successors);
             known.probabilities.extend(&entry.probabilities);
         }
-        let Model { r_max, horizon, known_after, next_review, .. } = *self;
-        Ok(SavedRMax { r_max, horizon, known_after, next_review, known })
+        Ok(SavedRMax { settings: None, known })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{BySide, Choices, Game, NOWHERE, Outcome, Shape, Table, cumulative_sums};
+use super::{BySide, Choices, Game, NOWHERE, Outcome, Shape, Table, cumulate};
 use crate::error::require;
 use crate::limits::{self, filled, within};
 use crate::{Place, Result};
@@ -109,7 +109,7 @@ impl GameBuilder {
             table: self.table,
             choices: self.choices.map(Arc::new),
             rewards: self.rewards,
-            start_cumulative: cumulative_sums(start.iter().map(|&(_, probability)| probability)).collect(),
+            start_cumulative: cumulate(start.iter().map(|&(_, probability)| probability)),
             start,
             reward_range: self.reward_range,
             reward_error: self.reward_error,

@@ -4,6 +4,7 @@ mod builder;
 mod choices;
 mod clock;
 mod policy;
+mod sampling;
 mod side;
 mod table;
 
@@ -17,6 +18,7 @@ pub(crate) use choices::position;
 pub(crate) use clock::Clock;
 pub use policy::{Policy, Translation};
 pub(crate) use policy::{Strategies, Strategy};
+pub(crate) use sampling::{Cumulative, cumulate, draw_index};
 pub use side::{BySide, Side};
 pub(crate) use table::{Entry, Shape, Table};
 
@@ -25,7 +27,7 @@ use crate::random::Generator;
 /// Stands where an outcome that ends the episode has no next state.
 pub const NOWHERE: u32 = u32::MAX;
 
-/// An entry with more outcomes than this is sampled by binary search.
+/// An entry with more outcomes than this is sampled through a guide table.
 const SCAN_LIMIT: usize = 24;
 
 /// One thing that can happen when an entry is played.
@@ -54,12 +56,12 @@ pub struct Game {
     /// The states that an episode can start in, each with its probability.
     start: Vec<(u32, f64)>,
     /// The cumulative probabilities of `start`.
-    start_cumulative: Vec<f64>,
+    start_cumulative: Vec<Cumulative>,
     reward_range: (f64, f64),
     /// A bound on the rounding error in any entry's mean reward.
     pub(crate) reward_error: f64,
-    /// By outcome: the cumulative probability within its entry. It is made for the first binary search.
-    cumulative: OnceLock<Vec<f64>>,
+    /// By outcome. It is made when a wide entry is first sampled.
+    cumulative: OnceLock<Vec<Cumulative>>,
 }
 
 impl Game {
@@ -151,25 +153,10 @@ impl Game {
         self.table.entries[entry].start as usize..end
     }
 
-    fn cumulative(&self) -> &[f64] {
+    fn cumulative(&self) -> &[Cumulative] {
         self.cumulative.get_or_init(|| {
-            let of_entry = |entry| cumulative_sums(self.table.probabilities[self.span(entry)].iter().copied());
+            let of_entry = |entry| cumulate(self.table.probabilities[self.span(entry)].iter().copied());
             (0..self.entries()).flat_map(of_entry).collect()
         })
     }
-}
-
-pub(crate) fn cumulative_sums(probabilities: impl Iterator<Item = f64>) -> impl Iterator<Item = f64> {
-    probabilities.scan(0.0, |total, probability| {
-        *total += probability;
-        Some(*total)
-    })
-}
-
-/// Draws an index by binary search in the cumulative sums of positive probabilities.
-#[inline]
-pub(crate) fn draw_index(cumulative: &[f64], generator: &mut Generator) -> usize {
-    let unit = generator.unit();
-    // The last sum may be rounded to below 1, so the last index takes all that is left.
-    cumulative[..cumulative.len() - 1].partition_point(|&total| total <= unit)
 }

@@ -150,15 +150,23 @@ impl Agent {
         self.learn(sample, context)
     }
 
-    /// Abandons any episode that is under way, and sets the T-step clock back.
-    pub fn start_episode(&mut self) -> Result<()> {
-        self.cursor.start_episode();
-        Ok(())
-    }
-
     /// Takes in a state's legal actions as [`Self::act`] does, without acting.
     pub fn set_legal(&mut self, state: u32, legal: Legal) -> Result<()> {
         self.enter(state, legal).map(drop)
+    }
+
+    /// Sets the T-step clock back. An episode that is under way counts as cut short.
+    pub fn start_episode(&mut self) -> Result<()> {
+        let steps = self.cursor.episode_steps;
+        self.cursor.start_episode();
+        if steps > 0 { self.cut(steps) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn cut(&mut self, steps: u64) -> Result<()> {
+        self.discard_preview();
+        self.counts.longest_cut = self.counts.longest_cut.max(steps);
+        dispatch!(&mut self.learner, learner => learner.cut(&self.counts, steps))
     }
 
     /// The slot of `state`, which is opened if it is new.
@@ -167,9 +175,14 @@ impl Agent {
         self.slot_as_it_is(state, legal).map_or_else(|| self.admit(state, legal), Ok)
     }
 
+    /// The steps that the plan looks ahead from now. It looks no further than a time limit, or it would put off
+    /// rewards until after the cut.
     #[inline]
     pub(crate) fn steps_left(&self) -> u32 {
-        self.cursor.clock.steps_left(self.objective().horizon())
+        let Some(horizon) = self.objective().horizon() else { return 1 };
+        let steps_left = self.cursor.clock.steps_left(Some(horizon));
+        let until_cut = self.counts.time_limit().and_then(|limit| limit.checked_sub(self.cursor.episode_steps));
+        until_cut.filter(|&steps| steps > 0).map_or(steps_left, |steps| steps.min(steps_left.into()) as u32)
     }
 
     /// The strategy in an opened state, over its rows.
@@ -191,8 +204,10 @@ impl Agent {
         if self.cursor.episode_steps == 0 {
             self.counts.record_start(sample.slot);
         }
-        self.cursor.advance(horizon, sample.truncated | (sample.next_state == NOWHERE), has_new_plan);
-        Ok(())
+        let (steps, terminated) = (self.cursor.episode_steps + 1, sample.next_state == NOWHERE);
+        self.counts.longest_episode = self.counts.longest_episode.max(steps);
+        self.cursor.advance(horizon, sample.truncated | terminated, has_new_plan);
+        if sample.truncated && !terminated { self.cut(steps) } else { Ok(()) }
     }
 
     #[inline]

@@ -12,7 +12,7 @@ use crate::model::{Counts, OptimisticModel, Sample, empirical};
 use crate::plan::Objective;
 use crate::{Context, Result};
 
-/// The options of E3. `known_after` and (without a discount) `horizon` grow as R-MAX's do if they are `None`.
+/// The options of E3. `known_after` grows if it is `None`, and so does the discount if there is no horizon either.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct E3Options {
@@ -53,7 +53,7 @@ impl E3 {
     }
 
     fn explores(&self, turn: Turn) -> bool {
-        self.escape.explorer.plan.value(turn.slot, turn.steps_left) > self.threshold
+        self.escape.explorer.plan.values(turn.steps_left).get(turn.slot).is_none_or(|&value| value > self.threshold)
     }
 
     fn row(&self, counts: &Counts, turn: Turn) -> Option<usize> {
@@ -130,6 +130,10 @@ impl Learner for E3 {
     #[inline]
     fn observe(&mut self, counts: &mut Counts, sample: Sample, context: &mut Context) -> Result<bool> {
         self.escape.observe(counts, sample, context)
+    }
+
+    fn cut(&mut self, counts: &Counts, steps: u64) -> Result<()> {
+        self.escape.cut(counts, steps)
     }
 
     fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {

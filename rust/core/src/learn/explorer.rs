@@ -35,17 +35,33 @@ impl Explorer {
         circumstances: Circumstances,
         objective: Objective,
         r_max: f64,
-        v_max: f64,
+        v_max: Option<f64>,
     ) -> Result<Self> {
         let model = OptimisticModel::new(counts, circumstances.seed, r_max)?;
-        Ok(Explorer { model, plan: Plan::new(objective, v_max, circumstances.has_adversary) })
+        Ok(Explorer { model, plan: Plan::new(objective, v_max.unwrap_or(f64::INFINITY), circumstances.has_adversary) })
     }
 
-    /// Makes `entry` known, with `reward` and the successor frequencies that it has now.
-    pub fn learn(&mut self, counts: &mut Counts, slot: usize, entry: usize, reward: f64) -> Result<()> {
+    /// Gives `entry` `reward` and the successor frequencies that it has now, and returns whether it did. One that is
+    /// known already stays as it is if its value would rise, which a repair cannot follow.
+    pub fn learn(&mut self, counts: &mut Counts, slot: usize, entry: usize, reward: f64) -> Result<bool> {
         let stored = self.model.estimate(counts, entry, reward)?;
-        self.admit(counts, slot, entry, stored);
-        Ok(())
+        if !self.model.is_known(entry) {
+            self.admit(counts, slot, entry, stored);
+        } else if self.model.fresh_row(slot).is_some() {
+            self.model.table.entries[entry] = stored;
+        } else if self.plan.would_raise(&self.model.table, entry, stored) {
+            self.model.discard(stored);
+            return Ok(false);
+        } else {
+            let former = std::mem::replace(&mut self.model.table.entries[entry], stored);
+            self.plan.lower_entry(&self.model.table, slot, entry, former);
+        }
+        Ok(true)
+    }
+
+    pub fn lower_g0(&mut self, reward: f64) -> Result<()> {
+        self.model.set_g0_reward(reward);
+        self.plan.lower_g0(&self.model.table)
     }
 
     /// Follows [`Counts::narrow`]. If the state was planned, the plan is void, and this returns false.
@@ -66,6 +82,12 @@ impl Explorer {
     pub fn repair(&mut self, context: &mut Context) -> Result<()> {
         let (table, preference) = self.model.table_and_preference();
         self.plan.repair(table, preference, context)
+    }
+
+    /// Readies the strategy for `turn` without a repair.
+    pub fn back_up_here(&mut self, turn: Turn, context: &mut Context) -> Result<()> {
+        let (table, preference) = self.model.table_and_preference();
+        self.plan.back_up_here(table, turn.slot, turn.steps_left, preference, context)
     }
 
     #[inline]

@@ -18,7 +18,7 @@ pub(crate) struct Circumstances {
 }
 
 /// Where and when an action is to be chosen.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Turn {
     /// That of an opened state.
     pub slot: usize,
@@ -32,6 +32,8 @@ pub struct InForce {
     pub r_max: Option<f64>,
     /// The steps that a plan looks ahead.
     pub horizon: Option<u64>,
+    /// What a reward is worth for each step that it is later; `None` with a horizon alone.
+    pub discount: Option<f64>,
     /// The visits that make an entry known.
     pub known_after: u64,
 }
@@ -74,6 +76,11 @@ pub(crate) trait Learner: Clone + Sized {
     /// If the LP solver fails, nothing has changed.
     fn observe(&mut self, counts: &mut Counts, sample: Sample, context: &mut Context) -> Result<bool>;
 
+    /// Hears that an episode was cut short after `steps` steps.
+    fn cut(&mut self, _counts: &Counts, _steps: u64) -> Result<()> {
+        Ok(())
+    }
+
     /// The policy to deploy.
     fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy>;
 
@@ -83,7 +90,9 @@ pub(crate) trait Learner: Clone + Sized {
     }
 
     fn in_force(&self) -> InForce {
-        InForce { r_max: None, horizon: self.objective().horizon().map(u64::from), known_after: 1 }
+        let objective = self.objective();
+        let discount = Some(objective.discount()).filter(|&discount| discount < 1.0);
+        InForce { r_max: None, horizon: objective.horizon().map(u64::from), discount, known_after: 1 }
     }
 
     /// A number that changes whenever a strategy may have.

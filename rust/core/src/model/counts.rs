@@ -42,6 +42,10 @@ pub(crate) struct Counts {
     pub tried: u64,
     pub lowest_reward: f64,
     pub highest_reward: f64,
+    /// The steps of the longest episode so far.
+    pub longest_episode: u64,
+    /// The steps of the longest one that was cut short, or 0.
+    pub longest_cut: u64,
 }
 
 impl Counts {
@@ -54,6 +58,8 @@ impl Counts {
             tried: 0,
             lowest_reward: f64::INFINITY,
             highest_reward: f64::NEG_INFINITY,
+            longest_episode: 0,
+            longest_cut: 0,
         }
     }
 
@@ -118,6 +124,27 @@ impl Counts {
         }
         let begun = self.starts.iter().enumerate().filter(|(_, times)| **times > 0);
         begun.map(|(slot, &times)| (slot, times as f64 / episodes as f64)).collect()
+    }
+
+    /// The steps after which episodes are cut short, unless one has gone on for longer.
+    #[inline]
+    pub fn time_limit(&self) -> Option<u64> {
+        (self.longest_cut >= self.longest_episode.max(1)).then_some(self.longest_cut)
+    }
+
+    /// Whether a reward other than 0 has been seen.
+    pub fn has_reward(&self) -> bool {
+        self.lowest_reward < 0.0 || self.highest_reward > 0.0
+    }
+
+    /// The mean of the visits of the entries that have any.
+    pub fn steps_per_entry(&self) -> f64 {
+        self.steps as f64 / self.tried.max(1) as f64
+    }
+
+    /// The mean over all steps of what `measure` says of their entries.
+    pub fn mean_over_steps(&self, measure: impl Fn(&Tally) -> f64) -> f64 {
+        self.tallies.iter().map(|tally| tally.visits as f64 / self.steps.max(1) as f64 * measure(tally)).sum()
     }
 
     /// The most steps that the samples need to reach a state from the first one played, by the shortest way. States

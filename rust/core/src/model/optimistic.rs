@@ -80,12 +80,23 @@ impl OptimisticModel {
         Ok(self.pass_known_rows(shape, slot))
     }
 
+    /// Makes G0 and every unknown entry pay `reward`.
+    pub fn set_g0_reward(&mut self, reward: f64) {
+        self.table.entries.iter_mut().filter(|entry| !is_known(**entry)).for_each(|entry| entry.reward = reward);
+    }
+
     /// Stores `reward` with the successor frequencies that `entry` has now.
     pub fn estimate(&mut self, counts: &mut Counts, entry: usize, reward: f64) -> Result<Entry> {
         let frequencies = counts.tallies[entry].frequencies();
         let stored = self.table.store(reward, frequencies.map(|(state, p)| (counts.states.add(state) as u32, p)));
         self.cover(counts)?;
         stored
+    }
+
+    /// Takes back what [`Self::estimate`] has just `stored`.
+    pub fn discard(&mut self, stored: Entry) {
+        self.table.targets.truncate(stored.start as usize);
+        self.table.probabilities.truncate(stored.start as usize);
     }
 
     /// Makes `entry` known, as what was `stored` in the table.

@@ -1,9 +1,13 @@
 //! All that was seen of one entry.
 
 use crate::game::NOWHERE;
+use crate::stage::smaller;
 
 /// An entry that pays more different rewards than this on the way to one successor has real-valued rewards.
 const MOST_REWARDS: usize = 8;
+
+/// How far from its guessed position an outcome is looked for first.
+const NEARBY: usize = 8;
 
 /// An outcome of an entry, and how often it happened.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,7 +39,7 @@ impl Tally {
         self.visits += 1;
         let surprise = reward - self.mean_reward;
         self.mean_reward += surprise * (1.0 / self.visits as i64 as f64);
-        self.reward_scatter = (self.reward_scatter + surprise * (reward - self.mean_reward)).min(f64::MAX);
+        self.reward_scatter = smaller(self.reward_scatter + surprise * (reward - self.mean_reward), f64::MAX);
         match self.outcomes.get_mut(rank) {
             Some(seen) if (seen.next_state == next_state) & (seen.reward == reward) & (seen.times < u32::MAX) => {
                 seen.times += 1;
@@ -57,9 +61,32 @@ impl Tally {
         self.outcomes.last().is_some_and(|seen| seen.next_state == NOWHERE)
     }
 
+    /// The position of the first outcome whose next state is at least `next_state`.
+    #[inline]
+    fn first_position(&self, next_state: u32) -> usize {
+        let is_before = |seen: &Seen| seen.next_state < next_state;
+        let mut window = 0..self.outcomes.len();
+        if let [lowest, .., highest] = &self.outcomes[..]
+            && window.len() > 4 * NEARBY
+        {
+            // In a long list each probe misses the cache, so start where evenly spread states would have it.
+            let spread = u64::from(highest.next_state - lowest.next_state) + 1;
+            let guess =
+                (u64::from(next_state.saturating_sub(lowest.next_state)) * window.len() as u64 / spread) as usize;
+            let from = guess.clamp(NEARBY, window.end - NEARBY - 1) - NEARBY;
+            let to = from + 2 * NEARBY;
+            window = match (is_before(&self.outcomes[from]), is_before(&self.outcomes[to])) {
+                (false, _) => 0..from,
+                (true, false) => from..to,
+                (true, true) => to..window.end,
+            };
+        }
+        window.start + self.outcomes[window].partition_point(is_before)
+    }
+
     #[inline(never)]
     fn search_and_add(&mut self, next_state: u32, reward: f64) {
-        let first = self.outcomes.partition_point(|seen| seen.next_state < next_state);
+        let first = self.first_position(next_state);
         let mut end = first;
         for seen in self.outcomes[first..].iter_mut().take_while(|seen| seen.next_state == next_state) {
             if (self.is_averaged || seen.reward == reward) && seen.times < u32::MAX {
@@ -110,6 +137,15 @@ mod tests {
         tally.add(7, 0.0, 0);
         assert_eq!(tally.outcomes.iter().map(|seen| seen.times).collect::<Vec<_>>(), [u32::MAX, 2]);
         assert_eq!(tally.frequencies().collect::<Vec<_>>(), [(7, 1.0)]);
+    }
+
+    #[test]
+    fn many_successors_stay_in_order_however_they_are_spread() {
+        for power in [1, 3] {
+            let tally = tally_of((0..600u32).map(|step| ((step * 37 % 200).pow(power), 0.0)));
+            let outcomes: Vec<_> = tally.outcomes.iter().map(|seen| (seen.next_state, seen.times)).collect();
+            assert_eq!(outcomes, (0..200u32).map(|state| (state.pow(power), 3)).collect::<Vec<_>>());
+        }
     }
 
     #[test]

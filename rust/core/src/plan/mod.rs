@@ -37,7 +37,7 @@ mod undiscounted;
 pub use evaluate::evaluate;
 pub(crate) use evaluate::respond;
 pub use objective::Objective;
-pub(crate) use repair::Plan;
+pub(crate) use repair::{Plan, Tolerance};
 pub(crate) use sweep::{Change, Differences, Extrapolation, differences_between};
 
 use crate::error::require;

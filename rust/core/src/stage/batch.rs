@@ -25,6 +25,8 @@ pub(crate) struct Answer {
     payoffs: Vec<f64>,
     pub(super) strategies: BySide<Vec<f64>>,
     pub(super) incumbents: Incumbents,
+    /// A gap this small needs no retry either.
+    pub(super) sufficient_gap: f64,
 }
 
 impl Answer {
@@ -33,7 +35,7 @@ impl Answer {
         let mut strategies = BySide::from_fn(|side| vec![0.0; game.actions(side)]);
         pure.write_to(&mut strategies.as_mut_slices());
         let incumbents = Incumbents::new(pure.bounds, relative_payoff_error);
-        Answer { payoffs: game.payoffs.to_vec(), strategies, incumbents }
+        Answer { payoffs: game.payoffs.to_vec(), strategies, incumbents, sufficient_gap: 0.0 }
     }
 
     pub fn game(&self) -> Matrix<'_> {
@@ -65,10 +67,14 @@ impl Answer {
         }
     }
 
+    fn is_settled(&self) -> bool {
+        self.incumbents.are_within(TARGET_GAP) || self.incumbents.gap() <= self.sufficient_gap
+    }
+
     /// While the gap is too wide, solves the game alone and from both sides: without dominated actions, and then
     /// with far payoffs clipped.
     fn retry(&mut self, context: &mut Context, shortcuts: &mut Shortcuts) -> Result<()> {
-        if self.incumbents.are_within(TARGET_GAP) {
+        if self.is_settled() {
             return Ok(());
         }
         let mut formulation = Formulation::undominated(self.game());
@@ -79,7 +85,7 @@ impl Answer {
             for side in Side::BOTH {
                 formulation.primal_side = side;
                 solve_in_one_lp(std::slice::from_mut(self), std::slice::from_ref(&formulation), context, shortcuts)?;
-                if self.incumbents.are_within(TARGET_GAP) {
+                if self.is_settled() {
                     return Ok(());
                 }
             }

@@ -11,7 +11,7 @@ use crate::game::{BySide, Side};
 const SMALL_GAME: usize = 6;
 
 /// The most exchanges that a search makes.
-const MAX_EXCHANGES: usize = 3;
+const MAX_EXCHANGES: usize = 6;
 
 /// Exchanges times the size of the support. Beyond this, trying the neighbours takes longer than an LP.
 const MAX_SEARCH_COST: usize = 20;

@@ -1,9 +1,10 @@
 //! The one stage solver: try the shortcuts, defer the games that they fail on, and solve those together by LP.
 
 use super::batch::{Answer, solve_by_lp};
-use super::matrix::Matrix;
+use super::incumbents::Incumbents;
+use super::matrix::{Interval, Matrix};
 use super::shortcuts::{Proven, Shortcuts};
-use crate::game::BySide;
+use crate::game::{BySide, Side};
 use crate::{Context, Result};
 
 /// The relative rounding error of payoffs that a backup has computed. No duality gap needs to be smaller.
@@ -18,6 +19,7 @@ const BACKUP_ERROR: f64 = 2.0 * f64::EPSILON;
 pub(crate) struct StageSolver {
     shortcuts: Shortcuts,
     deferred: Vec<Answer>,
+    former: BySide<Vec<f64>>,
 }
 
 impl StageSolver {
@@ -35,9 +37,43 @@ impl StageSolver {
         self.shortcuts.solve(game, BACKUP_ERROR, strategies, guess, preference)
     }
 
+    /// As [`Self::try_shortcuts`], but where those fail it settles for a duality gap of at most `gap`, from the best
+    /// strategies that they found or from the former ones.
+    #[inline]
+    pub fn try_within(
+        &mut self,
+        gap: f64,
+        game: Matrix,
+        strategies: &mut BySide<&mut [f64]>,
+        guess: Option<BySide<&[f64]>>,
+        preference: impl Fn(usize) -> u64,
+    ) -> Option<Interval> {
+        for side in Side::BOTH {
+            strategies[side][..].clone_into(&mut self.former[side]);
+        }
+        if let Some(proven) = self.try_shortcuts(game, strategies, guess, preference) {
+            return Some(proven.bounds);
+        }
+        let mut incumbents = Incumbents::new(self.shortcuts.best_pure_strategies(game).bounds, BACKUP_ERROR);
+        for side in Side::BOTH {
+            let actions: Vec<_> = (0..game.actions(side)).collect();
+            for candidate in [&mut strategies[side].to_vec(), &mut self.former[side]] {
+                incumbents.consider(game, side, &actions, candidate, strategies[side]);
+            }
+        }
+        (incumbents.gap() <= gap).then(|| incumbents.bounds())
+    }
+
     /// Keeps a copy of `game` for [`Self::solve_deferred`].
     pub fn defer(&mut self, game: Matrix) {
-        self.deferred.push(Answer::new(game, self.shortcuts.best_pure_strategies(game), BACKUP_ERROR));
+        self.defer_within(0.0, game);
+    }
+
+    /// The same, for a game that needs no retry once its duality gap is at most `gap`.
+    pub fn defer_within(&mut self, gap: f64, game: Matrix) {
+        let mut answer = Answer::new(game, self.shortcuts.best_pure_strategies(game), BACKUP_ERROR);
+        answer.sufficient_gap = gap;
+        self.deferred.push(answer);
     }
 
     /// Solves the games that `solvers` have deferred, and returns the answers in that order.

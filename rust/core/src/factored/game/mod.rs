@@ -9,7 +9,7 @@ use super::Factors;
 use super::model::SparseRows;
 use super::plan::{self, Expectation};
 use crate::error::require;
-use crate::game::{BySide, Choices, Outcome, Policy, SUM_SLACK, Side, cumulative_sums, draw_index};
+use crate::game::{BySide, Choices, Cumulative, Outcome, Policy, SUM_SLACK, Side, cumulate, draw_index};
 use crate::plan::Objective;
 use crate::random::Generator;
 use crate::{Context, Environment, Result};
@@ -26,7 +26,7 @@ pub struct FactoredGame {
     terms: Vec<Vec<f64>>,
     start_states: Vec<u32>,
     start_probabilities: Vec<f64>,
-    start_cumulative: Vec<f64>,
+    start_cumulative: Vec<Cumulative>,
     /// The numbers up to the larger count of actions.
     action_numbers: Vec<u32>,
     reward_range: (f64, f64),
@@ -75,7 +75,7 @@ impl FactoredGame {
             factors,
             terms,
             start_states,
-            start_cumulative: cumulative_sums(weights.iter().map(|weight| weight / total)).collect(),
+            start_cumulative: cumulate(weights.iter().map(|weight| weight / total)),
             start_probabilities: weights.iter().map(|weight| weight / total).collect(),
             reward_range,
             expectation: OnceLock::new(),

@@ -1,137 +1,180 @@
-//! R-MAX: when an entry becomes known, and when the options that were left out grow.
+//! R-MAX: when an entry becomes known, and when the model is rebuilt.
+//!
+//! Between two **reviews** the model's entries only lose value, so the plan can be repaired. Whatever makes values
+//! rise waits for a review, which sets the options that were left out and rebuilds the model from all samples.
 
-mod schedule;
-mod tolerance;
+mod bonus;
+mod budget;
+mod options;
+mod saving;
+pub(crate) mod schedule;
+mod settings;
+mod time_limit;
 
 use serde::{Deserialize, Serialize};
 
-pub use schedule::RMaxOptions;
-use schedule::{Settings, next_review};
-use tolerance::Tolerance;
+use bonus::{Bonus, is_renewal};
+use budget::Budget;
+pub use options::RMaxOptions;
+pub(crate) use saving::SavedRMax;
+use settings::{Knowing, Settings};
+use time_limit::Patience;
 
-use super::explorer::{Explorer, KnownEntries};
+use super::explorer::Explorer;
 use super::learner::{Circumstances, InForce, Learner, Turn};
 use super::rewards::RewardBounds;
-use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
 use crate::game::{Policy, Strategy};
-use crate::model::{Counts, OptimisticModel, Recorded, Sample, empirical, first_row};
-use crate::plan::Objective;
-use crate::{Context, Result};
+use crate::model::{Counts, OptimisticModel, Recorded, Sample, Tally, empirical, first_row};
+use crate::plan::{Objective, Tolerance};
+use crate::{Context, Result, Work};
 
 #[derive(Clone, Debug)]
 pub(crate) struct RMax {
     options: RMaxOptions,
     circumstances: Circumstances,
     rewards: RewardBounds,
+    knowing: Knowing,
     /// If false, known entries pay nothing, and values are probabilities of reaching the unknown.
     counts_rewards: bool,
     settings: Settings,
     objective: Objective,
-    next_review: u64,
-    tolerance: Tolerance,
+    progress: Progress,
     pub(super) explorer: Explorer,
-    /// The first step at which something is due.
-    alarm: u64,
     /// Counts the changes to the model.
     pub(super) changes: u64,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct SavedRMax {
-    pub r_max: f64,
-    pub horizon: Option<u64>,
-    pub known_after: u64,
-    pub next_review: u64,
-    pub known: KnownEntries,
+/// How far the run has got since the last review. It is saved with the plan; without it, a review is due.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Progress {
+    next_review: u64,
+    /// Whether the review came after a reward other than 0, which gives the model its scale.
+    has_scale: bool,
+    /// About the highest mean reward other than 0 of a known entry. A penalty does not blur a tolerance based on it.
+    best_reward: Option<f64>,
+    bonus: Bonus,
+    patience: Patience,
+    budget: Budget,
+    /// A turn whose strategy is ready although the plan is stale.
+    ready_for: Option<Turn>,
 }
 
 impl RMax {
+    /// R-MAX in a model where known entries pay nothing.
     pub(super) fn for_escape(options: &RMaxOptions, circumstances: Circumstances, counts: &Counts) -> Result<Self> {
         let rewards = RMaxOptions { r_max: None, ..*options }.reward_bounds()?;
-        Ok(RMax { counts_rewards: false, rewards, ..RMax::new(options, circumstances, counts)? })
+        let knowing = options.known_after.map_or(Knowing::AtGrowingThreshold, |_| Knowing::AtThreshold);
+        Ok(RMax { counts_rewards: false, knowing, rewards, ..RMax::new(options, circumstances, counts)? })
     }
 
-    /// Forgets all known entries.
-    fn start_over(&mut self, counts: &Counts, settings: Settings) -> Result<()> {
-        let objective = self.options.objective(settings)?;
-        let v_max = self.options.v_max.unwrap_or(f64::INFINITY);
-        self.explorer = Explorer::new(counts, self.circumstances, objective, settings.r_max, v_max)?;
-        (self.settings, self.objective) = (settings, objective);
-        self.apply_tolerance();
-        Ok(())
+    #[inline]
+    fn is_estimated_at(&self, visits: u64) -> bool {
+        if self.knowing == Knowing::ByDegree { is_renewal(visits) } else { visits == self.settings.known_after }
     }
 
+    /// Returns whether the T-step clock must start over.
     #[inline(never)]
     fn update(&mut self, counts: &mut Counts, slot: usize, recorded: Recorded) -> Result<bool> {
-        let (options, settings, steps) = (self.options, self.settings, counts.steps);
-        let is_outgrown = options.r_max.is_none() && counts.highest_reward > settings.r_max;
-        if steps >= self.next_review || is_outgrown {
-            self.next_review = next_review(&options, steps);
-            let grown = settings.grown(&options, counts, self.circumstances.has_adversary);
-            // A threshold that starts at 1 would otherwise leave the model resting on single samples for long.
-            if grown != settings || options.known_after.is_none() {
-                return self.rebuild(counts, grown).map(|()| true);
+        let is_outgrown = self.options.r_max.is_none() && counts.highest_reward > self.settings.r_max;
+        let is_first_reward = !self.progress.has_scale && counts.has_reward();
+        let is_due = counts.steps >= self.progress.next_review;
+        if is_due {
+            self.progress.next_review = schedule::next_review(counts.steps);
+        }
+        if is_due || is_outgrown || is_first_reward {
+            self.progress.has_scale = counts.has_reward();
+            if !self.options.are_complete() || self.progress.patience.has_lowered_g0() {
+                return self.review(counts).map(|()| true);
             }
         }
-        let is_known_now = recorded.visits == settings.known_after;
-        if is_known_now {
-            self.learn(counts, slot, recorded.entry)?;
-            self.note_change(steps);
-        } else if steps >= self.tolerance.due {
-            let value = self.explorer.plan.value(slot, self.objective.horizon().unwrap_or(1));
-            let expected = value / self.objective.effective_horizon();
-            let promise = (expected - counts.tallies[recorded.entry].mean_reward) / self.scale();
-            self.tolerance.tighten(steps, self.explorer.model.known.len(), promise);
+        if self.is_estimated_at(recorded.visits) {
+            self.changes += u64::from(self.estimate(counts, slot, recorded.entry)?);
         }
-        self.apply_tolerance();
-        Ok(is_known_now)
+        Ok(recorded.visits == self.settings.known_after)
     }
 
-    fn learn(&mut self, counts: &mut Counts, slot: usize, entry: usize) -> Result<()> {
+    /// Puts all samples of `entry` in the model, and returns whether that took them.
+    fn estimate(&mut self, counts: &mut Counts, slot: usize, entry: usize) -> Result<bool> {
+        if !self.counts_rewards {
+            return self.explorer.learn(counts, slot, entry, 0.0);
+        }
+        let Tally { mean_reward, visits, .. } = counts.tallies[entry];
+        self.note_reward(mean_reward);
         // A reward may pass `r_max` by the rounding of an `f32`.
-        let mean = counts.tallies[entry].mean_reward.min(self.settings.r_max);
-        let reward = if self.counts_rewards { mean } else { 0.0 };
-        self.tolerance.note_reward(reward);
+        let mean = mean_reward.min(self.settings.r_max);
+        let reward = (mean + self.progress.bonus.of(slot, visits)).min(self.settings.g0_reward);
         self.explorer.learn(counts, slot, entry, reward)
     }
 
-    /// Raised settings make values rise, which a repair cannot follow. The new model uses all samples.
-    fn rebuild(&mut self, counts: &mut Counts, settings: Settings) -> Result<()> {
-        self.tolerance = Tolerance::new();
+    fn review(&mut self, counts: &mut Counts) -> Result<()> {
+        let mut settings = Settings::new(&self.options, self.knowing, self.circumstances, counts)?;
+        settings.known_after = settings.known_after.max(self.settings.known_after);
+        if self.knowing == Knowing::ByDegree {
+            let values = self.explorer.plan.values(self.objective.horizon().unwrap_or(1));
+            self.progress.bonus = Bonus::new(counts, settings.r_max, values);
+        }
+        self.progress.best_reward = None;
+        self.progress.budget = Budget::default();
         self.start_over(counts, settings)?;
         for slot in 0..counts.states.slots() {
             for entry in counts.states.shape(slot).entries() {
                 if counts.tallies[entry].visits >= settings.known_after {
-                    self.learn(counts, slot, entry)?;
+                    self.estimate(counts, slot, entry)?;
                 }
             }
         }
-        self.note_change(counts.steps);
+        Ok(())
+    }
+
+    /// Makes every entry unknown. The new plan will start from the values of the old.
+    fn start_over(&mut self, counts: &Counts, settings: Settings) -> Result<()> {
+        let objective = settings.objective(&self.options)?;
+        let mut explorer =
+            Explorer::new(counts, self.circumstances, objective, settings.g0_reward, self.options.v_max)?;
+        if objective.horizon().is_none() {
+            let mut guess = self.explorer.plan.values(1).to_vec();
+            if !counts.tallies.iter().any(Tally::has_ended) {
+                // Where play goes on, all values grow alike with the effective horizon.
+                let growth = objective.effective_horizon() / self.objective.effective_horizon() - 1.0;
+                let shift = growth * guess.iter().map(|value| value / guess.len() as f64).sum::<f64>();
+                guess.iter_mut().for_each(|value| *value += shift);
+            }
+            explorer.plan.start_from(guess);
+        }
+        self.explorer = explorer;
+        self.settings = settings;
+        self.objective = objective;
+        self.changes += 1;
+        let mean_reward = if self.counts_rewards { counts.mean_over_steps(|tally| tally.mean_reward) } else { 0.0 };
+        self.progress.patience.renew(mean_reward.min(0.0));
+        self.progress.ready_for = None;
         self.apply_tolerance();
         Ok(())
     }
 
-    fn note_change(&mut self, steps: u64) {
-        self.changes += 1;
-        if self.options.tolerance.is_none() {
-            self.tolerance.loosen(steps, self.explorer.model.known.len());
+    fn note_reward(&mut self, mean: f64) {
+        if mean != 0.0 && self.progress.best_reward.is_none_or(|best| mean > best) {
+            // A lower tolerance costs a backup of every state, so a penalty is halved: it then seldom has a successor.
+            self.progress.best_reward = Some(if mean < 0.0 { mean / 2.0 } else { mean });
+            self.apply_tolerance();
         }
     }
 
-    fn scale(&self) -> f64 {
-        self.tolerance.scale(self.options.r_max, self.settings.r_max)
-    }
-
     fn apply_tolerance(&mut self) {
-        self.explorer.plan.set_tolerance(self.tolerance.value(self.options.tolerance, self.scale()));
-        self.alarm = self.next_review.min(self.tolerance.due);
+        let scale = self.progress.best_reward.unwrap_or(self.settings.r_max).abs();
+        self.explorer.plan.set_tolerance(Tolerance::new(self.options.tolerance, scale));
     }
 
-    /// Plans anew for the same known entries.
-    fn replant(&mut self, known: &KnownEntries, counts: &Counts, settings: Settings) -> Result<()> {
-        self.start_over(counts, settings)?;
-        self.explorer.restore(known, counts, settings.known_after, -self.rewards.largest())
+    fn plan_within_budget(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()> {
+        let mut work = Work::default();
+        let may_repair = self.progress.budget.allows_repair(counts);
+        context.charging(&mut work, |context| match may_repair {
+            true => self.explorer.repair(context),
+            false => self.explorer.back_up_here(turn, context),
+        })?;
+        self.progress.budget.spend(work, counts, self.objective.horizon().unwrap_or(1));
+        self.progress.ready_for = Some(turn);
+        Ok(())
     }
 }
 
@@ -140,20 +183,19 @@ impl Learner for RMax {
     type Saved = SavedRMax;
 
     fn new(options: &RMaxOptions, circumstances: Circumstances, counts: &Counts) -> Result<Self> {
-        let (rewards, settings) = (options.reward_bounds()?, Settings::first(options));
-        let objective = options.objective(settings)?;
-        let v_max = options.v_max.unwrap_or(f64::INFINITY);
+        let knowing = options.known_after.map_or(Knowing::ByDegree, |_| Knowing::AtThreshold);
+        let settings = Settings::new(options, knowing, circumstances, counts)?;
+        let objective = settings.objective(options)?;
         let mut rmax = RMax {
             options: *options,
             circumstances,
-            rewards,
+            rewards: options.reward_bounds()?,
+            knowing,
             counts_rewards: true,
             settings,
             objective,
-            next_review: next_review(options, 0),
-            tolerance: Tolerance::new(),
-            explorer: Explorer::new(counts, circumstances, objective, settings.r_max, v_max)?,
-            alarm: 0,
+            progress: Progress::default(),
+            explorer: Explorer::new(counts, circumstances, objective, settings.g0_reward, options.v_max)?,
             changes: 0,
         };
         rmax.apply_tolerance();
@@ -175,10 +217,11 @@ impl Learner for RMax {
 
     fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) -> Result<()> {
         self.changes += 1;
+        self.progress.ready_for = None;
         if self.explorer.narrow(counts, slot, kept)? {
             return Ok(());
         }
-        self.replant(&self.explorer.known_entries(), counts, self.settings)
+        self.start_over_with(&self.explorer.known_entries(), counts, self.settings)
     }
 
     fn first_strategy(&self, state: u32, rows: usize) -> Strategy<'static> {
@@ -187,11 +230,12 @@ impl Learner for RMax {
 
     #[inline(always)]
     fn needs_planning(&self, turn: Turn) -> bool {
-        self.explorer.needs_repair(turn.slot)
+        self.explorer.needs_repair(turn.slot) && self.progress.ready_for != Some(turn)
     }
 
-    fn plan(&mut self, _: &Counts, _: Turn, context: &mut Context) -> Result<()> {
-        self.explorer.repair(context)
+    fn plan(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()> {
+        let has_budget = self.knowing == Knowing::ByDegree && self.options.tolerance.is_none();
+        if has_budget { self.plan_within_budget(counts, turn, context) } else { self.explorer.repair(context) }
     }
 
     #[inline(always)]
@@ -202,11 +246,23 @@ impl Learner for RMax {
     #[inline(always)]
     fn observe(&mut self, counts: &mut Counts, sample: Sample, _: &mut Context) -> Result<bool> {
         let recorded = counts.record(sample);
-        let is_known_now = recorded.visits == self.settings.known_after;
-        if is_known_now | recorded.is_extreme | (counts.steps >= self.alarm) {
+        self.progress.ready_for = None;
+        if recorded.visits <= self.settings.known_after {
+            self.progress.patience.last_discovery = counts.steps;
+        }
+        if self.is_estimated_at(recorded.visits) | recorded.is_extreme | (counts.steps >= self.progress.next_review) {
             return self.update(counts, sample.slot, recorded);
         }
         Ok(false)
+    }
+
+    fn cut(&mut self, counts: &Counts, steps: u64) -> Result<()> {
+        if !self.progress.patience.cut(counts.steps.saturating_sub(steps)) {
+            return Ok(());
+        }
+        self.changes += 1;
+        self.progress.ready_for = None;
+        self.explorer.lower_g0(self.progress.patience.g0_reward(self.settings.g0_reward))
     }
 
     fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
@@ -218,41 +274,27 @@ impl Learner for RMax {
     }
 
     fn in_force(&self) -> InForce {
-        let Settings { r_max, horizon, known_after } = self.settings;
-        InForce { r_max: Some(r_max), horizon, known_after }
+        let Settings { r_max, discount, known_after, .. } = self.settings;
+        InForce { r_max: Some(r_max), horizon: self.options.horizon, discount, known_after }
     }
 
     fn version(&self, _: &Counts) -> u64 {
-        self.changes.wrapping_add(self.tolerance.due << 32)
+        self.changes
     }
 
     fn save(&self, _: &Counts) -> SavedRMax {
-        let Settings { r_max, horizon, known_after } = self.settings;
-        SavedRMax { r_max, horizon, known_after, next_review: self.next_review, known: self.explorer.known_entries() }
+        SavedRMax { settings: Some(self.settings), known: self.explorer.known_entries() }
     }
 
     fn restore(&mut self, saved: &SavedRMax, counts: &mut Counts) -> Result<()> {
-        let settings = Settings { r_max: saved.r_max, horizon: saved.horizon, known_after: saved.known_after };
-        let is_set = settings.known_after > 0 && settings.r_max.abs() <= 64.0 * self.rewards.largest();
-        let is_timed = settings.horizon.is_some() == self.settings.horizon.is_some();
-        ensure(is_set && is_timed && self.options.allow(settings), "settings")?;
-        self.next_review = saved.next_review;
-        self.replant(&saved.known, counts, settings)?;
-        saved.known.rewards.iter().for_each(|&reward| self.tolerance.note_reward(reward));
-        self.note_change(counts.steps);
-        self.apply_tolerance();
-        Ok(())
+        self.restore_model(saved, counts)
     }
 
     fn save_plan(&self) -> Result<Vec<u8>> {
-        to_bare_bytes(&(self.tolerance, self.explorer.plan.save()?))
+        self.progress_to_bytes()
     }
 
     fn restore_plan(&mut self, bytes: &[u8]) -> Result<()> {
-        let plan;
-        (self.tolerance, plan) = from_bare_bytes(bytes)?;
-        ensure(self.tolerance.is_sound(), "plan")?;
-        self.apply_tolerance();
-        self.explorer.plan.restore(&self.explorer.model.table, plan)
+        self.restore_progress(bytes)
     }
 }

@@ -1,134 +1,67 @@
-//! R-MAX's options, and how those that are left out grow. `docs/algorithm.md` gives the reasons.
+//! What a review makes of the options that were left out. `docs/algorithm.md` gives the reasons.
 
-use serde::{Deserialize, Serialize};
-
-use crate::Result;
-use crate::error::require;
-use crate::learn::rewards::RewardBounds;
-use crate::limits;
 use crate::model::{Counts, Tally};
-use crate::plan::Objective;
 
-/// A horizon that grows stops here, and sooner if horizon x states would pass [`GROWN_STATE_STEPS`].
-const GROWN_HORIZON: u64 = 1 << 16;
-const GROWN_STATE_STEPS: u64 = 1 << 23;
+/// A discount that rises, `1 - 1 / H`, has an effective horizon `H` between these.
+const SHORTEST_VIEW: f64 = 64.0;
+pub(super) const LONGEST_VIEW: f64 = 65_536.0;
 
-/// A horizon that grows starts here, unless the game is a repeated one: then one step is all that matters.
-const FIRST_HORIZON: u64 = 8;
+/// How many typical rewards an unknown one may be better than those seen.
+const HOPE: f64 = 30.0;
 
-/// The discount that goes with a horizon that grows. It only breaks ties, in favour of the sooner reward: otherwise an
-/// agent that can end an episode at any time within the horizon would take ever longer to.
-const IMPATIENCE: f64 = 1.0 - 1e-12;
-
-/// A threshold that grows asks for at most one step in this many, or in one round trip to the farthest state.
+/// E3's threshold, when it grows, asks for at most one step in this many, or in one round trip to the farthest state.
 const STEPS_PER_REQUIRED_VISIT: f64 = 25.0;
 
-/// The options of R-MAX. Whichever of `r_max`, `known_after` and (without a discount) `horizon` is `None`
-/// grows as the run goes on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct RMaxOptions {
-    /// The highest reward. A higher one is refused.
-    pub r_max: Option<f64>,
-    /// The lowest reward. A lower one is refused.
-    pub r_min: Option<f64>,
-    /// The steps that a plan looks ahead.
-    pub horizon: Option<u64>,
-    /// What a reward is worth for each step that it is later.
-    pub discount: Option<f64>,
-    /// The visits that make an entry known.
-    pub known_after: Option<u64>,
-    /// A cap on every entry's value in the plan.
-    pub v_max: Option<f64>,
-    /// The reward per step that planning may give up. By default it is small, and 0 once the model stands still.
-    pub tolerance: Option<f64>,
+/// The step of the review after one at `steps`. Spacing them geometrically keeps rebuilding cheap.
+pub(crate) fn next_review(steps: u64) -> u64 {
+    steps.saturating_add(1 + steps / 2)
 }
 
-impl RMaxOptions {
-    fn grows_horizon(&self) -> bool {
-        self.horizon.is_none() && self.discount.is_none()
-    }
-
-    /// What is planned for under `settings`.
-    pub(super) fn objective(&self, settings: Settings) -> Result<Objective> {
-        Objective::new(settings.horizon, if self.grows_horizon() { Some(IMPATIENCE) } else { self.discount })
-    }
-
-    fn longest_horizon(&self) -> Option<u64> {
-        if self.grows_horizon() { Some(GROWN_HORIZON) } else { self.horizon }
-    }
-
-    /// Whether `settings` keeps all that was given.
-    pub(super) fn allow(&self, settings: Settings) -> bool {
-        self.r_max.is_none_or(|r_max| r_max == settings.r_max)
-            && self.known_after.is_none_or(|visits| visits == settings.known_after)
-            && (settings.horizon == self.horizon
-                || (self.grows_horizon() && settings.horizon <= self.longest_horizon()))
-    }
-
-    /// Checks the options, and returns the range of the rewards that they allow.
-    pub(super) fn reward_bounds(&self) -> Result<RewardBounds> {
-        let limit = Objective::new(self.longest_horizon(), self.discount)?.reward_limit();
-        let bounds = RewardBounds::given(self.r_min, self.r_max, limit)?;
-        require!(self.known_after != Some(0), "known_after must be at least 1");
-        require!(self.v_max.is_none_or(|cap| cap.abs() <= limits::VALUE), "v_max must be a finite number");
-        require!(self.tolerance.is_none_or(|tolerance| tolerance >= 0.0), "tolerance must be at least 0");
-        Ok(bounds)
-    }
+/// The discount to plan with when neither one nor a horizon was given.
+pub(crate) fn rising_discount(counts: &Counts, has_adversary: bool) -> f64 {
+    let steps = counts.steps as f64;
+    let view = if has_adversary {
+        // An adversary can make each visit of an unknown entry cost a whole view.
+        2.0 * counts.steps_per_entry().sqrt()
+    } else if counts.tallies.iter().any(Tally::has_ended) {
+        // A bonus is earned at every step, so a long view rewards never ending.
+        steps.sqrt() / 4.0
+    } else {
+        4.0 * steps.sqrt()
+    };
+    // Nothing beyond a time limit is ever earned. The depth keeps a log of short scraps from passing for one.
+    let limit = counts.time_limit().map_or(f64::INFINITY, |limit| limit.max(counts.depth()).max(2) as f64);
+    1.0 - 1.0 / view.clamp(SHORTEST_VIEW, LONGEST_VIEW).min(limit)
 }
 
-/// The options in force now.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Settings {
-    /// What an unknown entry pays, if it is above 0.
-    pub r_max: f64,
-    /// The steps that a plan looks ahead; `None` with a discount alone.
-    pub horizon: Option<u64>,
-    /// The visits that make an entry known.
-    pub known_after: u64,
+/// The size of an ordinary reward: what a step has gained on average, plus the mean cost in the cheapest state
+/// that has any.
+///
+/// Larger costs are left out. They grow as the agent strays, and a hope that grew with them would lead it further.
+pub(super) fn typical_reward(counts: &Counts) -> f64 {
+    let mean_cost = |tallies: &[Tally]| {
+        tallies.iter().map(|tally| (-tally.mean_reward).max(0.0) / tallies.len() as f64).sum::<f64>()
+    };
+    let costs = counts.states.opened_slots().map(|slot| mean_cost(counts.of(slot))).filter(|&cost| cost > 0.0);
+    counts.mean_over_steps(|tally| tally.mean_reward.max(0.0)) + costs.reduce(f64::min).unwrap_or(0.0)
 }
 
-impl Settings {
-    pub(super) fn first(options: &RMaxOptions) -> Self {
-        Settings {
-            r_max: options.r_max.unwrap_or(1.0),
-            horizon: if options.grows_horizon() { Some(FIRST_HORIZON) } else { options.horizon },
-            known_after: options.known_after.unwrap_or(1),
-        }
-    }
-
-    /// What the settings have grown to after `counts`.
-    pub(super) fn grown(self, options: &RMaxOptions, counts: &Counts, has_adversary: bool) -> Self {
-        let steps_per_entry = counts.steps as f64 / counts.tried.max(1) as f64;
-        // An adversary can stretch each visit of an unknown entry to horizon x r_max steps, so against one the
-        // threshold times the horizon must grow more slowly than the steps do.
-        let root = steps_per_entry.sqrt();
-        let level = (3.0 * if has_adversary { root.sqrt() } else { root }).ceil();
-        // Early samples are one long walk, which says nothing of the shortest ways.
-        let needs_depth = options.grows_horizon() || options.known_after.is_none();
-        let round_trip =
-            if needs_depth && steps_per_entry >= STEPS_PER_REQUIRED_VISIT { 2 * counts.depth() } else { 0 };
-        let threshold = level.min(steps_per_entry / STEPS_PER_REQUIRED_VISIT.max(round_trip as f64)) as u64;
-        let longest = (GROWN_STATE_STEPS / counts.states.slots() as u64).clamp(1, GROWN_HORIZON);
-        let is_repeated = counts.states.slots() == 2 && !counts.tallies.iter().any(Tally::has_ended);
-        let lengthen = |steps: u64| match is_repeated {
-            true => 1,
-            false => steps.max(FIRST_HORIZON).max(level as u64).max(round_trip).min(longest),
-        };
-        let (lowest, highest) = (counts.lowest_reward, counts.highest_reward);
-        let largest = highest.max(-lowest);
-        // Until a reward other than 0 is seen, any positive guess gives the same plan.
-        let guess = if largest > 0.0 { (1.0 + level.log2()) * largest } else { 1.0 };
-        Settings {
-            r_max: options.r_max.unwrap_or(guess),
-            horizon: if options.grows_horizon() { self.horizon.map(lengthen) } else { options.horizon },
-            known_after: options.known_after.unwrap_or(self.known_after.max(threshold)),
-        }
-    }
+/// What an unknown entry is taken to pay when `r_max` was not given.
+pub(crate) fn guessed_r_max(counts: &Counts) -> f64 {
+    let guess = 2.0 * counts.highest_reward.max(0.0) + HOPE * typical_reward(counts);
+    // Until a reward other than 0 is seen, any positive guess gives the same plan.
+    if guess > 0.0 { guess } else { 1.0 }
 }
 
-/// The step at which the settings are next looked at. Spacing them geometrically keeps rebuilding cheap.
-pub(super) fn next_review(options: &RMaxOptions, steps: u64) -> u64 {
-    let grows = options.grows_horizon() || options.r_max.is_none() || options.known_after.is_none();
-    if grows { steps.saturating_add(1 + steps / 2) } else { u64::MAX }
+/// What G0 pays above `r_max` where entries are known by degree. A bonus also stands for better successors, so even
+/// the best reward needs room for one.
+pub(super) fn headroom(counts: &Counts) -> f64 {
+    (counts.highest_reward - counts.lowest_reward).clamp(0.0, HOPE * typical_reward(counts))
+}
+
+/// E3's threshold when none was given.
+pub(crate) fn growing_threshold(counts: &Counts) -> u64 {
+    let steps_per_entry = counts.steps_per_entry();
+    let round_trip = 2.0 * counts.depth() as f64;
+    (3.0 * steps_per_entry.sqrt()).ceil().min(steps_per_entry / round_trip.max(STEPS_PER_REQUIRED_VISIT)) as u64
 }

@@ -1,6 +1,10 @@
 //! What the repair loop asks of one layer of a plan.
 
-use crate::game::{Strategy, Table};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Criterion;
+use crate::game::{Entry, Strategy, Table};
 use crate::plan::backup::Backup;
 use crate::{Context, Result};
 
@@ -13,6 +17,7 @@ pub(super) struct Queued<'a, L> {
     /// The state's value until now.
     pub value: f64,
     pub backup: Backup<'a>,
+    pub criterion: Criterion,
     /// The layer for one step fewer.
     pub below: Option<&'a L>,
 }
@@ -28,13 +33,19 @@ pub(super) struct Decrease {
 /// Each state's strategy and residuals, for one number of steps left.
 pub(super) trait Layer: Clone + Default {
     /// What all layers of a plan share.
-    type Shared: Clone + Default + std::fmt::Debug;
+    type Shared: Clone + Default + std::fmt::Debug + Serialize + DeserializeOwned;
 
     /// Takes in a state that has just got its own entries in `model`.
     fn add_state(_shared: &mut Self::Shared, _model: &Table, _state: usize) {}
 
     /// Takes in an entry of a planned state that has just become known.
     fn add_entry(_shared: &mut Self::Shared, _model: &Table, _state: usize, _entry: usize) {}
+
+    /// Takes in a known entry of a planned state that has just replaced `former`.
+    fn replace_entry(shared: &mut Self::Shared, model: &Table, state: usize, entry: usize, former: Entry);
+
+    /// Takes over what was `saved` of `shared`, if that can be used with `model`.
+    fn restore(shared: &mut Self::Shared, saved: Self::Shared, model: &Table) -> Result<()>;
 
     /// Makes room for the states that have appeared.
     fn grow(&mut self, shared: &mut Self::Shared, model: &Table) -> Result<()>;
@@ -43,9 +54,6 @@ pub(super) trait Layer: Clone + Default {
 
     /// Queues `state` for a backup that does not rely on its stored residuals.
     fn enqueue(&mut self, shared: &Self::Shared, model: &Table, state: usize, queue: &mut Queue);
-
-    /// Queues every state that has a residual below `-tolerance`.
-    fn enqueue_beyond(&mut self, shared: &Self::Shared, model: &Table, tolerance: f64, queue: &mut Queue);
 
     /// Reads into the cache what backups of `states` will need.
     fn prefetch(&self, _shared: &Self::Shared, _states: &[u32]) {}
@@ -63,20 +71,14 @@ pub(super) trait Layer: Clone + Default {
         &mut self,
         shared: &mut Self::Shared,
         backup: Backup,
+        criterion: Criterion,
         states: &[u32],
         context: &mut Context,
     ) -> Result<Vec<f64>>;
 
     /// Takes a successor's `decrease` off the residuals of the strategies that lead to it, and queues the states
-    /// whose residual falls below `-tolerance`.
-    fn propagate(
-        &mut self,
-        shared: &Self::Shared,
-        model: &Table,
-        decrease: Decrease,
-        tolerance: f64,
-        queue: &mut Queue,
-    );
+    /// whose residual falls beyond their tolerance.
+    fn propagate(&mut self, shared: &Self::Shared, model: &Table, decrease: Decrease, queue: &mut Queue);
 
     /// Whether this layer, read from a checkpoint, can be used with `model`.
     fn is_sound(&self, shared: &Self::Shared, model: &Table) -> bool;

@@ -1,26 +1,30 @@
 //! A layer of a game's plan. Each state has a mixed strategy, and a residual for each column.
+//!
+//! What is stored is the **margin**: the residual plus the state's tolerance. A margin below 0 queues the state.
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::Criterion;
 use super::layer::{Decrease, Layer, Queue, Queued};
 use super::predecessors::{Predecessor, Predecessors, Source};
-use crate::game::{BySide, Strategy, Table};
+use crate::encoding::ensure;
+use crate::game::{BySide, Entry, Strategy, Table};
 use crate::limits::resize;
 use crate::plan::backup::Backup;
 use crate::stage::{Matrix, StageSolver, larger, smaller};
 use crate::{Context, Result};
 
-/// A queued state's residuals are set to this. No decrease brings them below the tolerance, so the hot loop needs no
+/// A queued state's margins are set to this. No decrease brings them below 0, so the hot loop needs no
 /// check to keep from queuing it twice.
-const QUEUED_RESIDUAL: f64 = f64::MAX;
+const QUEUED_MARGIN: f64 = f64::MAX;
 
-/// The residuals of other states are clipped to this, to tell them apart.
-const MAX_RESIDUAL: f64 = QUEUED_RESIDUAL / 4.0;
+/// The margins of other states are clipped to this, to tell them apart.
+const MAX_MARGIN: f64 = QUEUED_MARGIN / 4.0;
 
-fn is_queued(residual: f64) -> bool {
-    residual >= QUEUED_RESIDUAL / 2.0
+fn is_queued(margin: f64) -> bool {
+    margin >= QUEUED_MARGIN / 2.0
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -28,26 +32,36 @@ pub(super) struct MixedLayer {
     /// A probability for each row, and for each column. The adversary's serve only as the next backup's first guess.
     strategies: BySide<Vec<f64>>,
     /// By column.
-    residuals: Vec<f64>,
+    margins: Vec<f64>,
 }
 
 /// Numbers the rows and the columns of all planned states, alike in every layer, and solves their stage games.
 ///
-/// It follows from the model, so it is never saved.
-#[derive(Clone, Debug, Default)]
+/// Only the predecessors are saved, for their order: the rest follows from the model.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct StageGames {
     /// By state: its first row and its first column.
+    #[serde(skip)]
     offsets: Vec<BySide<u32>>,
+    #[serde(skip)]
     total_rows: usize,
     /// By column: its state.
+    #[serde(skip)]
     state_of_col: Vec<u32>,
     /// All known entries.
     predecessors: Predecessors,
+    #[serde(skip)]
     payoffs: Vec<f64>,
+    #[serde(skip)]
     solver: StageSolver,
 }
 
 impl StageGames {
+    fn source(&self, model: &Table, state: usize, entry: usize) -> Source {
+        let (first, (row, col)) = (self.offsets[state], model.shapes[state].locate(entry));
+        Source { row: first.agent + row as u32, residual: first.adversary + col as u32 }
+    }
+
     /// The numbers of the rows and the columns of `state`.
     #[inline]
     fn spans(&self, model: &Table, state: usize) -> BySide<Range<usize>> {
@@ -57,13 +71,45 @@ impl StageGames {
     }
 }
 
-/// Sets a state's residuals to what its optimal `strategy` earns in each column, less `value`.
-#[inline(always)]
-fn reset_residuals(residuals: &mut [f64], game: Matrix, strategy: &[f64], value: f64) {
-    for (col, residual) in residuals.iter_mut().enumerate() {
-        let terms = strategy.iter().enumerate().map(|(row, probability)| probability * (game.at(row, col) - value));
-        // What is below 0 now is rounding, which another backup would not remove.
-        *residual = smaller(larger(0.0, terms.sum()), MAX_RESIDUAL);
+/// A state's stage game, with strategies for it.
+#[derive(Clone, Copy)]
+struct Played<'a> {
+    state: usize,
+    game: Matrix<'a>,
+    strategies: BySide<&'a [f64]>,
+}
+
+impl Played<'_> {
+    /// Sets the state's margins, given an upper bound on its `value`. Returns whether the strategy is so close to that
+    /// as to leave most of the tolerance.
+    #[inline(always)]
+    fn reset_margins(self, margins: &mut [f64], value: f64, backup: Backup, criterion: Criterion) -> bool {
+        let Played { state, game, strategies } = self;
+        let entries = &backup.table.entries[backup.table.shapes[state].entries()];
+        let mut reward = 0.0;
+        margins.fill(0.0);
+        let rows = game.payoffs.chunks_exact(game.cols).zip(entries.chunks_exact(game.cols));
+        for ((payoffs, entries), &probability) in rows.zip(strategies.agent).filter(|(_, played)| **played > 0.0) {
+            for (((residual, payoff), entry), against) in
+                margins.iter_mut().zip(payoffs).zip(entries).zip(strategies.adversary)
+            {
+                *residual += probability * (payoff - value);
+                reward += probability * against * entry.reward;
+            }
+        }
+        let tolerance = criterion.tolerance.of_state(criterion.progress(state, value, reward, backup.values));
+        let is_close = margins.iter().all(|&residual| residual >= -tolerance / 4.0);
+        // Once the game is solved, what the strategy lacks is the duality gap, which another backup would not remove.
+        let margin = |residual| smaller(tolerance + larger(-tolerance / 4.0, residual), MAX_MARGIN);
+        margins.iter_mut().for_each(|residual| *residual = margin(*residual));
+        is_close
+    }
+
+    /// The most that a row earns against the adversary's strategy, which bounds the game's value.
+    #[inline(always)]
+    fn upper_bound(self) -> f64 {
+        let earned = |row: &[f64]| row.iter().zip(self.strategies.adversary).map(|(payoff, p)| payoff * p).sum();
+        self.game.payoffs.chunks_exact(self.game.cols).map(earned).fold(f64::NEG_INFINITY, larger)
     }
 }
 
@@ -80,17 +126,27 @@ impl Layer for MixedLayer {
     }
 
     fn add_entry(games: &mut StageGames, model: &Table, state: usize, entry: usize) {
-        let first = games.offsets[state];
-        let (row, col) = model.shapes[state].locate(entry);
-        let source = Source { row: first.agent + row as u32, residual: first.adversary + col as u32 };
-        games.predecessors.add(model, entry, source);
+        games.predecessors.add(model, entry, games.source(model, state, entry));
+    }
+
+    fn replace_entry(games: &mut StageGames, model: &Table, state: usize, entry: usize, former: Entry) {
+        games.predecessors.replace(model, entry, former, games.source(model, state, entry));
+    }
+
+    fn restore(games: &mut StageGames, saved: StageGames, model: &Table) -> Result<()> {
+        games.predecessors = saved.predecessors;
+        games.predecessors.grow(model);
+        let is_valid = |source: Source| {
+            (source.row as usize) < games.total_rows && (source.residual as usize) < games.state_of_col.len()
+        };
+        ensure(games.predecessors.is_sound(is_valid), "plan")
     }
 
     fn grow(&mut self, games: &mut StageGames, model: &Table) -> Result<()> {
         games.predecessors.grow(model);
         resize(&mut self.strategies.agent, games.total_rows, 0.0)?;
         resize(&mut self.strategies.adversary, games.state_of_col.len(), 0.0)?;
-        resize(&mut self.residuals, games.state_of_col.len(), 0.0)
+        resize(&mut self.margins, games.state_of_col.len(), 0.0)
     }
 
     #[inline]
@@ -101,17 +157,9 @@ impl Layer for MixedLayer {
     #[inline]
     fn enqueue(&mut self, games: &StageGames, model: &Table, state: usize, queue: &mut Queue) {
         let cols = games.spans(model, state).adversary;
-        if !is_queued(self.residuals[cols.start]) {
-            self.residuals[cols].fill(QUEUED_RESIDUAL);
+        if !is_queued(self.margins[cols.start]) {
+            self.margins[cols].fill(QUEUED_MARGIN);
             queue.push(state as u32);
-        }
-    }
-
-    fn enqueue_beyond(&mut self, games: &StageGames, model: &Table, tolerance: f64, queue: &mut Queue) {
-        for (col, &state) in games.state_of_col.iter().enumerate() {
-            if self.residuals[col] < -tolerance {
-                self.enqueue(games, model, state as usize, queue);
-            }
         }
     }
 
@@ -122,13 +170,23 @@ impl Layer for MixedLayer {
         queued: Queued<Self>,
         preference: impl Fn(usize) -> u64,
     ) -> Option<f64> {
-        let Queued { state, backup, below, .. } = queued;
+        let Queued { state, backup, criterion, below, .. } = queued;
         let spans = games.spans(backup.table, state);
         let game = backup.stage_game(backup.table.shapes[state], &mut games.payoffs);
-        let mut strategies = self.strategies.at_mut(&spans);
+        let margins = &mut self.margins[spans.adversary.clone()];
+        // Values often fall alike, and then the old strategies still do. A saddle point is found as quickly anew.
+        let former = Played { state, game, strategies: self.strategies.at(&spans) };
+        if former.strategies.agent.iter().any(|&probability| 0.0 < probability && probability < 1.0) {
+            let value = former.upper_bound();
+            if former.reset_margins(margins, value, backup, criterion) {
+                return Some(value);
+            }
+            margins.fill(QUEUED_MARGIN);
+        }
+        let gap = criterion.tolerance.stage_gap();
         let guess = below.map(|below| below.strategies.at(&spans));
-        let value = games.solver.try_shortcuts(game, &mut strategies, guess, preference)?.bounds.upper;
-        reset_residuals(&mut self.residuals[spans.adversary], game, strategies.agent, value);
+        let value = games.solver.try_within(gap, game, &mut self.strategies.at_mut(&spans), guess, preference)?.upper;
+        Played { state, game, strategies: self.strategies.at(&spans) }.reset_margins(margins, value, backup, criterion);
         Some(value)
     }
 
@@ -136,36 +194,38 @@ impl Layer for MixedLayer {
         &mut self,
         games: &mut StageGames,
         backup: Backup,
+        criterion: Criterion,
         states: &[u32],
         context: &mut Context,
     ) -> Result<Vec<f64>> {
         // The payoffs are computed anew: in a discounted plan they may have fallen since the shortcuts failed.
         for &state in states {
-            games.solver.defer(backup.stage_game(backup.table.shapes[state as usize], &mut games.payoffs));
+            let game = backup.stage_game(backup.table.shapes[state as usize], &mut games.payoffs);
+            games.solver.defer_within(criterion.tolerance.stage_gap(), game);
         }
         let answers = StageSolver::solve_deferred([&mut games.solver], context)?;
         let mut values = Vec::with_capacity(states.len());
         for (&state, answer) in states.iter().zip(&answers) {
             let spans = games.spans(backup.table, state as usize);
-            let mut strategies = self.strategies.at_mut(&spans);
-            let value = answer.write_to(&mut strategies).upper;
-            reset_residuals(&mut self.residuals[spans.adversary], answer.game(), strategies.agent, value);
+            let value = answer.write_to(&mut self.strategies.at_mut(&spans)).upper;
+            let played = Played { state: state as usize, game: answer.game(), strategies: self.strategies.at(&spans) };
+            played.reset_margins(&mut self.margins[spans.adversary], value, backup, criterion);
             values.push(value);
         }
         Ok(values)
     }
 
     #[inline(always)]
-    fn propagate(&mut self, games: &StageGames, model: &Table, decrease: Decrease, tolerance: f64, queue: &mut Queue) {
+    fn propagate(&mut self, games: &StageGames, model: &Table, decrease: Decrease, queue: &mut Queue) {
         let mut predecessors = games.predecessors.of(decrease.state).iter();
         // The inner loop runs until a state must be queued. With no call in it, its slices stay in registers.
         loop {
             let row_probabilities = &self.strategies.agent[..];
-            let residuals = &mut self.residuals[..];
+            let margins = &mut self.margins[..];
             let beyond_tolerance = predecessors.find(|Predecessor { source, probability }| {
-                let residual = &mut residuals[source.residual as usize];
-                *residual -= row_probabilities[source.row as usize] * probability * decrease.discounted;
-                *residual < -tolerance
+                let margin = &mut margins[source.residual as usize];
+                *margin -= row_probabilities[source.row as usize] * probability * decrease.discounted;
+                *margin < 0.0
             });
             let Some(Predecessor { source, .. }) = beyond_tolerance else { return };
             self.enqueue(games, model, games.state_of_col[source.residual as usize] as usize, queue);
@@ -175,8 +235,8 @@ impl Layer for MixedLayer {
     fn is_sound(&self, games: &StageGames, _: &Table) -> bool {
         let BySide { agent, adversary } = &self.strategies;
         agent.len() <= games.total_rows
-            && adversary.len().max(self.residuals.len()) <= games.state_of_col.len()
+            && adversary.len().max(self.margins.len()) <= games.state_of_col.len()
             && agent.iter().chain(adversary).all(|probability| (0.0..1.0 + 1e-9).contains(probability))
-            && self.residuals.iter().all(|residual| residual.is_finite())
+            && self.margins.iter().all(|margin| margin.is_finite())
     }
 }

@@ -1,7 +1,8 @@
 //! A plan that follows the optimistic model as entries become known, by repairing only what each change touches.
 //!
-//! It rests on one fact: **an entry of the model only ever loses value**, since an unknown one is worth the most that
-//! any can be. A learner that changes its model in another way must start a new [`Plan`].
+//! It rests on one fact: **an entry of the model only ever loses value**. An unknown one is worth the most that any
+//! can be, and a known one is replaced only by one that is worth no more at the stored values. A learner that changes
+//! its model in another way must start a new [`Plan`].
 //!
 //! State 0 of the model is G0, which pays the highest reward for ever. A state with a wholly unknown row has the
 //! same value, so it shares G0's entry. Once every row has a known entry, it gets its own entries and is *planned*.
@@ -21,23 +22,26 @@
 //!
 //! Up to rounding, in every layer:
 //!
-//! 1. **Values are upper bounds.** `V(s)` is at least the model's optimal value, and never rises.
+//! 1. **Values are upper bounds.** `V(s)` is at least the value of its stage game `Q(s, ., .)`, and so at least the
+//!    model's optimal value. It never rises.
 //! 2. **Every state is queued or nearly greedy.** Either it waits for a backup, or its stored residuals are at most the
 //!    true ones and at least `-tolerance`. A state waits if it is in a queue, or in the list of the model's changes.
+//!    Each state has a [`Tolerance`] of its own, which is set at its backup.
 //!
 //! # Why it holds after each operation
 //!
 //! - **A state appears.** It starts at G0's value, which no state's can exceed. When it becomes planned
 //!   ([`Plan::add_state`]), it waits.
-//! - **An entry becomes known** ([`Plan::add_entry`]). Optimal values can only fall, so 1 still holds. Only that
-//!   entry's `Q` has changed. If the strategy plays its row, the state is queued; if not, no residual has moved.
-//! - **A queued state is backed up.** Its stage game `Q(s, ., .)` is solved. By 1, that `Q` is at least the optimal
-//!   one, so the game's value is an upper bound too, and `V(s)` is lowered to it. The new strategy guarantees that
-//!   value, so the residuals start again from 0 or more.
+//! - **An entry becomes known, or is replaced** ([`Plan::add_entry`], [`Plan::lower_entry`]). Only that entry's `Q` has
+//!   changed, and it has not risen, so 1 still holds. If the strategy plays its row, the state is queued; if not, no
+//!   residual has moved.
+//! - **A state is backed up.** Its stage game is solved, and `V(s)` is lowered to a proven upper bound on that game's
+//!   value. That can only lower other stage games, so 1 holds everywhere. The new strategy guarantees that bound less
+//!   a duality gap, which counts against the tolerance. [`Plan::back_up_here`] does this out of turn.
 //! - **The decrease is propagated**, as part of that backup. If `V'(s)` fell by `d`, the `Q` of an entry that leads to
 //!   `s` with probability `p` fell by at most `discount * p * d`. That, times the probability of the entry's row, is
 //!   taken off its column's residual. A state with a residual below `-tolerance` is queued.
-//! - **The tolerance is lowered** ([`Plan::set_tolerance`]). The next repair queues every state that now breaks 2.
+//! - **The tolerance is lowered** ([`Plan::set_tolerance`]). The next repair queues every state.
 //! - **A long repair is solved from scratch.** Each value is lowered to the solver's plus its proven gap, which is
 //!   still an upper bound, and every planned state is queued.
 //! - **A repair is interrupted, or an LP fails.** A state stops waiting only when its backup is done, so the next
@@ -48,6 +52,9 @@
 //! [`Plan::repair`] returns when no state waits. By 2, each strategy then earns at least `V(s) - tolerance` for one
 //! step, against any column. Summed over the steps, the policy earns at least `V` less the tolerance per step, and by 1
 //! no policy earns more than `V`. So the policy gives up at most the tolerance per step in the model.
+//!
+//! One operation gives up 1 on purpose. After [`Plan::lower_g0`], an unknown entry may be worth less than it turns out
+//! to be, and its state's value then stays too low until the learner starts a new plan.
 //!
 //! # Where things are
 //!
@@ -61,15 +68,17 @@ mod pure;
 mod stack;
 #[cfg(test)]
 mod tests;
+mod tolerance;
 
 use mixed::MixedLayer;
 use pure::PureLayer;
 use stack::Stack;
+pub(crate) use tolerance::Tolerance;
 
 use super::Objective;
 use super::backup::Backup;
-use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
-use crate::game::{Strategy, Table};
+use crate::encoding::{from_bare_bytes, to_bare_bytes};
+use crate::game::{Entry, Strategy, Table};
 use crate::{Context, Result};
 
 /// What a plan maximises, and how exactly.
@@ -78,8 +87,7 @@ struct Criterion {
     objective: Objective,
     /// No entry is worth more than this.
     v_max: f64,
-    /// The reward per step that the policy may give up.
-    tolerance: f64,
+    tolerance: Tolerance,
 }
 
 impl Criterion {
@@ -87,6 +95,14 @@ impl Criterion {
     #[inline]
     fn level(self, steps_left: usize) -> usize {
         if self.objective.horizon().is_some() { steps_left } else { 0 }
+    }
+
+    /// The discount times the next state's expected value, less that of `state` itself with as many steps left, for a
+    /// strategy that earns `reward` now and `value` in all. `below` are the values that its backup read.
+    #[inline(always)]
+    fn progress(self, state: usize, value: f64, reward: f64, below: &[f64]) -> f64 {
+        let staying = if self.objective.horizon().is_some() { below[state] } else { value };
+        value - self.objective.discount() * staying - reward
     }
 
     #[inline]
@@ -106,6 +122,16 @@ enum Kind {
     Mixed(Box<Stack<MixedLayer>>),
 }
 
+/// Runs the same code on the stack of either kind.
+macro_rules! on_stack {
+    ($kind:expr, $stack:ident => $code:expr) => {
+        match $kind {
+            Kind::Pure($stack) => $code,
+            Kind::Mixed($stack) => $code,
+        }
+    };
+}
+
 /// Values and strategies for a model whose entries only lose value.
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
@@ -117,7 +143,7 @@ pub(crate) struct Plan {
 impl Plan {
     pub fn new(objective: Objective, v_max: f64, has_adversary: bool) -> Self {
         let kind = if has_adversary { Kind::Mixed(Box::default()) } else { Kind::Pure(Box::default()) };
-        Plan { criterion: Criterion { objective, v_max, tolerance: 0.0 }, kind, is_stale: false }
+        Plan { criterion: Criterion { objective, v_max, tolerance: Tolerance::default() }, kind, is_stale: false }
     }
 
     /// Whether the strategies must wait for a [repair](Self::repair).
@@ -126,29 +152,46 @@ impl Plan {
         self.is_stale
     }
 
-    pub fn set_tolerance(&mut self, tolerance: f64) {
-        self.is_stale |= tolerance < self.criterion.tolerance;
+    pub fn set_tolerance(&mut self, tolerance: Tolerance) {
+        self.is_stale |= tolerance.most < self.criterion.tolerance.most;
         self.criterion.tolerance = tolerance;
     }
 
-    /// Starts to plan `state`, which has just got its own entries in `model`. Of those, `known` are known.
+    /// Has the first repair of a discounted plan solve from scratch, starting from a `guess` at each state's value.
+    pub fn start_from(&mut self, guess: Vec<f64>) {
+        on_stack!(&mut self.kind, stack => stack.guess = guess);
+    }
+
+    /// Starts to plan `state`, which has just got its own entries in `model`. Of those, `known` are known: in an MDP,
+    /// all.
     ///
     /// Without an adversary they must all be known: such a plan does not follow a change in an entry's successors.
     pub fn add_state(&mut self, model: &Table, state: usize, known: impl Iterator<Item = usize>) {
         self.is_stale = true;
-        match &mut self.kind {
-            Kind::Pure(stack) => stack.add_state(model, state, known),
-            Kind::Mixed(stack) => stack.add_state(model, state, known),
-        }
+        on_stack!(&mut self.kind, stack => stack.add_state(model, state, known));
     }
 
-    /// Takes note that `entry` of the planned `state` has got its true reward and successors.
+    /// Takes note that `entry` of the planned `state` has become known.
     pub fn add_entry(&mut self, model: &Table, state: usize, entry: usize) {
         self.is_stale = true;
-        match &mut self.kind {
-            Kind::Pure(stack) => stack.add_entry(model, state, entry),
-            Kind::Mixed(stack) => stack.add_entry(model, state, entry),
-        }
+        on_stack!(&mut self.kind, stack => stack.add_entry(model, state, entry));
+    }
+
+    /// Whether putting `renewed` in the place of `entry` would raise its Q-value in some layer.
+    pub fn would_raise(&self, model: &Table, entry: usize, renewed: Entry) -> bool {
+        on_stack!(&self.kind, stack => stack.would_raise(self.criterion, model, model.entries[entry], renewed))
+    }
+
+    /// Takes note that the known `entry` of the planned `state` has replaced `former`, and is worth no more.
+    pub fn lower_entry(&mut self, model: &Table, state: usize, entry: usize, former: Entry) {
+        self.is_stale = true;
+        on_stack!(&mut self.kind, stack => stack.lower_entry(model, state, entry, former));
+    }
+
+    /// Takes note that G0, and with it every unknown entry, pays less than before.
+    pub fn lower_g0(&mut self, model: &Table) -> Result<()> {
+        self.is_stale = true;
+        on_stack!(&mut self.kind, stack => stack.lower_g0(self.criterion, model))
     }
 
     /// Brings the plan up to date, and leaves `model` as it was.
@@ -160,58 +203,49 @@ impl Plan {
         preference: impl Fn(&Table, usize, usize) -> u64,
         context: &mut Context,
     ) -> Result<()> {
-        match &mut self.kind {
-            Kind::Pure(stack) => stack.repair(self.criterion, model, preference, context)?,
-            Kind::Mixed(stack) => stack.repair(self.criterion, model, preference, context)?,
-        }
+        on_stack!(&mut self.kind, stack => stack.repair(self.criterion, model, preference, context))?;
         self.is_stale = false;
         Ok(())
     }
 
-    /// The strategy of a planned state. The plan must not be stale. Without a horizon, `steps_left` is 1.
-    #[inline]
-    pub fn strategy(&self, model: &Table, state: usize, steps_left: u32) -> Strategy<'_> {
-        match &self.kind {
-            Kind::Pure(stack) => stack.strategy(model, state, steps_left),
-            Kind::Mixed(stack) => stack.strategy(model, state, steps_left),
-        }
+    /// In place of a repair, backs up only the states that have changed and then the planned `state`, for
+    /// `steps_left`. That gives `state` a strategy, and the plan stays stale.
+    pub fn back_up_here(
+        &mut self,
+        model: &Table,
+        state: usize,
+        steps_left: u32,
+        preference: impl Fn(&Table, usize, usize) -> u64,
+        context: &mut Context,
+    ) -> Result<()> {
+        let layer = steps_left as usize - 1;
+        on_stack!(&mut self.kind, stack => stack.back_up_here(self.criterion, model, layer, state, preference, context))
     }
 
-    /// An upper bound on a state's value. It is infinite until a repair has seen the state.
-    pub fn value(&self, state: usize, steps_left: u32) -> f64 {
+    /// The strategy of a planned state, as of its last backup. Without a horizon, `steps_left` is 1.
+    #[inline]
+    pub fn strategy(&self, model: &Table, state: usize, steps_left: u32) -> Strategy<'_> {
+        on_stack!(&self.kind, stack => stack.strategy(model, state, steps_left))
+    }
+
+    /// Upper bounds on the values of the states that a repair has seen.
+    pub fn values(&self, steps_left: u32) -> &[f64] {
         let level = self.criterion.level(steps_left as usize);
-        let value = match &self.kind {
-            Kind::Pure(stack) => stack.value(level, state),
-            Kind::Mixed(stack) => stack.value(level, state),
-        };
-        value.unwrap_or(f64::INFINITY)
+        on_stack!(&self.kind, stack => stack.values.get(level).map_or(&[], Vec::as_slice))
     }
 
     /// All of the plan that cannot be derived from its model.
     pub fn save(&self) -> Result<Vec<u8>> {
-        match &self.kind {
-            Kind::Pure(stack) => to_bare_bytes(&(self.is_stale, stack, &stack.shared)),
-            Kind::Mixed(stack) => to_bare_bytes(&(self.is_stale, stack)),
-        }
+        on_stack!(&self.kind, stack => to_bare_bytes(&(self.is_stale, stack)))
     }
 
     /// Takes over what [`Self::save`] wrote. The plan must have been told of the same states and entries of `model`.
-    pub fn restore(&mut self, model: &Table, saved: &[u8]) -> Result<()> {
-        match &mut self.kind {
-            Kind::Pure(stack) => {
-                let shared;
-                (self.is_stale, *stack, shared) = from_bare_bytes(saved)?;
-                stack.shared = shared;
-                ensure(stack.shared.is_sound(model), "plan")?;
-                stack.finish_restoring(self.criterion, model, self.is_stale)
-            }
-            Kind::Mixed(stack) => {
-                let mut restored: Box<Stack<MixedLayer>>;
-                (self.is_stale, restored) = from_bare_bytes(saved)?;
-                restored.shared = std::mem::take(&mut stack.shared);
-                *stack = restored;
-                stack.finish_restoring(self.criterion, model, self.is_stale)
-            }
-        }
+    /// `is_in_use` says that a strategy may be asked for before the next repair, even if it is stale.
+    pub fn restore(&mut self, model: &Table, saved: &[u8], is_in_use: bool) -> Result<()> {
+        on_stack!(&mut self.kind, stack => {
+            let restored;
+            (self.is_stale, restored) = from_bare_bytes(saved)?;
+            stack.restore(restored, self.criterion, model, is_in_use || !self.is_stale)
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::game::Table;
+use crate::game::{Entry, Table};
 
 /// Removing an entry searches no list that is longer than this.
 const LONGEST_SEARCH: usize = 64;
@@ -34,8 +34,9 @@ impl Predecessors {
         &self.by_state[state]
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Predecessor> {
-        self.by_state.iter().flatten()
+    /// Whether these lists, read from a checkpoint, hold only probabilities, and sources that pass `is_valid`.
+    pub fn is_sound(&self, is_valid: impl Fn(Source) -> bool) -> bool {
+        self.by_state.iter().flatten().all(|listed| is_valid(listed.source) && listed.probability.abs() <= 1.0)
     }
 
     /// Makes room for the states that have appeared.
@@ -47,13 +48,23 @@ impl Predecessors {
     pub fn add(&mut self, model: &Table, entry: usize, source: Source) {
         self.grow(model);
         for (target, probability) in model.successors(entry) {
-            let list = &mut self.by_state[target as usize];
-            if list.len() == list.capacity() {
-                // Doubling would waste more memory than any other part of the plan takes.
-                list.reserve_exact(2 + list.len() / 4);
-            }
-            list.push(Predecessor { source, probability });
+            self.push(target, Predecessor { source, probability });
         }
+    }
+
+    /// Lists `entry` in the place of `former`. In a list that is too long to search, the former probability is
+    /// cancelled by a negative one.
+    pub fn replace(&mut self, model: &Table, entry: usize, former: Entry, source: Source) {
+        for at in former.span() {
+            let (target, probability) = (model.targets[at], model.probabilities[at]);
+            let list = &mut self.by_state[target as usize];
+            let is_listed = |listed: &Predecessor| listed.source == source && listed.probability == probability;
+            match list.iter().rev().take(LONGEST_SEARCH).position(is_listed) {
+                Some(from_end) => drop(list.swap_remove(list.len() - 1 - from_end)),
+                None => self.push(target, Predecessor { source, probability: -probability }),
+            }
+        }
+        self.add(model, entry, source);
     }
 
     /// Takes `entry` out, unless one of its successors has too long a list to search. Returns whether it did.
@@ -63,10 +74,19 @@ impl Predecessors {
         }
         for (target, _) in model.successors(entry) {
             let list = &mut self.by_state[target as usize];
-            if let Some(position) = list.iter().position(|predecessor| predecessor.source == source) {
+            while let Some(position) = list.iter().position(|predecessor| predecessor.source == source) {
                 list.swap_remove(position);
             }
         }
         true
+    }
+
+    fn push(&mut self, target: u32, predecessor: Predecessor) {
+        let list = &mut self.by_state[target as usize];
+        if list.len() == list.capacity() {
+            // Doubling would waste more memory than any other part of the plan takes.
+            list.reserve_exact(2 + list.len() / 4);
+        }
+        list.push(predecessor);
     }
 }

@@ -5,11 +5,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::is_planned;
 use super::layer::{Decrease, Layer, Queue, Queued};
 use super::predecessors::{Predecessor, Predecessors, Source};
-use crate::game::{Shape, Strategy, Table};
-use crate::limits::resize;
+use super::{Criterion, is_planned};
+use crate::encoding::ensure;
+use crate::game::{Entry, Shape, Strategy, Table};
+use crate::limits::{self, resize};
 use crate::plan::backup::Backup;
 use crate::{Context, Result};
 
@@ -24,11 +25,12 @@ struct GreedyValue {
     /// At or below this Q-value, all rows must be backed up. It is at least every other row's, and stays so because
     /// values only fall. Its two highest values mark special cases, so that the hot loop makes a single comparison.
     threshold: f64,
+    tolerance: f64,
 }
 
 impl GreedyValue {
     /// Of a state that has never been backed up, and so has no greedy row yet.
-    const UNSET: Self = GreedyValue { residual: 0.0, threshold: f64::INFINITY };
+    const UNSET: Self = GreedyValue { residual: 0.0, threshold: f64::INFINITY, tolerance: 0.0 };
 
     fn is_set(self) -> bool {
         self.threshold != Self::UNSET.threshold
@@ -76,13 +78,6 @@ impl GreedyEntries {
         };
         *count -= u8::from(can_decrement);
     }
-
-    /// Whether these entries, read from a checkpoint, can be used with `model`.
-    pub fn is_sound(&self, model: &Table) -> bool {
-        self.predecessors.all().all(|predecessor| {
-            is_planned(model, predecessor.source.residual) && (0.0..=1.0).contains(&predecessor.probability)
-        })
-    }
 }
 
 impl PureLayer {
@@ -120,6 +115,19 @@ impl PureLayer {
 impl Layer for PureLayer {
     type Shared = GreedyEntries;
 
+    fn replace_entry(shared: &mut GreedyEntries, model: &Table, state: usize, entry: usize, former: Entry) {
+        if shared.reference_counts.get(entry).is_some_and(|&count| count > 0) {
+            let (row, _) = model.shapes[state].locate(entry);
+            shared.predecessors.replace(model, entry, former, Source { row: row as u32, residual: state as u32 });
+        }
+    }
+
+    fn restore(shared: &mut GreedyEntries, saved: GreedyEntries, model: &Table) -> Result<()> {
+        *shared = saved;
+        shared.predecessors.grow(model);
+        ensure(shared.predecessors.is_sound(|source| is_planned(model, source.residual)), "plan")
+    }
+
     fn grow(&mut self, shared: &mut GreedyEntries, model: &Table) -> Result<()> {
         shared.predecessors.grow(model);
         resize(&mut shared.reference_counts, model.entries.len(), 0)?;
@@ -135,11 +143,6 @@ impl Layer for PureLayer {
     fn enqueue(&mut self, _: &GreedyEntries, _: &Table, state: usize, queue: &mut Queue) {
         self.greedy_values[state].require_full_backup();
         queue.push(state as u32);
-    }
-
-    fn enqueue_beyond(&mut self, _: &GreedyEntries, _: &Table, tolerance: f64, queue: &mut Queue) {
-        let beyond = (0..).zip(&self.greedy_values).filter(|(_, greedy)| greedy.residual < -tolerance);
-        queue.extend(beyond.map(|(state, _)| state));
     }
 
     /// Reads the residuals of each state, and of its first and last predecessor. So short a loop keeps many fetches
@@ -161,22 +164,33 @@ impl Layer for PureLayer {
         queued: Queued<Self>,
         preference: impl Fn(usize) -> u64,
     ) -> Option<f64> {
-        let Queued { state, value, backup, .. } = queued;
+        let Queued { state, value, backup, criterion, .. } = queued;
         let greedy = &mut self.greedy_values[state];
         let q_value = value + std::mem::take(&mut greedy.residual);
         // Q = min(reward + discount * E[V], v_max). At v_max a successor's decrease need not lower Q, so the
         // stored residual may be too low, and only a full backup gives an upper bound.
         let is_still_greedy = (q_value > greedy.threshold) & (value < backup.v_max);
-        Some(if is_still_greedy { q_value } else { self.back_up_all_rows(shared, backup, state, preference) })
+        let value = if is_still_greedy { q_value } else { self.back_up_all_rows(shared, backup, state, preference) };
+        let reward = backup.table.entries[backup.table.shapes[state].entry(self.greedy_rows[state].into(), 0)].reward;
+        let progress = criterion.progress(state, value, reward, backup.values);
+        self.greedy_values[state].tolerance = criterion.tolerance.of_state(progress);
+        Some(value)
     }
 
     /// No state of an MDP needs an LP.
-    fn back_up_by_lp(&mut self, _: &mut GreedyEntries, _: Backup, _: &[u32], _: &mut Context) -> Result<Vec<f64>> {
+    fn back_up_by_lp(
+        &mut self,
+        _: &mut GreedyEntries,
+        _: Backup,
+        _: Criterion,
+        _: &[u32],
+        _: &mut Context,
+    ) -> Result<Vec<f64>> {
         Ok(Vec::new())
     }
 
     #[inline(always)]
-    fn propagate(&mut self, shared: &GreedyEntries, _: &Table, decrease: Decrease, tolerance: f64, queue: &mut Queue) {
+    fn propagate(&mut self, shared: &GreedyEntries, _: &Table, decrease: Decrease, queue: &mut Queue) {
         // The processor cannot predict whether a predecessor is greedy in this layer, nor whether its state must be
         // queued. So the loop has no branch on either: each state is written past the end of the queue, and the end
         // moves on only if it is to stay. `black_box` keeps the compiler from making a branch of the lookup.
@@ -190,7 +204,7 @@ impl Layer for PureLayer {
         let slots = &mut queue[..];
         for &Predecessor { source, probability } in predecessors {
             let state = source.residual;
-            let before = greedy_values[state as usize].residual;
+            let GreedyValue { residual: before, tolerance, .. } = greedy_values[state as usize];
             let is_greedy = u32::from(greedy_rows[state as usize]) == source.row;
             let after = before - probability * decrease_if_greedy[usize::from(is_greedy)];
             greedy_values[state as usize].residual = after;
@@ -206,6 +220,9 @@ impl Layer for PureLayer {
         self.greedy_rows.len() == self.greedy_values.len()
             && self.greedy_rows.len() <= model.states()
             && self.greedy_rows.iter().zip(&model.shapes).all(is_legal)
-            && self.greedy_values.iter().all(|greedy| greedy.residual <= 0.0 && greedy.residual.is_finite())
+            && self
+                .greedy_values
+                .iter()
+                .all(|greedy| greedy.residual.abs() <= 80.0 * limits::VALUE && greedy.tolerance >= 0.0)
     }
 }

@@ -60,6 +60,23 @@ impl Learner {
         Ok(())
     }
 
+    /// Offers a random known entry other successors and a lower reward. Returns whether the plan took them.
+    fn replace(&mut self) -> Result<bool> {
+        let state = 1 + self.generator.below(self.truth.states());
+        let entries = self.model.shapes[state].entries();
+        let entry = entries.start + self.generator.below(entries.len());
+        // State 1 gets too many predecessors to search.
+        let successors = [(1, 0.5), (2 + self.generator.below(self.truth.states() - 1) as u32, 0.4)];
+        let reward = self.model.entries[entry].reward - 3.0 * self.generator.unit();
+        let renewed = self.model.store(reward, successors)?;
+        if !is_planned(&self.model, state as u32) || self.plan.would_raise(&self.model, entry, renewed) {
+            return Ok(false);
+        }
+        let former = std::mem::replace(&mut self.model.entries[entry], renewed);
+        self.plan.lower_entry(&self.model, state, entry, former);
+        Ok(true)
+    }
+
     /// Repairs the plan, and returns the number of LPs that it took.
     fn repair(&mut self) -> Result<u64> {
         let mut simplex = Simplex;
@@ -69,7 +86,7 @@ impl Learner {
     }
 
     fn values(&self, steps_left: u32) -> Vec<f64> {
-        (0..self.model.states()).map(|state| self.plan.value(state, steps_left)).collect()
+        (0..self.model.states()).map(|state| self.plan.values(steps_left)[state]).collect()
     }
 
     /// The model's optimal values. The solvers have no `v_max`, so with one they come from plain value iteration.
@@ -90,7 +107,7 @@ impl Learner {
 
     /// Asserts what the module's documentation promises of a finished repair, in every layer.
     fn check(&self) -> Result<()> {
-        let Criterion { objective, v_max, tolerance } = self.plan.criterion;
+        let Criterion { objective, v_max, tolerance: Tolerance { most: tolerance, .. } } = self.plan.criterion;
         let discount = objective.discount();
         for steps in 1..=objective.horizon().unwrap_or(1) {
             let objective = objective.horizon().map_or(objective, |_| Objective::Horizon { steps, discount });
@@ -142,14 +159,57 @@ fn a_repair_stays_within_its_tolerance_and_catches_up_when_that_is_lowered() -> 
     for sizes in [MDP, GAME] {
         for objective in OBJECTIVES {
             let mut learner = Learner::new(3, &sizes, objective, f64::INFINITY)?;
-            learner.plan.set_tolerance(0.2);
+            learner.plan.set_tolerance(Tolerance::new(Some(0.2), 1.0));
             learner.learn_and_check(1)?;
             for tolerance in [0.01, 0.0] {
-                learner.plan.set_tolerance(tolerance);
+                learner.plan.set_tolerance(Tolerance::new(Some(tolerance), 1.0));
                 assert!(learner.plan.is_stale());
                 learner.repair()?;
                 learner.check()?;
             }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_repair_is_exact_after_entries_were_replaced_and_states_backed_up_out_of_turn() -> Result<()> {
+    for sizes in [Sizes { states: 150, ..MDP }, Sizes { states: 20, ..GAME }] {
+        for objective in OBJECTIVES {
+            let mut learner = Learner::new(8, &sizes, objective, f64::INFINITY)?;
+            learner.learn_and_check(usize::MAX)?;
+            let mut replaced = 0;
+            for turn in 1..=600 {
+                replaced += usize::from(learner.replace()?);
+                let state = 1 + turn % sizes.states;
+                if is_planned(&learner.model, state as u32) {
+                    let mut simplex = Simplex;
+                    let mut context = Context::default().with_lp_solver(&mut simplex);
+                    let steps_left = 1 + turn as u32 % objective.horizon().unwrap_or(1);
+                    learner.plan.back_up_here(&learner.model, state, steps_left, |_, _, _| 0, &mut context)?;
+                }
+                if turn % 200 == 0 {
+                    learner.repair()?;
+                    learner.check()?;
+                }
+            }
+            assert!((100..600).contains(&replaced), "{replaced} entries were replaced");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_repair_is_exact_after_g0_was_lowered() -> Result<()> {
+    for sizes in [MDP, GAME] {
+        for objective in OBJECTIVES {
+            let mut learner = Learner::new(9, &sizes, objective, f64::INFINITY)?;
+            learner.learn(learner.unknown.len() * 3 / 4)?;
+            learner.repair()?;
+            learner.model.entries.iter_mut().filter(|entry| entry.start == 0).for_each(|entry| entry.reward = -0.5);
+            learner.plan.lower_g0(&learner.model)?;
+            learner.repair()?;
+            learner.check()?;
         }
     }
     Ok(())
@@ -200,7 +260,7 @@ fn an_interrupted_repair_goes_on_after_more_changes_and_a_save() -> Result<()> {
         let (mut simplex, mut always) = (Simplex, Always);
         let mut context = Context::default().with_lp_solver(&mut simplex).with_interrupt(&mut always);
         assert!(learner.plan.repair(&mut learner.model, |_, _, _| 0, &mut context).is_err());
-        unrepaired.restore(&learner.model, &learner.plan.save()?)?;
+        unrepaired.restore(&learner.model, &learner.plan.save()?, false)?;
         learner.plan = unrepaired;
         learner.learn_and_check(10)?;
     }

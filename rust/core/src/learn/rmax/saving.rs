@@ -1,0 +1,55 @@
+//! R-MAX in a checkpoint.
+
+use serde::{Deserialize, Serialize};
+
+use super::RMax;
+use super::settings::Settings;
+use crate::Result;
+use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
+use crate::learn::explorer::KnownEntries;
+use crate::model::Counts;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SavedRMax {
+    /// Without them, the options that were left out are set anew, and the model is then rebuilt from all samples.
+    pub settings: Option<Settings>,
+    pub known: KnownEntries,
+}
+
+impl RMax {
+    pub(super) fn restore_model(&mut self, saved: &SavedRMax, counts: &mut Counts) -> Result<()> {
+        let Some(settings) = saved.settings.or(self.options.are_complete().then_some(self.settings)) else {
+            return self.review(counts);
+        };
+        ensure(settings.fit(&self.options, self.knowing)?, "settings")?;
+        self.start_over_with(&saved.known, counts, settings)?;
+        if self.counts_rewards {
+            saved.known.entries.iter().for_each(|&entry| self.note_reward(counts.tallies[entry as usize].mean_reward));
+        }
+        Ok(())
+    }
+
+    /// Plans anew for the `known` entries.
+    pub(super) fn start_over_with(&mut self, known: &KnownEntries, counts: &Counts, settings: Settings) -> Result<()> {
+        self.start_over(counts, settings)?;
+        self.explorer.restore(known, counts, settings.known_after, -self.rewards.largest())
+    }
+
+    pub(super) fn progress_to_bytes(&self) -> Result<Vec<u8>> {
+        to_bare_bytes(&(&self.progress, self.explorer.plan.save()?))
+    }
+
+    pub(super) fn restore_progress(&mut self, bytes: &[u8]) -> Result<()> {
+        let plan;
+        (self.progress, plan) = from_bare_bytes(bytes)?;
+        let progress = &self.progress;
+        let largest = self.rewards.largest();
+        let has_scale = progress.best_reward.is_none_or(|best| best.abs() <= largest);
+        ensure(has_scale && progress.bonus.is_sound() && progress.patience.is_sound(largest), "plan")?;
+        self.explorer.model.set_g0_reward(progress.patience.g0_reward(self.settings.g0_reward));
+        let is_in_use = progress.ready_for.is_some();
+        self.apply_tolerance();
+        self.explorer.plan.restore(&self.explorer.model.table, plan, is_in_use)
+    }
+}

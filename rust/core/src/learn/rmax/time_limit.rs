@@ -1,0 +1,55 @@
+//! Optimism that a time limit keeps from being tested.
+//!
+//! A state that is met only when an episode is cut short is never played, and would stay worth as much as G0 for good.
+//! So episodes that are cut without trying an unknown entry lower what G0 pays, until the next review.
+
+use serde::{Deserialize, Serialize};
+
+/// After this many, G0's lead is lost in the rounding of any reward that matters.
+const MOST_HALVINGS: u8 = 40;
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Patience {
+    /// The last step that tried an unknown entry.
+    pub last_discovery: u64,
+    /// Each cut episode that tried one excuses one that does not, since the way there may only be uncertain.
+    excuses: u64,
+    halvings: u8,
+    /// What G0's reward falls towards.
+    floor: f64,
+}
+
+impl Patience {
+    /// Restores G0's reward. It will fall towards `floor`, which is at most 0.
+    pub fn renew(&mut self, floor: f64) {
+        *self = Patience { last_discovery: self.last_discovery, floor, ..Patience::default() };
+    }
+
+    /// Takes in an episode that began after step `start` and was cut short. Returns whether G0 now pays less.
+    pub fn cut(&mut self, start: u64) -> bool {
+        if self.last_discovery > start {
+            self.excuses = self.excuses.saturating_add(1);
+        } else if self.excuses > 0 {
+            self.excuses -= 1;
+        } else if self.halvings < MOST_HALVINGS {
+            self.halvings += 1;
+            return true;
+        }
+        false
+    }
+
+    pub fn has_lowered_g0(&self) -> bool {
+        self.halvings > 0
+    }
+
+    /// What G0 pays now, if it paid `at_review`.
+    pub fn g0_reward(&self, at_review: f64) -> f64 {
+        let share = 0.5f64.powi(self.halvings.into());
+        share * at_review + (1.0 - share) * self.floor
+    }
+
+    /// Whether this, read from a checkpoint, can be used with rewards of size at most `largest`.
+    pub fn is_sound(&self, largest: f64) -> bool {
+        (-largest..=0.0).contains(&self.floor)
+    }
+}

@@ -1,0 +1,194 @@
+"""R-MAX with nothing to tune, on ordinary problems. The optimal rates are published, or have a closed form."""
+
+import gymnasium
+import numpy as np
+import pytest
+
+import rmax
+import zoo
+from rmax import E3, RMax, games, simulate
+from tasks import mdp
+
+TAXI_RATE = 7.93 / 13.07  # An optimal episode earns 7.93: 20 for its last step, and -1 for each of the others.
+
+
+def lock(last=30):
+    back = [(state, 0, 0, 1, state == 0) for state in range(last + 1)]
+    return mdp(back + [(state, 1, min(state + 1, last), 1, 10 * (state == last)) for state in range(last + 1)])
+
+
+def fresh(game, seed, **options):
+    """An agent that is not told `r_max`."""
+    return RMax(game.n_states, game.n_actions, game.n_adversary_actions, seed=seed, **options)
+
+
+def rate_from(share, run):
+    """The reward per step after that share of the run."""
+    curve = run.curve
+    earlier = np.interp(share * run.steps, curve["step"], curve["total_reward"])
+    return (run.total_reward - earlier) / ((1 - share) * run.steps)
+
+
+def late_rates(game, steps, *, seeds=10, share=0.5, make=fresh, adversary="random", **options):
+    runs = (
+        simulate(game, make(game, seed=seed, **options), steps, adversary=adversary, seed=seed) for seed in range(seeds)
+    )
+    return np.array([rate_from(share, run) for run in runs])
+
+
+def deployed_values(game, discount):
+    agents = [fresh(game, seed, discount=discount) for seed in range(20)]
+    for seed, agent in enumerate(agents):
+        simulate(game, agent, 100_000, seed=seed)
+    return np.array([rmax.evaluate(game, agent.policy()) @ game.start for agent in agents])
+
+
+@pytest.mark.parametrize(
+    ("make", "optimum", "share"),
+    [(games.river_swim, 668.8, 0.95), (games.chain, 3.677, 0.95), (games.six_arms, 6000, 0.85), (lock, 10, 0.85)],
+)
+def test_with_only_a_seed_the_late_reward_is_near_the_optimum(make, optimum, share):
+    assert (late_rates(make(), 4_000_000, seeds=20) >= share * optimum).sum() >= 19
+
+
+def test_with_a_discount_alone_frozen_lake_is_learned():
+    assert (deployed_values(rmax.from_gymnasium("FrozenLake-v1"), 0.99) >= 0.95 * 0.542026).sum() >= 19
+
+
+def test_with_a_discount_alone_taxi_is_learned_exactly():
+    assert deployed_values(rmax.from_gymnasium("Taxi-v4"), 0.95) == pytest.approx(1.729930, abs=1e-6)
+
+
+@pytest.mark.parametrize("make", [fresh, RMax.for_env])
+def test_taxi_is_played_optimally_from_step_60_000_on(make):
+    rates = late_rates(rmax.from_gymnasium("Taxi-v4"), 200_000, seeds=5, share=0.3, make=make)
+    assert rates == pytest.approx(TAXI_RATE, abs=0.015)
+
+
+@pytest.mark.parametrize("options", [{}, {"discount": 0.9}], ids=str)
+@pytest.mark.parametrize("adversary", ["best-response", "blocker"])
+def test_an_adversary_cannot_keep_the_agent_exploring_at_a_loss(adversary, options):
+    assert late_rates(games.rock_paper_scissors(), 100_000, adversary=adversary, **options).min() >= -0.02
+
+
+def test_soccer_costs_little_against_a_best_response():
+    game = games.soccer()
+    agent = RMax.for_env(game, discount=0.9, seed=0)
+    assert simulate(game, agent, 1_000_000, adversary="best-response", seed=0).total_reward >= -3000
+
+
+def test_a_far_goal_is_reached_without_dawdling():
+    assert late_rates(games.grid_world(40, 40, slip=0), 300_000, seeds=2).min() >= 0.99 / 78
+
+
+def test_a_long_lock_is_opened():
+    assert late_rates(lock(200), 2_000_000, seeds=2).min() >= 9.9
+
+
+def test_one_slip_does_not_wall_the_agent_in_a_maze():
+    game, steps = zoo.maze(22).game(), 3_000_000
+    best = simulate(game, rmax.solve(game, discount=0.999).policy, steps, seed=0).total_reward
+    goals = late_rates(game, steps, share=0, make=RMax.for_env, discount=0.999) * steps
+    assert goals.mean() >= 0.9 * best
+    assert goals.min() >= 0.75 * best
+
+
+@pytest.mark.parametrize("make", [fresh, RMax.for_env])
+@pytest.mark.parametrize("capacity", [1000, 10_000])
+def test_a_long_queue_is_kept_short(capacity, make):
+    """The optimum is -7.07 a step, and random play gets -19."""
+    assert late_rates(zoo.queue(capacity).game(), 1_000_000, seeds=5, share=0.9, make=make).mean() >= -9
+
+
+def test_the_mountain_car_arrives():
+    def binned(observation):
+        position, speed = observation.tolist()
+        return int((position + 1.2) / 1.8 * 30), int((speed + 0.07) / 0.14 * 30)
+
+    env, returns = gymnasium.make("MountainCar-v0"), []
+    for seed in range(3):
+        curve = simulate(env, RMax.for_env(env, state=binned, seed=seed), 100_000, seed=seed).curve
+        returns.append(-20_000 / (curve["episodes"][-1] - curve["episodes"][399]))
+    assert np.mean(returns) >= -165
+
+
+def test_one_state_that_can_end_is_not_taken_for_a_repeated_game():
+    game = rmax.Game([[-1, -5]], [[[1], [0]]], termination=[[0, 1]])
+    agent = fresh(game, 0)
+    simulate(game, agent, 10_000, seed=0)
+    assert agent.policy().act(0) == 1
+
+
+@pytest.mark.parametrize("truncated", [False, True])
+def test_the_policy_from_a_whole_log_of_a_corridor_walks_to_its_end(truncated):
+    steps = [(s, move, min(max(s + move, 0), 19)) for s in range(20) for move in (-1, 0, 1)] * 10
+    states, actions, next_states = zip(*steps, strict=True)
+    rewards = [float(state == 19) for state in states]
+    agent = RMax(20, [-1, 0, 1], seed=0)
+    agent.observe_many(states, actions, rewards, next_states, truncated=[truncated] * len(steps))
+    policy = agent.policy()
+    assert [policy.act(state) for state in range(19)] == [1] * 19
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        (RMax, {}),
+        (RMax, {"discount": 0.99}),
+        (RMax, {"known_after": 2}),
+        (RMax, {"discount": 0.95, "known_after": 3, "tolerance": 0}),
+        (RMax, {"horizon": 5, "known_after": 1}),
+        (RMax, {"horizon": 30, "known_after": 1}),
+        (RMax, {"horizon": 30}),
+        (E3, {"discount": 0.95, "known_after": 3}),
+    ],
+    ids=str,
+)
+def test_a_state_that_is_met_only_at_a_time_limit_does_not_hold_the_agent(kind, options):
+    lake = ["SFFFFFFF", "FFGFFFFF", *["FFFFFFFF"] * 6]
+    env = gymnasium.make("FrozenLake-v1", desc=lake, is_slippery=False, max_episode_steps=10)
+    curve = simulate(env, kind.for_env(env, seed=0, **options), 30_000, seed=0).curve
+    goals, episodes = (curve[column][-1] - curve[column][249] for column in ("total_reward", "episodes"))
+    # Each review gives the unknown another chance, which costs a few episodes.
+    assert goals >= 0.99 * episodes
+
+
+@pytest.mark.parametrize("says_so", ["truncated", "start_episode"])
+def test_a_trickle_is_not_preferred_to_a_prize_where_episodes_are_cut(says_so):
+    agent, totals = RMax(1, ["wait", "finish"], seed=0), np.zeros(4000)
+    for episode in range(len(totals)):
+        agent.start_episode()
+        for step in range(20):
+            finishes = agent.act(0) == "finish"
+            totals[episode] += (reward := 1 if finishes else 0.001)
+            flags = {"terminated": finishes, "truncated": says_so == "truncated" and step == 19}
+            agent.observe(0, "finish" if finishes else "wait", reward, 0, **flags)
+            if finishes:
+                break
+    assert totals[2000:].mean() >= 0.98
+
+
+@pytest.mark.parametrize(
+    ("family", "discount"), [(zoo.pursuit(11), 0.9), (zoo.line_duel(101), 0.99), (zoo.cyclic(100), 0.95)]
+)
+def test_the_default_tolerance_takes_about_the_work_of_a_coarse_one(family, discount):
+    def work(tolerance):
+        game = family.game()
+        agent = RMax.for_env(game, discount=discount, known_after=5, tolerance=tolerance, seed=0)
+        simulate(game, agent, 1_000_000, seed=0)
+        return agent.stats.stage_games + 100 * agent.stats.lp_solves
+
+    assert work(None) <= 3 * work(1e-3)
+
+
+def test_the_repeated_game_form_keeps_its_bound_only_with_r_max():
+    """Column 1 is shown once, so a guess at `r_max` can be too low for good, and row 0 looks safe."""
+    payoffs = np.array([[1.0, -1.0], [0.0, 100.0]])
+    value = 100 / 102
+    agent, shortfall = RMax(1, 2, 2, r_max=100, horizon=1, known_after=1, seed=0), 0
+    for step in range(20_000):
+        column = int(step == 0)
+        shortfall += value - agent.strategy(0) @ payoffs[:, column]
+        action = agent.act(0)
+        agent.observe(0, action, payoffs[action, column], 0, adversary_action=column)
+    assert shortfall <= payoffs.size * 101
