@@ -7,7 +7,7 @@ import pytest
 from gymnasium import spaces
 from pettingzoo.utils import BaseWrapper, OrderEnforcingWrapper
 
-from rmax import RMax, games, simulate
+from rmax import RMax, compare, games, simulate
 
 
 class Bandit(gymnasium.Env):
@@ -83,6 +83,14 @@ def test_every_reset_is_given_the_options():
     assert [learned(env, reset_options={"goal": goal}).policy().act(0) for goal in (2, 1)] == [2, 1]
     with pytest.raises(ValueError, match="for live environments"):
         simulate(games.chain(), RMax.for_env(games.chain()), 1, reset_options={})
+
+
+def test_a_comparison_passes_the_options_on():
+    def make():
+        return Bandit(lambda action, goal: goal)
+
+    runs = compare(make, {"rmax": RMax.for_env}, 10, seeds=2, reset_options={"goal": 2})
+    assert runs.total_reward["rmax"].tolist() == [20, 20]
 
 
 class Mission(gymnasium.Space):

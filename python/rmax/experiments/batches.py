@@ -19,6 +19,7 @@ from typing import Any, NamedTuple, cast
 
 from rmax._support.pickling import Result, public
 from rmax._support.progress import Report
+from rmax.adapters.live.replies import ResetOptions
 from rmax.model.game import Game
 from rmax.model.policy import Policy
 from rmax.simulation.adversaries import Adversary
@@ -42,6 +43,7 @@ class CommonToRuns(NamedTuple):
     steps: int
     adversary: Adversary
     make_adversary: Callable[..., Adversary] | None
+    reset_options: ResetOptions
     raise_if_stopped: Report | None
     """Is called now and then during a run, and raises to end it."""
 
@@ -152,7 +154,15 @@ def _run(common: CommonToRuns, maker: Maker | Player, seed: int) -> Run:
         else:
             adversary = common.make_adversary(_from_second_seat(env), seed=_adversary_seed(seed))
         progress = common.raise_if_stopped or False
-        return simulate(env, agent, common.steps, adversary=adversary, seed=seed, progress=progress)
+        return simulate(
+            env,
+            agent,
+            common.steps,
+            adversary=adversary,
+            seed=seed,
+            progress=progress,
+            reset_options=common.reset_options,
+        )
 
 
 def _own_copy(player: Any) -> Any:

@@ -11,6 +11,7 @@ from typing import Any
 from rmax._support import checks
 from rmax._support.pickling import public
 from rmax._support.progress import Report, reporter
+from rmax.adapters.live.replies import ResetOptions
 from rmax.agents.base import Agent
 from rmax.experiments.batches import CommonToRuns, Failure, Maker, Results, run_batches
 from rmax.experiments.comparison import Comparison
@@ -53,6 +54,7 @@ def compare(
     executor: Executor | None = None,
     threads: int | None = None,
     progress: bool | Report = False,
+    reset_options: ResetOptions = None,
 ) -> Comparison:
     """Run each agent once for each seed. The results do not depend on where, or on how many workers, they ran.
 
@@ -69,6 +71,7 @@ def compare(
         executor: Where to run, such as a process pool or a Dask client's `get_executor()`. It is left open.
         threads: How many to use without an executor; by default all cores.
         progress: `True` for a bar on a terminal, or a function that is told the runs done.
+        reset_options: For a live environment, the `options` of every call of its `reset`.
 
     Raises:
         ComparisonError: If a run fails, once all the others have finished.
@@ -80,7 +83,9 @@ def compare(
     all_seeds = _seeds(seeds)
     # Ctrl-C reaches only the main thread, so it must tell the others.
     stop = threading.Event()
-    common = CommonToRuns(env, steps, adversary, make_adversary, None if executor else partial(_raise_if_set, stop))
+    common = CommonToRuns(
+        env, steps, adversary, make_adversary, reset_options, None if executor else partial(_raise_if_set, stop)
+    )
     results: Results = {}
 
     def finished() -> Comparison:

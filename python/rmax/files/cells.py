@@ -122,6 +122,11 @@ def labels(cells: Sequence[str], *, is_written: bool = False) -> list[Hashable]:
     ]
 
 
+def readings(label: Hashable) -> list[Hashable]:
+    """What a label that the user names may stand for in a file. The command line has only text."""
+    return [label, *labels([label]), literal(label)] if isinstance(label, str) else [label, str(label)]
+
+
 def ungrouped(cells: list[str], decimal: str) -> list[str]:
     """Whole numbers without a spreadsheet's thousands separators, if all the labels are such, and stay distinct."""
     texts = []

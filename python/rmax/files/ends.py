@@ -9,7 +9,7 @@ from rmax._support.checks import Flags, Indices
 from rmax.files import cells
 from rmax.files.options import require_choice
 from rmax.files.tables import Table
-from rmax.model.columns import means_done
+from rmax.model.columns import how_to_name, means_done
 from rmax.model.frames import Coded
 from rmax.model.game import Game, names_of, outcomes_of
 
@@ -24,12 +24,25 @@ def marked(table: Table, ends: Any) -> tuple[Flags, Flags]:
         terminated &= ~truncated | without_next_state(table)
     if isinstance(ends, str) and ends == "episodes":
         table.require("episode")
+        _ask_about_episodes_that_come_back(table)
         terminated |= _last_steps(table) & ~truncated
     return terminated, truncated | (_last_steps(table) & ~terminated)
 
 
+def _ask_about_episodes_that_come_back(table: Table) -> None:
+    episode, title = table.coded["episode"], table.titles["episode"]
+    is_pause = (episode.codes[1:] != episode.codes[:-1]) & ~_last_steps(table)[:-1]
+    if is_pause.any() and title not in table.options.columns:
+        row = int(is_pause.argmax())
+        problem = (
+            f"stops, and comes back later; if the episodes are interleaved, give {how_to_name(title, 'episode')}, "
+            "and if their numbers start over, name the column of the run as 'episode' too"
+        )
+        raise table.fault("episode", row, episode.values[episode.codes[row]], problem)
+
+
 def _last_steps(table: Table) -> Flags:
-    """The last row of each episode. Episodes may be interleaved, or their numbers start over."""
+    """The last row of each episode, also where episodes are interleaved."""
     is_last = np.zeros(len(table.coded["state"].codes), bool)
     if "episode" in table.coded:
         codes = table.coded["episode"].codes
@@ -49,8 +62,7 @@ def by_state(table: Table, state: Coded, reached: Coded, ends: Any) -> Flags:
         met = set(reached.values)
         named = set()
         for end in ends:
-            # The command line has only text.
-            readings = [end, *cells.labels([end]), cells.literal(end)] if isinstance(end, str) else [end, str(end)]
+            readings = cells.readings(end)
             if met.isdisjoint(readings):
                 raise ValueError(f"ends: no step reaches the state {end!r}")
             named.add(next(reading for reading in readings if reading in met))

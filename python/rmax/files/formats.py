@@ -114,6 +114,11 @@ def _as_lines(rows: Any) -> Iterator[str]:
     return text
 
 
+def _matrix_lines(payoffs: Any) -> Iterator[str]:
+    """With both sides numbered, so that no payoff can be taken for a label."""
+    return _as_lines([["", *range(payoffs.shape[1])], *([i, *row] for i, row in enumerate(payoffs.tolist()))])
+
+
 def _workbook(file: IO[bytes]) -> Source:
     book = require("python_calamine", "excel").CalamineWorkbook.from_filelike(file)
     sheets = {
@@ -145,14 +150,19 @@ def _arrow_columns(table: Any) -> Columns:
 
 def _json(file: IO[bytes]) -> Source:
     content = json.load(file)
+    match content:  # pandas' orients "split" and "table".
+        case {"columns": list(titles), "data": list(rows)}:
+            content = [dict(zip(titles, row, strict=True)) for row in rows]
+        case {"schema": dict(), "data": list(rows)}:
+            content = rows
     if isinstance(content, list):
         return _as_lines(content) if all(isinstance(row, list) for row in content) else _records(content)
     if not isinstance(content, dict) or not all(isinstance(column, list | dict) for column in content.values()):
         raise ValueError("it must hold a list of rows, or an object of columns")
     if all(isinstance(column, list) for column in content.values()):
         return content
-    rows = dict.fromkeys(row for column in content.values() for row in column)  # As pandas writes it.
-    return {title: [column.get(row) for row in rows] for title, column in content.items()}
+    index = dict.fromkeys(row for column in content.values() for row in column)  # As pandas writes it.
+    return {title: [column.get(row) for row in index] for title, column in content.items()}
 
 
 def _json_lines(file: IO[bytes]) -> Source:
@@ -178,7 +188,7 @@ def _numpy(file: IO[bytes]) -> Source:
         return columns
     if content.ndim != 2:
         raise ValueError(f"a payoff matrix has two axes, but this has the shape {content.shape}")
-    return _as_lines([["", *range(content.shape[1])], *([i, *row] for i, row in enumerate(content.tolist()))])
+    return _matrix_lines(content)
 
 
 def _gambit(file: IO[bytes]) -> Source:
@@ -188,7 +198,7 @@ def _gambit(file: IO[bytes]) -> Source:
     payoffs = np.array(game.row_utilities())
     if np.ptp(payoffs + game.col_utilities()) > 1e-9 * np.abs(payoffs).max():
         raise ValueError("the two players' payoffs do not have a constant sum, so the game is not zero-sum")
-    return _as_lines([["", *range(payoffs.shape[1])], *([i, *row] for i, row in enumerate(payoffs.tolist()))])
+    return _matrix_lines(payoffs)
 
 
 _READERS: dict[str, Callable[[IO[bytes]], Source]] = {

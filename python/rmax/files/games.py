@@ -20,6 +20,8 @@ from rmax.model.outcomes import Outcomes
 _SUM_SLACK = 2e-6
 """What the core allows a sum of probabilities to be off by."""
 
+_DOUBTS = {r"(current)?player|mover|tomove|owner": "whose turn it is; put the adversary's moves under adversary_action"}
+
 
 def read_game(
     path: Location | Any,
@@ -39,7 +41,8 @@ def read_game(
 
     Args:
         start: In place of the file's `start_probability` or, without that, the state of its first row.
-        columns: What a column holds, by its title, such as `{"pos": "state"}`. `None` sets one aside.
+        columns: What a column holds, by its title, such as `{"pos": "state"}`. `None` sets one aside. Several
+            columns for one label are the parts of a tuple.
         labels: Which sides of a payoff matrix have labels.
         comments: Whether a full row that starts with `#` is a comment.
         decimal: The decimal mark.
@@ -57,7 +60,7 @@ def read_game(
             raise ValueError(f"{table.heading}a game needs a probability column; without one, this is a log of steps")
         table.require("probability", "reward")
         refuse_legal(title for title in table.others if options.columns.get(title, "") is not None)
-        table.leave_others(GAME_COLUMNS, name)
+        table.leave_others(GAME_COLUMNS, {} if table.has_adversary() else _DOUBTS, name)
         return _table_game(table, start)
 
 
@@ -75,10 +78,8 @@ def _table_game(table: Table, start: Start) -> Game:
         (columns[name],) = table.labels({name: None})
         slips.refuse_alike_actions(table, name, columns[name])
     outcomes, names = outcomes_from_table(columns, None, None, None)
-    if isinstance(start, str) and start not in state.values:  # The command line has only text.
-        start = next(
-            (label for label in (*cells.labels([start]), cells.literal(start)) if label in state.values), start
-        )
+    if isinstance(start, str):
+        start = next((label for label in cells.readings(start) if label in state.values), start)
     try:
         return game_from_outcomes(outcomes, names, start_in(columns, outcomes, names) if start is None else start)
     except ValueError:

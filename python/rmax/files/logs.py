@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Collection, Hashable
 from typing import Any, Literal
 
@@ -16,15 +15,26 @@ from rmax.files import ends as endings
 from rmax.files.formats import LOG, opened
 from rmax.files.options import Options
 from rmax.files.tables import Table, read_table
-from rmax.model.columns import BY_NAME, COLUMNS, Renaming, checked_renaming, how_to_name, is_bookkeeping, spelling
+from rmax.model.columns import (
+    BY_NAME,
+    COLUMNS,
+    MISSING,
+    Renaming,
+    checked_renaming,
+    how_to_name,
+    is_bookkeeping,
+    spelling,
+)
 from rmax.model.frames import Coded
 from rmax.model.game import Game, names_of, require_game
 
-_WANTED = [column.name for column in COLUMNS if column.argument] + ["continues", "episode", "probability"]
+_WANTED = [column.name for column in COLUMNS if column.argument] + ["continues", "episode", "step", "probability"]
 _SIDES = {"action": "legal", "adversary_action": "adversary_legal"}
 _NOT_A_STEP = {
     r"count|n?visits|weight|freq(uency)?": "how often a row occurred, but each row is one step; repeat the rows",
-    r"(current)?player|mover|tomove": "whose turn it is, but each row is the agent's; join each move with its reply",
+    r"(current)?(player|agent)(id|index|name)?|mover|tomove": (
+        "whose turn it is, but each row is the agent's; join each move with its reply"
+    ),
 }
 
 
@@ -61,8 +71,7 @@ def read_log(
             )
         table.require("state", "action", "reward")
         _set_propensities_aside(table)
-        _ask_about_other_kinds_of_rows(table)
-        table.leave_others([name for name in _WANTED if name != "terminated" or ends is None], name)
+        table.leave_others([name for name in _WANTED if name != "terminated" or ends is None], _NOT_A_STEP, name)
         log = _steps(table, game, ends, name)
         return {BY_NAME[name].argument or name: column for name, column in log.items()}
 
@@ -79,22 +88,28 @@ def _set_propensities_aside(table: Table) -> None:
         table.others[title] = []
 
 
-def _ask_about_other_kinds_of_rows(table: Table) -> None:
-    for title, sample in table.others.items():
-        for pattern, problem in _NOT_A_STEP.items():
-            is_suspect = title not in table.options.columns and re.fullmatch(pattern, spelling(title))
-            if is_suspect and len({str(cell).strip() for cell in sample}) > 1:
-                advice = f"or, if it does not, give {how_to_name(title, None)}"
-                raise ValueError(f"{table.heading}the column {title!r} seems to say {problem} {advice}")
+def _empty_missing_labels(table: Table) -> None:
+    """Among numbers or tuples, `NA` is no label. As one, it would make text of the numbers."""
+    # Where nothing else marks terminations, a next state `NA` is left for `ends` to name.
+    for name in ("state", *_SIDES, *(["next_state"] if "terminated" in table.titles else [])):
+        if name in table.coded and table.lines is not None:
+            values, codes = table.coded[name]
+            present = [cell for cell in values if cell.strip() not in MISSING]
+            if 0 < len(present) < len(values) and str not in map(type, cells.labels(present)):
+                table.coded[name] = Coded(["" if cell.strip() in MISSING else cell for cell in values], codes)
 
 
 def _steps(table: Table, game: Game | None, ends: Any, source: object) -> dict[str, Any]:
+    if game is None:
+        _empty_missing_labels(table)
     terminated, truncated = endings.marked(table, ends)
-    has_next = np.ones_like(terminated)
-    if "next_state" not in table.titles:
+    if "next_state" in table.titles:
+        is_cut = table.flags("truncated") & ~terminated
+        has_next = ~(is_cut & endings.without_next_state(table))
+    else:
         has_next = _take_next_states_from_next_rows(table, terminated, truncated, ends)
     if isinstance(ends, str) and ends == "rowless":
-        terminated |= endings.without_next_state(table)
+        terminated |= endings.without_next_state(table) & has_next
     state, reached = _states(table, game, ~terminated & has_next)
     is_end = endings.by_state(table, state, reached, "none" if game and ends is None else ends)
     if (is_end & ~terminated).any():
@@ -139,11 +154,19 @@ def _take_next_states_from_next_rows(table: Table, terminated: Flags, truncated:
         table.require("next_state")
     has_next = terminated | ~truncated
     has_next[-1] = terminated[-1]
-    if "episode" in table.coded:
-        episode = table.coded["episode"].codes
-        if (is_mixed := (episode[1:] != episode[:-1]) & ~(terminated | truncated)[:-1]).any():
-            place = table.place(int(is_mixed.argmax()))
-            raise ValueError(f"{place}: without a next_state column, each episode's rows must be together and in order")
+    goes_on = ~(terminated | truncated)[:-1]
+    for name in [name for name in ("episode", "step") if name in table.coded]:
+        values, codes = table.coded[name]
+        if name == "step":
+            is_break = np.diff(np.take([cells.number(str(cell)) for cell in values], codes)) <= 0
+        else:
+            is_break = np.diff(codes) != 0
+        if (is_break := is_break & goes_on).any():
+            raise ValueError(
+                f"{table.place(int(is_break.argmax()))}: by the column {table.titles[name]!r}, the next row does not "
+                "follow this one; without a next_state column, each episode's rows must be together and in order, "
+                "and a cut must be marked in a truncated or an episode column"
+            )
     state = table.coded["state"]
     table.coded["next_state"] = Coded(state.values, np.roll(state.codes, -1))
     return has_next
@@ -156,7 +179,10 @@ def _legal_sets(table: Table, name: str, played: Coded, known: Any) -> NDArray[A
     for cell, items in zip(column.values, lists, strict=True):
         if not isinstance(items, tuple):
             raise table.fault(name, column.first_row(cell), cell, "must be a mask or a list of actions, in brackets")
-    if len(set(map(len, lists))) == 1 and all(item in (0, 1) for items in lists for item in items):
+    is_mask = len(set(map(len, lists))) == 1 and all(item in (0, 1) for items in lists for item in items)
+    # As masks, these would rule an action out in every state.
+    lists_actions = set(map(repr, lists)) <= {"(0,)", "(1,)", "(0, 1)"} and "mask" not in spelling(table.titles[name])
+    if is_mask and not lists_actions:
         actions = range(len(lists[0])) if known is None else known
         if len(actions) != len(lists[0]):
             raise table.fault(name, 0, column.values[column.codes[0]], f"must have {len(actions)} flags")

@@ -40,6 +40,8 @@ def matrix_game(lines: Iterable[str], name: object, start: Start, labels: str | 
         _ask_about_numbers(payoffs, body[0].line, header is not None, has_row_labels)
     if start not in (None, 0, "0"):
         raise ValueError(f"start is {start!r}, but a payoff matrix has only the state 0")
+    if header and has_row_labels and header[-1] == body[-1].cells[0] == "All" and labels is None:
+        raise ValueError(f"line {body[-1].line}: 'All' may be pandas' margins; remove them, or give labels='both'")
     unread = sorted({row.line for row in filled} - {row.line for row in body})
     above = [row.line for row in filled if row.line < body[0].line and not row.cells[0].startswith("#")]
     report_skipped(name, [line for line in unread if not (header and above and line == above[-1])])
@@ -102,8 +104,9 @@ def _payoffs(body: list[Row], delimiter: str, decimal: str | None) -> Floats:
         return cells.numbers([cells.packed(texts)], delimiter, decimal).reshape(len(body), -1)
     except cells.BadNumber as bad:
         why = "no header names state, action and next_state, so the file is read as a payoff matrix"
+        advice = "columns= names other titles, and labels= the sides that have labels"
         line = body[bad.index // len(body[0].cells)].line
-        raise ValueError(f"line {line}: the payoff {bad.problem} ({why}; columns= or --column names others)") from None
+        raise ValueError(f"line {line}: the payoff {bad.problem} ({why}; {advice})") from None
 
 
 def _are_pairs(texts: list[str], delimiter: str) -> bool:
@@ -133,7 +136,7 @@ def _ask_about_numbers(payoffs: Floats, line: int, has_header: bool, has_row_lab
         )
     if not has_header and _starts_with_numbering(payoffs):
         side, sides = "row may number the columns", _sides(has_row_labels, True)
-    elif not has_row_labels and _starts_with_numbering(payoffs.T):
+    elif not has_row_labels and (_starts_with_numbering(payoffs.T) or (has_header and _starts_with_scale(payoffs))):
         side, sides = "column may number the rows", _sides(True, has_header)
     else:
         return
@@ -149,6 +152,12 @@ def _starts_with_numbering(matrix: Floats) -> bool:
     height, width = matrix.shape
     firsts = [0, 1] if width > 2 else [0]
     return height > 2 and width > 1 and any((matrix[0] == np.arange(width) + first).all() for first in firsts)
+
+
+def _starts_with_scale(matrix: Floats) -> bool:
+    """Whether the first column rises in even steps, as a named index of bids or prices does."""
+    rises = np.diff(matrix[:, 0])
+    return min(matrix.shape) > 2 and rises[0] > 0 and np.allclose(rises, rises[0])
 
 
 def _could_be_outcomes(matrix: Floats) -> bool:

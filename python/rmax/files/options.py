@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rmax.model.columns import Renaming, positions
+from rmax.files import parts
+from rmax.model.columns import Renaming, meaning, positions
 
 
 class SharedRenaming(dict[Any, str | None]):
@@ -22,9 +23,20 @@ class Options:
         require_choice("comments", self.comments, None, True, False)
         require_choice("decimal", self.decimal, None, ".", ",")
 
-    def positions(self, titles: Sequence[Any], wanted: Collection[str]) -> dict[str, int]:
+    def positions(self, titles: Sequence[Any], wanted: Collection[str]) -> dict[str, list[int]]:
+        """Where each of the `wanted` columns is, or where its parts are."""
         self.require_titles(titles)
-        return positions(titles, self.columns, wanted)
+        spread = parts.places(titles, self.columns)
+        renaming = {**self.columns, **{titles[place]: None for places in spread.values() for place in places}}
+        if "next_state" in {*spread, *(meaning(title, renaming) for title in titles)}:
+            wanted = [name for name in wanted if name != "step"]  # The order of the rows does not matter.
+        whole = positions(titles, renaming, [name for name in wanted if name not in spread])
+        found = {name: spread.get(name) or [whole[name]] for name in wanted if name in spread or name in whole}
+        if len(sizes := {len(found[name]) for name in ("state", "next_state") if name in found}) > 1:
+            raise ValueError(
+                f"the state and the next_state must have as many columns, not {min(sizes)} and {max(sizes)}"
+            )
+        return found
 
     def require_titles(self, titles: Sequence[Any]) -> None:
         absent = [title for title in self.columns if title not in titles]

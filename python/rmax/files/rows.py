@@ -76,7 +76,19 @@ def find_header(lines: Sequence[str], renaming: Renaming) -> Header | None:
     titles = [cell.strip() for cell in next(rows(counted, delimiter, line)).cells]
     if delimiter == " " and titles[0] == "#":  # NumPy writes the header as a comment.
         titles = titles[1:]
-    return Header(line, line + counted.taken - 1, delimiter, titles)
+    last_line = line + counted.taken - 1
+    if lines[line - 1].startswith('"') and _have_row_names(lines[last_line:], delimiter, len(titles)):
+        titles = ["", *titles]
+    return Header(line, last_line, delimiter, titles)
+
+
+def _have_row_names(lines: Sequence[str], delimiter: str, width: int) -> bool:
+    """R's `write.table` puts a quoted name before each row, and no title above them."""
+    filled = [text.rstrip("\r\n") for text in lines if text.strip()]
+    is_named = (
+        text[0] == '"' and text[-1] != delimiter and len(split(text, delimiter)) == width + 1 for text in filled
+    )
+    return all(is_named) and len({split(text, delimiter)[0] for text in filled}) == len(filled)
 
 
 def rows(lines: Iterable[str], delimiter: str, first: int = 1) -> Iterator[Row]:
@@ -116,11 +128,17 @@ def blocks(lines: Iterator[str], header: Header) -> Iterator[Block | Row]:
         first += counted.taken
 
 
+def _has_needless_quotes(text: str, delimiter: str) -> bool:
+    """Whether each pair of quotes opens a cell, and closes before the next delimiter or the end of the line."""
+    marks = text.encode().translate(None, bytes(set(range(256)) - set(f'"\r\n{delimiter}'.encode())))
+    return marks.count(b'"') == 2 * marks.count(b'""') == 2 * (delimiter + text).count(delimiter + '"')
+
+
 def _plain_cells(batch: Sequence[str], header: Header) -> list[str] | None:
     """The cells of lines that are a full row each, with no blank row, comment or second header among them."""
     delimiter, width = header.delimiter, len(header.titles)
     text = delimiter.join(batch)
-    if '"' in text or delimiter == " ":
+    if delimiter == " " or ('"' in text and not _has_needless_quotes(text, delimiter)):
         try:
             parsed = list(csv.reader([*batch, ""], delimiter=delimiter, skipinitialspace=True))
         except csv.Error:
@@ -129,7 +147,7 @@ def _plain_cells(batch: Sequence[str], header: Header) -> list[str] | None:
             return None
         cells = list(chain.from_iterable(parsed))
     elif set(map(str.count, batch, repeat(delimiter))) == {width - 1}:
-        cells = text.split(delimiter)
+        cells = text.encode().translate(None, b'"').decode().split(delimiter)
     else:
         return None
     if "#" in text and any(cell.lstrip().startswith("#") for cell in cells[::width]):

@@ -4,12 +4,13 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import chain, count
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rmax.files import cells
+from rmax.files import cells, parts
 from rmax.files.rows import Block, Header, Row, blocks
 from rmax.model.columns import BY_NAME
 from rmax.model.frames import Coded
@@ -21,15 +22,19 @@ _FEW = 16
 class Scan:
     """`places` says where the columns to keep are. `comments` is the user's option."""
 
-    def __init__(self, lines: Iterator[str], header: Header, places: dict[str, int], comments: bool | None) -> None:
+    def __init__(
+        self, lines: Iterator[str], header: Header, places: dict[str, list[int]], comments: bool | None
+    ) -> None:
         self._header = header
         self._places = places
         self._comments = comments
         self._lines: list[NDArray[np.int32]] = []
         self.packs: dict[str, list[str]] = {name: [] for name in places if BY_NAME[name].kind == "number"}
-        self._distinct = {name: defaultdict[str, int](count().__next__) for name in places if name not in self.packs}
+        self._distinct = {name: defaultdict[Any, int](count().__next__) for name in places if name not in self.packs}
         self._codes: dict[str, list[NDArray[np.int32]]] = {name: [] for name in self._distinct}
-        self.samples = {place: set[str]() for place in range(len(header.titles)) if place not in places.values()}
+        self.samples = {
+            place: set[str]() for place in range(len(header.titles)) if place not in chain(*places.values())
+        }
         """Some cells of each column that is not kept."""
         self.hashed: dict[str, int] = {}
         """The first cells that start with `#` in rows that were read, each with its first line."""
@@ -40,13 +45,16 @@ class Scan:
             raise ValueError(f"there are no rows under the header on line {header.line}")
         self.lines = np.concatenate(self._lines)
         self.coded = {
-            name: Coded(list(distinct), np.concatenate(self._codes.pop(name)))
+            name: Coded(
+                list(map(parts.as_text, distinct) if places[name][1:] else distinct),
+                np.concatenate(self._codes.pop(name)),
+            )
             for name, distinct in self._distinct.items()
         }
 
-    def _full_blocks(self, parts: Iterable[Block | Row]) -> Iterator[Block]:
+    def _full_blocks(self, pieces: Iterable[Block | Row]) -> Iterator[Block]:
         waiting: list[Row] = []
-        for part in parts:
+        for part in pieces:
             if isinstance(part, Row) and (row := self._full_row(part)):
                 waiting.append(row)
             if waiting and (isinstance(part, Block) or len(waiting) == 2048):
@@ -65,7 +73,7 @@ class Scan:
         if [cell.strip() for cell in full] == titles:
             return None
         if full[0].lstrip().startswith("#"):
-            rewards = [full[place] for name, place in self._places.items() if name in ("reward", "probability")]
+            rewards = [full[places[0]] for name, places in self._places.items() if name in ("reward", "probability")]
             if self._comments or not fits or any(math.isnan(cells.number(cell)) for cell in rewards):
                 if self._comments is not False or not fits or not "".join(full[1:]).strip():
                     self.comment_lines.append(row.line)
@@ -79,8 +87,9 @@ class Scan:
     def _add(self, block: Block) -> None:
         width = len(self._header.titles)
         self._lines.append(block.lines)
-        for name, place in self._places.items():
-            column = block.cells[place::width]
+        for name, places in self._places.items():
+            columns = [block.cells[place::width] for place in places]
+            column: list[Any] = list(zip(*columns, strict=True)) if columns[1:] else columns[0]
             if empty := BY_NAME[name].empty:
                 column = [cell.strip() or empty for cell in column]
             if name in self.packs:

@@ -1,5 +1,6 @@
 """A table's columns, from a file or a data frame, as labels, numbers and flags."""
 
+import re
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -9,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rmax._support.checks import Flags, Floats
-from rmax.files import cells
+from rmax.files import cells, parts
 from rmax.files.formats import LOG, Columns, Source
 from rmax.files.options import Options, comment_or_label
 from rmax.files.rows import find_header
 from rmax.files.scanning import Scan, looks_written
-from rmax.model.columns import BY_NAME, end_flag, flag, how_to_name, suspected
+from rmax.model.columns import BY_NAME, end_flag, flag, how_to_name, spelling, suspected
 from rmax.model.frames import Coded, whole_if_possible
 
 
@@ -50,17 +51,32 @@ class Table:
                 title = next((title for title in self.others if suspected(title, [name], list)), "TITLE")
                 only = f", only {', '.join(self.titles)}" if self.titles else ""
                 others = f"; of {list(self.others)}, name one with {how_to_name(title, name)}" if self.others else ""
-                raise ValueError(f"{self.heading}the header has no {name} column{only}{others}")
+                several = ", or several that are its parts" if len(self.others) > 1 and "state" in name else ""
+                raise ValueError(f"{self.heading}the header has no {name} column{only}{others}{several}")
 
-    def leave_others(self, absent: Collection[str], source: object) -> None:
-        """Asks about a column that may be one of the `absent` ones, and says what is ignored."""
+    def leave_others(self, absent: Collection[str], doubts: dict[str, str], source: object) -> None:
+        """Says what is ignored, after asking about what may matter.
+
+        That is a column that may be one of the `absent` ones or a part of the state, or that varies under a title
+        which matches one of the `doubts`.
+        """
         absent = [name for name in absent if name not in self.titles]
-        for title, sample in self.others.items():
-            if title not in self.options.columns and (name := suspected(title, absent, sample.__iter__)):
+        unknown = {title: sample for title, sample in self.others.items() if title not in self.options.columns}
+        for title, sample in unknown.items():
+            column, set_aside = f"{self.heading}the column {title!r}", how_to_name(title, None)
+            for pattern, problem in doubts.items():
+                if re.fullmatch(pattern, spelling(title)) and len({str(cell).strip() for cell in sample}) > 1:
+                    raise ValueError(f"{column} seems to say {problem} or, if it does not, give {set_aside}")
+            if name := suspected(title, absent, sample.__iter__):
                 raise ValueError(
-                    f"{self.heading}the column {title!r} is unknown; is it {name!r}? "
-                    f"If so, give {how_to_name(title, name)}, and if not, {how_to_name(title, None)}"
+                    f"{column} is unknown; is it {name!r}? If so, give {how_to_name(title, name)}, "
+                    f"and if not, {set_aside}"
                 )
+        if pair := parts.left_out(unknown):
+            raise ValueError(
+                f"{self.heading}the columns {pair[0]!r} and {pair[1]!r} may be a part of the state; if so, name every "
+                f"part as 'state' or 'next_state' in columns=, and if not, give {how_to_name(pair[0], None)}"
+            )
         if titles := [
             title for title, sample in self.others.items() if title != "" or "".join(map(str, sample)).strip()
         ]:
@@ -149,7 +165,7 @@ def read_table(source: Source, wanted: Collection[str], options: Options) -> Tab
     above = [line for line, text in enumerate(top[: header.line - 1], 1) if text.strip(header.delimiter + " \r\n")]
     table = Table(
         options,
-        titles={name: header.titles[place] for name, place in places.items()},
+        titles={name: header.titles[found[0]] for name, found in places.items()},
         others={header.titles[place]: sample for place, sample in scan.samples.items()},
         coded=scan.coded,
         lines=scan.lines,
@@ -173,17 +189,18 @@ def _with_terminations(table: Table) -> Table:
 
 def _ask_about_hashes(table: Table, hashed: dict[str, int]) -> None:
     """A full row that starts with `#` is read only if something shows that this is part of a label."""
-    if table.options.comments is None and hashed and "next_state" in table.coded and "state" in table.coded:
-        states, reached = ({cell.strip() for cell in table.coded[name].values} for name in ("state", "next_state"))
-        in_both, in_either = states & reached, states | reached
-        hashed = {
-            cell: line
-            for cell, line in hashed.items()
-            if cell.strip() not in in_both and (not table.is_written or cell.strip().lstrip("# ") in in_either)
-        }
-    if table.options.comments is None and hashed:
-        cell, line = next(iter(hashed.items()))
-        raise comment_or_label(line, cell)
+    if table.options.comments is not None or not hashed:
+        return
+    states, reached = (
+        {cell.strip() for cell in table.coded[name].values} if name in table.coded else set()
+        for name in ("state", "next_state")
+    )
+    labels = states & reached
+    for cell, line in hashed.items():
+        # In a game that was written, a state that nothing reaches changes no value, unless it is the start.
+        is_harmless = table.is_written and (line > 2 or cell.strip().lstrip("# ") not in states | reached)
+        if cell.strip() not in labels and not is_harmless:
+            raise comment_or_label(line, cell)
 
 
 def _add_numbers(table: Table, packs: dict[str, list[str]], delimiter: str) -> None:
@@ -200,20 +217,18 @@ def _add_numbers(table: Table, packs: dict[str, list[str]], delimiter: str) -> N
 
 def _from_columns(columns: Columns, wanted: Collection[str], options: Options) -> Table:
     titles = list(columns)
-    found = {name: titles[place] for name, place in options.positions(titles, wanted).items()}
+    found = {name: [titles[place] for place in places] for name, places in options.positions(titles, wanted).items()}
+    lengths = {title: len(columns[title]) for title in chain(*found.values())}
+    if len(set(lengths.values())) > 1 or 0 in lengths.values():
+        raise ValueError(f"the columns must have rows, and as many each, but have {lengths}")
     others = {
         title: np.ravel(column) if isinstance(column, np.ndarray) else column
         for title, column in columns.items()
-        if title not in found.values()
+        if title not in lengths
     }
-    table = Table(options, found, others, {})
-    lengths = {title: len(columns[title]) for title in found.values()}
-    if len(set(lengths.values())) > 1 or 0 in lengths.values():
-        raise ValueError(f"the columns must have rows, and as many each, but have {lengths}")
-    for name, title in found.items():
-        column = columns[title]
-        if isinstance(column, np.ndarray) and column.size == len(column):
-            column = column.ravel()  # A replay buffer keeps an axis for the one environment.
+    table = Table(options, {name: own[0] for name, own in found.items()}, others, {})
+    kept = {name: parts.as_column(map(columns.get, own)) if own[1:] else columns[own[0]] for name, own in found.items()}
+    for name, column in _row_per_step(kept).items():
         if BY_NAME[name].kind != "number":
             table.coded[name] = Coded.of(column)
         elif (
@@ -227,3 +242,14 @@ def _from_columns(columns: Columns, wanted: Collection[str], options: Options) -
             empty = BY_NAME[name].empty
             _add_numbers(table, {name: [cells.packed([empty if cell is None else str(cell) for cell in column])]}, ",")
     return table
+
+
+def _row_per_step(columns: Columns) -> Columns:
+    """A replay buffer's arrays have an axis for the environments, and one of length 1 for a single number."""
+    shapes = {column.shape[:2] if isinstance(column, np.ndarray) else () for column in columns.values()}
+    if len(shapes) == 1 and len(shapes.pop()) == 2 and {"next_state", "terminated"} <= columns.keys():
+        columns = {name: np.concatenate(column.swapaxes(0, 1)) for name, column in columns.items()}
+    return {
+        name: column.ravel() if isinstance(column, np.ndarray) and column.size == len(column) else column
+        for name, column in columns.items()
+    }

@@ -69,32 +69,22 @@ COLUMNS = [
     Column("legal", "set", "legalaction actionmask", r"mask|legal|(valid|avail|allowed).*act", False, "legal"),
     Column("adversary_legal", "set", in_games=False, argument="adversary_legal"),
     Column("episode", "label", "episodeid epsid ep trajectory trajectoryid", in_games=False),
+    Column("step", "label", "t timestep", in_games=False),
 ]
 BY_NAME = {column.name: column for column in COLUMNS}
 GAME_COLUMNS = [column.name for column in COLUMNS if column.in_games]
 
 _BOOKKEEPING = re.compile(r"|unnamed\d*|x|t|i|id|index|row|(time)?step|time(stamp)?|episode|seed|run|note|comment")
-_FLAGS = dict.fromkeys(["true", "t", "yes", "y"], True) | dict.fromkeys(["false", "f", "no", "n", ""], False)
-_STATUSES = dict.fromkeys(["running", "ongoing", "playing", "active", "continue", "first", "mid"], False)
-_STATUSES |= dict.fromkeys(
-    [
-        "done",
-        "last",
-        "end",
-        "ended",
-        "terminal",
-        "terminated",
-        "finished",
-        "win",
-        "won",
-        "loss",
-        "lose",
-        "lost",
-        "draw",
-        "tie",
-    ],
-    True,
-)
+MISSING = frozenset(["", "NA", "<NA>", "N/A", "#N/A", "nan", "NaN", "None", "null", "NULL"])
+"""How R, pandas, NumPy, spreadsheets and databases write that a cell has no value."""
+
+# A spreadsheet writes its booleans in the user's language.
+_TRUE = "true t yes y wahr vrai verdadero verdadeiro vero waar sant prawda"
+_FALSE = "false f no n falsch faux falso onwaar falskt fa\u0142sz"
+_OVER = "done last end ended terminal terminated finished win won loss lose lost draw tie"
+_RUNNING = "running ongoing playing active continue first mid"
+_FLAGS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(["", *_FALSE.split()], False)
+_STATUSES = dict.fromkeys(_OVER.split(), True) | dict.fromkeys(_RUNNING.split(), False)
 
 
 def spelling(title: object) -> str:
@@ -162,7 +152,9 @@ def suspected(title: object, absent: Collection[str], cells: Callable[[], Iterab
         return "continues"
     for name in absent:
         column = BY_NAME[name]
-        is_close = name not in ("episode", "continues") and difflib.get_close_matches(word, [spelling(name)], 1, 0.8)
+        is_close = name not in ("episode", "step", "continues") and difflib.get_close_matches(
+            word, [spelling(name)], 1, 0.8
+        )
         if is_close or (column.hint and re.search(column.hint, word)):
             return name
     return "terminated" if "terminated" in absent and _are_flags(cells()) else None
@@ -180,7 +172,7 @@ def refuse_legal(titles: Iterable[object]) -> None:
 
 def _are_flags(cells: Iterable[Any]) -> bool:
     any_true = False
-    for value in map(end_flag, cells):
+    for value in (end_flag(cell) for cell in cells if str(cell).strip() not in MISSING):
         if value is None:
             return False
         any_true |= value

@@ -21,6 +21,8 @@ class Coded(NamedTuple):
         if isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind in "biu":
             values, codes = np.unique(column, return_inverse=True)
             return cls(values.tolist(), codes)
+        if isinstance(column, np.ndarray) and column.ndim > 2:  # An array's label is flat.
+            column = column.reshape(len(column), -1)
         places: dict[Hashable, int] = {}
         cells = (freeze(cell) if isinstance(cell, list | dict | np.ndarray) else cell for cell in as_list(column))
         codes = np.fromiter((places.setdefault(cell, len(places)) for cell in cells), np.int32)

@@ -1,0 +1,66 @@
+"""A label that is spread over several columns, such as `obs_0` and `obs_1`, is the tuple of their cells."""
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+from rmax.files import cells
+from rmax.model.columns import BY_NAME, MISSING, Renaming, meaning, spelling
+from rmax.model.frames import Coded, whole_if_possible
+
+_STEM_AND_PART = re.compile(r"(.+?)(?:[\W_]+|(?=\d))([^\W_]+)\W*")
+
+
+def places(titles: Sequence[Any], renaming: Renaming) -> dict[str, list[int]]:
+    """Where the parts of each such label are: as the user listed them, or else as their titles pair up."""
+    named: dict[str, list[int]] = {}
+    for title, name in renaming.items():
+        if name and title in titles and BY_NAME[name].kind == "label":
+            named.setdefault(name, []).append(titles.index(title))
+    spread = {name: found for name, found in named.items() if len(found) > 1}
+    return spread if "state" in named or "next_state" in named else spread | _paired(titles, renaming)
+
+
+def _paired(titles: Sequence[Any], renaming: Renaming) -> dict[str, list[int]]:
+    """Alone, `state_0` and `state_1` could be a state and the next, so the next state must have the same parts."""
+    states: dict[str, int] = {}
+    reached: dict[str, int] = {}
+    for place, title in enumerate(titles):
+        if title in renaming:
+            continue
+        if meaning(str(title).replace("[", "_"), {}) == "state":
+            return {}
+        if (match := _STEM_AND_PART.fullmatch(str(title))) and (name := meaning(match[1], {})):
+            {"state": states, "next_state": reached}.get(name, {})[match[2]] = place
+    if len(states) < 2 or states.keys() != reached.keys():
+        return {}
+    return {"state": list(states.values()), "next_state": [reached[part] for part in states]}
+
+
+def left_out(titles: Iterable[Any]) -> list[Any]:
+    """Two unread columns that look like a part of the state and of the next, as `key` and `next_key` do."""
+    by_spelling = {spelling(title): title for title in titles}
+    for word, title in by_spelling.items():
+        for later in ("next" + word, "new" + word, word + "next"):
+            if word and later in by_spelling:
+                return [title, by_spelling[later]]
+    return []
+
+
+def as_text(texts: Sequence[str]) -> str:
+    """The one cell that would stand for these."""
+    return "" if MISSING.issuperset(map(str.strip, texts)) else repr(tuple(map(_part, texts)))
+
+
+def _part(cell: str) -> Hashable:
+    text = cells.label_text(cell)
+    if (integer := cells.whole(text)) is not None:
+        return integer
+    value = cells.literal(text)
+    return value if isinstance(value, int | float) else text
+
+
+def as_column(columns: Iterable[Any]) -> list[Any]:
+    """The one column of a frame that would stand for these."""
+    rows = zip(*(whole_if_possible(Coded.of(column).array().tolist()) for column in columns), strict=True)
+    return [None if set(row) == {None} else row for row in rows]
