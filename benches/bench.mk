@@ -13,8 +13,8 @@ bench-quick: .venv/rivals
 bench-long: .venv/rivals
 	$(BENCH) -m long $(ARGS)
 
-# msdm declares torch and julia, which its R-MAX does not need. What it does need is in the `bench` extra.
+# msdm declares torch and julia, and efficient_rl an old Gym, which their R-MAX does not need. What they do need is in the `bench` extra.
 .venv/rivals: .venv/built
 	$(BIN)/pip install --quiet --editable '.[bench,gymnasium,openspiel,pettingzoo,plot]'
-	$(BIN)/pip install --quiet --no-deps msdm==0.11
+	$(BIN)/pip install --quiet --no-deps msdm==0.11 efficient_rl==1.0.1
 	touch $@

@@ -12,6 +12,7 @@ from rmax._support.extras import require
 from rmax.experiments.comparison import Band, Comparison
 from rmax.games import GridWorld, Soccer
 from rmax.games._grids import MOVES
+from rmax.model.factors import Factors, Lookup
 from rmax.model.game import Game
 from rmax.model.policy import Policy, as_policy, fit_policy
 from rmax.simulation.driver import Run
@@ -19,7 +20,7 @@ from rmax.simulation.driver import Run
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["grid", "known", "pitch", "regret", "reward", "values"]
+__all__ = ["graph", "grid", "known", "pitch", "regret", "reward", "values"]
 
 _Cell = tuple[int, int]
 
@@ -93,6 +94,41 @@ def values(game: Game, values: ArrayLike, ax: "Axes | None" = None) -> "Axes":
         ax.plot(heights, drawstyle="steps-mid", linewidth=1)
         ax.set(xlabel="state's index", ylabel="value")
     ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def graph(factors: Factors, ax: "Axes | None" = None) -> "Axes":
+    """The variables on a circle, with an arrow from each parent. A variable that is its own parent is shaded.
+
+    Args:
+        factors: Such as `agent.factors` or `game.factors`. A parent under any action counts.
+    """
+    if not isinstance(factors, Factors):
+        raise TypeError(f"factors must be an rmax.Factors, such as agent.factors, not {type(factors).__name__}")
+    given = factors.parents
+    if isinstance(given, Lookup):
+        scopes = [(variable, scope) for (variable, _), scope in given.results.items()]
+    elif given is None or callable(given) or factors.variables is None:
+        raise ValueError("these Factors do not list their variables and parents; draw an agent's or a game's factors")
+    else:
+        scopes = list(given.items())
+    edges = dict.fromkeys((parent, variable) for variable, scope in scopes for parent in scope or ())
+    names = list(factors.variables or ())
+    angles = np.linspace(0, 2 * np.pi, len(names), endpoint=False)
+    places = {name: (np.sin(angle), np.cos(angle)) for name, angle in zip(names, angles, strict=True)}
+    ax = _axes(ax)
+    boxes = {}
+    for name, place in places.items():
+        box = {"boxstyle": "round,pad=0.4", "facecolor": "lightsteelblue" if (name, name) in edges else "white"}
+        label = ax.text(*place, str(name)[:40], ha="center", va="center", bbox=box, parse_math=False, zorder=2)
+        boxes[name] = label.get_bbox_patch()
+    for parent, child in edges:
+        if parent != child:
+            arrow = {"arrowstyle": "-|>", "color": "0.25", "connectionstyle": "arc3,rad=0.15"}
+            ends = {"patchA": boxes[parent], "patchB": boxes[child]}
+            ax.annotate("", places[child], places[parent], arrowprops=arrow | ends, zorder=3)
+    ax.set(xlim=(-1.3, 1.3), ylim=(-1.2, 1.2), aspect="equal")
+    ax.set_axis_off()
     return ax
 
 

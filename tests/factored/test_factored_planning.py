@@ -11,6 +11,7 @@ import pytest
 import rmax
 from factored_games import TAXI_PROBES, random_game, random_parts, taxi, taxi_return
 from rmax import FactoredGame, Factors
+from rmax.cli import main
 
 CASES = {
     "bits": {"sizes": [2] * 9, "actions": 6},
@@ -212,3 +213,28 @@ def test_a_wrong_part_is_named(change, message):
 def test_wrong_factors_are_refused(arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         Factors(**{"variables": {"a": 2, "b": 2}} | arguments)
+
+
+def test_a_stage_game_is_that_of_the_flat_game(games):
+    solution, expected = (rmax.solve(game, discount=0.9) for game in games)
+    for state in games[0].states[::17]:
+        assert solution.stage_game(state) == pytest.approx(expected.stage_game(state), abs=1e-9)
+
+
+def test_the_total_reward_is_refused_by_name():
+    with pytest.raises(ValueError, match="no solver for the total"):
+        rmax.solve(taxi(), discount=1)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "solve sysadmin:n=3 --discount 0.9 --policy out.csv --values values.csv",
+        "learn network_defence:n=4,subnets=2 --steps 500 --save agent.rmax --policy out.csv",
+        "compare stocks:sectors=2 --steps 200 --seeds 2 --discount 0.9 --curve out.csv",
+    ],
+)
+def test_the_command_line_takes_a_factored_game(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(command.split()) == 0
+    assert len((tmp_path / "out.csv").read_text().splitlines()) > 8

@@ -1,7 +1,7 @@
 """All that Rust asks of the Python objects that it is given. Renaming a member here means changing `rust/bindings`."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +54,15 @@ class NamedAdversary(NamedTuple):
     discount: float | None = None
 
 
+class Contradiction(TypedDict):
+    """A dependence that an agent's samples show, and that its `Factors` rule out."""
+
+    variable: int | None
+    """By position. After the last comes the ending bit, and `None` is the reward."""
+    causes: list[dict[str, int | None]]
+    """Each has one key, `variable`, `next_value`, `action` or `adversary_action`, with an index or `None` for all."""
+
+
 class Labels(Protocol):
     """The labels of the states, or of one side's actions."""
 
@@ -84,6 +93,8 @@ class Names(Protocol):
 
     def place(self, subject: str, state: int, action: int | None, adversary_action: int | None, /) -> str:
         """How an error names a place that the core knows by its indices."""
+
+    def warn_of(self, contradictions: list[Contradiction], stacklevel: int, /) -> None: ...
 
 
 class Autosave(Protocol):

@@ -18,10 +18,15 @@ from rmax._support.checks import Flags, Floats
 from rmax._support.pickling import Result, State, public, upgraded, versioned
 from rmax.adapters.live import connect
 from rmax.agents import logs
+from rmax.agents.factored import Observed, for_game, for_space, with_learned_parents
 from rmax.agents.options import Check, option_checks
 from rmax.agents.registry import LEARNERS
 from rmax.files.checkpoint import agent_file
+from rmax.model.contradictions import explain
+from rmax.model.factored_game import FactoredGame, factored_names, structure_of
+from rmax.model.factors import Factors
 from rmax.model.game import Game, game_from_native, names_of, native_game
+from rmax.model.labels import Labels
 from rmax.model.names import Names
 from rmax.model.policy import Policy, dense_strategy, policy_from_native
 
@@ -53,6 +58,7 @@ class Agent(_core.Agent):
 
     _algorithm: ClassVar[str]
     _option_checks: ClassVar[dict[str, Check]]
+    _takes_factors: ClassVar[bool] = False
     _names: Names
 
     player: Hashable = None
@@ -61,14 +67,29 @@ class Agent(_core.Agent):
     def _begin(self, arguments: Mapping[str, Any]) -> None:
         """The whole body of a learner's `__init__`, which passes its `locals()`."""
         options = {name: check(name, arguments[name]) for name, check in self._option_checks.items()}
-        names = Names.of(arguments["n_states"], arguments["n_actions"], arguments["n_adversary_actions"])
+        algorithm, states = self._algorithm, arguments["n_states"]
+        actions = arguments["n_actions"], arguments["n_adversary_actions"]
+        if isinstance(states, Factors | Observed):
+            if not self._takes_factors:
+                raise TypeError(f"{type(self).__name__} does not take Factors; RMax and E3 do")
+            factors, key = states if isinstance(states, Observed) else (states, None)
+            names = factored_names(factors, *actions, key)
+            algorithm, options = "Factored", {"factors": structure_of(names).native, "algorithm": {algorithm: options}}
+        else:
+            names = Names.of(states, *actions)
         action_counts = [None if labels.grows else len(labels) for labels in (names.actions, names.adversary_actions)]
-        self._start(self._algorithm, options, action_counts, checks.seed(arguments["seed"]), names)
+        self._start(algorithm, options, action_counts, checks.seed(arguments["seed"]), names)
         self._names = names
 
     @classmethod
     def for_env(
-        cls, env: Any, *, state: Callable[[Any], Hashable] | None = None, player: Hashable = None, **options: Any
+        cls,
+        env: Any,
+        *,
+        state: Callable[[Any], Hashable] | None = None,
+        player: Hashable = None,
+        factors: Factors | None = None,
+        **options: Any,
     ) -> Self:
         """An agent for a `Game`, or for a Gymnasium or PettingZoo environment, whose raw observations it then takes.
 
@@ -77,23 +98,30 @@ class Agent(_core.Agent):
         Args:
             state: A function from an observation to a hashable state. It is needed if the observations are not finite.
             player: The agent's seat in a PettingZoo environment; by default the first.
+            factors: Which parts of a state depend on which; by default a `FactoredGame`'s own. Without `variables`,
+                they are those of the game or of the observations.
         """
+        if not isinstance(factors, Factors | None):
+            raise TypeError(f"factors must be an rmax.Factors, not {type(factors).__name__}")
         r_max: float | None
+        states: Labels | Factors | Observed
         if isinstance(env, Game):
             if state is not None or player is not None:
                 raise ValueError("state and player are for live environments; a Game's other seat is game.swapped()")
             names = names_of(env)
+            states = for_game(factors, env, cls._takes_factors)
             r_max = env.r_max
         else:
             live = connect(env, player)
-            names = live.names(state)
+            names = live.names(state) if factors is None else Names.of(1, *live.actions)
+            states = names.states if factors is None else for_space(factors, live.observation_space, state)
             r_max = live.r_max()
             player = live.player
         if "r_max" in cls._option_checks:
             options.setdefault("r_max", r_max)
-        agent = cls(names.states, names.actions, names.adversary_actions, **options)
+        agent = cls(states, names.actions, names.adversary_actions, **options)
         agent.player = player
-        if isinstance(env, Game):
+        if isinstance(env, Game) and not isinstance(env, FactoredGame):
             agent._declare_legal(native_game(env))
         return agent
 
@@ -130,6 +158,17 @@ class Agent(_core.Agent):
     def known_after(self) -> int:
         """The visits that make an entry known now: 1 where entries are known by degree."""
         return self._in_force()["known_after"]
+
+    @property
+    def factors(self) -> Factors | None:
+        """Those that it was made with, if any, and for parents that were left out those that all samples show."""
+        parents = self._parents()
+        return None if parents is None else with_learned_parents(self._names, parents)
+
+    @property
+    def contradictions(self) -> list[str]:
+        """Each dependence that the samples show and its `Factors` rule out, in words."""
+        return [explain(self._names, contradiction) for contradiction in self._contradictions()]
 
     @property
     def stats(self) -> Stats:
@@ -173,6 +212,7 @@ class Agent(_core.Agent):
         names = self._names
         policy = policy_from_native(self._policy(), names.states, names.actions, self.discount, self.options["seed"])
         policy.player = self.player
+        names.warn_of(self._contradictions(), stacklevel=2)
         return policy
 
     def observe_many(
@@ -269,6 +309,11 @@ def set_legal(agent: Agent, state: Any, legal: Any, adversary_legal: Any) -> Non
 def revision(agent: Agent) -> int:
     """A number that grows whenever the agent takes in a step or a state."""
     return agent._revision()  # noqa: SLF001
+
+
+def warn_of_contradictions(agent: Agent, stacklevel: int) -> None:
+    """Of those that a factored agent has found during a run."""
+    agent._warn_of_contradictions(stacklevel + 1)  # noqa: SLF001
 
 
 def learned_bytes(agent: Agent) -> bytes:

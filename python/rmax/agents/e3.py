@@ -1,6 +1,7 @@
 """E3, to compare R-MAX with."""
 
 from rmax.agents.base import Agent, learner
+from rmax.model.factors import Factors
 from rmax.model.labels import Space
 
 
@@ -14,9 +15,11 @@ class E3(Agent):
     out it grows with the steps, and with neither `discount` nor `horizon` the discount rises as `RMax`'s does.
     """
 
+    _takes_factors = True
+
     def __init__(
         self,
-        n_states: Space,
+        n_states: Space | Factors,
         n_actions: Space,
         n_adversary_actions: Space = 1,
         *,

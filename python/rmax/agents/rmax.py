@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 from rmax.agents.base import Agent, learner
+from rmax.model.factors import Factors
 from rmax.model.game import Game, game_from_native
 from rmax.model.labels import Space
 from rmax.model.names import Names
@@ -29,9 +30,11 @@ class RMax(Agent):
         seed: Decides ties and draws.
     """
 
+    _takes_factors = True
+
     def __init__(
         self,
-        n_states: Space,
+        n_states: Space | Factors,
         n_actions: Space,
         n_adversary_actions: Space = 1,
         *,
@@ -81,6 +84,8 @@ class RMax(Agent):
 
     def model(self) -> Game:
         """The optimistic model, without the cap `v_max`. Its last state is G0."""
+        if self._is_factored():
+            raise ValueError("a factored agent has no flat model(); see its factors and its policy()")
         sizes = self._names.sizes
         native = self._model(sizes.states, (sizes.actions, sizes.adversary_actions))
         # G0 needs an action for each side, even before any has been seen.

@@ -11,9 +11,13 @@ from numpy.typing import NDArray
 from rmax._support import checks
 from rmax._support.checks import Floats
 from rmax._support.pickling import Result, public
+from rmax.model.factored_game import FactoredGame
 from rmax.model.game import Game
 from rmax.planning.long_run import LongRunValue, have_met, long_run_value
 from rmax.simulation.driver import Run
+
+_MOST_OUTCOMES = 10**7
+"""A `FactoredGame` that could have more is not flattened to find its optimum."""
 
 
 @public("rmax.experiments")
@@ -54,7 +58,10 @@ class Comparison(Result):
 
     @cached_property
     def bounds(self) -> LongRunValue | None:
-        """The game's `long_run_value`. A live environment has none."""
+        """The game's `long_run_value`. A live environment has none, nor has a large `FactoredGame`."""
+        if isinstance(self.game, FactoredGame):
+            is_small = self.game.n_states * self.game.n_entries <= _MOST_OUTCOMES
+            return long_run_value(self.game.flatten()) if is_small else None
         return None if self.game is None else long_run_value(self.game)
 
     @property
@@ -82,7 +89,9 @@ class Comparison(Result):
                     f"{bounds.upper:.6g} a step; compare the total rewards instead"
                 )
             if self.optimum is None:
-                raise ValueError("regret needs the optimum, so env must be a Game and not a live environment")
+                raise ValueError(
+                    "regret needs the optimum, which a live environment or a large FactoredGame does not give"
+                )
             return np.asarray(self.optimum * self.steps - self.curves(agent))
         if column not in ("total_reward", "known", "episodes"):
             raise ValueError(f"column must be total_reward, regret, known or episodes, not {column!r}")

@@ -1,8 +1,10 @@
 """`Names`: the three kinds of label, together."""
 
+import warnings
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from rmax._native.protocols import Contradiction
 from rmax._support.pickling import State
 from rmax.model.labels import Labels, Space
 
@@ -49,6 +51,14 @@ class Names:
             Labels.from_description("action", description["actions"]),
             Labels.from_description("adversary_action", description["adversary_actions"]),
         )
+
+    def warn_of(self, contradictions: list[Contradiction], stacklevel: int) -> None:
+        """Tells the user where a factored agent's samples contradict its `Factors`."""
+        from rmax.model.contradictions import explain
+
+        for contradiction in contradictions:
+            message = f"the samples contradict the Factors, so the policy may be poor: {explain(self, contradiction)}"
+            warnings.warn(message, RuntimeWarning, stacklevel=stacklevel + 1)
 
     def place(self, subject: str, state: int, action: int | None, adversary_action: int | None) -> str:
         """How an error names a place, such as `transitions[3, 1]`."""

@@ -11,7 +11,7 @@ from rmax import _core
 from rmax._support import checks
 from rmax._support.checks import Floats
 from rmax._support.pickling import Result, public
-from rmax.model.game import Game, any_native_game, names_of, native_game, require_game
+from rmax.model.game import Game, any_native_game, names_of, require_game
 from rmax.model.policy import Policy, as_policy, fit_policy, policy_from_native
 
 
@@ -49,7 +49,7 @@ class Solution(Result):
         discount = 1.0 if self.policy.discount is None else self.policy.discount
         payoffs = np.full((game.n_actions, game.n_adversary_actions), -np.inf)
         payoffs[legal] = np.inf
-        q_values = _core.stage_game(native_game(game), index, self._next_values, discount)
+        q_values = _core.stage_game(any_native_game(game), index, self._next_values, discount)
         payoffs[legal[:, None] & game.adversary_legal[index]] = q_values
         return payoffs
 

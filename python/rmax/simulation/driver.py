@@ -15,7 +15,7 @@ from rmax._support.progress import Report, reporter
 from rmax.adapters.live import connect
 from rmax.adapters.live.one_player import MaskFunction
 from rmax.adapters.live.replies import ResetOptions
-from rmax.agents.base import Agent, agent_names, revision
+from rmax.agents.base import Agent, agent_names, revision, warn_of_contradictions
 from rmax.model.game import Game
 from rmax.model.policy import Policy
 from rmax.simulation.adversaries import Adversary, resolve_adversary
@@ -110,6 +110,8 @@ def simulate(
         curve = environment.play(Match(agent, resolved, steps, seed, report, autosave))
         if report is not None:
             report(steps)
+    for learner in learners:
+        warn_of_contradictions(learner, stacklevel=2)
     return Run(curve)
 
 

@@ -10,5 +10,9 @@ pub fn read(name: &str, options: &Bound<PyDict>) -> PyResult<Algorithm> {
 }
 
 pub fn describe<'py>(py: Python<'py>, algorithm: &Algorithm) -> PyResult<(String, Bound<'py, PyDict>)> {
+    // A factored learner goes by the name and the options of the algorithm that it extends.
+    if let Algorithm::Factored(options) = algorithm {
+        return describe(py, &options.algorithm);
+    }
     pythonize(py, algorithm)?.call_method0("popitem")?.extract()
 }

@@ -77,8 +77,12 @@ pub fn long_run_guarantee<'py>(py: Python<'py>, game: &Game, policy: &Policy) ->
 }
 
 #[pyfunction]
-pub fn stage_game(game: &Game, state: usize, values: PyReadonlyArray1<f64>, discount: f64) -> PyResult<Vec<f64>> {
-    rmax_core::stage_game(&game.0, state, values.as_slice()?, discount).map_err(exception)
+pub fn stage_game(game: AnyGame, state: usize, values: PyReadonlyArray1<f64>, discount: f64) -> PyResult<Vec<f64>> {
+    let q_values = match &game {
+        AnyGame::Flat(game) => rmax_core::stage_game(&game.get().0, state, values.as_slice()?, discount),
+        AnyGame::Factored(game) => game.get().0.stage_game(state, values.as_slice()?, discount),
+    };
+    q_values.map_err(exception)
 }
 
 /// The value, both strategies and the gap.

@@ -53,9 +53,12 @@ pub use checkpoint::format1;
 pub use context::{Context, Interrupt, Work};
 pub use environment::Environment;
 pub use error::{CallbackError, Error, Place, Result};
-pub use factored::{FactoredGame, Factors, Family, JointAction, Scope, Variables};
+pub use factored::{Cause, Contradiction, FactoredGame, Factors, Family, JointAction, Scope, Variables};
 pub use game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Policy, Side, Translation};
-pub use learn::{Agent, Algorithm, Config, E3Options, InForce, Legal, MinimaxQOptions, RMaxOptions, Stats, Transition};
+pub use learn::{
+    Agent, Algorithm, Config, E3Options, FactoredOptions, InForce, Legal, MinimaxQOptions, RMaxOptions, Stats,
+    Transition,
+};
 pub use plan::{LongRunValue, Objective, Solution, evaluate, long_run_value, solve, stage_game};
 pub use random::{Generator, Stream};
 pub use sim::{Adversary, ExternalPlayer, Player, Point, Simulation, curve_steps};

@@ -18,8 +18,12 @@ class OnePlayer:
         self.env = env
         self.actions = spaces.actions(env.action_space), Labels("adversary_action", 1)
 
+    @property
+    def observation_space(self) -> Any:
+        return self.env.observation_space
+
     def names(self, state: spaces.StateFunction | None) -> Names:
-        return Names(spaces.states(self.env.observation_space, state), *self.actions)
+        return Names(spaces.states(self.observation_space, state), *self.actions)
 
     def r_max(self) -> float | None:
         core = self.env.unwrapped

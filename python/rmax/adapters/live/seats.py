@@ -52,9 +52,9 @@ class Seat:
         Each observation is read once and at once, since an environment may write the next one over it.
         """
         states = self.states
-        if states is None or (key := states.key) is None:
+        if states is None or states.key is None:
             return copy.deepcopy if self.keeps_observations and not _is_discrete(space) else None
-        return lambda observation: states.quote(key(observation))
+        return lambda observation: states.quote(states.label(observation))
 
 
 def random_seat(actions: Labels, seed: int) -> Seat:

@@ -12,6 +12,7 @@ from rmax._core import MAX_ACTIONS
 from rmax._support.extras import require
 from rmax.adapters.live import masks
 from rmax.model.labels import Labels, freeze
+from rmax.model.state_tuples import variable_name
 
 StateFunction = Callable[[Any], Hashable]
 
@@ -32,6 +33,21 @@ def states(space: Any, function: StateFunction | None, *, grows: bool = False) -
         )
     is_numbered = isinstance(space, _spaces().Discrete) and space.start == 0 and not grows
     return Labels("state", int(space.n)) if is_numbered else Labels("state", None, freeze)
+
+
+def variables(space: Any, path: tuple[Hashable, ...] = ()) -> dict[Hashable, range]:
+    """The values of each single number in an observation, named by the keys and positions that lead to it."""
+    spaces = _spaces()
+    if isinstance(space, spaces.Discrete):
+        return {variable_name(path or (0,)): numbers(space)}
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        keys = sorted(space, key=str) if isinstance(space, spaces.Dict) else range(len(space))
+        return {name: values for key in keys for name, values in variables(space[key], (*path, key)).items()}
+    if (cells := _cells(space)) is None:
+        raise ValueError(f"the observations, {space}, are not made of variables; give Factors(variables=) and state=")
+    if not space.shape:
+        return {variable_name(path or (0,)): cells[0]}
+    return {variable_name((*path, at)): values for at, values in enumerate(cells)}
 
 
 def actions(space: Any, kind: str = "action") -> Labels:
@@ -76,6 +92,17 @@ def _members(space: Any) -> list[Any]:
         return _combinations(space, map(_members, space))
     if isinstance(space, spaces.Dict):
         return [dict(zip(space, parts, strict=True)) for parts in _combinations(space, map(_members, space.values()))]
+    if (cells := _cells(space)) is None:
+        raise ValueError(f"the actions, {space}, cannot be listed; wrap the environment so that they are discrete")
+    members = np.array(_combinations(space, cells), space.dtype).reshape(-1, *space.shape)
+    # Each is handed out again and again.
+    members.flags.writeable = False
+    return [members[index, ...] for index in range(len(members))]
+
+
+def _cells(space: Any) -> list[range] | None:
+    """The values of each cell, if the members of `space` are arrays of integers."""
+    spaces = _spaces()
     if isinstance(space, spaces.MultiDiscrete):
         low, high = space.start, space.start + (space.nvec - 1)
     elif isinstance(space, spaces.MultiBinary):
@@ -83,12 +110,8 @@ def _members(space: Any) -> list[Any]:
     elif isinstance(space, spaces.Box) and space.dtype.kind in "biu":
         low, high = space.low, space.high
     else:
-        raise ValueError(f"the actions, {space}, cannot be listed; wrap the environment so that they are discrete")
-    cells = (range(int(first), int(last) + 1) for first, last in zip(low.flat, high.flat, strict=True))
-    members = np.array(_combinations(space, cells), space.dtype).reshape(-1, *space.shape)
-    # Each is handed out again and again.
-    members.flags.writeable = False
-    return [members[index, ...] for index in range(len(members))]
+        return None
+    return [range(int(first), int(last) + 1) for first, last in zip(low.flat, high.flat, strict=True)]
 
 
 def _combinations(space: Any, parts: Iterable[range | list[Any]]) -> list[tuple[Any, ...]]:

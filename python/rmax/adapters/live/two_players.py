@@ -47,9 +47,12 @@ class TwoPlayers(ABC):
         self._idle = [np.arange(len(actions)) == 0 for actions in self.actions]
         self._sums: dict[bool, float] = {}
 
+    @property
+    def observation_space(self) -> Any:
+        return self.env.observation_space(self.player)
+
     def names(self, state: spaces.StateFunction | None) -> Names:
-        space = self.env.observation_space(self.player)
-        return Names(spaces.states(space, state, grows=self._takes_turns), *self.actions)
+        return Names(spaces.states(self.observation_space, state, grows=self._takes_turns), *self.actions)
 
     def r_max(self) -> float | None:
         if not wrappers.keeps_pettingzoo_rewards(self.env):

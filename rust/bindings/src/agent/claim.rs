@@ -25,6 +25,15 @@ impl Inner {
         named_exception(error, self.names.bind(py))
     }
 
+    /// Has `names` warn of the contradictions that the agent has found since this was last called.
+    pub fn warn_of_contradictions(&mut self, py: Python, stacklevel: u32) -> PyResult<()> {
+        let found = self.agent.take_contradictions();
+        if !found.is_empty() {
+            self.names.call_method1(py, "warn_of", (pythonize::pythonize(py, &found)?, stacklevel))?;
+        }
+        Ok(())
+    }
+
     #[inline]
     pub fn masks(&self, legal: Option<&Bound<PyAny>>, adversary_legal: Option<&Bound<PyAny>>) -> PyResult<Masks> {
         let agent = self.actions.agent.allowed(legal, "legal")?;

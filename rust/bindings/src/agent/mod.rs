@@ -10,7 +10,7 @@ use numpy::IntoPyArray;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use rmax_core::{BySide, Config, InForce, Legal, Side, Transition};
+use rmax_core::{Algorithm, BySide, Config, InForce, Legal, Side, Transition};
 
 use arguments::{about_next_state, flag, number};
 pub use claim::Claim;
@@ -62,7 +62,14 @@ impl Agent {
             let (state, masks) = (inner.states.index(state)?, inner.masks(legal, adversary_legal)?);
             let agent = &mut inner.agent;
             let action = agent.act_if_ready(state, masks.legal()).transpose();
-            let action = action.unwrap_or_else(|| detached(py, |context| agent.act(state, Legal::default(), context)));
+            let action = match action {
+                Some(action) => action,
+                None => {
+                    let action = detached(py, |context| agent.act(state, Legal::default(), context));
+                    inner.warn_of_contradictions(py, 1)?;
+                    action
+                }
+            };
             inner.actions.agent.label(py, action.map_err(|error| inner.raise(py, error))?)
         })
     }
@@ -220,7 +227,30 @@ impl Agent {
 
     /// State, action and adversary action, entry after entry.
     fn _known<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, u32>> {
-        self.with(py, |inner| Ok(inner.agent.known().flatten().collect::<Vec<_>>().into_pyarray(py)))
+        self.with(py, |Inner { agent, .. }| {
+            Ok(detached(py, |context| agent.all_known(context)).map_err(exception)?.into_flattened().into_pyarray(py))
+        })
+    }
+
+    fn _is_factored(&self, py: Python) -> PyResult<bool> {
+        self.with(py, |inner| Ok(matches!(inner.agent.config().algorithm, Algorithm::Factored(_))))
+    }
+
+    /// Those of each table by all samples, if the agent is factored.
+    fn _parents(&self, py: Python) -> PyResult<Option<Vec<Vec<usize>>>> {
+        self.with(py, |Inner { agent, .. }| detached(py, |context| agent.parents(context)).map_err(exception))
+    }
+
+    /// By all samples.
+    fn _contradictions<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.with(py, |Inner { agent, .. }| {
+            Ok(pythonize::pythonize(py, &detached(py, |context| agent.contradictions(context)).map_err(exception)?)?)
+        })
+    }
+
+    /// Warns of those that it has found by itself while a run had it in use.
+    fn _warn_of_contradictions(&self, py: Python, stacklevel: u32) -> PyResult<()> {
+        self.with(py, |inner| inner.warn_of_contradictions(py, stacklevel))
     }
 
     fn _stats(&self, py: Python) -> PyResult<Stats> {

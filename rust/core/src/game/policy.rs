@@ -27,6 +27,15 @@ impl<'a> Strategy<'a> {
         }
     }
 
+    #[inline]
+    pub fn probability(self, row: usize) -> f64 {
+        match self {
+            Strategy::Pure(played) => f64::from(played == row),
+            Strategy::Mixed(probabilities) => probabilities[row],
+            Strategy::Uniform(count) => 1.0 / count as f64,
+        }
+    }
+
     /// The positions that are played, each with its probability.
     #[inline]
     pub fn support(self) -> impl Iterator<Item = (usize, f64)> + Clone + 'a {

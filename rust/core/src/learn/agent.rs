@@ -53,6 +53,8 @@ pub struct Agent {
     /// What is legal in a state for which no mask is given, unless all is.
     pub(crate) declared: BySide<Option<Arc<Choices>>>,
     pub(crate) rewards: RewardBounds,
+    /// Every state is below this.
+    pub(super) state_limit: u32,
     pub(crate) work: Work,
     pub(crate) replans: u64,
     /// A copy of the learner that plans in its place while the agent is only looked at. Any change discards it.
@@ -69,7 +71,12 @@ impl Agent {
         let counts = Counts::new();
         let circumstances = Circumstances { seed: config.seed, has_adversary: config.actions.adversary != Some(1) };
         let learner = AnyLearner::new(&config.algorithm, circumstances, &counts)?;
+        let state_limit = match &config.algorithm {
+            Algorithm::Factored(options) => options.states_for(config.actions)?,
+            _ => NOWHERE,
+        };
         Ok(Agent {
+            state_limit,
             cursor: Cursor::new(config.seed),
             rewards: dispatch!(&learner, learner => learner.reward_bounds()),
             config,
@@ -112,8 +119,19 @@ impl Agent {
         let named =
             |strategy: Strategy, actions: &[u32]| strategy.support().map(|(row, p)| (actions[row], p)).collect();
         let Some(slot) = self.counts.states.opened(state) else {
-            let actions = self.first_legal(state, Side::Agent, legal.agent)?;
-            return Ok(named(self.first_strategy(state, actions.len()), &actions));
+            let actions = self.first_legal(state, Side::Agent, legal.agent)?.into_owned();
+            require!(state < self.state_limit, "a state must be below {}", self.state_limit);
+            let steps_left = self.steps_left();
+            if self.factored().is_some_and(|learner| learner.needs_plan_for(state, &actions))
+                && let AnyLearner::Factored(copy) =
+                    &mut **self.preview.get_or_insert_with(|| Box::new(self.learner.clone()))
+            {
+                return Ok(named(
+                    copy.unopened_strategy(&self.counts, state, &actions, steps_left, context)?,
+                    &actions,
+                ));
+            }
+            return Ok(named(self.unopened_strategy(state, &actions, steps_left, context)?, &actions));
         };
         if self.slot_as_it_is(state, legal).is_none() && self.draft(state, legal)?.lists() != self.legal_in(slot) {
             let mut narrowed = self.clone();
@@ -193,6 +211,20 @@ impl Agent {
         Ok(dispatch!(&mut self.learner, learner => learner.strategy(&self.counts, turn)))
     }
 
+    /// The strategy over the `legal` actions of a state that has not been opened. Only a factored learner plans for it.
+    pub(crate) fn unopened_strategy(
+        &mut self,
+        state: u32,
+        legal: &[u32],
+        steps_left: u32,
+        context: &mut Context,
+    ) -> Result<Strategy<'_>> {
+        match &mut self.learner {
+            AnyLearner::Factored(learner) => learner.unopened_strategy(&self.counts, state, legal, steps_left, context),
+            learner => Ok(dispatch!(learner, learner => learner.first_strategy(state, legal.len()))),
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn learn(&mut self, sample: Sample, context: &mut Context) -> Result<()> {
         self.discard_preview();
@@ -212,7 +244,8 @@ impl Agent {
 
     #[inline]
     pub(super) fn check_step(&self, step: Transition) -> Result<()> {
-        require!(step.next_state != Some(NOWHERE), "a state must be below {NOWHERE}");
+        let limit = self.state_limit;
+        require!(step.next_state.is_none_or(|state| state < limit), "a state must be below {limit}");
         match self.rewards.refusal(step.reward) {
             Some(problem) => {
                 Err(Place::entry(step.state, step.actions.agent, step.actions.adversary).fault("reward", problem))

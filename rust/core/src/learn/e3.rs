@@ -26,6 +26,15 @@ pub struct E3Options {
     pub threshold: f64,
 }
 
+impl E3Options {
+    pub(super) fn check(&self, circumstances: Circumstances) -> Result<()> {
+        let threshold = self.threshold;
+        require!(!circumstances.has_adversary, "E3 learns MDPs only: the adversary must have one action");
+        require!((0.0..=1.0).contains(&threshold), "threshold must be between 0 and 1, not {threshold}");
+        Ok(())
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct E3 {
     threshold: f64,
@@ -77,8 +86,7 @@ impl Learner for E3 {
 
     fn new(options: &E3Options, circumstances: Circumstances, counts: &Counts) -> Result<Self> {
         let E3Options { horizon, discount, known_after, threshold } = *options;
-        require!(!circumstances.has_adversary, "E3 learns MDPs only: the adversary must have one action");
-        require!((0.0..=1.0).contains(&threshold), "threshold must be between 0 and 1, not {threshold}");
+        options.check(circumstances)?;
         let steps = Objective::new(horizon, discount).map_or(1e4, Objective::effective_horizon);
         let tolerance = Some(0.01 * threshold / steps);
         let escape =

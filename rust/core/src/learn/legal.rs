@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::agent::{Agent, Transition};
 use crate::error::require;
-use crate::game::{BySide, NOWHERE, Side, position};
+use crate::game::{BySide, Side, position};
 use crate::model::Legality;
 use crate::{Error, Place, Result};
 
@@ -105,7 +105,7 @@ impl Agent {
     pub(super) fn draft<'a>(&'a self, state: u32, legal: Legal<'a>) -> Result<Draft<'a>> {
         let states = &self.counts.states;
         let Some(slot) = states.opened(state) else {
-            require!(state != NOWHERE, "a state must be below {NOWHERE}");
+            require!(state < self.state_limit, "a state must be below {}", self.state_limit);
             let agent = self.first_legal(state, Side::Agent, legal.agent)?;
             let adversary = self.first_legal(state, Side::Adversary, legal.adversary)?;
             let legality = legal.map(|given| given.map_or(Legality::Assumed, |_| Legality::Given));

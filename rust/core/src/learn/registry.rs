@@ -63,6 +63,8 @@ registry! {
     RMax(super::rmax::RMax, super::rmax::RMaxOptions),
     /// E3 (Kearns and Singh, 2002), for MDPs.
     E3(super::e3::E3, super::e3::E3Options),
+    /// R-MAX or E3 for a factored game (Kearns and Koller, 1999).
+    Factored(super::factored::Factored, super::factored::FactoredOptions),
     /// Minimax-Q (Littman, 1994).
     MinimaxQ(super::minimax_q::MinimaxQ, super::minimax_q::MinimaxQOptions),
 }

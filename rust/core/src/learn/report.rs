@@ -4,7 +4,7 @@ use super::agent::{Agent, Config};
 use super::learner::{InForce, Learner};
 use super::registry::{Algorithm, dispatch};
 use crate::error::require;
-use crate::game::{BySide, Game, GameBuilder, NOWHERE, Outcome, Policy, Side, Strategy};
+use crate::game::{BySide, Game, GameBuilder, NOWHERE, Outcome, Policy, Side};
 use crate::limits::{self, filled, within};
 use crate::model::OptimisticModel;
 use crate::plan::Objective;
@@ -37,6 +37,7 @@ impl Agent {
     /// The counters.
     pub fn stats(&self) -> Stats {
         let known = self.optimistic_model().map_or(self.counts.tried, |model| model.known.len() as u64);
+        let known = self.factored().map_or(known, |learner| learner.known_entries());
         Stats { steps: self.counts.steps, known, replans: self.replans, work: self.work }
     }
 
@@ -130,13 +131,16 @@ impl Agent {
         dispatch!(&self.learner, learner => learner.version(&self.counts))
     }
 
-    pub(crate) fn is_known(&self, entry: usize) -> bool {
-        self.optimistic_model().map_or(self.counts.tallies[entry].visits > 0, |model| model.is_known(entry))
+    /// Whether an entry of an opened state is known.
+    pub(crate) fn knows(&self, slot: usize, row: usize, col: usize) -> bool {
+        match self.factored() {
+            Some(learner) => learner.knows(&self.counts, slot, row, col),
+            None => self.is_known(self.counts.states.shape(slot).entry(row, col)),
+        }
     }
 
-    /// The strategy in a state that has not been played.
-    pub(crate) fn first_strategy(&self, state: u32, rows: usize) -> Strategy<'static> {
-        dispatch!(&self.learner, learner => learner.first_strategy(state, rows))
+    pub(crate) fn is_known(&self, entry: usize) -> bool {
+        self.optimistic_model().map_or(self.counts.tallies[entry].visits > 0, |model| model.is_known(entry))
     }
 
     fn optimistic_model(&self) -> Option<&OptimisticModel> {

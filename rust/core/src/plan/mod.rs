@@ -45,6 +45,7 @@ use crate::game::{BySide, Game, Policy, Side, Strategies, Table};
 use crate::{Context, Error, Result, Work};
 
 /// Optimal play in a table.
+#[derive(Debug)]
 pub(crate) struct Solved {
     pub values: Vec<f64>,
     /// A proven bound on the error of the values.

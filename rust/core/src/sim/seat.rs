@@ -214,7 +214,7 @@ impl Seat<'_> {
 
     /// Whether the player knows this entry of the state whose strategy was last asked for.
     pub fn knows(&self, row: usize, col: usize) -> bool {
-        self.learner().is_none_or(|agent| agent.is_known(agent.counts.states.shape(self.slot).entry(row, col)))
+        self.learner().is_none_or(|agent| agent.knows(self.slot, row, col))
     }
 
     pub fn steps_left(&self) -> u32 {
@@ -247,11 +247,12 @@ impl Seat<'_> {
         let horizon = agent.objective().horizon();
         let stage = |steps_left| {
             Strategies::collect(choices, |state, support| {
-                let rows = choices.of(state).len();
+                let legal = choices.of(state);
                 if let Some(slot) = slots[state] {
                     support.extend(agent.strategy_at(slot, steps_left, context)?.support());
-                } else if rows > 0 {
-                    support.extend(agent.first_strategy(number(numbers, state as u32), rows).support());
+                } else if !legal.is_empty() {
+                    let state = number(numbers, state as u32);
+                    support.extend(agent.unopened_strategy(state, legal, steps_left, context)?.support());
                 }
                 Ok(())
             })

@@ -1,7 +1,8 @@
-//! A factored game as a flat one.
+//! Listing a factored game's outcomes.
 
 use super::{FactoredGame, outcome};
-use crate::game::{Game, GameBuilder};
+use crate::error::require;
+use crate::game::{Game, GameBuilder, Outcome};
 use crate::limits::{self, filled, within};
 use crate::{Context, Environment, Result};
 
@@ -27,27 +28,45 @@ impl FactoredGame {
         }
         let mut builder = GameBuilder::new(states, 0..states as u32)?;
         builder.reserve(total as usize)?;
-        let (mut combinations, mut longer) = (Vec::new(), Vec::new());
         for state in 0..states as u32 {
             let values = self.factors.variables.decode(state);
             for joint in 0..self.factors.joint_actions.len() {
-                combinations.clear();
-                combinations.push((0, 1.0));
-                for (len, row) in self.rows(joint, &values) {
-                    for (combination, probability) in combinations.drain(..) {
-                        let possible = row.iter().filter(|(_, p)| *p > 0.0);
-                        longer.extend(possible.map(|(value, p)| (combination * len + value, probability * p)));
-                    }
-                    std::mem::swap(&mut combinations, &mut longer);
-                }
-                let reward = self.reward_of(joint, &values);
-                let outcomes = combinations.iter().map(|&(combination, p)| outcome(combination, p, reward));
-                builder.entry([state, (joint / columns) as u32, (joint % columns) as u32], outcomes)?;
+                builder.entry(
+                    [state, (joint / columns) as u32, (joint % columns) as u32],
+                    self.outcomes(joint, &values),
+                )?;
             }
             context.poll()?;
         }
         let mut start = filled(0.0, states)?;
         self.start().for_each(|(state, p)| start[state as usize] += p);
         builder.finish(&start)
+    }
+
+    /// As [`stage_game`](crate::stage_game).
+    pub fn stage_game(&self, state: usize, values: &[f64], discount: f64) -> Result<Vec<f64>> {
+        require!(state < self.states() && values.len() == self.states(), "each state needs a value");
+        let variables = self.factors.variables.decode(state as u32);
+        let later = |outcome: Outcome| if outcome.terminated { 0.0 } else { values[outcome.next_state as usize] };
+        let q = |joint| {
+            let expected: f64 =
+                self.outcomes(joint, &variables).map(|outcome| outcome.probability * later(outcome)).sum();
+            self.reward_of(joint, &variables) + discount * expected
+        };
+        Ok((0..self.factors.joint_actions.len()).map(q).collect())
+    }
+
+    /// All that can follow a pair of actions in the state with these `values`.
+    fn outcomes(&self, joint: usize, values: &[u32]) -> impl Iterator<Item = Outcome> {
+        let (mut combinations, mut longer) = (vec![(0, 1.0)], Vec::new());
+        for (len, row) in self.rows(joint, values) {
+            for (combination, probability) in combinations.drain(..) {
+                let possible = row.iter().filter(|(_, p)| *p > 0.0);
+                longer.extend(possible.map(|(value, p)| (combination * len + value, probability * p)));
+            }
+            std::mem::swap(&mut combinations, &mut longer);
+        }
+        let reward = self.reward_of(joint, values);
+        combinations.into_iter().map(move |(combination, probability)| outcome(combination, probability, reward))
     }
 }

@@ -2,7 +2,7 @@
 
 use multiversion::multiversion;
 
-use crate::game::{BySide, Policy, Side, Strategies, Strategy};
+use crate::game::{BySide, Policy, Side, Strategies};
 use crate::stage::{Answer, Matrix, StageSolver, larger};
 
 /// Fixed policies, and which of their stages are played.
@@ -68,7 +68,7 @@ impl Block {
                 let (row, stage) = (joint / columns, policy.stage(step));
                 let column = &mut self.payoffs[joint % columns * self.len..][..self.len];
                 for (state, (total, q)) in (self.first_state..).zip(column.iter_mut().zip(q)) {
-                    *total += q * probability(policy.play(state, stage), row);
+                    *total += q * policy.play(state, stage).probability(row);
                 }
             }
             (None, 1) => keep_best(joint as u16, q, new, &mut self.chosen),
@@ -137,15 +137,6 @@ pub(super) fn strategies(blocks: &[Block], side: Side, is_fixed: bool) -> Strate
         chosen.fill(0);
     }
     Strategies::Pure(chosen)
-}
-
-#[inline]
-fn probability(strategy: Strategy, row: usize) -> f64 {
-    match strategy {
-        Strategy::Pure(played) => f64::from(played == row),
-        Strategy::Mixed(probabilities) => probabilities[row],
-        Strategy::Uniform(count) => 1.0 / count as f64,
-    }
 }
 
 #[multiversion(targets("x86_64+avx2"))]

@@ -62,10 +62,11 @@ pub(super) fn admit(factors: &Factors, bytes: f64) -> Result<()> {
 /// Refuses an objective that this planner lacks, or whose strategies would not fit.
 pub(super) fn admit_objective(factors: &Factors, objective: Objective) -> Result<()> {
     require!(
-        objective.horizon().is_some() || objective.discount() < 1.0,
+        !objective.is_undiscounted(),
         "a factored game has no solver for the total or the average reward; give a horizon or a discount below 1, \
          or use its flatten()"
     );
+    Objective::new(objective.horizon().map(u64::from), Some(objective.discount()))?;
     objective.admit_states(factors.variables.states())
 }
 

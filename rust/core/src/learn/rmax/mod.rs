@@ -9,7 +9,7 @@ mod options;
 mod saving;
 pub(crate) mod schedule;
 mod settings;
-mod time_limit;
+pub(crate) mod time_limit;
 
 use serde::{Deserialize, Serialize};
 

@@ -36,7 +36,7 @@ impl RMaxOptions {
     }
 
     /// Checks the options, and returns the rewards that they allow.
-    pub(super) fn reward_bounds(&self) -> Result<RewardBounds> {
+    pub(crate) fn reward_bounds(&self) -> Result<RewardBounds> {
         let limit = match (self.horizon, self.discount) {
             (None, None) => limits::VALUE / LONGEST_VIEW,
             (horizon, discount) => Objective::new(horizon, discount)?.reward_limit(),

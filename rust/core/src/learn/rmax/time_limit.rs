@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 const MOST_HALVINGS: u8 = 40;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Patience {
+pub(crate) struct Patience {
     /// The last step that tried an unknown entry.
     pub last_discovery: u64,
     /// Each cut episode that tried one excuses one that does not, since the way there may only be uncertain.

@@ -1,0 +1,40 @@
+"""In words, where an agent's samples contradict its `Factors`."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from rmax._native.protocols import Contradiction
+from rmax.model.factored_game import factors_of
+from rmax.model.names import Names
+
+
+def explain(names: Names, contradiction: Contradiction) -> str:
+    variables = list(factors_of(names).variables or ())
+    causes = contradiction["causes"]
+    listed = " and ".join(_cause(names, variables, cause) for cause in causes)
+    if (variable := contradiction["variable"]) is None:
+        return f"the reward is not a sum of the given terms: add to rewards a scope with {listed}"
+    if variable == len(variables):
+        return f"the end of an episode also depends on {listed}: add that to ends"
+    kinds = {kind for cause in causes for kind in cause}
+    remedies = "; ".join(remedy for kind, remedy in _REMEDIES.items() if kind in kinds)
+    return f"the variable {variables[variable]!r} also depends on {listed}: {remedies}"
+
+
+_REMEDIES = {
+    "variable": "add to its parents",
+    "action": "list it in touches",
+    "adversary_action": "list it in adversary_touches",
+    "next_value": "variables that move together must be made one",
+}
+
+
+def _cause(names: Names, variables: list[Hashable], cause: dict[str, Any]) -> str:
+    ((kind, index),) = cause.items()
+    if kind == "variable":
+        return repr(variables[index])
+    if kind == "next_value":
+        return f"the next value of {variables[index]!r}"
+    if index is None:
+        return f"Factors.{kind.upper()}"
+    return f"the {kind.replace('_', ' ')} {(names.actions if kind == 'action' else names.adversary_actions)[index]!r}"
