@@ -45,6 +45,11 @@ def test_a_state_over_several_columns_is_a_tuple(saved, titles, columns, as_fram
     assert moves(log) == [((0, "no"), "a", (1, "held"), False), ((1, "held"), "b", (1, "held"), True)]
 
 
+def test_numbered_parts_go_by_their_numbers(saved):
+    path = saved("obs_10;obs_2;action;reward;next_obs_2;next_obs_10;done\n1.200;3;a;0,5;4;7;0\n")
+    assert moves(rmax.read_log(path)) == [((3, 1200), "a", (4, 7), False)]
+
+
 def test_a_part_of_the_state_is_not_dropped(saved):
     path = saved(LOG + ",key,next_key\n0,take,0,0,0,2\n0,open,1,0,2,0\n")
     with pytest.raises(ValueError, match="line 1: the columns 'key' and 'next_key' may be a part of the state"):

@@ -122,14 +122,18 @@ def labels(cells: Sequence[str], *, is_written: bool = False) -> list[Hashable]:
     ]
 
 
+def is_blank(cell: Any) -> bool:
+    return cell is None or not str(cell).strip()
+
+
 def readings(label: Hashable) -> list[Hashable]:
     """What a label that the user names may stand for in a file. The command line has only text."""
     return [label, *labels([label]), literal(label)] if isinstance(label, str) else [label, str(label)]
 
 
-def ungrouped(cells: list[str], decimal: str) -> list[str]:
+def ungrouped(cells: list[str], delimiter: str) -> list[str]:
     """Whole numbers without a spreadsheet's thousands separators, if all the labels are such, and stay distinct."""
-    texts = []
+    texts, decimal = [], "," if delimiter == ";" else "."
     for cell in map(str.strip, cells):
         if not cell.isdigit() and whole(cell) is None:
             grouped = _GROUPED.fullmatch(cell)

@@ -52,7 +52,7 @@ def _last_steps(table: Table) -> Flags:
 
 def without_next_state(table: Table) -> Flags:
     column = table.coded.get("next_state", table.coded["state"])
-    return np.array([cell is None or not str(cell).strip() for cell in column.values]).take(column.codes)
+    return np.array(list(map(cells.is_blank, column.values))).take(column.codes)
 
 
 def by_state(table: Table, state: Coded, reached: Coded, ends: Any) -> Flags:

@@ -10,7 +10,8 @@ from rmax.files import cells, slips
 from rmax.files.formats import opened
 from rmax.files.matrices import matrix_game
 from rmax.files.options import Options, require_choice
-from rmax.files.tables import Table, read_table
+from rmax.files.reading import read_table
+from rmax.files.tables import Table
 from rmax.model.columns import GAME_COLUMNS, Renaming, checked_renaming, refuse_legal
 from rmax.model.game import Game, Start, game_from_outcomes
 from rmax.model.names import Names

@@ -14,7 +14,8 @@ from rmax.files import cells, slips
 from rmax.files import ends as endings
 from rmax.files.formats import LOG, opened
 from rmax.files.options import Options
-from rmax.files.tables import Table, read_table
+from rmax.files.reading import read_table
+from rmax.files.tables import Table
 from rmax.model.columns import (
     BY_NAME,
     COLUMNS,

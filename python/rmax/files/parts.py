@@ -1,7 +1,7 @@
 """A label that is spread over several columns, such as `obs_0` and `obs_1`, is the tuple of their cells."""
 
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 from rmax.files import cells
@@ -34,7 +34,8 @@ def _paired(titles: Sequence[Any], renaming: Renaming) -> dict[str, list[int]]:
             {"state": states, "next_state": reached}.get(name, {})[match[2]] = place
     if len(states) < 2 or states.keys() != reached.keys():
         return {}
-    return {"state": list(states.values()), "next_state": [reached[part] for part in states]}
+    order = sorted(states, key=int) if all(map(str.isdecimal, states)) else list(states)
+    return {"state": [states[part] for part in order], "next_state": [reached[part] for part in order]}
 
 
 def left_out(titles: Iterable[Any]) -> list[Any]:
@@ -47,9 +48,12 @@ def left_out(titles: Iterable[Any]) -> list[Any]:
     return []
 
 
-def as_text(texts: Sequence[str]) -> str:
-    """The one cell that would stand for these."""
-    return "" if MISSING.issuperset(map(str.strip, texts)) else repr(tuple(map(_part, texts)))
+def as_texts(rows: Collection[Sequence[str]], delimiter: str) -> list[str]:
+    """For each row of parts, the one cell that would stand for them."""
+    filled = [row for row in rows if not MISSING.issuperset(map(str.strip, row))]
+    columns = [map(_part, cells.ungrouped(list(column), delimiter)) for column in zip(*filled, strict=True)]
+    texts = dict(zip(filled, map(repr, zip(*columns, strict=True)), strict=True))
+    return [texts.get(row, "") for row in rows]
 
 
 def _part(cell: str) -> Hashable:

@@ -1,7 +1,6 @@
 """The rows under a header, gathered into compact columns as they are read."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, count
@@ -46,7 +45,7 @@ class Scan:
         self.lines = np.concatenate(self._lines)
         self.coded = {
             name: Coded(
-                list(map(parts.as_text, distinct) if places[name][1:] else distinct),
+                parts.as_texts(distinct, header.delimiter) if places[name][1:] else list(distinct),
                 np.concatenate(self._codes.pop(name)),
             )
             for name, distinct in self._distinct.items()
@@ -103,10 +102,3 @@ class Scan:
 
 def _block(rows: list[Row]) -> Block:
     return Block(np.array([row.line for row in rows], np.int32), [cell for row in rows for cell in row.cells])
-
-
-def looks_written(top: list[str]) -> bool:
-    """Whether these first lines are as `write_csv` writes those of a game, to the last digit and the line ending."""
-    titles = r"state,action,(adversary_action,)?next_state,probability,reward,terminated(,start_probability)?\r\n"
-    ending = r"(,-?\d+(\.\d+|(\.\d+)?e[-+]\d+)){2},(True|False)(,[-.e\d]+)?\r\n$"
-    return bool(re.fullmatch(titles, top[0])) and any(re.search(ending, line) for line in top[1:])

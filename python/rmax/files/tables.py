@@ -1,9 +1,9 @@
-"""A table's columns, from a file or a data frame, as labels, numbers and flags."""
+"""A table's columns as labels, numbers and flags."""
 
 import re
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,9 @@ from numpy.typing import NDArray
 
 from rmax._support.checks import Flags, Floats
 from rmax.files import cells, parts
-from rmax.files.formats import LOG, Columns, Source
-from rmax.files.options import Options, comment_or_label
-from rmax.files.rows import find_header
-from rmax.files.scanning import Scan, looks_written
-from rmax.model.columns import BY_NAME, end_flag, flag, how_to_name, spelling, suspected
+from rmax.files.formats import LOG
+from rmax.files.options import Options
+from rmax.model.columns import end_flag, flag, how_to_name, spelling, suspected
 from rmax.model.frames import Coded, whole_if_possible
 
 
@@ -107,7 +105,7 @@ class Table:
             if (rows := kept[name]) is not None:
                 row = int(np.flatnonzero(rows)[row])
             problem = "is not in the game" if known is not None else "is not a label"
-            raise self.fault(name, row, value, "is empty" if value is None or not str(value).strip() else problem)
+            raise self.fault(name, row, value, "is empty" if cells.is_blank(value) else problem)
         return [Coded(list(map(meanings.__getitem__, column.values)), column.codes) for column in columns.values()]
 
     def is_literal(self, name: str) -> bool:
@@ -117,15 +115,12 @@ class Table:
         """The label of each value, or `None`."""
         if self.lines is None:
             labels = whole_if_possible(values)
-            labels = (
-                labels
-                if all(type(label) is int for label in labels)
-                else [value if value != "" else None for value in values]
-            )
+            if not all(type(label) is int for label in labels):
+                labels = [value if value != "" else None for value in values]
         elif self.is_literal(name):
             labels = list(map(cells.literal, values))
         else:
-            plain = values if self.is_written else cells.ungrouped(values, "," if self.delimiter == ";" else ".")
+            plain = values if self.is_written else cells.ungrouped(values, self.delimiter)
             labels = [None if label == "" else label for label in cells.labels(plain, is_written=self.is_written)]
         if known is None:
             return labels
@@ -139,117 +134,10 @@ class Table:
 
     def has_adversary(self) -> bool:
         values = self.coded["adversary_action"].values if "adversary_action" in self.coded else []
-        return any(value is not None and str(value).strip() for value in values)
+        return not all(map(cells.is_blank, values))
 
 
 def report_skipped(source: object, lines: list[int]) -> None:
     if lines:
         shown = ", ".join(map(str, lines[:10])) + (f" and {len(lines) - 10} more" if len(lines) > 10 else "")
         LOG.info("%s: ignored line%s %s, as titles or comments", source, "s" * (len(lines) > 1), shown)
-
-
-def read_table(source: Source, wanted: Collection[str], options: Options) -> Table | Iterator[str]:
-    """The `wanted` columns or, if no line near the top is a header, all the lines."""
-    if isinstance(source, dict):
-        return _with_terminations(_from_columns(source, wanted, options))
-    top = list(islice(source, 100))
-    header = find_header(top, options.columns)
-    if header is None:
-        return chain(top, source)
-    heading = f"line {header.line}: "
-    try:
-        places = options.positions(header.titles, wanted)
-    except ValueError as error:
-        raise ValueError(f"{heading}{error}") from None
-    scan = Scan(chain(top[header.last_line :], source), header, places, options.comments)
-    above = [line for line, text in enumerate(top[: header.line - 1], 1) if text.strip(header.delimiter + " \r\n")]
-    table = Table(
-        options,
-        titles={name: header.titles[found[0]] for name, found in places.items()},
-        others={header.titles[place]: sample for place, sample in scan.samples.items()},
-        coded=scan.coded,
-        lines=scan.lines,
-        delimiter=header.delimiter,
-        heading=heading,
-        is_written=looks_written(top),
-        skipped=above + scan.comment_lines,
-    )
-    _ask_about_hashes(table, scan.hashed)
-    _add_numbers(table, scan.packs, header.delimiter)
-    return _with_terminations(table)
-
-
-def _with_terminations(table: Table) -> Table:
-    """Some programs mark the steps after which an episode goes on."""
-    if "continues" in table.titles and "terminated" not in table.titles:
-        table.titles["terminated"] = table.titles["continues"]
-        table.coded["terminated"] = Coded([True, False], table.flags("continues").astype(np.int32))
-    return table
-
-
-def _ask_about_hashes(table: Table, hashed: dict[str, int]) -> None:
-    """A full row that starts with `#` is read only if something shows that this is part of a label."""
-    if table.options.comments is not None or not hashed:
-        return
-    states, reached = (
-        {cell.strip() for cell in table.coded[name].values} if name in table.coded else set()
-        for name in ("state", "next_state")
-    )
-    labels = states & reached
-    for cell, line in hashed.items():
-        # In a game that was written, a state that nothing reaches changes no value, unless it is the start.
-        is_harmless = table.is_written and (line > 2 or cell.strip().lstrip("# ") not in states | reached)
-        if cell.strip() not in labels and not is_harmless:
-            raise comment_or_label(line, cell)
-
-
-def _add_numbers(table: Table, packs: dict[str, list[str]], delimiter: str) -> None:
-    """The columns are read together, as they share a decimal mark."""
-    if not packs:
-        return
-    try:
-        numbers = cells.numbers(list(chain(*packs.values())), delimiter, table.options.decimal)
-    except cells.BadNumber as bad:
-        column, row = divmod(bad.index, sum(pack.count("\0") + 1 for pack in next(iter(packs.values()))))
-        raise ValueError(f"{table.place(row)}: the {list(packs)[column]} {bad.problem}") from None
-    table.numbers |= zip(packs, numbers.reshape(len(packs), -1), strict=True)
-
-
-def _from_columns(columns: Columns, wanted: Collection[str], options: Options) -> Table:
-    titles = list(columns)
-    found = {name: [titles[place] for place in places] for name, places in options.positions(titles, wanted).items()}
-    lengths = {title: len(columns[title]) for title in chain(*found.values())}
-    if len(set(lengths.values())) > 1 or 0 in lengths.values():
-        raise ValueError(f"the columns must have rows, and as many each, but have {lengths}")
-    others = {
-        title: np.ravel(column) if isinstance(column, np.ndarray) else column
-        for title, column in columns.items()
-        if title not in lengths
-    }
-    table = Table(options, {name: own[0] for name, own in found.items()}, others, {})
-    kept = {name: parts.as_column(map(columns.get, own)) if own[1:] else columns[own[0]] for name, own in found.items()}
-    for name, column in _row_per_step(kept).items():
-        if BY_NAME[name].kind != "number":
-            table.coded[name] = Coded.of(column)
-        elif (
-            isinstance(column, np.ndarray)
-            and column.ndim == 1
-            and column.dtype.kind in "biuf"
-            and np.isfinite(column).all()
-        ):
-            table.numbers[name] = column.astype(float)
-        else:
-            empty = BY_NAME[name].empty
-            _add_numbers(table, {name: [cells.packed([empty if cell is None else str(cell) for cell in column])]}, ",")
-    return table
-
-
-def _row_per_step(columns: Columns) -> Columns:
-    """A replay buffer's arrays have an axis for the environments, and one of length 1 for a single number."""
-    shapes = {column.shape[:2] if isinstance(column, np.ndarray) else () for column in columns.values()}
-    if len(shapes) == 1 and len(shapes.pop()) == 2 and {"next_state", "terminated"} <= columns.keys():
-        columns = {name: np.concatenate(column.swapaxes(0, 1)) for name, column in columns.items()}
-    return {
-        name: column.ravel() if isinstance(column, np.ndarray) and column.size == len(column) else column
-        for name, column in columns.items()
-    }

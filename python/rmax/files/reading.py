@@ -1,0 +1,130 @@
+"""Lines of text, or the columns of a data frame, into a `Table`."""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from rmax.files import cells, parts
+from rmax.files.formats import Columns, Source
+from rmax.files.options import Options, comment_or_label
+from rmax.files.rows import find_header
+from rmax.files.scanning import Scan
+from rmax.files.tables import Table
+from rmax.model.columns import BY_NAME
+from rmax.model.frames import Coded
+
+
+def read_table(source: Source, wanted: Collection[str], options: Options) -> Table | Iterator[str]:
+    """The `wanted` columns or, if no line near the top is a header, all the lines."""
+    if isinstance(source, dict):
+        return _with_terminations(_from_columns(source, wanted, options))
+    top = list(islice(source, 100))
+    header = find_header(top, options.columns)
+    if header is None:
+        return chain(top, source)
+    heading = f"line {header.line}: "
+    try:
+        places = options.positions(header.titles, wanted)
+    except ValueError as error:
+        raise ValueError(f"{heading}{error}") from None
+    scan = Scan(chain(top[header.last_line :], source), header, places, options.comments)
+    above = [line for line, text in enumerate(top[: header.line - 1], 1) if text.strip(header.delimiter + " \r\n")]
+    table = Table(
+        options,
+        titles={name: header.titles[found[0]] for name, found in places.items()},
+        others={header.titles[place]: sample for place, sample in scan.samples.items()},
+        coded=scan.coded,
+        lines=scan.lines,
+        delimiter=header.delimiter,
+        heading=heading,
+        is_written=_looks_written(top),
+        skipped=above + scan.comment_lines,
+    )
+    _ask_about_hashes(table, scan.hashed)
+    _add_numbers(table, scan.packs)
+    return _with_terminations(table)
+
+
+def _with_terminations(table: Table) -> Table:
+    """Some programs mark the steps after which an episode goes on."""
+    if "continues" in table.titles and "terminated" not in table.titles:
+        table.titles["terminated"] = table.titles["continues"]
+        table.coded["terminated"] = Coded([True, False], table.flags("continues").astype(np.int32))
+    return table
+
+
+def _ask_about_hashes(table: Table, hashed: dict[str, int]) -> None:
+    """A full row that starts with `#` is read only if something shows that this is part of a label."""
+    if table.options.comments is not None or not hashed:
+        return
+    states, reached = (
+        {cell.strip() for cell in table.coded[name].values} if name in table.coded else set()
+        for name in ("state", "next_state")
+    )
+    labels = states & reached
+    for cell, line in hashed.items():
+        # In a game that was written, a state that nothing reaches changes no value, unless it is the start.
+        is_harmless = table.is_written and (line > 2 or cell.strip().lstrip("# ") not in states | reached)
+        if cell.strip() not in labels and not is_harmless:
+            raise comment_or_label(line, cell)
+
+
+def _add_numbers(table: Table, packs: dict[str, list[str]]) -> None:
+    """The columns are read together, as they share a decimal mark."""
+    if not packs:
+        return
+    try:
+        numbers = cells.numbers(list(chain(*packs.values())), table.delimiter, table.options.decimal)
+    except cells.BadNumber as bad:
+        column, row = divmod(bad.index, sum(pack.count("\0") + 1 for pack in next(iter(packs.values()))))
+        raise ValueError(f"{table.place(row)}: the {list(packs)[column]} {bad.problem}") from None
+    table.numbers |= zip(packs, numbers.reshape(len(packs), -1), strict=True)
+
+
+def _from_columns(columns: Columns, wanted: Collection[str], options: Options) -> Table:
+    titles = list(columns)
+    found = {name: [titles[place] for place in places] for name, places in options.positions(titles, wanted).items()}
+    lengths = {title: len(columns[title]) for title in chain(*found.values())}
+    if len(set(lengths.values())) > 1 or 0 in lengths.values():
+        raise ValueError(f"the columns must have rows, and as many each, but have {lengths}")
+    others = {
+        title: np.ravel(column) if isinstance(column, np.ndarray) else column
+        for title, column in columns.items()
+        if title not in lengths
+    }
+    table = Table(options, {name: own[0] for name, own in found.items()}, others, {})
+    kept = {name: parts.as_column(map(columns.get, own)) if own[1:] else columns[own[0]] for name, own in found.items()}
+    for name, column in _row_per_step(kept).items():
+        if BY_NAME[name].kind != "number":
+            table.coded[name] = Coded.of(column)
+        elif (
+            isinstance(column, np.ndarray)
+            and column.ndim == 1
+            and column.dtype.kind in "biuf"
+            and np.isfinite(column).all()
+        ):
+            table.numbers[name] = column.astype(float)
+        else:
+            empty = BY_NAME[name].empty
+            _add_numbers(table, {name: [cells.packed([empty if cell is None else str(cell) for cell in column])]})
+    return table
+
+
+def _row_per_step(columns: Columns) -> Columns:
+    """A replay buffer's arrays have an axis for the environments, and one of length 1 for a single number."""
+    shapes = {column.shape[:2] if isinstance(column, np.ndarray) else () for column in columns.values()}
+    if len(shapes) == 1 and len(shapes.pop()) == 2 and {"next_state", "terminated"} <= columns.keys():
+        columns = {name: np.concatenate(column.swapaxes(0, 1)) for name, column in columns.items()}
+    return {
+        name: column.ravel() if isinstance(column, np.ndarray) and column.size == len(column) else column
+        for name, column in columns.items()
+    }
+
+
+def _looks_written(top: list[str]) -> bool:
+    """Whether these first lines are as `write_csv` writes those of a game, to the last digit and the line ending."""
+    titles = r"state,action,(adversary_action,)?next_state,probability,reward,terminated(,start_probability)?\r\n"
+    ending = r"(,-?\d+(\.\d+|(\.\d+)?e[-+]\d+)){2},(True|False)(,[-.e\d]+)?\r\n$"
+    return bool(re.fullmatch(titles, top[0])) and any(re.search(ending, line) for line in top[1:])
