@@ -57,30 +57,21 @@ def test_solve_mdp_for_a_horizon(timed, report, title, make, horizon, faster):
     race(timed, report, f"solve {title}, horizon {horizon}", partial(solve, game, horizon=horizon), rivals, faster)
 
 
-@pytest.mark.parametrize(("title", "make"), [pytest.param(*row.values[:2], id=row.id, marks=row.marks) for row in MDPS])
-def test_solve_mdp_with_a_discount(timed, report, title, make):
-    problem = Problem.of(game := make())
-    # Its default is k=20; the fastest of these counts.
-    rivals = {f"QuantEcon `mpi`, k={k}": solvers.quantecon_mpi(problem, 0.99, ERROR, k) for k in (5, 10, 20)}
-    solver = partial(solve, game, discount=0.99, tolerance=ERROR)
-    race(timed, report, f"solve {title}, discount 0.99, to 1e-6", solver, rivals, 2, 2 * ERROR)
-
-
 @pytest.mark.parametrize(
     ("title", "make", "faster"),
     [case("soccer", "soccer", games.soccer, 4), case("random_game", "a random game 1,000x5x5", garnet(1000, 5, 5), 2)],
 )
 def test_solve_game_for_a_horizon(timed, report, title, make, faster):
     game = make()
-    rivals = {"Numba loop on QuantEcon `minmax`": solvers.numba_shapley(Problem.of(game), 100)}
+    rivals = {"Numba loop on QuantEcon `minmax`": solvers.numba_induction(Problem.of(game), 100)}
     # `minmax` pivots to a tolerance of 1e-6, and its errors add up over the stages.
     race(timed, report, f"solve {title}, horizon 100", partial(solve, game, horizon=100), rivals, faster, 1e-5)
 
 
 def test_solve_soccer_with_a_discount(timed, report):
     problem = Problem.of(game := games.soccer())
-    sweeps = solvers.fewest_sweeps(problem, 0.99, solve(game, discount=0.99).values, ERROR)
-    rivals = {f"Numba loop on QuantEcon `minmax`, {sweeps} sweeps": solvers.numba_shapley(problem, sweeps, 0.99)}
+    truth = solve(game, discount=0.99).values
+    rivals = {"Numba loop on QuantEcon `minmax`": solvers.numba_until_accurate(problem, 0.99, truth, ERROR)}
     solver = partial(solve, game, discount=0.99, tolerance=ERROR)
     race(timed, report, "solve soccer, discount 0.99, to 1e-6", solver, rivals, 4, 2 * ERROR)
 

@@ -7,7 +7,19 @@ from importlib import metadata
 
 from pytest_benchmark.plugin import get_cpu_info
 
-_PACKAGES = ("rmax", "highspy", "numpy", "scipy", "numba", "quantecon", "msdm", "gymnasium", "open_spiel")
+_PACKAGES = (
+    "rmax",
+    "highspy",
+    "numpy",
+    "scipy",
+    "numba",
+    "quantecon",
+    "stormpy",
+    "mdpsolver",
+    "msdm",
+    "gymnasium",
+    "open_spiel",
+)
 
 
 def number(value):
@@ -48,6 +60,12 @@ class Report:
         times = duration(ours.seconds), duration(rival.seconds)
         memory = f"{size(ours.memory)} / {size(rival.memory)}"
         self._ratios.append((work, rival.name, *times, ratio, target, met, memory, notes))
+
+    def cut_off(self, work, ours, limit, *, faster, note=""):
+        """`ours` against rivals of which none gave a right answer within `limit` seconds."""
+        met = _verdict(limit >= faster * ours.seconds)
+        times = duration(ours.seconds), f"over {duration(limit)}"
+        self._ratios.append((work, "all", *times, "-", f"≥ {faster:,}x", met, f"{size(ours.memory)} / -", note))
 
     def figure(self, what, value, show=number, *, under=None, note=""):
         """A measurement that is not a race. `show` writes it, and its limit, as text."""

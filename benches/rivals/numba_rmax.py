@@ -94,26 +94,3 @@ def learn(problem, discount, known_after, steps, residual=1e-3, seed=0):
     p = problem.transitions
     arrays = problem.rewards.ravel(), p.indptr, p.indices, p.data, problem.start
     return _learn(*arrays, problem.rewards.shape, discount, known_after, steps, residual, seed)
-
-
-@njit(cache=True)
-def _shapley(payoffs, offsets, indices, data, shape, discount, sweeps):
-    states, actions, columns = shape
-    values, q = np.zeros(states), np.empty((actions, columns))
-    for _ in range(sweeps):
-        before = values.copy()
-        for s in range(states):
-            for a in range(actions):
-                for b in range(columns):
-                    e, total = (s * actions + a) * columns + b, 0.0
-                    for k in range(offsets[e], offsets[e + 1]):
-                        total += data[k] * before[indices[k]]
-                    q[a, b] = payoffs[e] + discount * total
-            values[s] = minmax(q)[0]
-    return values
-
-
-def shapley(problem, sweeps, discount=1.0):
-    """Values of a known game after `sweeps` stages of backward induction."""
-    p = problem.transitions
-    return _shapley(problem.rewards.ravel(), p.indptr, p.indices, p.data, problem.rewards.shape, discount, sweeps)

@@ -1,7 +1,6 @@
 """Other solvers of known games. Each function does its set-up, and returns the call to time."""
 
 import warnings
-from bisect import bisect_left
 from functools import partial
 
 import highspy
@@ -16,22 +15,30 @@ def scipy_induction(problem, horizon):
     by_action = np.arange(states * actions).reshape(states, actions).T.ravel()
     rewards, transitions = problem.rewards.ravel()[by_action], problem.transitions[by_action]
 
-    def solve():
-        values = np.zeros(states)
-        for _ in range(horizon):
-            worth = transitions @ values
-            worth += rewards
-            values = worth.reshape(actions, states).max(axis=0)
-        return values
+    def sweep(values):
+        worth = transitions @ values
+        worth += rewards
+        return worth.reshape(actions, states).max(axis=0)
 
-    return solve
+    return partial(_induction, problem, sweep, horizon)
+
+
+def _induction(problem, sweep, horizon):
+    """Where no episode ends it stops as rmax does, once a sweep changes all values alike. It looks at every fourth."""
+    values = np.zeros(len(problem.start))
+    never_ends = problem.transitions.data.sum() > problem.rewards.size - 1e-6
+    for left in reversed(range(horizon)):
+        values, before = sweep(values), values
+        if never_ends and left % 4 == 0 and np.ptp(change := values - before) <= 1e-14 * abs(values[0]):
+            return values + left * change.mean()
+    return values
 
 
 def quantecon_model(problem, discount):
     """A sparse `DiscreteDP`. If episodes can end, they do so in an added state that pays nothing."""
     markov, sparse = pytest.importorskip("quantecon.markov"), pytest.importorskip("scipy.sparse")
     rewards, transitions, actions = problem.rewards.ravel(), problem.transitions, problem.rewards.shape[1]
-    if (ends := (1 - transitions.sum(axis=1)).round(12)).any():
+    if (ends := (1 - np.asarray(transitions.sum(axis=1)).ravel()).round(12)).any():
         blocks = [[transitions, sparse.csr_array(ends[:, None])], [None, sparse.csr_array([[1.0]])]]
         rewards, transitions = np.append(rewards, 0), sparse.block_array(blocks, format="csr")
     return partial(markov.DiscreteDP, rewards, transitions, discount, *np.divmod(np.arange(len(rewards)), actions))
@@ -52,20 +59,30 @@ def quantecon_mpi(problem, discount, error, k):
     return lambda: model.solve("mpi", epsilon=2 * error, k=k, max_iter=10**6).v[: len(problem.start)]
 
 
-def numba_shapley(problem, sweeps, discount=1.0):
-    shapley = pytest.importorskip("rivals.numba_rmax").shapley
-    shapley(problem, 1, discount)  # Compiles.
-    return lambda: shapley(problem, sweeps, discount)
+def numba_induction(problem, horizon):
+    return partial(_induction, problem, pytest.importorskip("rivals.shapley").sweeper(problem, 1), horizon)
 
 
-def fewest_sweeps(problem, discount, truth, error):
-    """The first sweep at which `numba_shapley` is within `error` of `truth`. No stopping rule can do better."""
+def numba_until_accurate(problem, discount, truth, error):
+    """It is told `truth`, and stops once a constant would bring it within `error`. No stopping rule can do better."""
+    sweep = pytest.importorskip("rivals.shapley").sweeper(problem, discount)
 
-    def is_enough(sweeps):
-        return np.abs(numba_shapley(problem, sweeps, discount)() - truth).max() <= error
+    def solve():
+        values = np.zeros(len(truth))
+        while np.ptp(values - truth) > 2 * error:
+            values, before = sweep(values), values
+            if np.ptp(values - before) <= error * (1 - discount):  # Its simplex is not exact.
+                break
+        return values + np.median(truth - values)
 
-    surely_enough = int(np.log(error / np.abs(truth).max()) / np.log(discount)) + 1
-    return bisect_left(range(surely_enough), True, key=is_enough)
+    return solve
+
+
+def scipy_evaluation(problem, policy, discount):
+    sparse, linalg = pytest.importorskip("scipy.sparse"), pytest.importorskip("scipy.sparse.linalg")
+    mix = sparse.csr_array((policy.ravel(), np.arange(policy.size), np.arange(0, policy.size + 1, policy.shape[1])))
+    matrix = (sparse.eye_array(len(policy)) - discount * mix @ problem.transitions).tocsc()
+    return partial(linalg.spsolve, matrix, mix @ problem.rewards.ravel(), permc_spec="MMD_AT_PLUS_A")
 
 
 def quantecon_minmax(matrices):

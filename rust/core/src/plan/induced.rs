@@ -58,6 +58,14 @@ pub(super) fn by_state<'a>(
     move |state| strategies.get(state, starts[state]..starts[state + 1])
 }
 
+/// Whether no state's strategy mixes.
+pub(super) fn is_pure(strategies: &Strategies) -> bool {
+    match strategies {
+        Strategies::Pure(_) => true,
+        Strategies::Mixed(probabilities) => probabilities.iter().all(|&p| p == 0.0 || p == 1.0),
+    }
+}
+
 /// Turns values into the opponent's. A value of 0 does not become -0.
 pub(super) fn negate(values: &mut [f64]) {
     values.iter_mut().for_each(|value| *value = 0.0 - *value);

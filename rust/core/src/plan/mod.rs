@@ -7,6 +7,7 @@
 //! | `backup` | one state's value from those of its successors |
 //! | `sweep` | a backup of every state |
 //! | `induced`, `stopping` | what is left of a game once a policy is fixed, and a table with exact endings |
+//! | `patience`, `prefetch` | when to give an iteration up, and reading ahead in a table |
 //! | `graph` | components, searches backwards, and the merging of end components |
 //! | `linear` | the values of a Markov chain |
 //! | `acyclic`, `iteration` | an MDP without cycles, and policy iteration for any other |
@@ -26,6 +27,8 @@ mod induced;
 mod iteration;
 mod linear;
 mod objective;
+mod patience;
+mod prefetch;
 mod repair;
 mod stopping;
 mod sweep;

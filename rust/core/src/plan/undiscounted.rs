@@ -4,7 +4,7 @@
 //! that are tried are the optimal ones at discounts ever nearer 1. In a game of turns, those are optimal without a
 //! discount too, once it is near enough. Where both sides move at once, no stationary policy need be.
 
-use super::induced::{by_state, negate};
+use super::induced::{by_state, is_pure, negate};
 use super::stopping::Stopping;
 use super::{Bounds, Objective, Solved, average, discounted, horizon, total};
 use crate::game::{BySide, Game, Side, Strategies, Table};
@@ -15,7 +15,7 @@ use crate::{Context, Result};
 const HORIZONS: [u32; 2] = [32, 256];
 
 /// The discounts that are tried are 1 less 2 to minus these powers.
-const DISCOUNT_BITS: [i32; 7] = [7, 12, 17, 22, 27, 33, 40];
+const DISCOUNT_BITS: [i32; 7] = [7, 12, 20, 26, 32, 36, 40];
 
 /// A game that takes more sweeps than this at one discount would take too long at a higher one.
 const MAX_SWEEPS: u64 = 5000;
@@ -69,12 +69,17 @@ pub(super) fn solve(
         }
     }
     let mut values = vec![0.0; table.states()];
-    for bits in DISCOUNT_BITS {
+    let mut discount_bits = DISCOUNT_BITS.into_iter();
+    while let Some(bits) = discount_bits.next() {
         let work_before = context.work.stage_games;
         let solved = discounted::approach(table, 1.0 - 2f64.powi(-bits), values, context)?;
         let sweeps = (context.work.stage_games - work_before) / table.states() as u64;
         let Solved { values: solved_values, stages: [mut agent, mut adversary], .. } = solved;
         let strategies = BySide { agent: agent.swap_remove(0), adversary: adversary.swap_remove(0) };
+        if is_pure(&strategies.agent) && is_pure(&strategies.adversary) {
+            // Pure policies change only at a few discounts, so longer steps lose nothing.
+            discount_bits.next();
+        }
         if contest.enter(strategies, context)? || sweeps > MAX_SWEEPS {
             break;
         }

@@ -7,6 +7,7 @@
 
 use crate::game::{Side, Strategies, Table};
 use crate::plan::iteration::{Payoff, PolicyIteration};
+use crate::plan::patience::Patience;
 use crate::plan::stopping::Stopping;
 use crate::plan::sweep::Sweeper;
 use crate::stage::{Interval, larger, smaller};
@@ -40,9 +41,8 @@ pub(super) fn sweep(
     context: &mut Context,
 ) -> Result<Option<Rate>> {
     let mut sweeper = Sweeper::new(table, 1.0, vec![0.0; table.states()], context.threads())?;
-    let mut width_at_last_halving = f64::INFINITY;
-    let mut sweeps_without_progress = 0;
-    while sweeps_without_progress < SWEEP_PATIENCE {
+    let mut patience = Patience::new(SWEEP_PATIENCE);
+    loop {
         let change = sweeper.sweep(context)?;
         let rate = change.bounds(reward_error);
         if rate.width() <= accuracy(rate)
@@ -50,13 +50,10 @@ pub(super) fn sweep(
         {
             return Ok(Some(Rate { rate, bias: sweeper.values, rows }));
         }
-        sweeps_without_progress += 1;
-        if rate.width() < width_at_last_halving / 2.0 {
-            width_at_last_halving = rate.width();
-            sweeps_without_progress = 0;
+        if !patience.lasts_after(rate.width()) {
+            return Ok(None);
         }
     }
-    Ok(None)
 }
 
 /// The one entry of the state `restart` takes no time.
@@ -73,8 +70,8 @@ pub(in crate::plan) fn solve(
     let everything = Interval { lower: -f64::MAX / 2.0, upper: f64::MAX / 2.0 };
     let mut best = Rate { rate: everything, bias: Vec::new(), rows: Vec::new() };
     let mut stopping_rate = FIRST_STOPPING_RATE;
-    let mut rounds_without_progress = 0;
-    while rounds_without_progress < ROUND_PATIENCE && best.rate.width() > accuracy(best.rate) {
+    let mut patience = Patience::new(ROUND_PATIENCE);
+    loop {
         let guess = best.rate.middle();
         let payoff = |entry: usize| Payoff {
             reward: shaped.mdp.reward(entry) - guess * duration(entry),
@@ -93,12 +90,13 @@ pub(in crate::plan) fn solve(
         if rate.width() > best.rate.width() / 100.0 {
             stopping_rate = larger(stopping_rate * 1e-3, LOWEST_STOPPING_RATE);
         }
-        rounds_without_progress = if rate.width() < best.rate.width() / 2.0 { 0 } else { rounds_without_progress + 1 };
         if rate.width() < best.rate.width() || best.rows.is_empty() {
             best = Rate { rate, bias: bias.clone(), rows };
         }
+        if best.rate.width() <= accuracy(best.rate) || !patience.lasts_after(best.rate.width()) {
+            return Ok(best);
+        }
     }
-    Ok(best)
 }
 
 /// An MDP whose rewards are the advantages over the bias so far. A huge bias then costs no precision.

@@ -1,20 +1,32 @@
 //! A discounted game. Newton's method is quick from nearby but can cycle, so Hoffman and Karp's stands behind it.
 
-use super::{Search, policy_iteration};
-use crate::game::{Side, Table};
+use super::{Search, components, policy_iteration};
+use crate::game::{Shape, Side, Strategy, Table};
 use crate::limits::afford;
 use crate::plan::Solved;
-use crate::plan::induced::{by_state, fix, negate};
-use crate::plan::linear::{Evaluator, discounted_chain};
+use crate::plan::backup::Backup;
+use crate::plan::induced::{by_state, fix, is_pure, negate};
+use crate::plan::linear::{Evaluator, chain_of};
 use crate::plan::sweep::Sweeper;
+use crate::stage::Interval;
 use crate::{Context, Result};
 
-const VALUE_ITERATION_PATIENCE: usize = 24;
+const FIRST_SWEEPS: usize = 32;
+const FIRST_PATIENCE: usize = 4;
+const VALUE_ITERATION_PATIENCE: usize = 20;
 const NEWTON_PATIENCE: usize = 6;
 const HOFFMAN_KARP_PATIENCE: usize = 12;
 
 /// The share of its residual that evaluating a pair of policies may leave.
-const EVALUATION_ACCURACY: f64 = 1e-9;
+const EVALUATION_ACCURACY: f64 = 1e-3;
+
+/// Sweeps cost far less than an evaluation, and undo much of its overshoot. Each step of Newton's method is followed
+/// by this many more of them than the one before.
+const MORE_SWEEPS_PER_STEP: usize = 2;
+const MAX_SWEEPS_PER_STEP: usize = 12;
+
+/// The error allowed at a lower discount, as a share of the span of the values.
+const STEP_ACCURACY: f64 = 1e-3;
 
 /// The steps to a higher discount that may fail before that method is given up.
 const MAX_FAILURES: usize = 200;
@@ -36,29 +48,64 @@ pub(in crate::plan) fn approach(
     context: &mut Context,
 ) -> Result<Solved> {
     let mut search = Search::new(table, discount, values, 0.0, context)?;
-    search.try_quick_methods(context)?;
+    if !search.try_quick_methods(context)? {
+        search.hoffman_karp(HOFFMAN_KARP_PATIENCE, context)?;
+    }
     search.finish()
 }
 
 impl Search<'_> {
     /// Returns whether they converged.
     fn try_quick_methods(&mut self, context: &mut Context) -> Result<bool> {
-        if self.iterate(VALUE_ITERATION_PATIENCE, &mut |_, _| Ok(true), context)? {
+        let mut sweeps = 1..FIRST_SWEEPS;
+        if self.iterate(FIRST_PATIENCE, &mut |_, _| Ok(sweeps.next().is_some()), context)? {
             return Ok(true);
         }
-        afford(200 * self.sweeper.table.states() + 32 * self.sweeper.table.targets.len())?;
-        Ok(self.newton(context)? || self.hoffman_karp(HOFFMAN_KARP_PATIENCE, context)?)
+        let table = self.sweeper.table;
+        afford(200 * table.states() + 32 * table.targets.len())?;
+        let discount = self.sweeper.discount;
+        let is_layered =
+            components::solve(table, discount, self.residual_target(), self.sweeper.values_mut(), context)?;
+        if !is_layered && !sweeps.is_empty() && self.has_many_ties() {
+            // Sweeps carry a reward one step each. Random play carries it everywhere at once.
+            let uniform = |side: Side| move |state: usize| Strategy::Uniform(table.shapes[state].actions()[side]);
+            let chain = chain_of(table, discount, uniform(Side::Agent), uniform(Side::Adversary))?;
+            Evaluator::new(false).evaluate(&chain, EVALUATION_ACCURACY, self.sweeper.values_mut(), context)?;
+            self.sweeper.sweep(context)?;
+        } else if self.iterate(VALUE_ITERATION_PATIENCE, &mut |_, _| Ok(true), context)? {
+            return Ok(true);
+        }
+        if self.newton(context)? {
+            return Ok(true);
+        }
+        // With pure strategies it ends after a few steps, and with mixed ones it only draws near.
+        Ok(is_pure(&self.sweeper.strategies(Side::Agent)?) && self.hoffman_karp(HOFFMAN_KARP_PATIENCE, context)?)
+    }
+
+    /// Whether all entries are worth the same in over a quarter of the states.
+    fn has_many_ties(&self) -> bool {
+        let Sweeper { table, values, discount, .. } = &self.sweeper;
+        let backup = Backup::uncapped(table, values, *discount);
+        let is_tied = |shape: &&Shape| {
+            let mut q_values = shape.entries().map(|entry| backup.entry(entry));
+            let first = q_values.next();
+            q_values.len() > 0 && q_values.all(|value| Some(value) == first)
+        };
+        4 * table.shapes.iter().filter(is_tied).count() > table.states()
     }
 
     /// Evaluates both players' policies together (Pollatschek and Avi-Itzhak).
     fn newton(&mut self, context: &mut Context) -> Result<bool> {
         let mut evaluator = Evaluator::new(false);
+        let mut sweeps = 0;
         let mut evaluate = |sweeper: &mut Sweeper, context: &mut Context| {
-            let adversary_mdp = adversary_mdp(sweeper)?;
-            let strategies = sweeper.strategies(Side::Adversary)?;
-            let both = fix(&adversary_mdp, Side::Agent, by_state(&adversary_mdp, Side::Agent, &strategies))?;
-            let chain = discounted_chain(&both, sweeper.discount)?;
+            let [own, other] = [sweeper.strategies(Side::Agent)?, sweeper.strategies(Side::Adversary)?];
+            let agent = by_state(sweeper.table, Side::Agent, &own);
+            let chain =
+                chain_of(sweeper.table, sweeper.discount, agent, by_state(sweeper.table, Side::Adversary, &other))?;
             evaluator.evaluate(&chain, EVALUATION_ACCURACY, sweeper.values_mut(), context)?;
+            (0..sweeps).try_for_each(|_| sweeper.sweep(context).map(drop))?;
+            sweeps = MAX_SWEEPS_PER_STEP.min(sweeps + MORE_SWEEPS_PER_STEP);
             Ok(true)
         };
         self.iterate(NEWTON_PATIENCE, &mut evaluate, context)
@@ -107,7 +154,8 @@ impl Search<'_> {
 
             self.sweeper.discount = discount.min(1.0 - (1.0 - solved_discount) / growth);
             let is_last = self.sweeper.discount == discount;
-            self.tolerance = if is_last { tolerance } else { 0.0 };
+            self.tolerance =
+                if is_last { tolerance } else { STEP_ACCURACY * Interval::spanning(&solved_values).width() };
             if !self.newton(context)? {
                 growth = growth.sqrt();
                 failures += 1;

@@ -4,12 +4,14 @@
 //! times `discount / (1 - discount)` further on (MacQueen's bounds). Only those bounds end the search, so whatever
 //! is done to the values between sweeps may be inexact. Behind each such method stands one that must converge.
 
+mod components;
 mod games;
 
 pub(super) use games::approach;
 
 use super::iteration::{Payoff, PolicyIteration};
 use super::linear::discounted_ending;
+use super::patience::Patience;
 use super::sweep::{Extrapolation, Sweeper};
 use super::{Solved, acyclic};
 use crate::game::{Side, Table};
@@ -65,11 +67,10 @@ impl<'a> Search<'a> {
     /// Sweeps until the gap is within the tolerance or down to rounding. Returns false if `patience` runs out first.
     fn iterate(&mut self, patience: usize, before_sweep: Step, context: &mut Context) -> Result<bool> {
         let discount = self.sweeper.discount;
-        let mut half_span_at_last_halving = f64::INFINITY;
+        let mut patience = Patience::new(patience);
         let mut smallest_half_span = f64::INFINITY;
-        let mut sweeps_without_progress = 0;
         let mut rounding_multiple = 1.0;
-        while sweeps_without_progress < patience {
+        loop {
             let may_go_on = before_sweep(&mut self.sweeper, context)?;
             let change = self.sweeper.sweep(context)?;
             let half_span = change.half_span();
@@ -82,17 +83,10 @@ impl<'a> Search<'a> {
             if self.latest.gap <= self.tolerance || discount * half_span <= rounding_multiple * change.error {
                 return Ok(true);
             }
-            if !may_go_on {
-                break;
-            }
-            if half_span < half_span_at_last_halving / 2.0 {
-                half_span_at_last_halving = half_span;
-                sweeps_without_progress = 0;
-            } else {
-                sweeps_without_progress += 1;
+            if !may_go_on || !patience.lasts_after(half_span) {
+                return Ok(false);
             }
         }
-        Ok(false)
     }
 
     /// Policy iteration on an MDP, and then plain sweeps if that has fallen short.

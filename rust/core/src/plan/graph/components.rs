@@ -1,6 +1,7 @@
 //! Strongly connected components, and maximal end components.
 
 use super::{Inflow, Lists};
+use crate::game::Table;
 use crate::plan::stopping::Stopping;
 use crate::{Context, Result};
 
@@ -8,7 +9,7 @@ use crate::{Context, Result};
 pub(in crate::plan) struct Components {
     /// By state: its component.
     pub labels: Vec<u32>,
-    /// By component: its states.
+    /// By component: its states, each after its successors unless a cycle forbids that.
     pub members: Lists,
 }
 
@@ -19,8 +20,8 @@ impl Components {
         // A state that waits for its component is marked with its place on `waiting`, counted from 1. A state that
         // has one is marked with the complement of its label, which is higher than any place.
         let mut marks = vec![UNSEEN; states];
-        let mut members = Lists::new();
-        members.items.reserve(states);
+        let mut finished = Vec::with_capacity(states);
+        let mut count = 0;
         let mut waiting = Vec::new();
         let mut path = Vec::new();
         for root in 0..states {
@@ -44,31 +45,30 @@ impl Components {
                     }
                     continue;
                 }
+                finished.push(waiting[frame.place as usize - 1]);
                 if frame.lowest == frame.place {
-                    for state in waiting.drain(frame.place as usize - 1..) {
-                        marks[state as usize] = !(members.len() as u32);
-                        members.items.push(state);
-                    }
-                    members.close();
+                    waiting.drain(frame.place as usize - 1..).for_each(|state| marks[state as usize] = !count);
+                    count += 1;
                 }
                 let Some(parent) = path.pop() else { break };
                 frame = Frame { lowest: frame.lowest.min(parent.lowest), ..parent };
             }
         }
         marks.iter_mut().for_each(|mark| *mark = !*mark);
+        let members = Lists::grouped(count as usize, finished.iter().map(|&state| (marks[state as usize], state)));
         Components { labels: marks, members }
     }
 
-    /// Those of the graph of the entries of `mdp` that `is_used`.
-    pub fn of_entries(mdp: &Stopping, is_used: impl Fn(usize) -> bool) -> Self {
+    /// Those of the graph of the entries of `table` that `is_used`.
+    pub fn of_entries(table: &Table, is_used: impl Fn(usize) -> bool) -> Self {
         let mut successors = Lists::new();
-        successors.items.reserve(mdp.table.targets.len());
-        for shape in &mdp.table.shapes {
+        successors.items.reserve(table.targets.len());
+        for shape in &table.shapes {
             let used = shape.entries().filter(|&entry| is_used(entry));
-            used.for_each(|entry| successors.items.extend(mdp.targets(entry).iter().copied()));
+            used.for_each(|entry| successors.items.extend(table.targets[table.entries[entry].span()].iter().copied()));
             successors.close();
         }
-        Components::new(mdp.states(), |state| successors.of(state))
+        Components::new(table.states(), |state| successors.of(state))
     }
 }
 
@@ -97,7 +97,7 @@ impl EndComponents {
         let mut inflow = None;
         loop {
             context.poll()?;
-            let components = Components::of_entries(mdp, |entry| inside[entry]);
+            let components = Components::of_entries(&mdp.table, |entry| inside[entry]);
             let labels = &components.labels;
             let mut has_split = false;
             if components.members.len() > 1 {

@@ -1,6 +1,7 @@
 //! Searches backwards: which states can get somewhere, and by which rows.
 
 use super::Lists;
+use crate::plan::prefetch;
 use crate::plan::stopping::Stopping;
 use crate::{Context, Result};
 
@@ -39,7 +40,10 @@ impl Inflow {
 
     /// As [`Self::reach`], and gives each added state the allowed row that is likeliest to get nearer.
     pub fn steer(&self, mdp: &Stopping, reached: &mut [bool], allowed: impl Fn(usize) -> bool, rows: &mut [u16]) {
-        for state in self.reach(&mut reached.to_vec(), &allowed) {
+        if !reached.contains(&false) {
+            return;
+        }
+        for state in prefetch::visit(&mdp.table, &self.reach(&mut reached.to_vec(), &allowed)) {
             let mut best = 0.0;
             for (row, entry) in mdp.table.shapes[state as usize].entries().enumerate() {
                 let nearer = mdp.table.successors(entry).map(|(to, p)| p * f64::from(reached[to as usize])).sum();

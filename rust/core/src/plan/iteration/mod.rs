@@ -5,12 +5,15 @@
 //! by Gauss-Seidel sweeps. It is evaluated exactly where elimination is quick. Elsewhere it gets a few sweeps, for as
 //! long as values may still be spreading outwards, and after that BiCGSTAB.
 
+mod first;
 mod order;
 
+use first::{ending_rows, first_rows, first_values};
 use order::Order;
 
-use super::graph::Inflow;
-use super::linear::{Evaluator, System};
+use super::linear::{Effort, Evaluator, System};
+use super::patience::Patience;
+use super::prefetch;
 use super::stopping::Stopping;
 use crate::game::{Entry, Table};
 use crate::limits::afford;
@@ -21,10 +24,10 @@ use crate::{Context, Result};
 const SWEEPS_PER_POLICY: usize = 10;
 
 /// The rounds of such sweeps that may fail to halve the residual, once values have had time to spread.
-const SWEEP_PATIENCE: usize = 2;
+const SWEEP_PATIENCE: usize = 1;
 
 /// The share of the residual that BiCGSTAB may leave, while policies change and once they have stopped.
-const COARSE_ACCURACY: f64 = 1e-2;
+const COARSE_ACCURACY: f64 = 1e-3;
 const FINE_ACCURACY: f64 = 1e-8;
 
 /// The rounds in which nothing is gained, before that is put down to rounding.
@@ -53,8 +56,9 @@ pub(super) struct PolicyIteration {
     order: Order,
     values: Vec<f64>,
     rows: Vec<u16>,
-    /// The chain of `rows`, as it was when last evaluated.
+    /// A copy of the entries of `chain_rows`, so that they are read as a stream.
     chain: Stopping<'static>,
+    chain_rows: Vec<u16>,
     /// The last policy that was sure to end, if not all are.
     ending_rows: Option<Vec<u16>>,
     all_policies_end: bool,
@@ -62,6 +66,7 @@ pub(super) struct PolicyIteration {
     /// The rounds that are left in which sweeps may stand in for evaluation, whatever they gain.
     spreading_rounds: usize,
     is_sweeping: bool,
+    has_begun: bool,
 }
 
 impl PolicyIteration {
@@ -75,7 +80,7 @@ impl PolicyIteration {
         renumbered.reserve(table.targets.len())?;
         renumbered.entries.reserve(table.entries.len());
         renumbered.shapes.reserve(table.states());
-        for (position, &state) in (0..).zip(&order.states) {
+        for (position, state) in (0..).zip(prefetch::visit(table, &order.states)) {
             let shape = table.shapes[state as usize];
             mdp.push_state(shape.rows().max(1))?;
             if shape.rows == 0 {
@@ -92,12 +97,14 @@ impl PolicyIteration {
         Ok(PolicyIteration {
             values: first_values(table, &order, &payoff),
             rows: first_rows(&mdp, &order),
-            chain: Stopping::default(),
+            chain: room_for_chain(&mdp),
+            chain_rows: vec![u16::MAX; mdp.states()],
             ending_rows: None,
             all_policies_end,
             evaluator: Evaluator::new(false),
             spreading_rounds: order.depth.min(4 * mdp.states().isqrt()) / SWEEPS_PER_POLICY,
             is_sweeping: has_choices,
+            has_begun: false,
             mdp,
             order,
         })
@@ -135,12 +142,12 @@ impl PolicyIteration {
     /// Iterates until no backup changes a value by more than `target`, or until rounding keeps it from that.
     pub fn run(&mut self, target: f64, context: &mut Context) -> Result<()> {
         let states = self.mdp.states();
-        let mut residual_at_last_halving = f64::INFINITY;
-        let mut rounds_without_halving = 0;
+        let most_rounds = 1000 + states;
+        let mut patience = Patience::new(most_rounds);
         let mut idle_rounds = 0;
         let mut accuracy = if self.mdp.endings.len() > states { COARSE_ACCURACY } else { FINE_ACCURACY };
         let mut evaluated_rows = Vec::new();
-        while idle_rounds < IDLE_ROUNDS && rounds_without_halving < 1000 + states {
+        while idle_rounds < IDLE_ROUNDS {
             context.poll()?;
             let was_swept = self.evaluate(accuracy, context)?;
             let is_same_policy = evaluated_rows == self.rows;
@@ -158,21 +165,19 @@ impl PolicyIteration {
                 context.work.stage_games += states as u64;
             }
 
-            let has_halved = residual < residual_at_last_halving / 2.0;
-            if has_halved || (was_swept && self.spreading_rounds > 0) {
-                residual_at_last_halving = residual;
-                rounds_without_halving = 0;
-            } else {
-                rounds_without_halving += 1;
+            if was_swept && self.spreading_rounds > 0 {
+                self.spreading_rounds -= 1;
+                patience = Patience::new(most_rounds);
             }
-            if was_swept {
-                self.spreading_rounds = self.spreading_rounds.saturating_sub(1);
-                self.is_sweeping = rounds_without_halving <= SWEEP_PATIENCE;
+            if !patience.lasts_after(residual) {
+                break;
             }
+            let has_halved = patience.spent() == 0;
+            self.is_sweeping &= patience.spent() <= SWEEP_PATIENCE;
             let is_near_rounding = residual <= 1e3 * f64::EPSILON * magnitude;
             let is_idle = !has_halved && (is_near_rounding || (is_same_policy && !was_swept));
             idle_rounds = if is_idle { idle_rounds + 1 } else { idle_rounds * usize::from(!has_halved) };
-            accuracy = match switches == 0 || rounds_without_halving > 2 * IDLE_ROUNDS {
+            accuracy = match switches == 0 || patience.spent() > 2 * IDLE_ROUNDS {
                 true => (0.1 * target / residual).clamp(FINE_ACCURACY, COARSE_ACCURACY),
                 false => COARSE_ACCURACY,
             };
@@ -183,7 +188,8 @@ impl PolicyIteration {
     /// Moves the values towards those of the policy. Returns whether that was by sweeps.
     fn evaluate(&mut self, accuracy: f64, context: &mut Context) -> Result<bool> {
         self.copy_chain();
-        let should_eliminate = self.evaluator.should_eliminate();
+        // Sweeps take over only after the first policy has been too slow to eliminate.
+        let should_eliminate = (!self.is_sweeping || !self.has_begun) && self.evaluator.should_eliminate();
         if should_eliminate || !self.is_sweeping {
             let mut system = System::new(&self.chain);
             if !self.all_policies_end {
@@ -199,7 +205,10 @@ impl PolicyIteration {
             }
             let mut level = None;
             if should_eliminate {
-                level = self.evaluator.eliminate(&system, &mut self.values, context)?;
+                let effort = if self.is_sweeping { Effort::BesideSweeps } else { Effort::BesideKrylov };
+                level = self.evaluator.eliminate(&system, effort, &mut self.values, context)?;
+                self.is_sweeping &= level.is_none();
+                self.has_begun = true;
             }
             if level.is_none() && !self.is_sweeping {
                 level = Some(self.evaluator.approach(&system, accuracy, &mut self.values, context)?);
@@ -208,6 +217,7 @@ impl PolicyIteration {
                 if level != 0.0 {
                     let entries = self.mdp.table.to_mut().entries.iter_mut();
                     entries.zip(&self.mdp.endings).for_each(|(entry, ending)| entry.reward -= level * ending);
+                    self.chain_rows.fill(u16::MAX);
                 }
                 return Ok(false);
             }
@@ -221,23 +231,21 @@ impl PolicyIteration {
         Ok(true)
     }
 
-    /// Copies the entries that the policy plays, so that they are read as a stream.
+    /// Brings the chain up to date with the policy.
     fn copy_chain(&mut self) {
         let table = &*self.mdp.table;
         let chain = self.chain.table.to_mut();
-        chain.entries.clear();
-        chain.targets.clear();
-        chain.probabilities.clear();
-        self.chain.endings.clear();
-        for (shape, &row) in table.shapes.iter().zip(&self.rows) {
-            let index = shape.first as usize + usize::from(row);
-            let entry = table.entries[index];
-            chain.entries.push(Entry { start: chain.targets.len() as u32, ..entry });
-            for (target, probability) in table.successors(index) {
-                chain.targets.push(target);
-                chain.probabilities.push(probability);
+        for (state, (&row, copied_row)) in self.rows.iter().zip(&mut self.chain_rows).enumerate() {
+            if row != std::mem::replace(copied_row, row) {
+                let index = table.shapes[state].entry(row.into(), 0);
+                let copy = &mut chain.entries[state];
+                *copy = Entry { start: copy.start, ..table.entries[index] };
+                for (at, (target, probability)) in copy.span().zip(table.successors(index)) {
+                    chain.targets[at] = target;
+                    chain.probabilities[at] = probability;
+                }
+                self.chain.endings[state] = self.mdp.endings[index];
             }
-            self.chain.endings.push(self.mdp.endings[index]);
         }
     }
 
@@ -274,41 +282,17 @@ fn q_value(table: &Table, entry: &Entry, values: &[f64]) -> f64 {
     successors.fold(entry.reward, |sum, (&target, probability)| sum + probability * values[target as usize])
 }
 
-/// Each state's prospect, or a low value where it has none. From below, sweeps prefer the states just swept.
-fn first_values(table: &Table, order: &Order, payoff: impl Fn(usize) -> Payoff) -> Vec<f64> {
-    let mut values: Vec<_> = order.states.iter().map(|&state| order.prospects[state as usize]).collect();
-    if values.iter().any(|value| value.is_infinite()) {
-        let best_reward = |shape: &crate::game::Shape| shape.entries().map(|e| payoff(e).reward).reduce(f64::max);
-        let step = table.shapes.iter().filter_map(best_reward).fold(0.0, f64::min);
-        let lowest = values.iter().copied().filter(|value| value.is_finite()).fold(0.0, f64::min);
-        let low = lowest + 4.0 * step * order.depth as f64;
-        values.iter_mut().filter(|value| value.is_infinite()).for_each(|value| *value = low);
-    }
-    values
-}
-
-/// In a root the row with the best prospect, and elsewhere the one that is likeliest to go to an earlier state.
-fn first_rows(mdp: &Stopping, order: &Order) -> Vec<u16> {
-    let row_of = |state: usize| {
-        let merit = |entry: usize| match order.is_root[state] {
-            true if mdp.endings[entry] > 0.0 => mdp.reward(entry) / mdp.endings[entry],
-            true => f64::NEG_INFINITY,
-            false => mdp.table.successors(entry).map(|(to, p)| p * f64::from((to as usize) < state)).sum(),
-        };
-        super::backup::Greedy::among(mdp.table.shapes[state].entries().map(merit)).row
-    };
-    (0..mdp.states()).map(row_of).collect()
-}
-
-/// A policy that is sure to end.
-fn ending_rows(mdp: &Stopping) -> Vec<u16> {
-    let mut rows = vec![0; mdp.states()];
-    let mut can_end = vec![false; mdp.states()];
-    for (state, shape) in mdp.table.shapes.iter().enumerate() {
-        let likeliest = super::backup::Greedy::among(mdp.endings[shape.entries()].iter().copied());
-        rows[state] = likeliest.row;
-        can_end[state] = likeliest.value > 0.0;
-    }
-    Inflow::new(mdp).steer(mdp, &mut can_end, |_| true, &mut rows);
-    rows
+/// A chain with room in each state for its longest entry.
+fn room_for_chain(mdp: &Stopping) -> Stopping<'static> {
+    let mut chain = Stopping { endings: vec![0.0; mdp.states()], ..Stopping::default() };
+    let table = chain.table.to_mut();
+    let mut end = 0;
+    table.entries.extend(mdp.table.shapes.iter().map(|shape| {
+        let start = end;
+        end += mdp.table.entries[shape.entries()].iter().map(|entry| entry.len).max().unwrap_or(0);
+        Entry { reward: 0.0, start, len: 0 }
+    }));
+    table.targets = vec![0; end as usize];
+    table.probabilities = vec![0.0; end as usize];
+    chain
 }

@@ -12,10 +12,31 @@ use crate::game::Table;
 use crate::stage::larger;
 use crate::{Context, Result};
 
-/// Exact elimination is given up when it has taken more products than these: some for each term that it has read,
-/// and enough for any chain of 100 states.
-const EXACT_PRODUCTS_PER_TERM: usize = 8;
-const SPARE_PRODUCTS: usize = 350_000;
+/// How much work factors are worth.
+#[derive(Clone, Copy)]
+pub(in crate::plan) enum Effort {
+    /// Exact, if that takes no longer than sweeps would.
+    BesideSweeps,
+    /// Exact, if that takes no longer than BiCGSTAB would.
+    BesideKrylov,
+    /// Without the fill below this share of a row's largest term.
+    Incomplete { threshold: f64 },
+}
+
+impl Effort {
+    /// The products that elimination may have taken once it has read so many `terms`.
+    #[inline]
+    fn products(self, terms: usize) -> usize {
+        match self {
+            Effort::BesideSweeps => 2 * terms + 500,
+            Effort::BesideKrylov => 8 * terms + SMALL,
+            Effort::Incomplete { .. } => usize::MAX,
+        }
+    }
+}
+
+/// So many products or terms take next to no time.
+const SMALL: usize = 30_000;
 
 /// Incomplete elimination is given up when its factors have this many times the terms of the chain.
 const MAX_GROWTH: usize = 60;
@@ -66,8 +87,9 @@ pub(super) struct Factors<'a> {
 }
 
 impl<'a> Factors<'a> {
-    /// Leaves out the fill below `threshold` times the largest term. Returns `None` if it would take too long.
-    pub fn new(system: &'a System, is_relative: bool, threshold: f64, context: &mut Context) -> Result<Option<Self>> {
+    /// Returns `None` if it would take too long.
+    pub fn new(system: &'a System, is_relative: bool, effort: Effort, context: &mut Context) -> Result<Option<Self>> {
+        let threshold = if let Effort::Incomplete { threshold } = effort { threshold } else { 0.0 };
         let System { chain, components, order, unknowns } = system;
         let reference = is_relative.then_some(unknowns[0]);
         let mut row = SparseRow {
@@ -83,7 +105,7 @@ impl<'a> Factors<'a> {
             factor.reserve(chain.table.targets.len())?;
         }
         let mut terms = Vec::new();
-        let mut allowed_products = SPARE_PRODUCTS;
+        let mut terms_read = 0;
         let mut products = 0;
         for (equation, &state) in (0..).zip(order) {
             context.poll_at(equation as usize)?;
@@ -141,11 +163,9 @@ impl<'a> Factors<'a> {
             lower.entries.push(lower_entry);
             upper.push_entry(ending * inverse_pivot, terms.drain(..).map(|(later, p)| (later, p * inverse_pivot)))?;
 
-            allowed_products += EXACT_PRODUCTS_PER_TERM * (1 + chain.targets(state).len());
+            terms_read += 1 + chain.targets(state).len();
             let size = lower.targets.len() + upper.targets.len();
-            if (threshold == 0.0 && products > allowed_products)
-                || size > MAX_GROWTH * chain.table.targets.len() + SPARE_PRODUCTS
-            {
+            if products > effort.products(terms_read) || size > MAX_GROWTH * chain.table.targets.len() + SMALL {
                 return Ok(None);
             }
         }

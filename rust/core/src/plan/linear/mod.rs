@@ -7,15 +7,16 @@ mod krylov;
 #[cfg(test)]
 mod tests;
 
+pub(super) use factors::Effort;
 use factors::Factors;
 
 use super::graph::Components;
 use super::stopping::Stopping;
-use crate::game::Table;
+use crate::game::{Strategy, Table};
 use crate::{Context, Result};
 
 /// Incomplete factors first leave out the fill that is below this share of a row's largest term.
-const FIRST_THRESHOLD: f64 = 0.03;
+const FIRST_THRESHOLD: f64 = 0.1;
 
 /// Evaluates one chain after another, all from the same game, and remembers what was needed for them.
 pub(super) struct Evaluator {
@@ -39,8 +40,14 @@ impl Evaluator {
 
     /// Sets `values` to the chain's by exact elimination, if that is quick. Returns the level, which is what
     /// relative values are short of the true ones.
-    pub fn eliminate(&mut self, system: &System, values: &mut [f64], context: &mut Context) -> Result<Option<f64>> {
-        let Some(factors) = Factors::new(system, self.is_relative, 0.0, context)? else { return Ok(None) };
+    pub fn eliminate(
+        &mut self,
+        system: &System,
+        effort: Effort,
+        values: &mut [f64],
+        context: &mut Context,
+    ) -> Result<Option<f64>> {
+        let Some(factors) = Factors::new(system, self.is_relative, effort, context)? else { return Ok(None) };
         self.inexact_evaluations = 0;
         // From the rewards and not from a residual, so that each value is exact relative to its own size.
         let mut solution: Vec<_> = system.order.iter().map(|&state| system.chain.reward(state as usize)).collect();
@@ -62,7 +69,9 @@ impl Evaluator {
     ) -> Result<f64> {
         let residual_of = |&state: &u32| system.chain.advantage(state as usize, state as usize, values).middle();
         let residual: Vec<_> = system.order.iter().map(residual_of).collect();
-        let Some(factors) = Factors::new(system, self.is_relative, self.threshold, context)? else {
+        let Some(factors) =
+            Factors::new(system, self.is_relative, Effort::Incomplete { threshold: self.threshold }, context)?
+        else {
             self.threshold = f64::min(4.0 * self.threshold, 1.0);
             return Ok(0.0);
         };
@@ -82,7 +91,7 @@ impl Evaluator {
         context: &mut Context,
     ) -> Result<()> {
         let system = System::new(chain);
-        if !self.should_eliminate() || self.eliminate(&system, values, context)?.is_none() {
+        if !self.should_eliminate() || self.eliminate(&system, Effort::BesideKrylov, values, context)?.is_none() {
             self.approach(&system, accuracy, values, context)?;
         }
         Ok(())
@@ -96,18 +105,35 @@ impl Evaluator {
     }
 }
 
-/// The chain of a table that has at most one entry in each state, with the discount as a way to end.
-pub(super) fn discounted_chain(table: &Table, discount: f64) -> Result<Stopping<'static>> {
+/// The chain of a pair of policies, with the discount as a way to end.
+pub(super) fn chain_of<'a>(
+    table: &Table,
+    discount: f64,
+    agent: impl Fn(usize) -> Strategy<'a>,
+    adversary: impl Fn(usize) -> Strategy<'a>,
+) -> Result<Stopping<'static>> {
     let mut chain = Stopping::default();
-    for (state, shape) in (0..).zip(&table.shapes) {
-        match shape.entries().next() {
-            Some(entry) => {
-                let successors = table.successors(entry).map(|(target, probability)| (target, discount * probability));
-                let ending = discounted_ending(table, entry, discount);
-                chain.push_leaving(state, table.entries[entry].reward, ending, successors)?;
+    // By next state: its probability. Entries often share their successors.
+    let mut probabilities = vec![0.0; table.states()];
+    let mut targets = Vec::new();
+    for (state, shape) in table.shapes.iter().enumerate() {
+        let mut reward = 0.0;
+        let mut continuing = 0.0;
+        for (row, row_probability) in agent(state).support() {
+            for (col, col_probability) in adversary(state).support() {
+                let played = row_probability * col_probability;
+                reward += played * table.entries[shape.entry(row, col)].reward;
+                for (target, probability) in table.successors(shape.entry(row, col)) {
+                    if probabilities[target as usize] == 0.0 {
+                        targets.push(target);
+                    }
+                    probabilities[target as usize] += discount * played * probability;
+                    continuing += played * probability;
+                }
             }
-            None => chain.push_entry(0.0, 1.0, [])?,
         }
+        let successors = targets.drain(..).map(|to| (to, std::mem::take(&mut probabilities[to as usize])));
+        chain.push_leaving(state as u32, reward, 1.0 - discount * f64::min(continuing, 1.0), successors)?;
     }
     Ok(chain)
 }
@@ -141,8 +167,9 @@ impl<'a> System<'a> {
         let mut is_placed = vec![false; states];
         for members in components.members.iter() {
             let first = order.len();
-            order.push(members[0]);
-            is_placed[members[0] as usize] = true;
+            let root = members[members.len() - 1];
+            order.push(root);
+            is_placed[root as usize] = true;
             let mut next = first;
             while order.len() < first + members.len() {
                 let targets = chain.targets(order[next] as usize).iter();

@@ -9,6 +9,11 @@ fn random_chain(seed: u64, states: usize) -> Table {
     chain
 }
 
+fn only_chain(table: &Table, discount: f64) -> Result<Stopping<'static>> {
+    let only_action = |state: usize| Strategy::Uniform(table.shapes[state].rows());
+    chain_of(table, discount, only_action, only_action)
+}
+
 /// Solves `(I - discount P) v = r` by Gauss-Jordan elimination. The diagonal dominates, so it needs no pivoting.
 fn dense_values(chain: &Table, discount: f64) -> Vec<f64> {
     let states = chain.states();
@@ -36,12 +41,14 @@ fn both_methods_reach_a_chains_values_from_any_start_whether_relative_or_not() -
     let context = &mut Context::default();
     for (seed, discount) in (0..).zip([0.0, 0.5, 0.9, 0.99, 0.9999]) {
         let table = random_chain(seed, 61);
-        let chain = discounted_chain(&table, discount)?;
+        let chain = only_chain(&table, discount)?;
         let system = System::new(&chain);
         for is_relative in [false, true] {
             let mut eliminated = random_values(seed, 61);
             let mut iterated = eliminated.clone();
-            let exact_level = Evaluator::new(is_relative).eliminate(&system, &mut eliminated, context)?.unwrap();
+            let exact_level = Evaluator::new(is_relative)
+                .eliminate(&system, Effort::BesideKrylov, &mut eliminated, context)?
+                .unwrap();
             let level = Evaluator::new(is_relative).approach(&system, 1e-13, &mut iterated, context)?;
             for (values, level) in [(eliminated, exact_level), (iterated, level)] {
                 let values: Vec<_> = values.iter().map(|value| value + level).collect();
@@ -54,8 +61,16 @@ fn both_methods_reach_a_chains_values_from_any_start_whether_relative_or_not() -
 
 #[test]
 fn elimination_is_given_up_where_it_fills_in() -> Result<()> {
-    let chain = discounted_chain(&random_chain(0, 3000), 0.9)?;
+    let chain = only_chain(&random_chain(0, 3000), 0.9)?;
     let mut values = vec![0.0; 3000];
-    assert_eq!(Evaluator::new(false).eliminate(&System::new(&chain), &mut values, &mut Context::default())?, None);
+    assert_eq!(
+        Evaluator::new(false).eliminate(
+            &System::new(&chain),
+            Effort::BesideKrylov,
+            &mut values,
+            &mut Context::default()
+        )?,
+        None
+    );
     Ok(())
 }

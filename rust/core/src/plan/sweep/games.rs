@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 
-use crate::game::{BySide, Shape};
+use crate::game::{BySide, Shape, Side};
 use crate::plan::backup::Backup;
 use crate::stage::{Answer, Interval, StageSolver, larger};
+
+/// In a game of up to so many actions, the support of all of them is worth a try before an LP.
+const MAX_FULL_SUPPORT: usize = 8;
 
 /// A state whose stage game waits for an LP.
 struct Deferred {
@@ -47,7 +50,14 @@ impl GameBlock {
             }
             let spans = BySide::from_fn(|side| ends[side] - shape.actions()[side]..ends[side]);
             let game = backup.stage_game(shape, &mut self.payoffs);
-            match self.solver.try_shortcuts(game, &mut self.strategies.at_mut(&spans), None, |_| 0) {
+            let mut strategies = self.strategies.at_mut(&spans);
+            let mut proven = self.solver.try_shortcuts(game, &mut strategies, None, |_| 0);
+            if proven.is_none() && shape.rows().max(shape.cols()) <= MAX_FULL_SUPPORT {
+                // The search began at small supports, and could not get as far as the largest.
+                Side::BOTH.into_iter().for_each(|side| strategies[side].fill(1.0));
+                proven = self.solver.try_shortcuts(game, &mut strategies, None, |_| 0);
+            }
+            match proven {
                 Some(proven) => {
                     *saddle = proven.saddle.map(|actions| actions.map(|action| action as u16));
                     *new = accept(proven.bounds, &mut self.largest_gap);

@@ -7,10 +7,14 @@
 use super::tiles::Tiles;
 use crate::game::{Entry, Shape, Table};
 use crate::plan::backup::{Backup, Greedy};
+use crate::plan::prefetch;
 use crate::stage::larger;
 
 /// After this many successive sweeps in which the bounds ruled out too few rows, it is faster to do without them.
-const UNPRUNED_SWEEPS_BEFORE_TILES: u32 = 2;
+const UNPRUNED_SWEEPS_BEFORE_ALL_ROWS: u32 = 2;
+
+/// Tiles take a few sweeps to make, so they wait until the sweeps seem to go on. Without them, bounds get another try.
+const UNPRUNED_SWEEPS_BEFORE_TILES: u32 = 8;
 
 /// What is known of the values since they were last set from outside.
 #[derive(Clone, Copy, Default)]
@@ -62,14 +66,21 @@ impl MdpBlock {
         if let Some(tiles) = &self.tiles {
             return tiles.sweep(backup, new, &mut self.greedy_rows);
         }
+        if self.unpruned_sweeps >= UNPRUNED_SWEEPS_BEFORE_ALL_ROWS {
+            self.unpruned_sweeps = self.unpruned_sweeps.saturating_add(1);
+            self.forget_bounds();
+            if self.unpruned_sweeps == UNPRUNED_SWEEPS_BEFORE_TILES {
+                self.tiles = Tiles::new(backup.table, shapes);
+            }
+            if self.unpruned_sweeps > UNPRUNED_SWEEPS_BEFORE_TILES {
+                self.unpruned_sweeps = 0;
+            }
+        }
         if self.bounds.is_empty() {
             return self.sweep_all_rows(backup, shapes, history, new);
         }
         let candidates = self.sweep_bounded_rows(backup, shapes, history.total_rise, new);
         self.unpruned_sweeps = if 3 * candidates > self.bounds.len() { self.unpruned_sweeps + 1 } else { 0 };
-        if self.unpruned_sweeps == UNPRUNED_SWEEPS_BEFORE_TILES {
-            self.tiles = Tiles::new(backup.table, shapes);
-        }
     }
 
     /// Backs up every row, and sets the bounds.
@@ -97,7 +108,7 @@ impl MdpBlock {
         new.iter_mut().enumerate().for_each(|(position, new)| *new = greedy_backup.entry(position));
 
         let mut candidates = self.find_candidates(shapes, total_rise, new);
-        prefetch(backup.table, candidates.iter().map(|candidate| candidate.entry));
+        prefetch::successors(backup.table, candidates.iter().map(|candidate| candidate.entry));
         candidates.iter_mut().for_each(|candidate| candidate.value = backup.entry(candidate.entry));
 
         for of_one_state in candidates.chunk_by(|a, b| a.position == b.position) {
@@ -153,7 +164,7 @@ impl MdpBlock {
         self.greedy_entries.targets.resize(end as usize, 0);
         self.greedy_entries.probabilities.resize(end as usize, 0.0);
         let live = shapes.iter().zip(&self.greedy_rows).filter(|(shape, _)| shape.rows > 0);
-        prefetch(table, live.map(|(shape, &row)| shape.entry(row.into(), 0)));
+        prefetch::successors(table, live.map(|(shape, &row)| shape.entry(row.into(), 0)));
         (0..shapes.len()).for_each(|position| self.copy_greedy_entry(table, shapes, position));
     }
 
@@ -167,11 +178,4 @@ impl MdpBlock {
         self.greedy_entries.targets[copy.span()].copy_from_slice(&table.targets[original.span()]);
         self.greedy_entries.probabilities[copy.span()].copy_from_slice(&table.probabilities[original.span()]);
     }
-}
-
-/// Reads both ends of each entry's successors into the cache. So short a loop keeps many fetches under way at once.
-fn prefetch(table: &Table, entries: impl Iterator<Item = usize>) {
-    let spans = entries.map(|entry| table.entries[entry].span()).filter(|span| !span.is_empty());
-    let read = |at: usize| u64::from(table.targets[at]) ^ table.probabilities[at].to_bits();
-    std::hint::black_box(spans.fold(0, |sum, span| sum ^ read(span.start) ^ read(span.end - 1)));
 }

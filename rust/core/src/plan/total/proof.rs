@@ -110,7 +110,7 @@ fn excess(mdp: &Stopping, values: &[f64], rows: &[u16], context: &mut Context) -
 
 /// Bounds from above that are constant on each strongly connected component: the most that leaving it can pay.
 fn ceilings(mdp: &Stopping) -> Vec<f64> {
-    let Components { labels, members } = Components::of_entries(mdp, |_| true);
+    let Components { labels, members } = Components::of_entries(&mdp.table, |_| true);
     let mut ceilings = vec![0.0; mdp.states()];
     for (component, members) in (0..).zip(members.iter()) {
         let mut ceiling = None;
