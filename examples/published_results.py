@@ -45,6 +45,13 @@ def train(game, make_agent, steps, *, against, seed):
     return agent.policy()
 
 
+def self_play(game, steps, seed):
+    """The policy of one learner in both seats."""
+    agent = rmax.SelfPlay.for_env(game, discount=SOCCER_DISCOUNT, seed=seed)
+    rmax.simulate(game, agent, steps, seed=seed)
+    return agent.policy()
+
+
 def best_response(game, policy):
     """The adversary's optimal policy in the MDP that it faces once `policy` is fixed."""
     table = game.swapped().to_table()
@@ -93,6 +100,9 @@ def main():
             policies = (train(game, make_agent, steps, against=against, seed=seed) for seed in range(soccer_seeds))
             columns = zip(*(scores(game, policy) for policy in policies), strict=True)
             print(line(name, against, *map(summary, columns, (2, 2, 4))))
+    policies = (self_play(game, steps, seed) for seed in range(soccer_seeds))
+    columns = zip(*(scores(game, policy) for policy in policies), strict=True)
+    print(line("self-play", "both seats", *map(summary, columns, (2, 2, 4))))
     random, exploited, worst = scores(game, rmax.solve(game, discount=SOCCER_DISCOUNT).policy)
     print(line("optimal", "", f"{random:.2f}", f"{exploited:.2f}", f"{worst:z.4f}"))
 

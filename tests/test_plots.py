@@ -104,3 +104,28 @@ def test_the_wrong_thing_to_plot_is_named(ax):
         plots.grid(games.grid_world(), [0], ax=ax)
     with pytest.raises(ValueError, match="no steps"):
         plots.reward(rmax.simulate(BANDIT, [[1, 0]], 0), ax)
+
+
+def test_a_measure_is_drawn_with_its_values(ax):
+    result = rmax.compare(
+        BANDIT, {"a": rmax.RMax.for_env}, 5, seeds=2, measure={"$n$": lambda agent: agent.stats.steps}
+    )
+    assert plots.measure(result, ax, name="$n$").lines[0].get_ydata().tolist() == [1, 2, 3, 4, 5]
+    with pytest.raises(ValueError, match="was not measured"):
+        plots.measure(result, ax)
+
+
+def test_a_policy_is_mapped_over_two_parts_of_its_states(ax):
+    states = [(1, "b", 0), (0, "b", 0), (1, "a", 0), (1, "a", 1), "end"]
+    policy = rmax.Policy([[1, 0], [0.25, 0.75], [0, 1], [1, 0], [1, 0]], states=states, actions=["_stay", "go"])
+    image = plots.policy(policy, ax, at={2: 0}).images[0].get_array()
+    assert image[:, :, 3].tolist() == [[0, 1], [0.75, 1]]
+    stay, go = (patch.get_facecolor()[:3] for patch in ax.get_legend().get_patches())
+    assert (tuple(image[1, 1, :3]), tuple(image[0, 1, :3])) == (stay, go)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["a", "b"]
+
+    values = plots.policy(policy, ax, x=1, y=0, at={2: 0}, values=range(5)).images[1].get_array()
+    assert values.tolist() == [[None, 1], [2, 0]]
+    for arguments, message in [({}, r"at=\{2: 1\}"), ({"x": 3}, "no part 3"), ({"at": {2: 9}}, "no state")]:
+        with pytest.raises(ValueError, match=message):
+            plots.policy(policy, ax, **arguments)

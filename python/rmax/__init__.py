@@ -20,9 +20,11 @@ if TYPE_CHECKING:
     from rmax.agents.base import Agent as Agent
     from rmax.agents.base import Stats as Stats
     from rmax.agents.base import load as load
+    from rmax.agents.certificate import Certificate as Certificate
     from rmax.agents.e3 import E3 as E3
     from rmax.agents.minimax_q import MinimaxQ as MinimaxQ
     from rmax.agents.rmax import RMax as RMax
+    from rmax.agents.self_play import SelfPlay as SelfPlay
     from rmax.experiments.comparing import ComparisonError as ComparisonError
     from rmax.experiments.comparing import compare as compare
     from rmax.experiments.comparison import Comparison as Comparison
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
     from rmax.planning.solving import evaluate as evaluate
     from rmax.planning.solving import solve as solve
     from rmax.planning.solving import solve_matrix_game as solve_matrix_game
+    from rmax.simulation.certifying import certify as certify
     from rmax.simulation.driver import Run as Run
     from rmax.simulation.driver import simulate as simulate
     from rmax.simulation.players import Player as Player
@@ -51,6 +54,7 @@ else:
     _EXPORTS = {
         "rmax.adapters": ["from_gymnasium", "from_openspiel", "to_gymnasium", "to_pettingzoo"],
         "rmax.agents.base": ["Agent", "Stats", "load"],
+        "rmax.agents.certificate": ["Certificate"],
         "rmax.experiments": ["Comparison", "ComparisonError", "compare"],
         "rmax.files.games": ["read_game"],
         "rmax.files.logs": ["read_log"],
@@ -68,7 +72,7 @@ else:
             "solve",
             "solve_matrix_game",
         ],
-        "rmax.simulation": ["Player", "Run", "simulate"],
+        "rmax.simulation": ["Player", "Run", "certify", "simulate"],
         **{learner.module: [learner.name] for learner in _LEARNERS},
     }
     _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -1,6 +1,7 @@
 """Figures, with matplotlib (the extra `plot`). Each function draws on `ax` or a new figure, and returns the axes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,17 +15,20 @@ from rmax.games import GridWorld, Soccer
 from rmax.games._grids import MOVES
 from rmax.model.factors import Factors, Lookup
 from rmax.model.game import Game
-from rmax.model.policy import Policy, as_policy, fit_policy
+from rmax.model.plane import Plane
+from rmax.model.policy import Policy, as_policy, fit_policy, native_policy
 from rmax.simulation.driver import Run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["graph", "grid", "known", "pitch", "regret", "reward", "values"]
+__all__ = ["graph", "grid", "known", "measure", "pitch", "policy", "regret", "reward", "values"]
 
 _Cell = tuple[int, int]
 
 _MOST_BARS = 30
+
+_MOST_TICKS = 12
 
 _MOST_ARROWS = 2500
 """In a grid of more cells than this, arrows would hide the values."""
@@ -80,6 +84,53 @@ def known(
     if comparison.game is not None:
         ax.yaxis.set_major_formatter("{x:.0%}")
     return _with_legend(ax, comparison, None)
+
+
+def measure(
+    result: Comparison | Run, ax: "Axes | None" = None, *, name: str = "guarantee", confidence: float = 0.95
+) -> "Axes":
+    """One of the measures that `compare` or `simulate` was given."""
+    comparison = _comparison(result, None)
+    if name not in comparison.measures:
+        raise ValueError(f"{name!r} was not measured; give it to compare or simulate in measure")
+    ax = _curves(ax, comparison, comparison.steps, partial(comparison.curves, column=name), confidence, _literal(name))
+    return _with_legend(ax, comparison, None)
+
+
+def policy(
+    policy: Policy,
+    ax: "Axes | None" = None,
+    *,
+    x: int | str = 0,
+    y: int | str = 1,
+    at: Mapping[int | str, Hashable] | None = None,
+    values: ArrayLike | None = None,
+) -> "Axes":
+    """A map of a policy over two parts of its states, which are tuples. A state that it knows nothing of is blank.
+
+    The colour is the likeliest (first) action, and is paler where that is less likely.
+
+    Args:
+        x: The part along the horizontal axis: a position, or a field of a named tuple. `y` is alike.
+        at: The value of each other part that varies, such as `{2: 0}`.
+        values: One for each of `policy.states`, to show in place of the actions.
+    """
+    if not isinstance(policy, Policy):
+        raise TypeError(f"policy must be a Policy, such as agent.policy(), not a {type(policy).__name__}")
+    plane = Plane.through(policy.states, x, y, at or {})
+    known = np.vectorize(lambda state: state >= 0 and native_policy(policy).knows(state))(plane.states)
+    heights = None if values is None else checks.floats("values", values, (len(policy.states),))
+    ax = _axes(ax)
+    if heights is not None:
+        image = ax.imshow(np.ma.masked_where(plane.states < 0, heights[plane.states]), origin="lower", aspect="auto")
+        ax.figure.colorbar(image, ax=ax, label="value", shrink=0.8)
+    else:
+        _paint_actions(ax, policy, np.where(known, plane.states, -1))
+    for axis, title, labels in [(ax.xaxis, plane.x_title, plane.xs), (ax.yaxis, plane.y_title, plane.ys)]:
+        ticks = range(0, len(labels), -(-len(labels) // _MOST_TICKS))
+        axis.set_ticks(ticks, [str(labels[tick])[:20] for tick in ticks], parse_math=False)
+        axis.set_label_text(title)
+    return ax
 
 
 def values(game: Game, values: ArrayLike, ax: "Axes | None" = None) -> "Axes":
@@ -178,6 +229,31 @@ def pitch(
     return ax
 
 
+def _paint_actions(ax: "Axes", policy: Policy, states: NDArray[np.int64]) -> None:
+    """Paints the cells whose entry in `states` is not negative."""
+    matplotlib, patches = require("matplotlib", "plot"), require("matplotlib.patches", "plot")
+    likeliest = {
+        (row, column): max(native_policy(policy).strategy(states[row, column], 0), key=lambda pair: pair[1])
+        for row, column in np.argwhere(states >= 0)
+    }
+    played = sorted({action for action, _ in likeliest.values()})
+    palette = (
+        matplotlib.colormaps["tab10"] if len(played) <= 10 else matplotlib.colormaps["turbo"].resampled(len(played))
+    )
+    colours = {action: palette(rank)[:3] for rank, action in enumerate(played)}
+    image = np.zeros((*states.shape, 4))
+    for cell, (action, probability) in likeliest.items():
+        image[cell] = *colours[action], min(probability, 1)
+    ax.imshow(image, origin="lower", aspect="auto", interpolation="nearest")
+    handles = [patches.Patch(color=colours[action], label=_literal(policy.actions[action])) for action in played]
+    ax.legend(handles=handles, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def _literal(label: object) -> str:
+    """Matplotlib reads what is between dollars as mathematics, and hides a label that starts with an underscore."""
+    return "\u200b" * str(label).startswith("_") + str(label).replace("$", r"\$")
+
+
 def _comparison(result: Comparison | Run, game: Game | None) -> Comparison:
     if isinstance(result, Run):
         result = Comparison({"agent": {0: result}}, game)
@@ -204,9 +280,7 @@ def _curves(
     bands = {agent: Band.of(samples(agent), confidence) for agent in comparison.runs}
     ax = _axes(ax)
     for agent, band in bands.items():
-        # Matplotlib reads what is between dollars as mathematics, and hides a label that starts with an underscore.
-        label = "\u200b" * str(agent).startswith("_") + str(agent).replace("$", r"\$")
-        (line,) = ax.plot(steps, band.mean, label=label, marker="o" if len(steps) == 1 else "")
+        (line,) = ax.plot(steps, band.mean, label=_literal(agent), marker="o" if len(steps) == 1 else "")
         if len(comparison.runs[agent]) > 1:
             ax.fill_between(steps, band.low, band.high, color=line.get_color(), alpha=0.2, linewidth=0)
     ax.set(xlabel="steps", ylabel=title, xlim=(0, comparison.steps[-1]))

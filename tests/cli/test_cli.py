@@ -264,3 +264,40 @@ def test_one_state_that_can_end_is_not_solved_for_one_step_unasked(capfd):
     Path("one.csv").write_text("state,action,next_state,probability,reward,done\n0,stay,0,1,-1,0\n0,exit,0,1,-5,1\n")
     assert main(["solve", "one.csv"]) != 0
     assert "--discount" in capfd.readouterr().err
+
+
+def test_self_play_needs_no_adversary(run):
+    report = run("learn soccer:rows=2,columns=2 --agent self-play --discount 0.9 --seed 0 --json")
+    assert report["adversary"] == "itself"
+    assert report["guarantee"] == pytest.approx(report["value"], abs=0.02)
+    report = run(
+        "compare game.csv --agent self-play --discount 0.5 --steps 50 --seeds 2 --guarantee --plot a.png --json"
+    )
+    assert report["agents"]["self-play"]["guarantee"] == pytest.approx(3)
+
+
+def test_learn_says_when_the_samples_cannot_vouch_for_the_policy(run):
+    assert "cannot vouch" in run("learn soccer --discount 0.9 --adversary minimax --steps 1e4 --seed 0")
+    assert "cannot vouch for the policy: without --v-min" in run("learn --log log.csv --discount 0.5")
+    command = "learn chain --agent minimax-q --discount 0.5 --v-min 0 --v-max 20 --steps 1e6 --seed 0"
+    report = run(f"{command} --json")
+    found = report["certificate"]
+    assert found["vouches"]
+    assert found["lower"] <= report["value"] <= found["upper"]
+
+
+def test_certify_bounds_the_value_and_fails_if_the_steps_run_out(run, capfd):
+    report = run("certify game.csv --epsilon 0.1 --discount 0.5 --policy policy.csv --seed 0 --json")
+    assert report["converged"]
+    assert 2.9 <= report["lower"] <= 3 <= report["upper"] <= 3.1
+    assert "home,=go,1" in Path("policy.csv").read_text().replace("'", "")
+    assert main(["certify", "game.csv", "--epsilon", "1e-6", "--discount", "0.5", "--max-steps", "500"]) == 1
+    out, err = capfd.readouterr()
+    assert "at least" in out
+    assert "--max-steps came first" in err
+
+
+def test_a_saved_policy_cannot_be_resumed(capfd):
+    rmax.Policy([[1]]).save("policy.rmax")
+    assert main(["learn", "--resume", "policy.rmax"]) == 1
+    assert "holds a policy" in capfd.readouterr().err

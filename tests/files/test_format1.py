@@ -16,6 +16,7 @@ import pytest
 
 import rmax
 from rmax import games
+from rmax.model.game import outcomes_of
 from user_classes import Cell, Colour, Diarist, Pennies
 
 FOLDER = Path(__file__).parents[1] / "saved" / "format1"
@@ -104,9 +105,33 @@ def test_an_agent_has_all_its_samples_under_todays_defaults(agent, facts):
 
 
 @pytest.mark.parametrize("file", [name for name in AGENT_FILES if "no-options" not in name], indirect=True)
-def test_an_agent_gives_the_same_policy(agent, facts):
-    policy = np.asarray(agent.policy())
-    np.testing.assert_allclose(policy if policy.ndim == 2 else policy[0], facts["first_strategies"], atol=1e-9)
+def plain_game(agent):
+    """The game that 0.1.0's `policy()` solved: without rows never tried and columns never seen, and with a sink."""
+    game, visits = agent.empirical_game(), agent.visits
+    numbered = game.to_table() | outcomes_of(game)._asdict()
+    state, action, against = (numbered[name].astype(int) for name in ("state", "action", "adversary_action"))
+    sink, is_played = game.n_states, visits.any(axis=(1, 2))[state]
+    is_kept = ~is_played | (visits.any(axis=2)[state, action] & visits.any(axis=1)[state, against])
+    reached = np.where(numbered["terminated"], state, numbered["next_state"])
+    numbered["next_state"] = np.where(visits[state, action, against] > 0, reached, sink)
+    last_row = {"state": sink, "next_state": sink, "probability": 1, "reward": min(game.r_min, 0), "terminated": False}
+    table = {name: np.append(column[is_kept], last_row.get(name, 0)) for name, column in numbered.items()}
+    table |= {name: table[name].astype(int) for name in ("state", "action", "adversary_action", "next_state")}
+    return rmax.Game.from_table(table, states=sink + 1, actions=game.n_actions, adversary_actions=visits.shape[2])
+
+
+def test_an_agent_has_the_samples_that_its_policy_came_from(agent, facts):
+    saved = np.array(facts["first_strategies"])
+    if isinstance(agent, rmax.MinimaxQ):
+        np.testing.assert_allclose(np.asarray(agent.policy()), saved, atol=1e-9)
+        return
+    game, played = plain_game(agent), np.flatnonzero(agent.visits.any(axis=(1, 2)))
+    horizon = facts["horizon"]
+    solution = rmax.solve(game, horizon=horizon, discount=agent.options["discount"])
+    policy = np.asarray(solution.policy)
+    (policy if horizon is None else policy[0])[played] = saved[played]
+    values = rmax.evaluate(game, policy, horizon=horizon, discount=agent.options["discount"])
+    np.testing.assert_allclose(values[played], solution.values[played], rtol=1e-9, atol=1e-9)
 
 
 def test_an_agent_goes_on_learning(agent, facts, file):
@@ -236,3 +261,17 @@ def test_the_csv_file_of_a_policy_is_what_its_pickle_writes(tmp_path):
     rmax.write_csv(tmp_path / "policy.csv", unpickled("results")["solution"].policy)
     now, then = (list(csv.reader((folder / "policy.csv").read_text().splitlines())) for folder in (tmp_path, FOLDER))
     assert now == then
+
+
+def test_a_certificate_does_not_take_the_missing_scatter_for_none():
+    # Format 1 kept mean rewards only, so 0.1.0's samples must prove less than the same ones with sure rewards do.
+    old = rmax.load(FOLDER / "horizon.rmax")
+    table = old.empirical_game().to_table()
+    visits = old.visits[table["state"], [old.actions.index(action) for action in table["action"]], 0]
+    times = np.rint(table["probability"] * visits).astype(int)
+    sure = rmax.RMax(old.states, old.actions, horizon=old.horizon, r_max=old.options["r_max"])
+    sure.observe_many(*(table[name].repeat(times) for name in ("state", "action", "reward", "next_state")))
+    premises = {"v_min": 0, "v_max": 10 * old.horizon, "start": 0}
+    certificate = pickle.loads(pickle.dumps(old)).certificate(**premises)
+    assert certificate.lower <= rmax.solve(games.chain(), horizon=old.horizon).value <= certificate.upper
+    assert certificate.gap > sure.certificate(**premises).gap

@@ -63,6 +63,29 @@ class Contradiction(TypedDict):
     """Each has one key, `variable`, `next_value`, `action` or `adversary_action`, with an index or `None` for all."""
 
 
+class Measurer(NamedTuple):
+    """What a run calls at each point of its curve."""
+
+    take: Callable[[], None]
+    stand_in: Any
+    """An agent that is made a copy of the run's before each call, or `None`."""
+
+
+class CertificateRequest(Protocol):
+    """What a certificate is to hold under. `rmax.agents.certificate.Request` describes it."""
+
+    @property
+    def confidence(self) -> float: ...
+    @property
+    def v_min(self) -> float | None: ...
+    @property
+    def v_max(self) -> float | None: ...
+    @property
+    def start(self) -> tuple[Indices, Floats] | None: ...
+    @property
+    def entries(self) -> float | None: ...
+
+
 class Labels(Protocol):
     """The labels of the states, or of one side's actions."""
 

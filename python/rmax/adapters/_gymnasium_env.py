@@ -16,7 +16,7 @@ class GameEnv(gymnasium.Env[Any, Any]):
     def __init__(self, game: Game, adversary: Any, max_steps: int | None) -> None:
         self.game = game
         self.max_steps = max_steps
-        self.metadata = {"render_modes": [], "r_max": game.r_max}
+        self.metadata = {"render_modes": [], "r_min": game.r_min, "r_max": game.r_max}
         self.observation_space = gymnasium.spaces.Discrete(game.n_states)
         self.action_space = gymnasium.spaces.Discrete(game.n_actions)
         self._episode: Episode | None = None

@@ -22,7 +22,12 @@ class ParallelGameEnv(ParallelEnv):  # type: ignore[misc]
     def __init__(self, game: Game, max_steps: int | None) -> None:
         self.game = game
         self.max_cycles = max_steps  # PettingZoo's name for a time limit.
-        self.metadata = {"name": "rmax_game", "render_modes": [], "r_max": _pair(game.r_max, 0.0 - game.r_min)}
+        self.metadata = {
+            "name": "rmax_game",
+            "render_modes": [],
+            "r_min": _pair(game.r_min, 0.0 - game.r_max),
+            "r_max": _pair(game.r_max, 0.0 - game.r_min),
+        }
         self.possible_agents = list(_PLAYERS)
         self.agents: list[str] = []
         self.observation_spaces = _pair(Discrete(game.n_states), Discrete(game.n_states))

@@ -18,14 +18,15 @@ from rmax._support.checks import Flags, Floats
 from rmax._support.pickling import Result, State, public, upgraded, versioned
 from rmax.adapters.live import connect
 from rmax.agents import logs
+from rmax.agents.certificate import Certificate, Request
 from rmax.agents.factored import Observed, for_game, for_space, with_learned_parents
 from rmax.agents.options import Check, option_checks
 from rmax.agents.registry import LEARNERS
-from rmax.files.checkpoint import agent_file
+from rmax.files.checkpoint import agent_file, policy_file
 from rmax.model.contradictions import explain
 from rmax.model.factored_game import FactoredGame, factored_names, structure_of
 from rmax.model.factors import Factors
-from rmax.model.game import Game, game_from_native, names_of, native_game
+from rmax.model.game import Game, Start, game_from_native, names_of, native_game
 from rmax.model.labels import Labels
 from rmax.model.names import Names
 from rmax.model.policy import Policy, dense_strategy, policy_from_native
@@ -59,6 +60,7 @@ class Agent(_core.Agent):
     _algorithm: ClassVar[str]
     _option_checks: ClassVar[dict[str, Check]]
     _takes_factors: ClassVar[bool] = False
+    _options_from_env: ClassVar[tuple[str, ...]] = ("r_max",)
     _names: Names
 
     player: Hashable = None
@@ -93,7 +95,7 @@ class Agent(_core.Agent):
     ) -> Self:
         """An agent for a `Game`, or for a Gymnasium or PettingZoo environment, whose raw observations it then takes.
 
-        `env` gives the states, the actions and, where they are known, `r_max` and the legal actions.
+        `env` gives the states, the actions and, where they are known, the rewards' range and the legal actions.
 
         Args:
             state: A function from an observation to a hashable state. It is needed if the observations are not finite.
@@ -103,26 +105,27 @@ class Agent(_core.Agent):
         """
         if not isinstance(factors, Factors | None):
             raise TypeError(f"factors must be an rmax.Factors, not {type(factors).__name__}")
-        r_max: float | None
+        rewards: dict[str, float | None]
         states: Labels | Factors | Observed
         if isinstance(env, Game):
             if state is not None or player is not None:
                 raise ValueError("state and player are for live environments; a Game's other seat is game.swapped()")
             names = names_of(env)
             states = for_game(factors, env, cls._takes_factors)
-            r_max = env.r_max
+            rewards = {"r_min": env.r_min, "r_max": env.r_max}
         else:
             live = connect(env, player)
             names = live.names(state) if factors is None else Names.of(1, *live.actions)
             states = names.states if factors is None else for_space(factors, live.observation_space, state)
-            r_max = live.r_max()
+            rewards = {"r_min": live.r_min(), "r_max": live.r_max()}
             player = live.player
-        if "r_max" in cls._option_checks:
-            options.setdefault("r_max", r_max)
+        options = {name: rewards[name] for name in cls._options_from_env if name in cls._option_checks} | options
         agent = cls(states, names.actions, names.adversary_actions, **options)
         agent.player = player
-        if isinstance(env, Game) and not isinstance(env, FactoredGame):
-            agent._declare_legal(native_game(env))
+        game = native_game(env) if isinstance(env, Game) and not isinstance(env, FactoredGame) else None
+        agent._declare_facts(rewards["r_min"], rewards["r_max"], game)
+        if game is not None:
+            agent._declare_legal(game)
         return agent
 
     @property
@@ -207,12 +210,41 @@ class Agent(_core.Agent):
         support, grown_count = self._strategy(state, legal, adversary_legal)
         return dense_strategy(support, grown_count or len(self._names.actions))
 
-    def policy(self) -> Policy:
-        """The policy to deploy: the best by all samples so far, without exploration."""
-        names = self._names
-        policy = policy_from_native(self._policy(), names.states, names.actions, self.discount, self.options["seed"])
+    def policy(self, *, exploit: float = 0.0) -> Policy:
+        """The policy to deploy: the best by all samples so far, and wary of entries that were seen rarely or never.
+
+        Args:
+            exploit: The worst-case value at the start that it may give up, as the samples estimate that, to earn more
+                against the adversary that it has seen.
+        """
+        return self._labelled(self._policy(checks.number("exploit", exploit)))
+
+    def certificate(
+        self, confidence: float = 0.95, *, v_min: float | None = None, v_max: float | None = None, start: Start = None
+    ) -> Certificate:
+        """What the samples so far prove, by the horizon and the discount in force. It holds however they were gathered.
+
+        The certificate has a policy of its own, which the bound is about. `certify` samples for a narrow one.
+
+        Args:
+            v_min: The least that can be earned from any step on, however both sides play. `v_max` is the most. By
+                default they follow from `r_min` and `r_max`, as given to the agent or known to `for_env`.
+            start: A state or a distribution. By default it is that of the `Game` given to `for_env`, or else it is
+                bounded from the starts of the episodes, which needs many of them.
+        """
+        request = Request.of(self._names, confidence, v_min, v_max, start)
+        lower, upper, policy, adversary_policy = self._certificate(request)
+        policies = self._labelled(policy), self._labelled(adversary_policy, is_adversary=True)
+        return Certificate(lower, upper, request.confidence, self.stats.steps, *policies)
+
+    def _labelled(self, native: _core.Policy, *, is_adversary: bool = False) -> Policy:
+        actions = self._names.adversary_actions if is_adversary else self._names.actions
+        policy = policy_from_native(native, self._names.states, actions, self.discount, self.options["seed"])
+        if is_adversary:
+            # With the agent's seed, it would mirror the draws of the agent's policy.
+            return policy.seed(self.options["seed"] ^ 1 << 63)
         policy.player = self.player
-        names.warn_of(self._contradictions(), stacklevel=2)
+        self._names.warn_of(self._contradictions(), stacklevel=3)
         return policy
 
     def observe_many(
@@ -270,8 +302,8 @@ class Agent(_core.Agent):
         return f"<{type(self).__name__}({sizes}, {options}): {stats.known} entries known after {stats.steps} steps>"
 
 
-def load(path: Location, *, state: Callable[[Any], Hashable] | None = None) -> Agent:
-    """The agent that was saved to `path`. It goes on exactly as it would have.
+def load(path: Location, *, state: Callable[[Any], Hashable] | None = None) -> Any:
+    """The `Agent` or the `Policy` that was saved to `path`. An agent goes on exactly as it would have.
 
     Args:
         state: The function that was given to `for_env`, since a file holds no code. Without it such an agent
@@ -279,6 +311,8 @@ def load(path: Location, *, state: Callable[[Any], Hashable] | None = None) -> A
     """
     saved = agent_file.read(path, state)
     with agent_file.checking(path):
+        if saved.algorithm == policy_file.ALGORITHM:
+            return policy_file.restore(saved)
         kind = {entry.name: entry for entry in LEARNERS}[saved.algorithm].import_class()
         agent = kind.__new__(kind)
         agent._resume(saved.names, saved.learned)  # noqa: SLF001

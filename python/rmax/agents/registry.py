@@ -13,6 +13,7 @@ class Learner(NamedTuple):
     command_name: str
     """What `--agent` calls it. With underscores for dashes, that is also the name of its file in this folder."""
     needs_mdp: bool = False
+    plays_both_seats: bool = False
 
     @property
     def module(self) -> str:
@@ -27,4 +28,5 @@ LEARNERS = (
     Learner("RMax", "rmax"),
     Learner("E3", "e3", needs_mdp=True),
     Learner("MinimaxQ", "minimax-q"),
+    Learner("SelfPlay", "self-play", plays_both_seats=True),
 )

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 import rmax
+from rmax.cli._certify import certify
 from rmax.cli._compare import compare
 from rmax.cli._games import games
 from rmax.cli._learn import learn
@@ -21,7 +22,7 @@ _UsageError: Any = typer.BadParameter.__base__
 """Click's class, or that of Typer's own copy of Click. No name for it is public in every version."""
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (learn, solve, compare, games):
+for command in (learn, solve, compare, certify, games):
     app.command()(command)
 
 

@@ -37,13 +37,14 @@ def compare(
     r_max: _flags.RMax = None,
     v_max: _flags.VMax = None,
     tolerance: _flags.Tolerance = None,
-    adversary: _flags.Adversary = "random",
+    adversary: _flags.Adversary = None,
     start: _flags.Start = None,
     column: _flags.Column = None,
     labels: _flags.Labels = None,
     comments: _flags.Comments = None,
     decimal: _flags.DecimalMark = None,
     match_case: _flags.MatchCase = False,
+    guarantee: Annotated[bool, typer.Option("--guarantee", help="Also follow what each policy guarantees.")] = False,
     threads: _flags.Threads = None,
     plot: Annotated[Path | None, _flags.file("OUT.png", "Draw the curves, with 95% confidence bands.")] = None,
     curve: _flags.Curve = None,
@@ -65,7 +66,8 @@ def compare(
     env = open_game(game, FileFlags(context), live=True)
     flags = _specs.agent_flags(context)
     is_mdp = not isinstance(env, rmax.Game) or env.n_adversary_actions == 1
-    all_that_fit = [learner.command_name for learner in LEARNERS if is_mdp or not learner.needs_mdp]
+    one_seat = [learner for learner in LEARNERS if not learner.plays_both_seats]
+    all_that_fit = [learner.command_name for learner in one_seat if is_mdp or not learner.needs_mdp]
     specs = {name: _specs.agent(name, flags) for name in agent or all_that_fit}
     _specs.refuse_unused(flags, [option for spec in specs.values() for option in spec.options], " or ".join(specs))
     makers: dict[str, Maker] = {name: partial(spec.kind.for_env, **spec.options) for name, spec in specs.items()}
@@ -76,9 +78,12 @@ def compare(
 
     began = time.perf_counter()
     failure = None
+    measure = "guarantee" if guarantee else None
     try:
         all_seeds = range(seed, seed + seeds)
-        result = rmax.compare(env, makers, steps, seeds=all_seeds, adversary=adversary, threads=threads, progress=True)
+        result = rmax.compare(
+            env, makers, steps, seeds=all_seeds, adversary=adversary, measure=measure, threads=threads, progress=True
+        )
     except rmax.ComparisonError as error:
         if not error.finished.runs:
             raise
@@ -86,6 +91,7 @@ def compare(
         failure = error
     seconds = time.perf_counter() - began
 
+    adversary = _specs.adversary_name(adversary, [spec.kind for spec in specs.values()])
     if curve is not None:
         rmax.write_csv(curve, result)
     if plot is not None:

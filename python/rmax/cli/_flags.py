@@ -53,8 +53,14 @@ KnownAfter = Annotated[
 ]
 RMax = Annotated[float | None, number("The highest reward. By default the game's.")]
 VMax = Annotated[float | None, number("A cap on every value, which cuts needless exploration.")]
+VMin = Annotated[float | None, number("The least that can be earned from any step on. It narrows a certificate.")]
 Tolerance = Annotated[float | None, number("The reward per step that planning may give up.")]
-Adversary = Annotated[str, typer.Option(metavar="NAME", help="random, minimax, best-response or blocker.")]
+Adversary = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="random, minimax, best-response or blocker. By default random; self-play needs none."
+    ),
+]
 Threads = Annotated[int | None, whole("By default all cores. The results do not depend on it.")]
 Curve = Annotated[Path | None, file("OUT.csv", "Write the learning curves' numbers.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]

@@ -17,6 +17,12 @@ from rmax.cli._games import open_game
 
 _STEPS = 100_000
 
+_ALSO_FOR_CERTIFICATE = "v_max"
+"""This flag has a use even if the agent has no such option."""
+
+_NARROW = 0.1
+"""Bounds vouch for a policy if they are within this share of their own size, or of the range of the rewards."""
+
 
 def learn(
     context: typer.Context,
@@ -26,12 +32,13 @@ def learn(
     horizon: _flags.Horizon = None,
     known_after: _flags.KnownAfter = None,
     r_max: _flags.RMax = None,
+    v_min: _flags.VMin = None,
     v_max: _flags.VMax = None,
     tolerance: _flags.Tolerance = None,
     agent: Annotated[
         str | None, typer.Option(metavar="NAME", help=f"{_flags.AGENT_NAMES}, with any options. By default rmax.")
     ] = None,
-    adversary: _flags.Adversary = "random",
+    adversary: _flags.Adversary = None,
     seed: Annotated[int | None, _flags.whole("By default a fresh one, which is reported.")] = None,
     start: _flags.Start = None,
     column: _flags.Column = None,
@@ -47,9 +54,12 @@ def learn(
     resume: Annotated[Path | None, _flags.file("FILE", "Go on with a saved agent, for --steps more.")] = None,
     save: Annotated[Path | None, _flags.file("FILE", "Save the agent as it goes, and however the run ends.")] = None,
     policy: Annotated[Path | None, _flags.file("OUT.csv", "Write the learned policy.")] = None,
+    exploit: Annotated[
+        float, _flags.number("The safety that the policy may give up against the adversary seen.")
+    ] = 0.0,
     plot: Annotated[Path | None, _flags.file("OUT.png", "Draw the learning curves.")] = None,
     curve: _flags.Curve = None,
-    evaluate: Annotated[bool, typer.Option(help="Solve the game, to judge the learned policy.")] = True,
+    evaluate: Annotated[bool, typer.Option(help="Judge the policy, by the game and by the samples.")] = True,
     json: _flags.Json = False,
 ) -> None:
     """Learn a game by playing it, or from logged steps.
@@ -82,6 +92,8 @@ def learn(
     env = source() if callable(source) else source
     logged = None if log is None else files.read_log(log, known_game)
     flags = _specs.agent_flags(context)
+    if not exploit >= 0:
+        raise ValueError(f"--exploit must be at least 0, not {exploit}")
     learner = _resumed(resume, agent, flags) if resume else _new(agent or "rmax", flags, env, logged or {}, seed)
     seed = learner.options["seed"] if seed is None else seed
 
@@ -89,7 +101,8 @@ def learn(
     if logged is not None:
         learner.observe_many(**logged)
     report: dict[str, Any] = {"game": game, **(_output.describe(known_game) if known_game else {})}
-    report |= {"agent": type(learner).__name__, "options": learner.options, "adversary": adversary, "seed": seed}
+    against = _specs.adversary_name(adversary, [type(learner)])
+    report |= {"agent": type(learner).__name__, "options": learner.options, "adversary": against, "seed": seed}
     report |= {"logged_steps": len(logged["states"]) if logged else 0, "steps": steps}
     if env is not None:
         run = _train(env, learner, steps, adversary, seed, save)
@@ -102,14 +115,17 @@ def learn(
     if curve is not None:
         rmax.write_csv(curve, run)
     if policy is not None or (known_game and evaluate):
-        learned = learner.policy().for_game(known_game) if known_game else learner.policy()
+        learned = learner.policy(exploit=exploit)
+        learned = learned.for_game(known_game) if known_game else learned
     if policy is not None:
         rmax.write_csv(policy, learned)
     if plot is not None:
-        title = f"{game} against {adversary}" if known_game and known_game.n_adversary_actions > 1 else f"{game}"
+        title = f"{game} against {against}" if known_game and known_game.n_adversary_actions > 1 else f"{game}"
         _output.plot_curves(plot, title, rmax.Comparison({report["agent"]: {seed: run}}, known_game))
     if known_game and evaluate:
         report |= _judged(known_game, learned)
+    if evaluate:
+        report["certificate"] = _certified(learner, known_game, v_min, v_max)
     if json:
         _output.show_json(report)
     else:
@@ -118,7 +134,7 @@ def learn(
 
 def _new(name: str, flags: dict[str, Any], env: Any, log: dict[str, Any], seed: int | None) -> "rmax.Agent":
     kind, options = _specs.agent(name, flags)
-    _specs.refuse_unused(flags, options, name)
+    _specs.refuse_unused(flags, [*options, _ALSO_FOR_CERTIFICATE], name)
     if env is not None:
         return kind.for_env(env, seed=seed, **options)
     sides = _logged_actions(log, "actions", "legal"), _logged_actions(log, "adversary_actions", "adversary_legal")
@@ -133,6 +149,10 @@ def _logged_actions(log: dict[str, Any], played: str, legal: str) -> list[Any]:
 def _resumed(path: Path, name: str | None, flags: dict[str, Any]) -> "rmax.Agent":
     """The saved agent. Options may be given again, so that a command can be repeated, but cannot change."""
     agent = rmax.load(path)
+    if not isinstance(agent, rmax.Agent):
+        raise ValueError(f"{path} holds a policy, which cannot go on learning; resume a saved agent")
+    if agent.options.get(_ALSO_FOR_CERTIFICATE) is None:
+        flags = {name: value for name, value in flags.items() if name != _ALSO_FOR_CERTIFICATE}
     if name is not None:
         kind, options = _specs.agent(name, flags)
         if kind is not type(agent):
@@ -145,7 +165,9 @@ def _resumed(path: Path, name: str | None, flags: dict[str, Any]) -> "rmax.Agent
     return agent
 
 
-def _train(env: Any, agent: "rmax.Agent", steps: int, adversary: str, seed: int, save: Path | None) -> "rmax.Run":
+def _train(
+    env: Any, agent: "rmax.Agent", steps: int, adversary: str | None, seed: int, save: Path | None
+) -> "rmax.Run":
     if agent.stats.steps:
         # An agent that goes on must not meet the same draws again.
         seed = random.Random(f"{seed} {agent.stats.steps}").getrandbits(63)
@@ -167,6 +189,32 @@ def _judged(game: "rmax.Game", policy: "rmax.Policy") -> dict[str, Any]:
     guarantee = float((rmax.evaluate(game, policy) * game.start).sum())
     objective = {"horizon": policy.horizon, "discount": policy.discount}
     return objective | {"guarantee": guarantee, "value": solution.value, "gap": solution.gap}
+
+
+def _certified(
+    agent: "rmax.Agent", game: "rmax.Game | None", v_min: float | None, v_max: float | None
+) -> dict[str, Any]:
+    """What the samples alone prove of the value at the start, or why they prove nothing."""
+    try:
+        certificate = agent.certificate(
+            v_min=v_min, v_max=v_max, start=game.start if game and tuple(agent.states) == tuple(game.states) else None
+        )
+    except (ValueError, MemoryError) as error:
+        is_unbounded = game is None and None in (v_min, v_max)
+        reason = "without --v-min and --v-max, a rare extreme reward is always possible" if is_unbounded else str(error)
+        return {"vouches": False, "reason": reason}
+    scale = max(abs(certificate.lower), abs(certificate.upper), game.r_max - game.r_min if game else 0)
+    found = {name: getattr(certificate, name) for name in ("lower", "upper", "confidence")}
+    return found | {"vouches": certificate.gap <= _NARROW * scale}
+
+
+def _about_samples(certificate: dict[str, Any]) -> str:
+    if "reason" in certificate:
+        return f"cannot vouch for the policy: {certificate['reason']}"
+    bounds = "between {lower:.3g} and {upper:.3g}, with confidence {confidence:g}".format_map(certificate)
+    if certificate["vouches"]:
+        return f"put the value {bounds}"
+    return f"cannot vouch for the policy: they only put the value {bounds}; see rmax certify"
 
 
 def _lines(report: dict[str, Any], game: "rmax.Game | None") -> list[tuple[str, str]]:
@@ -192,6 +240,8 @@ def _lines(report: dict[str, Any], game: "rmax.Game | None") -> list[tuple[str, 
         objective = _output.objective(report["horizon"], report["discount"])
         lines.append(("learned policy", f"{'earns' if is_mdp else 'guarantees'} {float(guarantee):.6g}"))
         lines.append(("game's value", f"{float(value):.6g} (both from the start, {objective})"))
+    if "certificate" in report:
+        lines.append(("samples", _about_samples(report["certificate"])))
     by_lp = f"{report['lp_solves']:,} ({report['lp_solves'] / max(report['stage_games'], 1):.2%})"
     lines.append(("stage games", f"{report['stage_games']:,}, of which {by_lp} needed an LP"))
     return [*lines, ("time", f"{report['seconds']:.3g} s")]

@@ -4,8 +4,9 @@ import json
 import math
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +47,13 @@ def figure(path: Path, title: str, panels: int = 1) -> Iterator[Sequence[Any]]:
 
 
 def plot_curves(path: Path, title: str, comparison: "rmax.Comparison") -> None:
-    """Reward, regret where there is an optimum, and entries known."""
-    panels = [rmax.plots.reward, *([] if comparison.optimum is None else [rmax.plots.regret]), rmax.plots.known]
+    """Reward, regret where there is an optimum, entries known, and each measure."""
+    panels: list[Callable[..., object]] = [
+        rmax.plots.reward,
+        *([] if comparison.optimum is None else [rmax.plots.regret]),
+        rmax.plots.known,
+    ]
+    panels += [partial(rmax.plots.measure, name=name) for name in comparison.measures]
     with figure(path, title, len(panels)) as axes:
         for draw, ax in zip(panels, axes, strict=True):
             draw(comparison, ax)

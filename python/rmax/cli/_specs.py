@@ -3,7 +3,7 @@
 import ast
 import inspect
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
 import typer
@@ -52,6 +52,12 @@ def agent(text: str, flags: dict[str, Any]) -> AgentSpec:
     kind = learner.import_class()
     allowed = _option_names(kind)
     return AgentSpec(kind, {name: value for name, value in flags.items() if name in allowed} | options(text, allowed))
+
+
+def adversary_name(given: str | None, kinds: "Iterable[type[rmax.Agent]]") -> str:
+    """Whom agents of these kinds play against, for a report."""
+    defaults = {"itself" if issubclass(kind, rmax.SelfPlay) else "random" for kind in kinds}
+    return given or " or ".join(sorted(defaults, reverse=True))
 
 
 def agent_flags(context: typer.Context) -> dict[str, Any]:

@@ -24,6 +24,7 @@ from rmax.model.game import Game
 from rmax.model.policy import Policy
 from rmax.simulation.adversaries import Adversary
 from rmax.simulation.driver import Run, simulate
+from rmax.simulation.measures import Measure
 from rmax.simulation.players import Player, is_native, is_player
 
 Maker = Callable[..., Player]
@@ -44,6 +45,7 @@ class CommonToRuns(NamedTuple):
     adversary: Adversary
     make_adversary: Callable[..., Adversary] | None
     reset_options: ResetOptions
+    measure: Measure
     raise_if_stopped: Report | None
     """Is called now and then during a run, and raises to end it."""
 
@@ -162,6 +164,7 @@ def _run(common: CommonToRuns, maker: Maker | Player, seed: int) -> Run:
             seed=seed,
             progress=progress,
             reset_options=common.reset_options,
+            measure=common.measure,
         )
 
 

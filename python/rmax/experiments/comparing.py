@@ -18,6 +18,7 @@ from rmax.experiments.comparison import Comparison
 from rmax.model.game import Game
 from rmax.simulation.adversaries import Adversary, resolve_adversary
 from rmax.simulation.driver import Run
+from rmax.simulation.measures import Measure, resolve_measure
 from rmax.simulation.players import Player, is_player
 
 _SUCH_AS = "such as functools.partial(RMax.for_env, discount=0.95)"
@@ -49,8 +50,9 @@ def compare(
     steps: int,
     *,
     seeds: int | Iterable[int],
-    adversary: Adversary = "random",
+    adversary: Adversary = None,
     make_adversary: Callable[..., Adversary] | None = None,
+    measure: Measure = None,
     executor: Executor | None = None,
     threads: int | None = None,
     progress: bool | Report = False,
@@ -67,6 +69,7 @@ def compare(
             your own, of which each run gets a deep copy.
         make_adversary: In place of `adversary`, a maker of a fresh one for each run. It is given `env.swapped()` for
             a `Game`, and a seed that follows from the run's but differs from it.
+        measure: More curves, as for `simulate`: by name, a function of the agent or `"guarantee"`.
         seeds: The seeds, or a count for `0 .. count - 1`.
         executor: Where to run, such as a process pool or a Dask client's `get_executor()`. It is left open.
         threads: How many to use without an executor; by default all cores.
@@ -79,13 +82,13 @@ def compare(
     """
     _check(env, agents, executor, threads)
     _check_adversary(adversary, make_adversary)
+    resolve_measure(measure, env)
     steps = checks.count("steps", steps)
     all_seeds = _seeds(seeds)
     # Ctrl-C reaches only the main thread, so it must tell the others.
     stop = threading.Event()
-    common = CommonToRuns(
-        env, steps, adversary, make_adversary, reset_options, None if executor else partial(_raise_if_set, stop)
-    )
+    raise_if_stopped = None if executor else partial(_raise_if_set, stop)
+    common = CommonToRuns(env, steps, adversary, make_adversary, reset_options, measure, raise_if_stopped)
     results: Results = {}
 
     def finished() -> Comparison:

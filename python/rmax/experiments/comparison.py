@@ -70,6 +70,12 @@ class Comparison(Result):
         return next((run.curve["step"] for runs in self.runs.values() for run in runs.values()), np.zeros(0, np.int64))
 
     @property
+    def measures(self) -> list[str]:
+        """The names of what else was measured."""
+        curve = next((run.curve for runs in self.runs.values() for run in runs.values()), {})
+        return [name for name in curve if name not in ("step", "total_reward", "episodes", "known")]
+
+    @property
     def total_reward(self) -> dict[str, Floats]:
         return {name: np.array([run.total_reward for run in runs.values()]) for name, runs in self.runs.items()}
 
@@ -79,7 +85,7 @@ class Comparison(Result):
         return {name: self.curves(name, "regret")[:, -1] for name in self.runs}
 
     def curves(self, agent: str, column: str = "total_reward") -> NDArray[Any]:
-        """Shape (seeds, points): the `total_reward`, `regret`, `known` entries or `episodes` by each of `steps`."""
+        """Shape (seeds, points): `total_reward`, `regret`, `known`, `episodes` or a measure, at each of `steps`."""
         if agent not in self.runs:
             raise ValueError(f"agent must be one of {', '.join(map(repr, self.runs))}, not {agent!r}")
         if column == "regret":
@@ -93,8 +99,9 @@ class Comparison(Result):
                     "regret needs the optimum, which a live environment or a large FactoredGame does not give"
                 )
             return np.asarray(self.optimum * self.steps - self.curves(agent))
-        if column not in ("total_reward", "known", "episodes"):
-            raise ValueError(f"column must be total_reward, regret, known or episodes, not {column!r}")
+        if column not in ("total_reward", "known", "episodes", *self.measures):
+            others = "".join(f"{name}, " for name in self.measures)
+            raise ValueError(f"column must be {others}total_reward, regret, known or episodes, not {column!r}")
         return np.array([run.curve[column] for run in self.runs[agent].values()])
 
     def band(self, agent: str, column: str = "total_reward", *, confidence: float = 0.95) -> Band:
@@ -113,6 +120,8 @@ class Comparison(Result):
         }
         if self.optimum is not None:
             columns["regret"] = [float(regrets.mean()) for regrets in self.regret.values()]
+        for measure in self.measures:
+            columns[measure] = [float(self.curves(name, measure)[:, -1].mean()) for name in self.runs]
         return columns
 
     def to_table(self) -> dict[str, NDArray[Any]]:
@@ -124,7 +133,13 @@ class Comparison(Result):
             "seed": np.array([seed for _, seed in keys], np.uint64).repeat(points),
             "step": np.tile(self.steps, len(keys)),
         }
-        for column in ("total_reward", "episodes", "known", *(() if self.optimum is None else ("regret",))):
+        for column in (
+            "total_reward",
+            "episodes",
+            "known",
+            *(() if self.optimum is None else ("regret",)),
+            *self.measures,
+        ):
             table[column] = np.concatenate([self.curves(name, column).ravel() for name in self.runs] or [np.zeros(0)])
         return table
 

@@ -13,10 +13,11 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from rmax import _core
 from rmax._support import checks
+from rmax._support.atomic import Location
 from rmax._support.checks import Floats
 from rmax._support.pickling import State, public, upgraded, versioned
 from rmax.model.game import Game, any_native_game, names_of, require_game
-from rmax.model.labels import Labels, Space
+from rmax.model.labels import Labels, Space, lost_function
 from rmax.model.names import Names
 from rmax.model.policy_tables import is_labelled, policy_array
 
@@ -153,6 +154,22 @@ class Policy:
         step, state, action = cells[:, :3].astype(np.int64).T
         columns = {"state": self._states.take(state), "action": self._actions.take(action), "probability": cells[:, 3]}
         return {"step": step} | columns if (self.horizon or 1) > 1 else columns
+
+    def save(self, path: Location) -> None:
+        """Write it to a file that `load` reads, in every later release too. Its clock and its draws start over."""
+        from rmax.files.checkpoint import policy_file
+
+        policy_file.write(path, self, self._seed)
+
+    def __contains__(self, state: Any) -> bool:
+        """Whether it has a strategy of its own for `state`. Elsewhere it plays uniformly."""
+        if self._states.key is lost_function:
+            lost_function(state)
+        try:
+            index = self._states.find(state)
+        except (TypeError, ValueError):
+            return False
+        return index is not None and self._native.knows(index)
 
     def _support(self, state: Any, legal: Any, step: int | None) -> tuple[Labels, Support]:
         """The strategy, and the labels that its indices refer to."""

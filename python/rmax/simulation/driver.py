@@ -23,6 +23,7 @@ from rmax.simulation.autosave import autosaving
 from rmax.simulation.environment import Environment, Match
 from rmax.simulation.in_game import GameEnvironment
 from rmax.simulation.in_live import LiveEnvironment
+from rmax.simulation.measures import Measure, Measurements, resolve_measure
 from rmax.simulation.players import Player, as_player
 
 
@@ -32,7 +33,10 @@ class Run(Result):
     """What happened in a simulation."""
 
     curve: dict[str, NDArray[Any]]
-    """At most 500 points, as columns: `step`, and the `total_reward`, `episodes` and `known` entries by then."""
+    """At most 500 points, as columns: `step`, and the `total_reward`, `episodes` and `known` entries by then.
+
+    Each measure has a column too.
+    """
 
     @property
     def steps(self) -> int:
@@ -64,13 +68,14 @@ def simulate(
     agent: Player | ArrayLike,
     steps: int,
     *,
-    adversary: Adversary = "random",
+    adversary: Adversary = None,
     seed: int | None = None,
     progress: bool | Report = False,
     save: Location | None = None,
     player: Hashable = None,
     legal: MaskFunction | None = None,
     reset_options: ResetOptions = None,
+    measure: Measure = None,
 ) -> Run:
     """Start a new episode of `env`, and let `agent` play and learn for `steps` steps.
 
@@ -79,7 +84,8 @@ def simulate(
     unless a subclass overrides `act`, `observe` or `start_episode`.
 
     Args:
-        adversary: A function from the state to an action; a second player, which sees the game as `env.swapped()`
+        adversary: By default `"random"`, but `SelfPlay` takes this seat itself.
+            A function from the state to an action; a second player, which sees the game as `env.swapped()`
             shows it; or one of these names. All but the first need a `Game`, and the last two an rmax agent or policy:
 
             - `"random"` picks uniformly among its legal actions.
@@ -95,11 +101,14 @@ def simulate(
         player: The agent's seat in a PettingZoo environment; by default the one that it was made for.
         legal: For a Gymnasium environment, a function from the observation and the info to the legal actions.
         reset_options: For a live environment, the `options` of every call of its `reset`.
+        measure: More columns for the curve. By name, a function of the agent, or `"guarantee"`: what its policy earns
+            in a `Game` against its worst adversary. `"guarantee"` alone is short for that.
     """
     steps = checks.count("steps", steps, least=0)
     agent = as_player("agent", agent)
     resolved = resolve_adversary(adversary, agent)
     environment = _environment(env, agent, player, legal, reset_options)
+    measurements = Measurements(resolve_measure(measure, env))
     learners = [side for side in (agent, resolved) if isinstance(side, Agent)]
     seed = _seed_of_run(checks.seed(seed), learners)
     with ExitStack() as stack:
@@ -107,12 +116,12 @@ def simulate(
         autosave = stack.enter_context(autosaving(agent, save))
         for learner in learners:
             stack.enter_context(_keeping_labels_if_refused(learner))
-        curve = environment.play(Match(agent, resolved, steps, seed, report, autosave))
+        curve = environment.play(Match(agent, resolved, steps, seed, report, autosave, measurements))
         if report is not None:
             report(steps)
     for learner in learners:
         warn_of_contradictions(learner, stacklevel=2)
-    return Run(curve)
+    return Run(curve | measurements.columns())
 
 
 def _environment(

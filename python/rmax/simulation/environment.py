@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from rmax._support.progress import Report
 from rmax.simulation.adversaries import ResolvedAdversary
 from rmax.simulation.autosave import Autosave
+from rmax.simulation.measures import Measurements
 from rmax.simulation.players import Player
 
 Curve = dict[str, NDArray[Any]]
@@ -26,6 +27,7 @@ class Match:
     report: Report | None
     """Is told the steps done now and then. The driver tells it of the last."""
     autosave: Autosave | None
+    measurements: Measurements
 
 
 class Environment(Protocol):

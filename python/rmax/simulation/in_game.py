@@ -16,7 +16,7 @@ from rmax.model.names import Names
 from rmax.model.policy import Policy, fit_policy, native_policy, policy_labels
 from rmax.planning.long_run import long_run_value
 from rmax.planning.solving import solve
-from rmax.simulation.adversaries import StateFunction
+from rmax.simulation.adversaries import ITSELF, StateFunction
 from rmax.simulation.environment import Curve, Match, Seeds
 from rmax.simulation.players import LegalActions, Player, UserMethods, is_native
 
@@ -32,15 +32,10 @@ class GameEnvironment:
         game = self._game
         adversary = self._adversary(match)
         agent = _GameSide(game, is_adversary=False).seat(match.agent, match)
+        measurer = match.measurements.for_native_loop(match.agent, is_claimed=isinstance(agent, Learner))
+        watchers = match.report, match.autosave, measurer
         return _core.simulate(
-            any_native_game(game),
-            agent,
-            adversary,
-            match.steps,
-            match.seed,
-            match.report,
-            match.autosave,
-            names_of(game),
+            any_native_game(game), agent, adversary, match.steps, match.seed, *watchers, names_of(game)
         )
 
     def _adversary(self, match: Match) -> NamedAdversary | _core.Policy | Learner | PythonPlayer:
@@ -55,6 +50,8 @@ class GameEnvironment:
     def _named_adversary(self, name: str, agent: Player) -> NamedAdversary | _core.Policy:
         if name == "random" or self._game.n_adversary_actions == 1:
             return NamedAdversary("random")
+        if name == ITSELF:
+            return NamedAdversary(ITSELF)
         horizon, discount = None, None
         if isinstance(agent, Agent):
             horizon, discount = agent.options.get("horizon"), agent.options.get("discount")

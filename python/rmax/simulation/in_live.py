@@ -1,6 +1,7 @@
 """A run in a Gymnasium or PettingZoo environment. The loops themselves are in `rmax.adapters.live`."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise
 from typing import Any
@@ -13,9 +14,10 @@ from rmax.adapters.live.replies import ResetOptions
 from rmax.adapters.live.seats import Seat, Tally, random_seat
 from rmax.adapters.live.two_players import TwoPlayers
 from rmax.agents.base import Agent, agent_names, set_legal
+from rmax.agents.self_play import BothSeats
 from rmax.model.labels import Labels
 from rmax.model.policy import Policy, native_policy, policy_from_native, policy_labels
-from rmax.simulation.adversaries import ResolvedAdversary, StateFunction
+from rmax.simulation.adversaries import ITSELF, ResolvedAdversary, StateFunction
 from rmax.simulation.environment import Curve, Match, Seeds
 from rmax.simulation.players import LegalActions, Player, UserMethods, is_native
 
@@ -48,6 +50,7 @@ class LiveEnvironment:
                 curve["total_reward"][point] = tally.total_reward
                 curve["episodes"][point] = tally.episodes
                 curve["known"][point] = agent.stats.known if isinstance(agent, Agent) else 0
+                match.measurements.take(agent)
                 point += 1
             if match.report is not None and stop < match.steps:
                 match.report(stop)
@@ -63,6 +66,8 @@ class LiveEnvironment:
         actions, adversary_actions = live.actions
         agent = _seat("the agent", match.agent, actions, adversary_actions, seeds.agent)
         if isinstance(live, TwoPlayers):
+            if isinstance(match.agent, BothSeats) and isinstance(match.adversary, str) and match.adversary == ITSELF:
+                return live.play(_both_seats(match.agent, agent), stretches, seeds.environment, self._reset_options)
             adversary = _adversary_seat(match.adversary, adversary_actions, actions, seeds.adversary)
             return live.play([agent, adversary], stretches, seeds.environment, self._reset_options)
         if not isinstance(match.adversary, str):
@@ -75,6 +80,17 @@ def _stops(points: list[int]) -> Iterator[int]:
     for last, point in pairwise([0, *points]):
         yield from range(last + _STRETCH, point, _STRETCH)
         yield point
+
+
+def _both_seats(player: BothSeats, seat: Seat) -> list[Seat]:
+    """The first seat is asked first, and draws for both. All that is learned is learned from there."""
+    drawn: list[Any] = []
+
+    def act(state: Any, legal: Any, adversary_legal: Any) -> Any:
+        drawn[:] = player.act(state, legal, adversary_legal)
+        return drawn[0]
+
+    return [replace(seat, act=act, act_while_waiting=act), Seat(player, act=lambda *_: drawn[1])]
 
 
 def _adversary_seat(adversary: ResolvedAdversary, actions: Labels, agent_actions: Labels, seed: int) -> Seat:
@@ -94,7 +110,7 @@ def _seat(owner: str, player: Player, actions: Labels, adversary_actions: Labels
         names = agent_names(player)
         _require_same(owner, names.actions, actions)
         _require_same(owner, names.adversary_actions, adversary_actions)
-        seat = Seat(player, player.act, player.observe, names.states)
+        seat = Seat(player, partial(Agent.act, player), player.observe, names.states)
         seat.start_run = partial(Agent.start_episode, player)
         seat.act_while_waiting = partial(Agent.act, player)
     elif isinstance(player, Policy):

@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeGuard
 
 from rmax._support.pickling import public
 from rmax.agents.base import Agent
+from rmax.agents.self_play import BothSeats
 from rmax.model.policy import Policy, as_policy
 
 _MASKS = ("legal", "adversary_legal")
@@ -62,7 +63,7 @@ def is_native(player: Player) -> bool:
 def _is_inherited(player: Player, name: str) -> bool:
     return any(
         isinstance(player, base) and getattr(type(player), name) is getattr(base, name) and name not in vars(player)
-        for base in (Agent, Policy)
+        for base in (BothSeats, Agent, Policy)
     )
 
 
@@ -80,6 +81,11 @@ class UserMethods:
             )
         self.wants_masks = bool(masks)
         self.act = _passing_only(masks, player.act, _MASKS)
+        if isinstance(player, BothSeats):
+            raise TypeError(
+                f"{type(player).__name__} plays both seats, and replaces act, observe or start_episode; "
+                "drive it from a loop of your own"
+            )
         self.observe = _passing_only(details, player.observe, _STEP_DETAILS)
         self.start_episode: Callable[[], object] | None = None
         if hasattr(player, "start_episode") and not _is_inherited(player, "start_episode"):

@@ -51,6 +51,14 @@ impl Policy {
         self.0.strategy(state, step).collect()
     }
 
+    fn fits(&self, states: u32, actions: u32) -> bool {
+        self.0.fits(states, actions)
+    }
+
+    fn knows(&self, state: u32) -> bool {
+        self.0.knows(state)
+    }
+
     fn to_dense<'py>(&self, py: Python<'py>, states: usize, actions: usize) -> PyResult<Array<'py, f64>> {
         Ok(py.detach(|| self.0.to_dense(states, actions)).map_err(exception)?.into_pyarray(py))
     }

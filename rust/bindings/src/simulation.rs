@@ -5,6 +5,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rmax_core::{Adversary, Context, Objective, Point, Simulation};
 
+use crate::agent::Agent;
 use crate::errors::{exception, named_exception};
 use crate::factored::AnyGame;
 use crate::game::Array;
@@ -71,6 +72,26 @@ impl Reporter {
     }
 }
 
+/// A function to call at each point of the curve.
+#[derive(FromPyObject)]
+pub struct Measurer {
+    take: Py<PyAny>,
+    /// It is made a copy of the agent before each call, if the run has the agent itself claimed.
+    stand_in: Option<Py<Agent>>,
+}
+
+impl Measurer {
+    fn measure(&self, learner: Option<&rmax_core::Agent>) -> PyResult<()> {
+        let copy = learner.cloned();
+        Python::attach(|py| {
+            if let Some((stand_in, copy)) = self.stand_in.as_ref().zip(copy) {
+                stand_in.get().claim()?.inner()?.agent = copy;
+            }
+            self.take.call0(py).map(drop)
+        })
+    }
+}
+
 /// `names` are the game's.
 #[pyfunction]
 #[expect(clippy::too_many_arguments, reason = "the signature is Python's")]
@@ -82,6 +103,7 @@ pub fn simulate<'py>(
     seed: u64,
     progress: Option<Py<PyAny>>,
     autosave: Option<Py<PyAny>>,
+    measurer: Option<Measurer>,
     names: &Bound<'py, PyAny>,
 ) -> PyResult<Curve<'py>> {
     let py = names.py();
@@ -93,6 +115,7 @@ pub fn simulate<'py>(
         AnyAdversary::Player(player) => Adversary::Player(player.player(&mut adversary_claim)?),
         AnyAdversary::Named { name, horizon, discount } => match name.as_str() {
             "random" => Adversary::Random,
+            "itself" => Adversary::Itself,
             "blocker" => Adversary::Blocker,
             "best-response" if horizon.is_none() && discount.is_none() => Adversary::BestResponse(Objective::Average),
             "best-response" => {
@@ -102,15 +125,19 @@ pub fn simulate<'py>(
         },
     };
     let mut reporter = Reporter { progress, autosave, pacer: Pacer::default() };
-    let run = |context: &mut Context| {
-        let report = |steps, learner: Option<&rmax_core::Agent>| Ok(reporter.report(steps, learner)?);
-        match &game {
-            AnyGame::Flat(game) => Simulation::new(&game.get().0, agent, adversary, seed)?.run(steps, context, report),
-            AnyGame::Factored(game) => {
-                Simulation::new(&game.get().0, agent, adversary, seed)?.run(steps, context, report)
+    let run =
+        |context: &mut Context| {
+            let measure = |learner: Option<&rmax_core::Agent>| {
+                Ok(measurer.as_ref().map_or(Ok(()), |measurer| measurer.measure(learner))?)
+            };
+            let report = |steps, learner: Option<&rmax_core::Agent>| Ok(reporter.report(steps, learner)?);
+            match &game {
+                AnyGame::Flat(game) => Simulation::new(&game.get().0, agent, adversary, seed)?
+                    .run_measuring(steps, context, report, measure),
+                AnyGame::Factored(game) => Simulation::new(&game.get().0, agent, adversary, seed)?
+                    .run_measuring(steps, context, report, measure),
             }
-        }
-    };
+        };
     let points = if keeps_gil { with_context(run) } else { detached(py, run) };
     Ok(Curve::new(py, &points.map_err(|error| named_exception(error, names))?))
 }

@@ -59,6 +59,8 @@ pub use learn::{
     Agent, Algorithm, Config, E3Options, FactoredOptions, InForce, Legal, MinimaxQOptions, RMaxOptions, Stats,
     Transition,
 };
+pub use learn::{Certificate, CertifierOptions, Premises, SelfPlayOptions};
+pub use model::Ranges;
 pub use plan::{LongRunValue, Objective, Solution, evaluate, long_run_value, solve, stage_game};
 pub use random::{Generator, Stream};
 pub use sim::{Adversary, ExternalPlayer, Player, Point, Simulation, curve_steps};

@@ -25,13 +25,19 @@ class OnePlayer:
     def names(self, state: spaces.StateFunction | None) -> Names:
         return Names(spaces.states(self.observation_space, state), *self.actions)
 
+    def r_min(self) -> float | None:
+        return self._extreme_reward("r_min", min)
+
     def r_max(self) -> float | None:
+        return self._extreme_reward("r_max", max)
+
+    def _extreme_reward(self, name: str, extreme: Callable[[Iterable[float]], float]) -> float | None:
         core = self.env.unwrapped
         if wrappers.meddling_wrapper(self.env):
             return None
         if wrappers.is_toy_text(core):
-            return float(max(reward for row in core.P.values() for cell in row.values() for _, _, reward, _ in cell))
-        declared: float | None = core.metadata.get("r_max")
+            return float(extreme(reward for row in core.P.values() for cell in row.values() for *_, reward, _ in cell))
+        declared: float | None = core.metadata.get(name)
         return declared
 
     def play(

@@ -54,10 +54,16 @@ class TwoPlayers(ABC):
     def names(self, state: spaces.StateFunction | None) -> Names:
         return Names(spaces.states(self.observation_space, state, grows=self._takes_turns), *self.actions)
 
+    def r_min(self) -> float | None:
+        return self._declared("r_min")
+
     def r_max(self) -> float | None:
+        return self._declared("r_max")
+
+    def _declared(self, name: str) -> float | None:
         if not wrappers.keeps_pettingzoo_rewards(self.env):
             return None
-        declared: Any = getattr(self.env.unwrapped, "metadata", {}).get("r_max")
+        declared: Any = getattr(self.env.unwrapped, "metadata", {}).get(name)
         return declared.get(self.player) if isinstance(declared, Mapping) else declared
 
     def play(

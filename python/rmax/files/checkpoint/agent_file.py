@@ -20,10 +20,13 @@ class Checkpoint(NamedTuple):
     player: Hashable
     learned: bytes
     """All else, as the core writes it."""
+    details: dict[str, Any] | None = None
+    """Plain data that the core's bytes do not hold."""
 
 
 def write(path: Location, saved: Checkpoint) -> None:
     header = {"algorithm": saved.algorithm, "player": labels.encode(saved.player), **labels.encode_names(saved.names)}
+    header |= {} if saved.details is None else {"details": saved.details}
     text = json.dumps(header, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     container.write(path, text.encode(errors="surrogatepass"), saved.learned)
 
@@ -38,7 +41,7 @@ def read(path: Location, state: Callable[[Any], Hashable] | None) -> Checkpoint:
             learned = _core.upgrade_agent(learned)
         header = json.loads(text)
         names = labels.decode_names(header)
-        saved = Checkpoint(header["algorithm"], names, labels.decode(header["player"]), learned)
+        saved = Checkpoint(header["algorithm"], names, labels.decode(header["player"]), learned, header.get("details"))
     if state is not None:
         if names.states.key is not lost_function:
             raise ValueError(f"the agent in {os.fspath(path)} was not made with a function for state; leave it out")

@@ -3,6 +3,7 @@
 mod arguments;
 mod claim;
 mod log;
+mod trust;
 
 use std::sync::Mutex;
 
@@ -159,6 +160,14 @@ impl Agent {
         })
     }
 
+    /// `game` gives the start, and has the agent's labels.
+    fn _declare_facts(&self, py: Python, r_min: Option<f64>, r_max: Option<f64>, game: Option<&Game>) -> PyResult<()> {
+        self.with(py, |inner| {
+            inner.agent.declare_facts(r_min, r_max, game.map_or(&[], |game| game.0.start()));
+            Ok(())
+        })
+    }
+
     /// Takes in a state's masks as `act` does, without acting.
     fn _set_legal(
         &self,
@@ -202,10 +211,31 @@ impl Agent {
         self.with(convert.py(), |inner| log::observe_many(convert.py(), inner, &convert.call0()?.extract()?))
     }
 
-    fn _policy(&self, py: Python) -> PyResult<Policy> {
-        self.with(py, |Inner { agent, .. }| {
-            detached(py, |context| agent.policy(context)).map(Policy::from).map_err(exception)
+    fn _adversary_action<'py>(&self, state: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        self.with(state.py(), |inner| {
+            let action = inner.agent.act_for_adversary(inner.states.index(state)?).map_err(exception)?;
+            inner.actions.adversary.label(state.py(), action)
         })
+    }
+
+    fn _policy(&self, py: Python, exploit: f64) -> PyResult<Policy> {
+        self.with(py, |Inner { agent, .. }| {
+            detached(py, |context| agent.exploiting_policy(exploit, context)).map(Policy::from).map_err(exception)
+        })
+    }
+
+    fn _adversary_policy(&self, py: Python) -> PyResult<Policy> {
+        self.with(py, |Inner { agent, .. }| {
+            detached(py, |context| agent.adversary_policy(context)).map(Policy::from).map_err(exception)
+        })
+    }
+
+    fn _certificate(&self, py: Python, request: trust::Request) -> PyResult<(f64, f64, Policy, Policy)> {
+        self.with(py, |inner| trust::certificate(py, &inner.agent, request))
+    }
+
+    fn _sample(&self, py: Python, game: &Game, steps: u64, seed: u64) -> PyResult<()> {
+        self.with(py, |inner| trust::sample(py, &mut inner.agent, game, steps, seed))
     }
 
     fn _model(&self, py: Python, states: u32, actions: [u32; 2]) -> PyResult<Game> {

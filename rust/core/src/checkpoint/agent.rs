@@ -9,7 +9,7 @@ use super::counts::SavedCounts;
 use super::policy::SavedChoices;
 use crate::encoding::{ensure, from_bytes, to_bytes};
 use crate::game::{BySide, Side};
-use crate::learn::{Agent, Config, Cursor, SavedLearner};
+use crate::learn::{Agent, Config, Cursor, Facts, SavedLearner};
 use crate::{Result, Work};
 
 /// Raise this whenever a learner's plan changes in layout or in meaning. A plan of another version is dropped.
@@ -27,6 +27,8 @@ pub(super) struct SavedAgent {
     pub learner: SavedLearner,
     #[serde(default)]
     pub declared: BySide<Option<SavedChoices>>,
+    #[serde(default)]
+    pub facts: Facts,
     #[serde(default)]
     pub work: Work,
     #[serde(default)]
@@ -46,6 +48,7 @@ impl Agent {
             counts: SavedCounts::of(&self.counts),
             learner: self.learner.save(&self.counts),
             declared: BySide::from_fn(|side| self.declared[side].as_deref().map(SavedChoices::of)),
+            facts: self.facts.clone(),
             work: self.work,
             replans: self.replans,
             plan_version: PLAN_VERSION,
@@ -59,8 +62,10 @@ impl Agent {
         let counters = [saved.work.stage_games, saved.work.lp_solves, saved.replans, saved.cursor.episode_steps];
         ensure(counters.iter().all(|&counter| counter < MOST_COUNTED), "counters")?;
         ensure(saved.cursor.generator.is_running(), "generator")?;
+        ensure(saved.facts.is_sound(), "facts")?;
 
         let mut agent = Agent::new(saved.config)?;
+        agent.facts = saved.facts;
         agent.cursor = saved.cursor;
         agent.work = saved.work;
         agent.replans = saved.replans;

@@ -24,6 +24,7 @@ pub(super) struct SavedCounts {
     pub highest_reward: f64,
     pub longest_episode: u64,
     pub longest_cut: u64,
+    pub lacks_scatter: bool,
 }
 
 /// The opened states, in the order of their entries.
@@ -68,6 +69,7 @@ impl SavedCounts {
             highest_reward: counts.highest_reward,
             longest_episode: counts.longest_episode,
             longest_cut: counts.longest_cut,
+            lacks_scatter: counts.lacks_scatter,
             ..SavedCounts::default()
         };
         let mut slots: Vec<_> = states.opened_slots().collect();
@@ -123,6 +125,7 @@ impl SavedCounts {
         counts.starts = self.starts;
         counts.longest_episode = self.longest_episode;
         counts.longest_cut = self.longest_cut;
+        counts.lacks_scatter = self.lacks_scatter;
         if counts.steps > 0 {
             let is_accepted = [self.lowest_reward, self.highest_reward].map(|end| agent.rewards.refusal(end).is_none());
             ensure(self.lowest_reward <= self.highest_reward && is_accepted == [true; 2], "rewards")?;

@@ -157,6 +157,7 @@ pub fn upgrade_agent(durable: &[u8]) -> Result<Vec<u8>> {
         counts: old.counts()?,
         learner,
         declared: BySide::default(),
+        facts: Default::default(),
         work: Work { stage_games: old.stage_games, lp_solves: old.lp_solves },
         replans: old.replans,
         plan_version: 0,
@@ -205,6 +206,7 @@ impl Agent {
         let (lowest_reward, highest_reward) = (self.lowest_reward, self.highest_reward);
         let mut saved =
             SavedCounts { states: self.states.clone(), lowest_reward, highest_reward, ..Default::default() };
+        saved.lacks_scatter = true;
         for opening in &self.openings {
             saved.opened.states.push(opening.state);
             saved.opened.unused_entries.push(0);

@@ -176,6 +176,26 @@ impl Policy {
         })
     }
 
+    /// Whether all its states and actions are below these counts, and each of its strategies sums to 1.
+    pub fn fits(&self, states: u32, actions: u32) -> bool {
+        let has_states = match &self.listed {
+            Some(listed) => listed.is_sorted_by(|a, b| a < b) && listed.last().is_none_or(|&last| last < states),
+            None => self.choices.states() <= states as usize,
+        };
+        let is_sound = |index: usize| {
+            let total = |stage| self.play(index, stage).support().map(|(_, probability)| probability).sum::<f64>();
+            let is_whole = (0..self.stages.len()).all(|stage| (total(stage) - 1.0).abs() <= SUM_SLACK);
+            let legal = self.choices.of(index);
+            legal.is_empty() || (is_whole && legal.iter().all(|&action| action < actions))
+        };
+        has_states && (0..self.listed.as_ref().map_or(usize::MAX, Vec::len).min(self.choices.states())).all(is_sound)
+    }
+
+    /// Whether it has a strategy of its own for `state`.
+    pub fn knows(&self, state: u32) -> bool {
+        self.find(state).is_some_and(|index| !self.is_uniform(index))
+    }
+
     /// The same policy over exactly the legal actions that `side` has in `game`.
     pub fn fitted(self: &Arc<Self>, game: &Game, side: Side, names: Translation) -> Result<Arc<Self>> {
         self.fitted_to(game.choices(side), names)
@@ -229,7 +249,7 @@ impl Policy {
     }
 
     #[inline]
-    fn is_uniform(&self, index: usize) -> bool {
+    pub(crate) fn is_uniform(&self, index: usize) -> bool {
         self.uniform.get(index) == Some(&true)
     }
 

@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Cursor;
 use super::learner::{Circumstances, Learner, Turn};
 use super::legal::{Legal, locate};
 use super::registry::{Algorithm, AnyLearner, dispatch};
 use super::rewards::RewardBounds;
+use super::{Cursor, Facts};
 use crate::error::require;
 use crate::game::{BySide, Choices, Game, NOWHERE, Side, Strategy};
 use crate::limits::{self, within};
 use crate::model::{Counts, Sample};
-use crate::{Context, Place, Result, Work};
+use crate::{Context, Error, Place, Result, Work};
 
 /// What an agent is made from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,6 +52,7 @@ pub struct Agent {
     pub(crate) cursor: Cursor,
     /// What is legal in a state for which no mask is given, unless all is.
     pub(crate) declared: BySide<Option<Arc<Choices>>>,
+    pub(crate) facts: Facts,
     pub(crate) rewards: RewardBounds,
     /// Every state is below this.
     pub(super) state_limit: u32,
@@ -83,6 +84,7 @@ impl Agent {
             counts,
             learner,
             declared: BySide::default(),
+            facts: Facts::default(),
             work: Work::default(),
             replans: 0,
             preview: None,
@@ -112,6 +114,15 @@ impl Agent {
         let turn = self.turn(slot);
         let is_ready = !dispatch!(&self.learner, learner => learner.needs_planning(turn));
         Ok(is_ready.then(|| self.draw(slot)))
+    }
+
+    /// Draws the adversary's action for the state of the last [`Self::act`], if the agent plays both seats.
+    pub fn act_for_adversary(&mut self, state: u32) -> Result<u32> {
+        let slot = self.enter(state, Legal::default())?;
+        let turn = self.turn(slot);
+        let strategy = dispatch!(&self.learner, learner => learner.adversary_strategy(&self.counts, turn));
+        let col = strategy.ok_or_else(one_seat)?.draw(&mut self.cursor.generator);
+        Ok(self.counts.states.legal(slot, Side::Adversary)[col])
     }
 
     /// The actions that [`Self::act`] would draw from now, each with its probability. It does not change the run.
@@ -225,6 +236,14 @@ impl Agent {
         }
     }
 
+    /// The strategy over an opened state's columns, if the agent plays both seats.
+    #[inline]
+    pub(crate) fn adversary_strategy_at(&mut self, slot: usize, context: &mut Context) -> Result<Strategy<'_>> {
+        let turn = self.turn(slot);
+        self.plan_for(turn, context)?;
+        dispatch!(&self.learner, learner => learner.adversary_strategy(&self.counts, turn)).ok_or_else(one_seat)
+    }
+
     #[inline(always)]
     pub(crate) fn learn(&mut self, sample: Sample, context: &mut Context) -> Result<()> {
         self.discard_preview();
@@ -323,4 +342,8 @@ impl Agent {
             self.preview = None;
         }
     }
+}
+
+fn one_seat() -> Error {
+    Error::Invalid("only self-play plays both seats".into())
 }

@@ -144,10 +144,6 @@ impl Learner for E3 {
         self.escape.cut(counts, steps)
     }
 
-    fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
-        self.escape.policy(counts, context)
-    }
-
     fn optimistic_model(&self) -> Option<&OptimisticModel> {
         self.escape.optimistic_model()
     }

@@ -4,8 +4,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::rewards::RewardBounds;
-use crate::game::{Policy, Strategy};
-use crate::model::{Counts, OptimisticModel, Sample};
+use crate::game::{Policy, Side, Strategy};
+use crate::model::{Counts, OptimisticModel, Sample, cautious};
 use crate::plan::Objective;
 use crate::{Context, Result};
 
@@ -71,6 +71,11 @@ pub(crate) trait Learner: Clone + Sized {
 
     fn strategy(&mut self, counts: &Counts, turn: Turn) -> Strategy<'_>;
 
+    /// How it plays the adversary's seat, if it plays both.
+    fn adversary_strategy(&self, _counts: &Counts, _turn: Turn) -> Option<Strategy<'_>> {
+        None
+    }
+
     /// Records `sample` in the counts and learns from it. Returns whether the T-step clock must start over.
     ///
     /// If the LP solver fails, nothing has changed.
@@ -82,7 +87,9 @@ pub(crate) trait Learner: Clone + Sized {
     }
 
     /// The policy to deploy.
-    fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy>;
+    fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
+        cautious::policy(counts, Side::Agent, self.objective(), context)
+    }
 
     /// The model that it explores with, if it has one. Without, an entry counts as known once it has been tried.
     fn optimistic_model(&self) -> Option<&OptimisticModel> {

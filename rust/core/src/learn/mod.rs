@@ -4,8 +4,12 @@
 //! that game (in `plan`). To add one, give it a file here that implements `Learner`, and a line in `registry.rs`.
 
 mod agent;
+mod bound;
+mod certificate;
 mod cursor;
+mod declared;
 mod e3;
+mod exploit;
 mod explorer;
 mod factored;
 mod learner;
@@ -16,9 +20,12 @@ mod report;
 mod rewards;
 mod rmax;
 mod samples;
+mod self_play;
 
 pub use agent::{Agent, Config, Transition};
+pub use certificate::{Certificate, Premises};
 pub(crate) use cursor::Cursor;
+pub(crate) use declared::Facts;
 pub use e3::E3Options;
 pub(crate) use explorer::KnownEntries;
 pub use factored::FactoredOptions;
@@ -31,3 +38,4 @@ pub(crate) use registry::{AnyLearner, SavedLearner};
 pub use report::Stats;
 pub use rmax::RMaxOptions;
 pub(crate) use rmax::SavedRMax;
+pub use self_play::{CertifierOptions, SelfPlayOptions};

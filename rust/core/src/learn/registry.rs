@@ -67,6 +67,10 @@ registry! {
     Factored(super::factored::Factored, super::factored::FactoredOptions),
     /// Minimax-Q (Littman, 1994).
     MinimaxQ(super::minimax_q::MinimaxQ, super::minimax_q::MinimaxQOptions),
+    /// One learner in both seats.
+    SelfPlay(super::self_play::SelfPlay<super::SelfPlayOptions>, super::SelfPlayOptions),
+    /// Self-play that samples for a certificate.
+    Certifier(super::self_play::SelfPlay<super::CertifierOptions>, super::CertifierOptions),
 }
 
 impl AnyLearner {

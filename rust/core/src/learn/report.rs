@@ -6,7 +6,7 @@ use super::registry::{Algorithm, dispatch};
 use crate::error::require;
 use crate::game::{BySide, Game, GameBuilder, NOWHERE, Outcome, Policy, Side};
 use crate::limits::{self, filled, within};
-use crate::model::OptimisticModel;
+use crate::model::{OptimisticModel, cautious};
 use crate::plan::Objective;
 use crate::{Context, Error, Result, Work};
 
@@ -74,9 +74,18 @@ impl Agent {
         })
     }
 
-    /// The policy to deploy: the best one by all samples, without exploration.
+    /// The policy to deploy: the best one by all samples, without exploration, and wary of entries seen rarely or never.
     pub fn policy(&self, context: &mut Context) -> Result<Policy> {
-        dispatch!(&self.learner, learner => learner.policy(&self.counts, context))
+        self.with_declared_states(
+            dispatch!(&self.learner, learner => learner.policy(&self.counts, context))?,
+            Side::Agent,
+        )
+    }
+
+    /// The same for the adversary's seat.
+    pub fn adversary_policy(&self, context: &mut Context) -> Result<Policy> {
+        let policy = cautious::policy(&self.counts, Side::Adversary, self.objective(), context)?;
+        self.with_declared_states(policy, Side::Adversary)
     }
 
     /// R-MAX's optimistic model, over `states` states and then G0. States never played have all `actions`.
@@ -121,8 +130,9 @@ impl Agent {
         builder.finish(&start)
     }
 
+    /// What it maximises now.
     #[inline]
-    pub(crate) fn objective(&self) -> Objective {
+    pub fn objective(&self) -> Objective {
         dispatch!(&self.learner, learner => learner.objective())
     }
 

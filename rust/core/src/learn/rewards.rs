@@ -35,6 +35,12 @@ impl RewardBounds {
         RewardBounds { r_min, r_max, lowest: lowest - rounding(lowest), highest: highest + rounding(highest) }
     }
 
+    /// The ends that the user gave. One that the rewards seen have passed by rounding is as far as they may pass it.
+    pub fn given_ends(self, lowest_seen: f64, highest_seen: f64) -> (Option<f64>, Option<f64>) {
+        let lowest = self.r_min.map(|r_min| if lowest_seen < r_min { self.lowest } else { r_min });
+        (lowest, self.r_max.map(|r_max| if highest_seen > r_max { self.highest } else { r_max }))
+    }
+
     /// The largest size of a reward.
     pub fn largest(self) -> f64 {
         self.highest.max(-self.lowest)

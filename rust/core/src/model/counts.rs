@@ -46,6 +46,8 @@ pub(crate) struct Counts {
     pub longest_episode: u64,
     /// The steps of the longest one that was cut short, or 0.
     pub longest_cut: u64,
+    /// Whether some samples are missing from the rewards' scatter, as those of format 1 are.
+    pub lacks_scatter: bool,
 }
 
 impl Counts {
@@ -60,6 +62,7 @@ impl Counts {
             highest_reward: f64::NEG_INFINITY,
             longest_episode: 0,
             longest_cut: 0,
+            lacks_scatter: false,
         }
     }
 

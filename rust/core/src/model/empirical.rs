@@ -1,65 +1,51 @@
-//! The policy to deploy: the solution of the game that the samples describe, with no optimism.
+//! The game that the samples describe, taken at its word.
 
-use std::cmp::Reverse;
-use std::sync::Arc;
-
-use super::Counts;
-use crate::game::{Choices, Policy, Side, Table, position};
-use crate::plan::{Objective, solve_table};
+use super::completion::tried_rows;
+use super::{Completed, Completion, Counts, Successors, UNPLAYED, View};
+use crate::game::{Policy, Side};
+use crate::plan::{Objective, Solved, solve_table};
 use crate::{Context, Result};
+
+/// Rows never tried and columns never seen are dropped. Any other untried entry leads to the sink.
+struct Empirical<F> {
+    is_included: F,
+    lowest_reward: f64,
+}
+
+impl<F: Fn(usize) -> bool> Completion for Empirical<F> {
+    fn complete(&mut self, view: &View, slot: usize, row: usize, col: usize, successors: &mut Successors) -> f64 {
+        let tally = view.tally(slot, row, col);
+        if tally.visits == 0 {
+            successors.push((UNPLAYED, 1.0));
+            return self.lowest_reward;
+        }
+        view.as_sampled(tally, 1.0, successors)
+    }
+
+    fn rows(&self, view: &View, slot: usize) -> Vec<usize> {
+        if (self.is_included)(slot) { tried_rows(view, slot) } else { Vec::new() }
+    }
+
+    fn cols(&self, view: &View, slot: usize) -> Vec<usize> {
+        let is_seen = |&col: &usize| (0..view.rows(slot)).any(|row| view.tally(slot, row, col).visits > 0);
+        (0..view.cols(slot)).filter(is_seen).collect()
+    }
+}
 
 /// Solves the empirical game over the states whose slots pass `is_included`, and plays uniformly elsewhere.
 ///
-/// Rows never tried and columns never seen are dropped. Any other untried entry, and any state that is left out,
-/// leads to a sink that pays the lowest reward seen, or 0 if that is lower, for ever. Ties go to the row
-/// with the most visits, since the most is known of what follows it.
+/// The sink pays the lowest reward seen, or 0 if that is lower.
 pub(crate) fn policy(
     counts: &Counts,
     is_included: impl Fn(usize) -> bool,
     objective: Objective,
     context: &mut Context,
 ) -> Result<Policy> {
-    let slots = counts.states.slots_by_state();
-    let states: Vec<u32> = slots.iter().map(|&slot| counts.states.state(slot)).collect();
-    objective.admit_states(states.len())?;
-    let (sink, lowest) = (states.len() as u32, counts.lowest_reward.min(0.0));
-    let (mut table, mut choices, mut uniform) = (Table::default(), Choices::default(), Vec::new());
-    for (index, &slot) in slots.iter().enumerate() {
-        if index % 1024 == 1023 {
-            context.poll()?;
-        }
-        let (shape, legal) = (counts.states.shape(slot), counts.states.legal(slot, Side::Agent));
-        let tally = |row, col| &counts.tallies[shape.entry(row, col)];
-        let mut rows: Vec<_> =
-            (0..shape.rows()).filter(|&r| (0..shape.cols()).any(|c| tally(r, c).visits > 0)).collect();
-        let mut cols: Vec<_> = (0..shape.cols()).filter(|&c| rows.iter().any(|&r| tally(r, c).visits > 0)).collect();
-        rows.sort_by_cached_key(|&row| Reverse((0..shape.cols()).map(|col| tally(row, col).visits).sum::<u64>()));
-        let is_left_out = rows.is_empty() || !is_included(slot);
-        if is_left_out {
-            (rows, cols) = ((0..shape.rows()).collect(), vec![0]);
-        }
-        uniform.push(is_left_out);
-        choices.push(rows.iter().map(|&row| legal[row]));
-        table.push_state(rows.len(), cols.len())?;
-        for tally in rows.iter().flat_map(|&row| cols.iter().map(move |&col| tally(row, col))) {
-            if is_left_out || tally.visits == 0 {
-                table.push_entry(lowest, [(sink, 1.0)])?;
-                continue;
-            }
-            let index = |state| position(&states, state).map_or(sink, |index| index as u32);
-            table.push_entry(
-                tally.mean_reward,
-                tally.frequencies().map(|(state, frequency)| (index(state), frequency)),
-            )?;
-            table.ends |= tally.has_ended();
-        }
-    }
-    // A sink that nothing leads to would still slow the solver down, and blur values far smaller than its own.
-    if slots.is_empty() || table.targets.contains(&sink) {
-        table.push_state(1, 1)?;
-        table.push_entry(lowest, [(sink, 1.0)])?;
-        choices.push([0]);
-    }
-    let [stages, _] = solve_table(&table, objective, 0.0, context)?.stages;
-    Ok(Policy { listed: Some(states), uniform, ..Policy::new(&Arc::new(choices), stages, objective.horizon()) })
+    objective.admit_states(counts.states.opened_slots().count())?;
+    let lowest_reward = counts.lowest_reward.min(0.0);
+    let view =
+        View { counts, side: Side::Agent, discount: objective.discount(), values: &[], floor: f64::NEG_INFINITY };
+    let completed = Completed::new(&view, &mut Empirical { is_included, lowest_reward }, lowest_reward, context)?;
+    let Solved { stages: [stages, _], .. } = solve_table(&completed.table, objective, 0.0, context)?;
+    Ok(completed.policy(stages, objective))
 }

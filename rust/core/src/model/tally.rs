@@ -57,6 +57,11 @@ impl Tally {
         })
     }
 
+    #[inline]
+    pub fn frequency(&self, seen: &Seen) -> f64 {
+        f64::from(seen.times) / self.visits as f64
+    }
+
     pub fn has_ended(&self) -> bool {
         self.outcomes.last().is_some_and(|seen| seen.next_state == NOWHERE)
     }

@@ -44,6 +44,16 @@ pub(crate) fn respond(
     Ok(Policy::new(game.choices(Side::Adversary), stages, objective.horizon()))
 }
 
+/// What a policy over the rows of `table` earns from each state against its worst adversary.
+pub(crate) fn guarantees(
+    table: &Table,
+    policy: &Policy,
+    objective: Objective,
+    context: &mut Context,
+) -> Result<Vec<f64>> {
+    Ok(evaluate_table(table, policy, None, objective, 0.0, context)?.values)
+}
+
 struct Evaluation {
     /// To the agent.
     values: Vec<f64>,

@@ -38,7 +38,7 @@ mod total;
 mod undiscounted;
 
 pub use evaluate::evaluate;
-pub(crate) use evaluate::respond;
+pub(crate) use evaluate::{guarantees, respond};
 pub use objective::Objective;
 pub(crate) use repair::{Plan, Tolerance};
 pub(crate) use sweep::{Change, Differences, Extrapolation, differences_between};

@@ -17,6 +17,8 @@ pub enum Adversary<'a> {
     BestResponse(Objective),
     /// Picks the column least likely to show the agent an unknown entry, and then the one that pays it least.
     Blocker,
+    /// The agent itself, if it is a learner that plays both seats.
+    Itself,
     /// Anyone who could play the first seat.
     Player(Player<'a>),
 }
@@ -26,6 +28,7 @@ pub(super) enum AdversarySeat<'a> {
     Random,
     BestResponse(BestResponse),
     Blocker(Blocker),
+    Itself,
     Player(Seat<'a>),
 }
 
@@ -33,6 +36,7 @@ impl<'a> AdversarySeat<'a> {
     pub fn new(adversary: Adversary<'a>, game: &'a dyn Environment, agent: &mut Seat) -> Result<Self> {
         let seat = match adversary {
             Adversary::Player(player) => return Seat::new(player, game, Side::Adversary).map(Self::Player),
+            Adversary::Itself => Self::Itself,
             Adversary::BestResponse(objective) if game.has_adversary() => {
                 Self::BestResponse(BestResponse::new(objective, game, agent)?)
             }
@@ -87,6 +91,7 @@ impl<'a> AdversarySeat<'a> {
         let col = match self {
             Self::Random => Some(generator.below(game.columns(state))),
             Self::Player(seat) => Some(seat.choose(state, generator, context)?),
+            Self::Itself => agent.with_base(|agent| Ok(agent.adversary_strategy(state, context)?.draw(generator)))?,
             Self::BestResponse(response) => {
                 agent.with_base(|agent| Ok(response.strategy(game, state, step, agent, context)?.draw(generator)))?
             }

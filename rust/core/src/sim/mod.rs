@@ -4,6 +4,7 @@ mod adversary;
 mod best_response;
 mod blocker;
 mod player;
+mod restarts;
 mod seat;
 
 pub use adversary::Adversary;
@@ -77,7 +78,18 @@ impl<'a, E: Environment> Simulation<'a, E> {
         &mut self,
         steps: u64,
         context: &mut Context,
+        report: impl FnMut(u64, Option<&Agent>) -> std::result::Result<(), CallbackError>,
+    ) -> Result<Vec<Point>> {
+        self.run_measuring(steps, context, report, |_| Ok(()))
+    }
+
+    /// As [`Self::run`], and `measure` is shown the agent, if it learns, at each point of the curve.
+    pub fn run_measuring(
+        &mut self,
+        steps: u64,
+        context: &mut Context,
         mut report: impl FnMut(u64, Option<&Agent>) -> std::result::Result<(), CallbackError>,
+        mut measure: impl FnMut(Option<&Agent>) -> std::result::Result<(), CallbackError>,
     ) -> Result<Vec<Point>> {
         let has_external = self.agent.is_external() || self.adversary.player().is_some_and(|seat| seat.is_external());
         let steps_per_poll = if has_external { EXTERNAL_STEPS_PER_POLL } else { STEPS_PER_POLL };
@@ -94,6 +106,7 @@ impl<'a, E: Environment> Simulation<'a, E> {
                 }
             }
             curve.push(Point { known: self.agent.known_entries()?, ..self.now });
+            measure(self.agent.learner()).map_err(Error::Callback)?;
         }
         Ok(curve)
     }

@@ -123,6 +123,16 @@ impl<'a> Seat<'a> {
         }
     }
 
+    /// How a learner that plays both seats plays the other.
+    #[inline]
+    pub fn adversary_strategy(&mut self, state: usize, context: &mut Context) -> Result<Strategy<'_>> {
+        let slot = self.slot_of(state)?;
+        match &mut self.player {
+            Player::Learner { agent, .. } => agent.adversary_strategy_at(slot, context),
+            _ => Err(Error::Invalid("only a learner can play both seats".into())),
+        }
+    }
+
     #[inline(always)]
     pub fn observe(&mut self, step: Step, context: &mut Context) -> Result<()> {
         let Step { positions, outcome, rank, .. } = step;

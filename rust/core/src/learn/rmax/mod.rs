@@ -23,8 +23,8 @@ use time_limit::Patience;
 use super::explorer::Explorer;
 use super::learner::{Circumstances, InForce, Learner, Turn};
 use super::rewards::RewardBounds;
-use crate::game::{Policy, Strategy};
-use crate::model::{Counts, OptimisticModel, Recorded, Sample, Tally, empirical, first_row};
+use crate::game::Strategy;
+use crate::model::{Counts, OptimisticModel, Recorded, Sample, Tally, first_row};
 use crate::plan::{Objective, Tolerance};
 use crate::{Context, Result, Work};
 
@@ -263,10 +263,6 @@ impl Learner for RMax {
         self.changes += 1;
         self.progress.ready_for = None;
         self.explorer.lower_g0(self.progress.patience.g0_reward(self.settings.g0_reward))
-    }
-
-    fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
-        empirical::policy(counts, |_| true, self.objective, context)
     }
 
     fn optimistic_model(&self) -> Option<&OptimisticModel> {

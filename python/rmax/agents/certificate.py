@@ -1,0 +1,91 @@
+"""`Certificate`: what an agent's samples prove."""
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rmax._core import NOWHERE
+from rmax._support import checks
+from rmax._support.checks import Floats, Indices
+from rmax._support.pickling import Result, public
+from rmax.model.game import Start
+from rmax.model.labels import Labels
+from rmax.model.names import Names
+from rmax.model.policy import Policy
+
+
+@public("rmax")
+@dataclass(frozen=True, eq=False)
+class Certificate(Result):
+    """With probability `confidence`, `lower <= what policy guarantees <= what any policy guarantees <= upper`.
+
+    All are values at the start, for the horizon and the discount that `policy` carries.
+    """
+
+    lower: float
+    """`policy` earns at least this against any adversary."""
+    upper: float
+    """No policy earns more than this against `adversary_policy`."""
+    confidence: float
+    steps: int
+    """The samples that it rests on."""
+    policy: Policy = field(repr=False)
+    adversary_policy: Policy = field(repr=False)
+    converged: bool | None = None
+    """From `certify`, whether the bounds came within `epsilon` of each other."""
+
+    @property
+    def gap(self) -> float:
+        """`upper - lower`: the most that `policy` falls short of the best."""
+        return self.upper - self.lower
+
+
+class Request(NamedTuple):
+    """The arguments of `Agent.certificate`, as the core takes them."""
+
+    confidence: float
+    v_min: float | None
+    v_max: float | None
+    start: tuple[Indices, Floats] | None
+    """States, and their probabilities."""
+    entries: float | None
+    """The most that there can be, if the labels are fixed."""
+
+    @staticmethod
+    def of(names: Names, confidence: float, v_min: float | None, v_max: float | None, start: Start) -> "Request":
+        grows = names.states.grows or names.actions.grows or names.adversary_actions.grows
+        return Request(
+            checks.number("confidence", confidence),
+            checks.optional_number("v_min", v_min),
+            checks.optional_number("v_max", v_max),
+            None if start is None else _start(names.states, start),
+            None if grows else float(math.prod(names.sizes)),
+        )
+
+
+def _start(states: Labels, start: Any) -> tuple[Indices, Floats]:
+    """A state that has no index yet is `NOWHERE`, of which nothing is known."""
+    is_sequence = isinstance(start, list) or getattr(start, "ndim", 0) > 0
+    is_tuple_of_shares = isinstance(start, tuple) and states.items is None
+    if (is_sequence or is_tuple_of_shares) and states.key is None:
+        indices = list(range(len(states)))
+        shares = checks.floats("start", start, (len(states),))
+    else:
+        is_one = not isinstance(start, Mapping) or (states.key is not None and not _holds_shares(start))
+        pairs = [(start, 1.0)] if is_one else list(start.items())
+        try:
+            indices = [NOWHERE if (index := states.find(state)) is None else index for state, _ in pairs]
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"start: {error}") from None
+        shares = checks.floats("start", [share for _, share in pairs], (len(pairs),))
+    if not ((shares >= 0).all() and abs(shares.sum() - 1) <= 2e-6):
+        raise ValueError(f"start must hold probabilities that sum to 1, not to {shares.sum():.8g}")
+    return np.array(indices, np.uint32), shares / shares.sum()
+
+
+def _holds_shares(start: Mapping[Hashable, Any]) -> bool:
+    """An environment's observation can be a mapping too, from the names of its parts."""
+    return not all(isinstance(key, str) for key in start)

@@ -1,0 +1,49 @@
+"""Self-play: one learner in both seats."""
+
+from typing import Any
+
+from rmax.agents.base import Agent, learner
+from rmax.model.labels import Space
+from rmax.model.policy import Policy
+
+
+class BothSeats(Agent):
+    """A learner that chooses the adversary's action too."""
+
+    _options_from_env = ("r_min", "r_max")
+
+    def act(self, state: Any, legal: Any = None, adversary_legal: Any = None) -> tuple[Any, Any]:
+        """Draw the agent's action and the adversary's. Give both to `observe`, with the agent's reward."""
+        return super().act(state, legal, adversary_legal), self._adversary_action(state)
+
+    def adversary_policy(self) -> Policy:
+        """The policy to deploy in the adversary's seat. Its states are the agent's."""
+        return self._labelled(self._adversary_policy(), is_adversary=True)
+
+
+@learner
+class SelfPlay(BothSeats):
+    """Learns the equilibrium of a game in which you control both seats.
+
+    It keeps an upper and a lower bound on each Q-value, `Q +- (0.5 sd sqrt(L / n) + 0.05 (r_max - r_min) L / n)` after
+    `n` visits, where `L = ln(e + steps per entry)`. The agent plays the maximin of the upper bounds, and the adversary
+    the minimax of the lower ones. `simulate` and `compare` need no adversary for it.
+
+    Args:
+        r_min: The lowest reward. A lower one is refused. By default it is guessed from the rewards seen, as is `r_max`.
+        discount: What a reward is worth for each step that it is later. By default it rises from 0.98.
+        seed: Decides the draws.
+    """
+
+    def __init__(
+        self,
+        n_states: Space,
+        n_actions: Space,
+        n_adversary_actions: Space,
+        *,
+        r_min: float | None = None,
+        r_max: float | None = None,
+        discount: float | None = None,
+        seed: int | None = None,
+    ) -> None:
+        self._begin(locals())

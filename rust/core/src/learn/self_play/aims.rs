@@ -1,0 +1,126 @@
+//! What self-play can be after: a good policy soon, or a narrow certificate.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::error::require;
+use crate::learn::certificate::checked_floors;
+use crate::learn::rewards::RewardBounds;
+use crate::model::{Completion, Counts, Floors, Proven, Radius, Ranges};
+use crate::plan::Objective;
+
+/// What self-play learns, and the completion that it explores by.
+pub(crate) trait Aim: Clone + std::fmt::Debug {
+    type Completion: Completion + Clone + std::fmt::Debug;
+
+    /// Also checks the options.
+    fn reward_bounds(&self) -> Result<RewardBounds>;
+
+    /// What is in force from a review with these counts until the next.
+    fn settings(&self, _counts: &Counts) -> Settings {
+        Settings::default()
+    }
+
+    /// Whether `reward` calls for a review at once.
+    fn is_outgrown(&self, _settings: Settings, _reward: f64) -> bool {
+        false
+    }
+
+    fn completion(&self, settings: Settings) -> Result<(Objective, Floors, Self::Completion)>;
+}
+
+/// All that a review takes from the counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    pub discount: f64,
+    pub r_min: f64,
+    pub r_max: f64,
+    pub steps_per_entry: f64,
+}
+
+/// The options of self-play. Those that are `None` follow the samples.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SelfPlayOptions {
+    /// The lowest reward.
+    pub r_min: Option<f64>,
+    /// The highest reward.
+    pub r_max: Option<f64>,
+    /// What a reward is worth for each step that it is later.
+    pub discount: Option<f64>,
+}
+
+impl Aim for SelfPlayOptions {
+    type Completion = Radius;
+
+    fn reward_bounds(&self) -> Result<RewardBounds> {
+        require!(self.discount != Some(1.0), "self-play needs a discount below 1");
+        let objective = Objective::new(None, self.discount.or(Some(1.0 - 1.0 / 65_536.0)))?;
+        // A guessed range is up to three times as far from 0 as a reward, and the bounds lie at both its ends.
+        RewardBounds::given(self.r_min, self.r_max, objective.reward_limit() / 8.0)
+    }
+
+    fn settings(&self, counts: &Counts) -> Settings {
+        let lowest = self.r_min.unwrap_or(counts.lowest_reward).min(0.0);
+        let highest = self.r_max.unwrap_or(counts.highest_reward).max(0.0);
+        // Until a reward other than 0 is seen, any positive margin gives the same play.
+        let margin = if highest > lowest { highest - lowest } else { 1.0 };
+        let steps_per_entry = counts.steps as f64 / counts.tried.max(1) as f64;
+        Settings {
+            discount: self.discount.unwrap_or(1.0 - 1.0 / (2.0 * steps_per_entry.sqrt()).clamp(50.0, 65_536.0)),
+            r_min: self.r_min.unwrap_or(lowest - margin),
+            r_max: self.r_max.unwrap_or(highest + margin),
+            steps_per_entry,
+        }
+    }
+
+    fn is_outgrown(&self, settings: Settings, reward: f64) -> bool {
+        !(settings.r_min..=settings.r_max).contains(&reward)
+    }
+
+    fn completion(&self, settings: Settings) -> Result<(Objective, Floors, Radius)> {
+        let Settings { discount, r_min, r_max, steps_per_entry } = settings;
+        let floors = Floors::of(Ranges { r_min: Some(r_min), r_max: Some(r_max), ..Ranges::default() });
+        Ok((
+            Objective::new(None, self.discount.or(Some(discount)))?,
+            floors,
+            Radius::new(steps_per_entry, r_max - r_min),
+        ))
+    }
+}
+
+/// The options of self-play that samples for a [`Certificate`](crate::Certificate), by the certificate's own bounds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CertifierOptions {
+    /// The steps that count.
+    pub horizon: Option<u64>,
+    /// What a reward is worth for each step that it is later.
+    pub discount: Option<f64>,
+    /// The probability that the certificate holds.
+    pub confidence: f64,
+    /// As in [`Ranges`].
+    pub r_min: Option<f64>,
+    /// As in [`Ranges`].
+    pub r_max: Option<f64>,
+    /// As in [`Ranges`].
+    pub v_min: Option<f64>,
+    /// As in [`Ranges`].
+    pub v_max: Option<f64>,
+}
+
+impl Aim for CertifierOptions {
+    type Completion = Proven;
+
+    fn reward_bounds(&self) -> Result<RewardBounds> {
+        RewardBounds::given(self.r_min, self.r_max, Objective::new(self.horizon, self.discount)?.reward_limit())
+    }
+
+    fn completion(&self, _: Settings) -> Result<(Objective, Floors, Proven)> {
+        let CertifierOptions { horizon, discount, confidence, r_min, r_max, v_min, v_max } = *self;
+        let objective = Objective::new(horizon, discount)?;
+        let floors = checked_floors(confidence, Ranges { r_min, r_max, v_min, v_max }, objective)?;
+        Ok((objective, floors, Proven::new(confidence, None, floors, objective)))
+    }
+}

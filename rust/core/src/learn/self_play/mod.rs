@@ -1,0 +1,226 @@
+//! Self-play: one learner in both seats, each of which plays by its own optimism.
+//!
+//! The agent plays the maximin of an upper bound on the Q-values, and the adversary the minimax of a lower one. So the
+//! bounds differ at a state by no more than they do at the entries that get played, and play closes the gap.
+
+mod aims;
+
+use serde::{Deserialize, Serialize};
+
+use aims::{Aim, Settings};
+pub use aims::{CertifierOptions, SelfPlayOptions};
+
+use super::bound::Bound;
+use super::learner::{Circumstances, Learner, Turn};
+use super::rewards::RewardBounds;
+use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
+use crate::game::{BySide, Side, Strategy};
+use crate::limits::resize;
+use crate::model::{Counts, Sample};
+use crate::plan::Objective;
+use crate::{Context, Result};
+
+/// All states are swept when the steps have grown by one part in this many.
+const REVIEW_EVERY: u64 = 20;
+
+/// But no sooner than keeps the sweeps to this many entries for each step.
+const ENTRIES_PER_STEP: u64 = 4;
+
+/// Values have settled when further sweeps could move them by only this share of the gap between the bounds.
+const SETTLED: f64 = 0.1;
+
+#[derive(Clone, Debug)]
+pub(crate) struct SelfPlay<A: Aim> {
+    aim: A,
+    rewards: RewardBounds,
+    settings: Settings,
+    completion: A::Completion,
+    /// Each side's lower bound.
+    bounds: BySide<Bound>,
+    schedule: Schedule,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Schedule {
+    /// By slot.
+    visits: Vec<u64>,
+    /// By slot and then by layer: the visits at which the state is backed up again.
+    due: Vec<u64>,
+    last_review: u64,
+    next_review: u64,
+    /// Whether a review is waiting for its sweeps.
+    owes_sweeps: bool,
+    backups: u64,
+}
+
+impl<A: Aim> SelfPlay<A> {
+    fn with_settings(aim: &A, settings: Settings, counts: &Counts) -> Result<Self> {
+        let rewards = aim.reward_bounds()?;
+        let (objective, floors, completion) = aim.completion(settings)?;
+        let bound = |side| Bound::new(counts, side, objective, floors);
+        let bounds = BySide { agent: bound(Side::Agent)?, adversary: bound(Side::Adversary)? };
+        let schedule = Schedule { owes_sweeps: counts.steps > 0, ..Schedule::default() };
+        let mut learner = SelfPlay { aim: aim.clone(), rewards, settings, completion, bounds, schedule };
+        counts.states.opened_slots().try_for_each(|slot| learner.schedule_state(counts, slot))?;
+        Ok(learner)
+    }
+
+    fn schedule_state(&mut self, counts: &Counts, slot: usize) -> Result<()> {
+        let layers = self.bounds.agent.layers.len();
+        resize(&mut self.schedule.visits, counts.states.slots(), 0)?;
+        resize(&mut self.schedule.due, counts.states.slots() * layers, 0)?;
+        self.schedule.visits[slot] = counts.of(slot).iter().map(|tally| tally.visits).sum();
+        self.schedule.due[slot * layers..][..layers].fill(1);
+        Ok(())
+    }
+
+    #[inline]
+    fn node(&self, turn: Turn) -> usize {
+        turn.slot * self.bounds.agent.layers.len() + self.bounds.agent.layer(turn.steps_left)
+    }
+
+    #[cold]
+    fn review(&mut self, counts: &Counts) -> Result<()> {
+        let settings = self.aim.settings(counts);
+        let (objective, floors, completion) = self.aim.completion(settings)?;
+        for bound in [&mut self.bounds.agent, &mut self.bounds.adversary] {
+            bound.objective = objective;
+            bound.set_floors(floors);
+        }
+        (self.settings, self.completion) = (settings, completion);
+        let sweep_cost = (counts.states.entries() * self.bounds.agent.played_layers().len()) as u64;
+        self.schedule.next_review =
+            counts.steps + (counts.steps / REVIEW_EVERY).max(sweep_cost / ENTRIES_PER_STEP).max(1);
+        self.schedule.owes_sweeps = true;
+        Ok(())
+    }
+
+    /// Sweeps until the values have settled, or that has cost about as much as the steps since the last review.
+    fn sweep(&mut self, counts: &Counts, context: &mut Context) -> Result<()> {
+        let objective = self.objective();
+        let affordable = (counts.steps - self.schedule.last_review) / counts.states.entries() as u64;
+        for _ in 0..if objective.horizon().is_some() { 1 } else { affordable.max(1) } {
+            let lower = self.bounds.agent.sweep(counts, &mut self.completion, context)?;
+            let upper = self.bounds.adversary.sweep(counts, &mut self.completion, context)?;
+            if lower.max(upper) * objective.effective_horizon() <= SETTLED * self.mean_gap(counts) {
+                break;
+            }
+        }
+        self.schedule.last_review = counts.steps;
+        self.schedule.owes_sweeps = false;
+        Ok(())
+    }
+
+    /// The distance between the bounds, in the mean over all steps.
+    fn mean_gap(&self, counts: &Counts) -> f64 {
+        let [lower, upper] = Side::BOTH.map(|side| &self.bounds[side].layers[0].values);
+        let share = |slot: usize| self.schedule.visits[slot] as f64 / counts.steps.max(1) as f64;
+        counts.states.opened_slots().map(|slot| share(slot) * (-upper[slot] - lower[slot])).sum()
+    }
+
+    #[inline]
+    fn optimistic_strategy(&self, counts: &Counts, side: Side, turn: Turn) -> Strategy<'_> {
+        let bound = &self.bounds[side.opponent()];
+        bound.strategy(counts, side, turn.slot, bound.layer(turn.steps_left))
+    }
+}
+
+impl<A: Aim> Learner for SelfPlay<A> {
+    type Options = A;
+    type Saved = Settings;
+
+    fn new(aim: &A, _: Circumstances, counts: &Counts) -> Result<Self> {
+        aim.reward_bounds()?;
+        Self::with_settings(aim, aim.settings(counts), counts)
+    }
+
+    fn reward_bounds(&self) -> RewardBounds {
+        self.rewards
+    }
+
+    #[inline]
+    fn objective(&self) -> Objective {
+        self.bounds.agent.objective
+    }
+
+    fn open(&mut self, counts: &Counts, slot: usize) -> Result<()> {
+        self.bounds.agent.open(counts, slot)?;
+        self.bounds.adversary.open(counts, slot)?;
+        self.schedule_state(counts, slot)
+    }
+
+    fn narrow(&mut self, counts: &Counts, slot: usize, _: &[usize]) -> Result<()> {
+        // A completion may remember entries by their number.
+        (_, _, self.completion) = self.aim.completion(self.settings)?;
+        self.open(counts, slot)
+    }
+
+    #[inline]
+    fn needs_planning(&self, turn: Turn) -> bool {
+        self.schedule.owes_sweeps | (self.schedule.visits[turn.slot] >= self.schedule.due[self.node(turn)])
+    }
+
+    fn plan(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()> {
+        if self.schedule.owes_sweeps {
+            self.sweep(counts, context)?;
+        }
+        for bound in [&mut self.bounds.agent, &mut self.bounds.adversary] {
+            bound.back_up(counts, &mut self.completion, [turn.slot], bound.layer(turn.steps_left), context)?;
+        }
+        let (node, visits) = (self.node(turn), self.schedule.visits[turn.slot]);
+        // Until then the state plays alike, so a long wait would heap samples on entries that need few.
+        self.schedule.due[node] = visits + 1 + (visits / 10).min(4 * visits.isqrt());
+        self.schedule.backups += 1;
+        Ok(())
+    }
+
+    #[inline]
+    fn strategy(&mut self, counts: &Counts, turn: Turn) -> Strategy<'_> {
+        self.optimistic_strategy(counts, Side::Agent, turn)
+    }
+
+    #[inline]
+    fn adversary_strategy(&self, counts: &Counts, turn: Turn) -> Option<Strategy<'_>> {
+        Some(self.optimistic_strategy(counts, Side::Adversary, turn))
+    }
+
+    #[inline]
+    fn observe(&mut self, counts: &mut Counts, sample: Sample, _: &mut Context) -> Result<bool> {
+        let is_outside = counts.record(sample).is_extreme && self.aim.is_outgrown(self.settings, sample.reward);
+        self.schedule.visits[sample.slot] += 1;
+        if is_outside | (counts.steps >= self.schedule.next_review) {
+            self.review(counts)?;
+        }
+        Ok(false)
+    }
+
+    fn version(&self, _: &Counts) -> u64 {
+        self.schedule.backups
+    }
+
+    fn save(&self, _: &Counts) -> Settings {
+        self.settings
+    }
+
+    fn restore(&mut self, saved: &Settings, counts: &mut Counts) -> Result<()> {
+        let is_sound = [saved.r_min, saved.r_max].iter().all(|end| end.abs() <= 4.0 * self.rewards.largest());
+        let is_sound =
+            is_sound && saved.r_min <= saved.r_max && (0.0..=counts.steps as f64).contains(&saved.steps_per_entry);
+        ensure(is_sound, "settings")?;
+        *self = Self::with_settings(&self.aim, *saved, counts)?;
+        Ok(())
+    }
+
+    fn save_plan(&self) -> Result<Vec<u8>> {
+        to_bare_bytes(&(&self.schedule, self.bounds.agent.save(), self.bounds.adversary.save()))
+    }
+
+    fn restore_plan(&mut self, bytes: &[u8]) -> Result<()> {
+        let (schedule, lower, upper): (Schedule, _, _) = from_bare_bytes(bytes)?;
+        ensure(schedule.visits == self.schedule.visits && schedule.due.len() == self.schedule.due.len(), "plan")?;
+        ensure(schedule.last_review <= schedule.visits.iter().sum() && schedule.backups < 1 << 62, "plan")?;
+        self.schedule = schedule;
+        self.bounds.agent.restore(lower)?;
+        self.bounds.adversary.restore(upper)
+    }
+}

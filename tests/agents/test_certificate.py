@@ -1,0 +1,182 @@
+import pickle
+
+import gymnasium
+import numpy as np
+import pytest
+
+import rmax
+import tasks
+import zoo
+from rmax import games
+
+
+def holds(game, certificate):
+    """Both claims, checked by exact best responses."""
+    own = rmax.evaluate(game, certificate.policy) @ game.start
+    against = -(rmax.evaluate(game.swapped(), certificate.adversary_policy) @ game.start)
+    return certificate.lower <= own + 1e-12 and against <= certificate.upper + 1e-12
+
+
+@pytest.mark.parametrize("objective", [{"discount": 0.9}, {"horizon": 4}, {"horizon": 6, "discount": 0.5}])
+@pytest.mark.parametrize("game", [games.soccer(2, 2), zoo.garnet(5, 2, 3).game(), games.chain(), tasks.rare_trap()])
+def test_certify_reaches_epsilon_and_is_right(game, objective):
+    epsilon = 0.2 * (game.r_max - game.r_min)
+    certificate = rmax.certify(game, epsilon=epsilon, seed=0, **objective)
+    assert certificate.converged
+    assert 0 < certificate.gap <= epsilon
+    assert holds(game, certificate)
+
+
+def test_it_holds_beside_a_rare_trap_for_one_who_stops_at_the_first_error():
+    game, wrong, naive_wrong = tasks.rare_trap(), 0, 0
+    best = rmax.solve(game, discount=0.9).value
+    for seed in range(60):
+        agent = rmax.RMax.for_env(game, discount=0.9, seed=seed)
+        certificates, naive = [], []
+        for steps in (30, 70, 200, 700, 2000):
+            rmax.simulate(game, agent, steps, seed=seed)
+            certificates.append(agent.certificate(0.9))
+            naive.append(rmax.solve(agent.empirical_game(), discount=0.9).value)
+        wrong += not all(holds(game, certificate) for certificate in certificates)
+        naive_wrong += max(naive) > best
+    assert wrong <= 6 < naive_wrong
+
+
+def test_a_sure_step_has_the_closed_form():
+    # After n equal outcomes, the rest have at most the probability 1 - (risk * q)^(1 / (n - 1)).
+    agent = rmax.RMax(1, 1, r_min=0, r_max=1, horizon=1)
+    agent.observe_many([0] * 100, [0] * 100, [0.75] * 100, [0] * 100)
+    sure = (0.8 * 0.05 * np.prod([seen / (seen + 0.3) for seen in range(1, 100)])) ** (1 / 99)
+    certificate = agent.certificate(start=0)
+    assert [certificate.lower, certificate.upper] == pytest.approx([0.75 * sure, 1 - 0.25 * sure], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("draw", "mean", "widest"),
+    [
+        (lambda random, n: random.uniform(0.4, 0.6, n), 0.5, 0.03),
+        (lambda random, n: random.beta(0.05, 0.95, n), 0.05, 0.05),
+        # Ten rewards, the last two rare: whether they get averaged depends on the draws.
+        (lambda random, n: random.choice(10, n, p=[0.1249] * 8 + [0.0004] * 2) / 9, 0.3893333, 0.1),
+    ],
+)
+def test_it_holds_with_real_valued_rewards(draw, mean, widest):
+    for seed in range(20):
+        agent = rmax.RMax(None, 1, r_min=0, r_max=1, discount=0.5)
+        zeros = np.zeros(4000, int)
+        agent.observe_many(zeros, zeros, draw(np.random.default_rng(seed), 4000), zeros, terminated=zeros == 0)
+        certificate = agent.certificate(v_min=0, v_max=1)
+        assert certificate.lower <= mean <= certificate.upper
+        assert certificate.gap < widest
+
+
+def test_states_may_appear_as_it_goes_and_the_start_may_be_sampled():
+    game = rmax.Game([[1], [0]], np.zeros((2, 1, 2)), termination=np.ones((2, 1)), start=[0.3, 0.7])
+    for seed in range(20):
+        agent = rmax.RMax(None, 1, r_min=0, r_max=1, horizon=1, seed=seed)
+        rmax.simulate(game, agent, 5000, seed=seed)
+        certificate = agent.certificate()
+        assert certificate.lower <= 0.3 <= certificate.upper
+        assert 0.02 < certificate.gap < 0.1
+    assert agent.certificate(start=0).lower > 0.98
+    assert agent.certificate(start={0: 0.5, 1: 0.5}).lower == pytest.approx(0.5, abs=0.01)
+    assert agent.certificate(start=[0, 1]).upper < 0.02
+    assert agent.certificate(start="never met").gap == 1
+
+
+def test_samples_that_do_not_hold_the_answer_prove_little():
+    game = games.soccer()
+    agent = rmax.RMax.for_env(game, discount=0.9, seed=0)
+    rmax.simulate(game, agent, 100_000, adversary="minimax", seed=0)
+    certificate = agent.certificate(v_min=-1, v_max=1)
+    assert holds(game, certificate)
+    assert certificate.gap > 0.5
+
+
+def test_without_samples_it_is_the_range():
+    certificate = rmax.RMax(2, 2, r_min=-1, r_max=2, discount=0.5).certificate()
+    assert (certificate.lower, certificate.upper, certificate.steps) == (-2, 4, 0)
+
+
+def test_an_episode_may_end_so_a_positive_r_min_is_not_summed():
+    assert rmax.RMax(2, 2, r_min=1, r_max=2, discount=0.5).certificate().lower == 1
+
+
+def test_a_high_discount_is_planned_as_well_as_a_low_one():
+    game = games.garnet(5, 2)
+    certificate = rmax.certify(game, epsilon=200 * (game.r_max - game.r_min), discount=0.999, seed=0)
+    assert certificate.converged
+    assert holds(game, certificate)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_the_unit_of_reward_does_not_matter(scale):
+    def bounds(scale):
+        agent = rmax.RMax(1, 1, r_min=0, r_max=scale, discount=0.9)
+        agent.observe_many([0] * 900, [0] * 900, np.arange(900) % 3 / 2 * scale, [0] * 900)
+        certificate = agent.certificate(start=0)
+        return [certificate.lower / scale, certificate.upper / scale]
+
+    assert bounds(scale) == pytest.approx(bounds(1), rel=1e-4)
+
+
+def test_what_for_env_knew_is_saved(tmp_path):
+    game = games.chain()
+    agent = rmax.MinimaxQ.for_env(game, seed=0)
+    rmax.simulate(game, agent, 20_000, seed=0)
+    agent.save(tmp_path / "agent")
+    before, after = agent.certificate(), pickle.loads(pickle.dumps(rmax.load(tmp_path / "agent").certificate()))
+    assert (before.lower, before.upper) == (after.lower, after.upper)
+    assert holds(game, after)
+
+
+def test_a_range_that_for_env_knew_is_dropped_once_a_reward_leaves_it():
+    agent = rmax.RMax.for_env(games.chain(), discount=0.9)
+    agent.observe(0, agent.actions[0], -5, 0)
+    with pytest.raises(ValueError, match="give v_min"):
+        agent.certificate()
+
+
+def test_max_steps_is_reported_and_the_bounds_still_hold():
+    game = games.soccer(2, 2)
+    with pytest.warns(RuntimeWarning, match="max_steps=5000"):
+        certificate = rmax.certify(game, epsilon=1e-3, discount=0.9, max_steps=5000, seed=0)
+    assert certificate.steps == 5000
+    assert certificate.converged is False
+    assert holds(game, certificate)
+
+
+@pytest.mark.parametrize("objective", [{"discount": 0.8}, {"horizon": 3}])
+def test_live_environments_are_certified(objective):
+    game = rmax.Game.from_matrix([[1, 0], [0, 1]])
+    assert holds(game, rmax.certify(rmax.to_pettingzoo(game), epsilon=0.7, seed=0, **objective))
+    lake = gymnasium.make("FrozenLake-v1", desc=["SG"], is_slippery=True)
+    certificate = rmax.certify(lake, epsilon=0.3, v_max=1, seed=0, **objective)
+    assert certificate.lower <= rmax.solve(rmax.from_gymnasium(lake), **objective).value <= certificate.upper
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"v_min": None}, "give v_min"),
+        ({"v_max": None}, "give v_max"),
+        ({"v_min": 30}, "above v_max"),
+        ({"v_max": np.nan}, "v_max"),
+        ({"v_max": 2}, "v_max is 2, but the samples show"),
+        ({"v_min": 15}, "v_min is 15, but the samples show"),
+        ({"confidence": 1}, "confidence"),
+        ({"start": 5}, "start: state 5"),
+        ({"start": {0: 0.5}}, "sum to 1"),
+    ],
+)
+def test_premises_that_are_missing_or_false_are_refused(arguments, message):
+    agent = rmax.RMax(1, 1, discount=0.9)
+    agent.observe_many([0] * 1000, [0] * 1000, [1] * 1000, [0] * 1000)
+    with pytest.raises(ValueError, match=message):
+        agent.certificate(**{"v_min": 0, "v_max": 20} | arguments)
+
+
+@pytest.mark.parametrize("arguments", [{"epsilon": 0}, {"discount": None}, {"discount": 1}, {"max_steps": 0}])
+def test_certify_refuses_bad_arguments(arguments):
+    with pytest.raises(ValueError, match=next(iter(arguments))):
+        rmax.certify(games.chain(), **{"epsilon": 1, "discount": 0.9} | arguments)
