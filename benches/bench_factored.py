@@ -84,9 +84,8 @@ def steps_to_99_percent(game, agent, weights, checks, seed):
 
 
 LEARNED = {
-    "sysadmin": ("SysAdmin, 12 machines, over all states", lambda: games.sysadmin(12), 2500, 25_000_000),
-    "defence": ("network defence, 10 servers, from the start", lambda: games.network_defence(10), None, 10_000_000),
-    "defence_12": ("network defence, 12 servers, from the start", lambda: games.network_defence(12), None, None),
+    "sysadmin": ("SysAdmin, 12 machines, over all states", lambda: games.sysadmin(12), 2500),
+    "defence": ("network defence, 10 servers, from the start", lambda: games.network_defence(10), None),
 }
 
 
@@ -101,8 +100,8 @@ def growing(first, last):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", LEARNED)
 def test_steps_to_a_good_policy(report, name):
-    title, make, target, _ = LEARNED[name]
-    game, checks = make(), [*range(250, 5000, 250), *growing(5000, 100_000)]
+    title, make, target = LEARNED[name]
+    game, checks = make(), [*range(250, 2501, 250), *growing(3000, 100_000)]
     agents = {
         seed: RMax(game.factors, game.actions, game.adversary_actions, discount=DISCOUNT, seed=seed) for seed in SEEDS
     }
@@ -112,16 +111,17 @@ def test_steps_to_a_good_policy(report, name):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("known_after", [None, 5])
 @pytest.mark.parametrize("name", ["sysadmin", "defence"])
-def test_steps_of_flat_r_max(report, name, known_after):
-    title, make, _, most = LEARNED[name]
+def test_steps_of_flat_r_max(report, name):
+    title, make, _ = LEARNED[name]
     game = make()
     sizes = game.n_states, game.n_actions, game.n_adversary_actions
-    agent = RMax(*sizes, r_max=game.r_max, discount=DISCOUNT, known_after=known_after, seed=0)
-    steps, share = steps_to_99_percent(game, agent, weights_of(game), growing(most // 100, most), 0)
+    agent = RMax(*sizes, r_max=game.r_max, discount=DISCOUNT, seed=0)
+    steps, share = steps_to_99_percent(
+        game, agent, weights_of(game), [*growing(100_000, 25_000_000)[::2], 25_000_000], 0
+    )
     note = f"{share:.1%} of it then" + ("" if share >= 0.99 else "; stopped short")
-    report.figure(f"flat R-MAX's steps, known_after={known_after}: {title}", steps, note=note)
+    report.figure(f"flat R-MAX's steps: {title}", steps, note=note)
 
 
 def test_the_graph(report):
