@@ -42,7 +42,7 @@ def reward(
     windows: int = 50,
     confidence: float = 0.95,
 ) -> "Axes":
-    """The reward per step, averaged within each of `windows` stretches of the run, and the optimum as a line.
+    """The reward per step or unit of time, in each of `windows` stretches of the run, and the optimum as a line.
 
     Args:
         game: What a `Run` played, which gives the optimum. A `Comparison` knows its own.
@@ -50,12 +50,18 @@ def reward(
     comparison = _comparison(result, game)
     points = len(comparison.steps)
     ends = np.unique(np.linspace(0, points, min(checks.count("windows", windows), points) + 1).astype(int))[1:] - 1
-    lengths = np.diff(comparison.steps[ends], prepend=0)
 
     def rates(agent: str) -> Floats:
-        return np.asarray(np.diff(comparison.curves(agent)[:, ends], prepend=0) / lengths)
+        rewards, lengths = (
+            np.diff(comparison.curves(agent, name)[:, ends], prepend=0) for name in ("total_reward", "time")
+        )
+        return np.asarray(rewards / np.where(lengths > 0, lengths, np.nan))
 
-    ax = _curves(ax, comparison, comparison.steps[ends] - lengths / 2, rates, confidence, "reward per step")
+    def middles(times: Floats) -> Floats:
+        return np.asarray(times[ends] - np.diff(times[ends], prepend=0) / 2)
+
+    title = "reward per unit of time" if comparison.is_timed else "reward per step"
+    ax = _curves(ax, comparison, rates, confidence, title, middles)
     if comparison.optimum is None and (bounds := comparison.bounds) is not None:
         ax.axhspan(bounds.lower, bounds.upper, color="0.3", alpha=0.1, linewidth=0, label="bounds on the optimum")
     return _with_legend(ax, comparison, comparison.optimum)
@@ -67,9 +73,7 @@ def regret(
     """How far the total reward has fallen behind the optimum's."""
     comparison = _comparison(result, game)
     regrets = {agent: comparison.curves(agent, "regret") for agent in comparison.runs}
-    return _with_legend(
-        _curves(ax, comparison, comparison.steps, regrets.__getitem__, confidence, "regret"), comparison, 0
-    )
+    return _with_legend(_curves(ax, comparison, regrets.__getitem__, confidence, "regret"), comparison, 0)
 
 
 def known(
@@ -79,7 +83,7 @@ def known(
     comparison = _comparison(result, game)
     entries = 1 if comparison.game is None else comparison.game.n_entries
     fractions = {agent: comparison.curves(agent, "known") / entries for agent in comparison.runs}
-    ax = _curves(ax, comparison, comparison.steps, fractions.__getitem__, confidence, "entries known")
+    ax = _curves(ax, comparison, fractions.__getitem__, confidence, "entries known")
     ax.set_ylim(0, None if comparison.game is None else 1.03)
     if comparison.game is not None:
         ax.yaxis.set_major_formatter("{x:.0%}")
@@ -93,7 +97,7 @@ def measure(
     comparison = _comparison(result, None)
     if name not in comparison.measures:
         raise ValueError(f"{name!r} was not measured; give it to compare or simulate in measure")
-    ax = _curves(ax, comparison, comparison.steps, partial(comparison.curves, column=name), confidence, _literal(name))
+    ax = _curves(ax, comparison, partial(comparison.curves, column=name), confidence, _literal(name))
     return _with_legend(ax, comparison, None)
 
 
@@ -272,18 +276,22 @@ def _axes(ax: "Axes | None") -> "Axes":
 def _curves(
     ax: "Axes | None",
     comparison: Comparison,
-    steps: NDArray[Any],
     samples: Callable[[str], NDArray[Any]],
     confidence: float,
     title: str,
+    place: Callable[[Floats], Floats] = np.asarray,
 ) -> "Axes":
+    """Against the mean time over the seeds. `place` turns the times of the curves' points into those of the samples."""
+    times = {agent: comparison.curves(agent, "time").mean(axis=0) for agent in comparison.runs}
     bands = {agent: Band.of(samples(agent), confidence) for agent in comparison.runs}
     ax = _axes(ax)
     for agent, band in bands.items():
+        steps = place(times[agent])
         (line,) = ax.plot(steps, band.mean, label=_literal(agent), marker="o" if len(steps) == 1 else "")
         if len(comparison.runs[agent]) > 1:
             ax.fill_between(steps, band.low, band.high, color=line.get_color(), alpha=0.2, linewidth=0)
-    ax.set(xlabel="steps", ylabel=title, xlim=(0, comparison.steps[-1]))
+    end = max(time[-1] for time in times.values()) or None
+    ax.set(xlabel="time" if comparison.is_timed else "steps", ylabel=title, xlim=(0, end))
     ax.xaxis.set_major_formatter(_tick_label)
     ax.yaxis.set_major_formatter(_tick_label)
     ax.spines[["top", "right"]].set_visible(False)

@@ -109,6 +109,7 @@ def plain_game(agent):
     """The game that 0.1.0's `policy()` solved: without rows never tried and columns never seen, and with a sink."""
     game, visits = agent.empirical_game(), agent.visits
     numbered = game.to_table() | outcomes_of(game)._asdict()
+    del numbered["duration"]
     state, action, against = (numbered[name].astype(int) for name in ("state", "action", "adversary_action"))
     sink, is_played = game.n_states, visits.any(axis=(1, 2))[state]
     is_kept = ~is_played | (visits.any(axis=2)[state, action] & visits.any(axis=1)[state, against])

@@ -39,8 +39,9 @@ class PythonPlayer(NamedTuple):
     """A player that the Rust loop calls, with the game's indices and from the player's own side."""
 
     act: Callable[[int], int]
-    observe: Callable[[int, int, int, float, int | None], None] | None = None
-    """Is given the state, the action, the adversary action, the reward, and the next state unless the episode ended."""
+    observe: Callable[[int, int, int, float, int | None, float], None] | None = None
+    """Is given the state, the action, the adversary action, the reward, the next state unless the episode ended, and
+    the duration."""
     start_episode: Callable[[], object] | None = None
     base: Any = None
     """For a subclass, its `Learner` or its fitted policy."""
@@ -145,6 +146,8 @@ class Entries(Protocol):
     def terminated(self) -> Flags | None: ...
     @property
     def termination(self) -> Floats | None: ...
+    @property
+    def durations(self) -> Floats | None: ...
 
 
 class Steps(Protocol):
@@ -162,5 +165,7 @@ class Steps(Protocol):
     def next_states(self) -> Indices: ...
     @property
     def truncated(self) -> Flags: ...
+    @property
+    def durations(self) -> Floats | None: ...
     @property
     def legal(self) -> tuple[LegalLists | None, LegalLists | None]: ...

@@ -25,6 +25,7 @@ def to_gymnasium(
 
     `info["action_mask"]` has the legal actions. Gymnasium allows every action, so an illegal one is replaced by
     a random legal one, which leaves the optimal values as they are; `info["illegal"]` says so.
+    Where steps have durations, `info["duration"]` has the last one.
 
     Args:
         adversary: `"random"`, a policy, or a function from a state's label to an action's.

@@ -25,6 +25,8 @@ class Episode:
         self.game = game
         self.generator = generator
         self.steps = 0
+        self.duration = 1.0
+        """That of the last step."""
         self.state = any_native_game(game).draw_start(self._seed())
 
     def mask(self, side: Side) -> NDArray[np.int8]:
@@ -46,7 +48,7 @@ class Episode:
         if outcome is None:
             illegal = f"adversary_action {adversary_action}" if self.mask(Side.AGENT)[action] else f"action {action}"
             raise ValueError(f"{illegal} is not legal in state {self.state}")
-        next_state, reward, terminated = outcome
+        next_state, reward, terminated, self.duration = outcome
         if next_state != NOWHERE:
             self.state = next_state
         self.steps += 1

@@ -44,7 +44,9 @@ class GameEnv(gymnasium.Env[Any, Any]):
             action = episode.random_action(Side.AGENT)
         reward, terminated = episode.step(action, self._adversary_action(episode))
         truncated = self.max_steps is not None and episode.steps >= self.max_steps
-        info = {"action_mask": episode.mask(Side.AGENT), "illegal": is_illegal}
+        info: dict[str, Any] = {"action_mask": episode.mask(Side.AGENT), "illegal": is_illegal}
+        if self.game.is_timed:
+            info["duration"] = episode.duration
         return episode.state, reward, terminated, truncated, info
 
     def _adversary_action(self, episode: Episode) -> int:

@@ -7,7 +7,7 @@ from gymnasium.spaces import Discrete
 from pettingzoo import ParallelEnv
 
 from rmax.adapters._episode import Episode, Side
-from rmax.model.game import Game
+from rmax.model.game import Game, require_untimed
 
 _PLAYERS = "agent", "adversary"
 
@@ -20,6 +20,7 @@ class ParallelGameEnv(ParallelEnv):  # type: ignore[misc]
     render_mode = None
 
     def __init__(self, game: Game, max_steps: int | None) -> None:
+        require_untimed(game, "to_pettingzoo")
         self.game = game
         self.max_cycles = max_steps  # PettingZoo's name for a time limit.
         self.metadata = {

@@ -149,7 +149,7 @@ class Agent(_core.Agent):
 
     @property
     def discount(self) -> float | None:
-        """The discount in force now. If neither one nor a horizon was given, it rises towards 1."""
+        """The discount in force now, per unit of time. If neither one nor a horizon was given, it rises towards 1."""
         return self._in_force()["discount"]
 
     @property
@@ -257,6 +257,7 @@ class Agent(_core.Agent):
         adversary_actions: Any = None,
         terminated: ArrayLike | None = None,
         truncated: ArrayLike | None = None,
+        durations: ArrayLike | None = None,
         legal: Any = None,
         adversary_legal: Any = None,
     ) -> None:
@@ -272,6 +273,7 @@ class Agent(_core.Agent):
             "adversary_actions": adversary_actions,
             "terminated": terminated,
             "truncated": truncated,
+            "durations": durations,
             "legal": legal,
             "adversary_legal": adversary_legal,
         }

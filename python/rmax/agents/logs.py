@@ -27,6 +27,7 @@ class Steps(NamedTuple):
     truncated: Flags
     legal: tuple[LegalLists | None, LegalLists | None]
     """The agent's, and the adversary's."""
+    durations: Floats | None = None
 
 
 def to_steps(names: Names, log: dict[str, Any]) -> Steps:
@@ -52,7 +53,10 @@ def to_steps(names: Names, log: dict[str, Any]) -> Steps:
     actions = names.actions.add_all("actions", log["actions"])
     rewards = checks.floats("rewards", frames.filled(log["rewards"], np.nan), shape)
     states, next_states = _states(names.states, log["states"], log["next_states"], terminated)
-    return Steps(states, actions, adversary_actions, rewards, next_states, truncated, legal)
+    durations = (
+        checks.floats("durations", frames.filled(log["durations"], np.nan), shape) if "durations" in given else None
+    )
+    return Steps(states, actions, adversary_actions, rewards, next_states, truncated, legal, durations)
 
 
 def _states(labels: Labels, states: Any, next_states: Any, terminated: Flags) -> tuple[Indices, Indices]:

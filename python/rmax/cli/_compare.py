@@ -106,9 +106,15 @@ def compare(
         report = {"game": game, "steps": steps, "seeds": seeds, "seed": seed, "adversary": adversary}
         _output.show_json(report | {"optimum": result.optimum, "agents": agents, "seconds": seconds})
     else:
-        optimum = "" if result.optimum is None else f"; the optimum is {round(result.optimum, 6) + 0:.6g} a step"
+        unit = "a unit of time" if result.is_timed else "a step"
+        optimum = "" if result.optimum is None else f"; the optimum is {round(result.optimum, 6) + 0:.6g} {unit}"
         print(f"{seeds:,} seeds of {steps:,} steps in {seconds:.3g} s{optimum}\n")
-        titles = {"total_reward": "total reward", "margin": "+- (95%)", "mean_reward": "per step"}
+        titles = {
+            "total_reward": "total reward",
+            "margin": "+- (95%)",
+            "mean_reward": "per step",
+            "reward_rate": "per time",
+        }
         for row in rows:
             row["margin"] = "-" if math.isnan(row["margin"]) else float(f"{row['margin']:.2g}")
         _output.show_table([[titles.get(name, name) for name in summary], *(list(row.values()) for row in rows)])

@@ -107,6 +107,7 @@ def learn(
     if env is not None:
         run = _train(env, learner, steps, adversary, seed, save)
         report |= {"episodes": run.episodes, "total_reward": run.total_reward, "mean_reward": run.mean_reward}
+        report |= {"time": run.time, "reward_rate": run.reward_rate} if "time" in run.curve else {}
     elif save is not None:
         learner.save(save)
     stats = dataclasses.asdict(learner.stats)
@@ -231,6 +232,8 @@ def _lines(report: dict[str, Any], game: "rmax.Game | None") -> list[tuple[str, 
         episodes = f", {report['episodes']:,} episodes" if report["episodes"] else ""
         lines.append(("steps", f"{report['steps']:,}{against}{in_all}{episodes}"))
         lines.append(("reward per step", f"{report['mean_reward']:.6g}"))
+        if "time" in report:
+            lines.append(("per unit of time", f"{report['reward_rate']:.6g}, in a time of {report['time']:.6g}"))
     elif report["total_steps"] > report["logged_steps"]:
         lines.append(("steps", f"{report['total_steps']:,} in all"))
     of_all = f" of {game.n_entries:,} ({report['known'] / game.n_entries:.1%})" if game else ""

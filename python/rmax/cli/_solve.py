@@ -20,7 +20,7 @@ def solve(
     game: _flags.Game,
     discount: _flags.Discount = None,
     horizon: _flags.Horizon = None,
-    average: Annotated[bool, typer.Option("--average", help="Maximise the reward per step in the long run.")] = False,
+    average: Annotated[bool, typer.Option("--average", help="Maximise the reward per step, or unit of time.")] = False,
     tolerance: Annotated[float, _flags.number("The error allowed in the values.")] = 0.0,
     start: _flags.Start = None,
     column: _flags.Column = None,
@@ -59,7 +59,7 @@ def solve(
         _solve_average(game, known_game, threads, (policy, adversary_policy), json)
         return
     if horizon is None and discount is None:
-        if known_game.n_states > 1 or known_game.to_table()["terminated"].any():
+        if known_game.n_states > 1 or known_game.is_timed or known_game.to_table()["terminated"].any():
             raise ValueError("give --discount (such as 0.95), --horizon (such as 100), both, or --average")
         horizon = 1
     began = time.perf_counter()
@@ -115,7 +115,8 @@ def _solve_average(
         report |= {"start": game.states[first], **_strategies(game, bounds, first), "seconds": seconds}
         _output.show_json(report)
         return
-    rate = "between the bounds" if value is None else f"{0 if bounds.lower <= 0 <= bounds.upper else value:.6g} a step"
+    unit = "a unit of time" if game.is_timed else "a step"
+    rate = "between the bounds" if value is None else f"{0 if bounds.lower <= 0 <= bounds.upper else value:.6g} {unit}"
     _output.show_table(
         [
             ("game", f"{title}: {_output.sizes(game)}"),

@@ -51,7 +51,7 @@ class Comparison(Result):
 
     @cached_property
     def optimum(self) -> float | None:
-        """The best reward per step that can be guaranteed. It needs a `Game`, and `bounds` that meet."""
+        """The best reward per unit of time that can be guaranteed. It needs a `Game`, and `bounds` that meet."""
         if self.game is None or self.bounds is None or not have_met(self.bounds, self.game):
             return None
         return self.bounds.lower
@@ -73,7 +73,12 @@ class Comparison(Result):
     def measures(self) -> list[str]:
         """The names of what else was measured."""
         curve = next((run.curve for runs in self.runs.values() for run in runs.values()), {})
-        return [name for name in curve if name not in ("step", "total_reward", "episodes", "known")]
+        return [name for name in curve if name not in ("step", "time", "total_reward", "episodes", "known")]
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether steps had durations."""
+        return any("time" in run.curve for runs in self.runs.values() for run in runs.values())
 
     @property
     def total_reward(self) -> dict[str, Floats]:
@@ -81,7 +86,7 @@ class Comparison(Result):
 
     @property
     def regret(self) -> dict[str, Floats]:
-        """What each run earned less than `optimum` a step. Against a weak adversary it can be negative."""
+        """What each run earned less than `optimum` in its time. Against a weak adversary it can be negative."""
         return {name: self.curves(name, "regret")[:, -1] for name in self.runs}
 
     def curves(self, agent: str, column: str = "total_reward") -> NDArray[Any]:
@@ -98,7 +103,9 @@ class Comparison(Result):
                 raise ValueError(
                     "regret needs the optimum, which a live environment or a large FactoredGame does not give"
                 )
-            return np.asarray(self.optimum * self.steps - self.curves(agent))
+            return np.asarray(self.optimum * self.curves(agent, "time") - self.curves(agent))
+        if column == "time":
+            return np.array([run.curve.get("time", self.steps) for run in self.runs[agent].values()])
         if column not in ("total_reward", "known", "episodes", *self.measures):
             others = "".join(f"{name}, " for name in self.measures)
             raise ValueError(f"column must be {others}total_reward, regret, known or episodes, not {column!r}")
@@ -118,6 +125,10 @@ class Comparison(Result):
             "margin": [float(band.high - band.mean) for band in bands],
             "mean_reward": [float(band.mean / self.steps[-1]) for band in bands],
         }
+        if self.is_timed:
+            columns["reward_rate"] = [
+                float(np.mean([run.reward_rate for run in runs.values()])) for runs in self.runs.values()
+            ]
         if self.optimum is not None:
             columns["regret"] = [float(regrets.mean()) for regrets in self.regret.values()]
         for measure in self.measures:
@@ -134,6 +145,7 @@ class Comparison(Result):
             "step": np.tile(self.steps, len(keys)),
         }
         for column in (
+            *(("time",) if self.is_timed else ()),
             "total_reward",
             "episodes",
             "known",

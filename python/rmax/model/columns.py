@@ -51,6 +51,13 @@ COLUMNS = [
     Column("probability", "number", "p prob probabilities transitionprobability"),
     Column("reward", "number", "r rt rew rewardt payoff", argument="rewards"),
     Column(
+        "duration",
+        "number",
+        "dt stepduration sojourntime holdingtime timetaken",
+        hint=r"duration|elapsed|sojourn|^deltat(ime)?$|timedelta|^tau$|^(hour|minute|second|day)s$",
+        argument="durations",
+    ),
+    Column(
         "terminated",
         "flag",
         "terminal termination isterminal isterminated done isdone",

@@ -15,9 +15,9 @@ Actions = int | Iterable[Hashable] | Callable[[Any], Iterable[Hashable]]
 """A count, the labels, or a function from a state to its legal ones."""
 
 Step = Callable[..., Iterable[Sequence[Any]]]
-"""From a state and the actions to `(probability, next_state, reward)`, or that and `terminated`, for each outcome."""
+"""From a state and the actions to `(probability, next_state, reward[, terminated[, duration]])` for each outcome."""
 
-_FORM = "(probability, next_state, reward) or (probability, next_state, reward, terminated)"
+_FORM = "(probability, next_state, reward) or (probability, next_state, reward, terminated[, duration])"
 
 
 def outcomes_from_function(
@@ -31,7 +31,7 @@ def outcomes_from_function(
     other = _Side("adversary_action", 1 if adversary_actions is None else adversary_actions)
     states = list(start)
     numbers = {state: number for number, state in enumerate(states)}
-    rows: list[tuple[int, int, int, int, float, float, bool]] = []
+    rows: list[tuple[int, int, int, int, float, float, bool, float]] = []
     for number, state in enumerate(states):
         legal = own.legal(state)
         adversary_legal = other.legal(state) if legal else []
@@ -40,34 +40,35 @@ def outcomes_from_function(
         for row, action in legal:
             for column, adversary_action in adversary_legal:
                 arguments = (state, action) if adversary_actions is None else (state, action, adversary_action)
-                for probability, next_state, reward, terminated in _outcomes(step, arguments):
+                for probability, next_state, reward, terminated, duration in _outcomes(step, arguments):
                     target = NOWHERE if terminated else numbers.setdefault(next_state, len(states))
                     if target == len(states):
                         if target >= max_states:
                             raise MemoryError(f"more than max_states={max_states} states can be reached; raise it")
                         states.append(next_state)
-                    rows.append((number, row, column, target, probability, reward, terminated))
+                    rows.append((number, row, column, target, probability, reward, terminated, duration))
     if not rows:
         raise ValueError("the start has no actions")
     names = Names.of(states, own.space(), other.space())
     return Outcomes(*map(np.array, zip(*rows, strict=True))), names
 
 
-def _outcomes(step: Step, arguments: tuple[Any, ...]) -> list[tuple[float, Hashable, float, bool]]:
+def _outcomes(step: Step, arguments: tuple[Any, ...]) -> list[tuple[float, Hashable, float, bool, float]]:
     """Those that can happen, checked."""
     given = step(*arguments)
     if not isinstance(given, Iterable):
         raise TypeError(f"step{arguments!r} must yield {_FORM}, but returned {given!r}")
     outcomes = []
     for outcome in given:
-        if not isinstance(outcome, tuple | list) or len(outcome) not in (3, 4):
+        if not isinstance(outcome, tuple | list) or len(outcome) not in (3, 4, 5):
             raise TypeError(f"step{arguments!r} must yield {_FORM}, but gave {outcome!r}")
         probability, next_state, reward = outcome[:3]
-        terminated = outcome[3] if len(outcome) == 4 else False
+        terminated = outcome[3] if len(outcome) > 3 else False
         try:
             if type(probability) is not float or type(reward) not in (float, int):
                 probability = checks.number("the probability", probability)
                 reward = checks.number("the reward", reward + 0 if isinstance(reward, bool | np.bool_) else reward)
+            duration = checks.number("the duration", outcome[4]) if len(outcome) == 5 else 1.0
             if terminated not in (False, True):
                 raise TypeError(f"terminated must be true or false, not {terminated!r}")
             if not terminated:
@@ -75,7 +76,7 @@ def _outcomes(step: Step, arguments: tuple[Any, ...]) -> list[tuple[float, Hasha
         except TypeError as error:
             raise TypeError(f"step{arguments!r} gave {outcome!r}: {error}") from None
         if probability != 0:
-            outcomes.append((probability, next_state, float(reward), bool(terminated)))
+            outcomes.append((probability, next_state, float(reward), bool(terminated), duration))
     if not outcomes:
         raise ValueError(f"step{arguments!r} gave no outcome; to forbid an action, give actions as a function")
     return outcomes

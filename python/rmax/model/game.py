@@ -37,6 +37,7 @@ class Game:
         rewards: Shape (S, A) for an MDP, or (S, A, B).
         transitions: Shape `rewards.shape + (S,)`, or a SciPy sparse matrix of shape (S * A * B, S).
         termination: Shape `rewards.shape`: the probability that the episode ends. With it, each row sums to 1.
+        durations: Shape `rewards.shape`: the time that each step takes; by default 1. A discount is per unit of time.
         start: A state or a distribution; by default the first state.
         legal: Booleans (S, A). What the arrays hold for an illegal action is ignored.
         adversary_legal: Booleans (S, B).
@@ -52,6 +53,7 @@ class Game:
         transitions: Any,
         *,
         termination: ArrayLike | None = None,
+        durations: ArrayLike | None = None,
         start: Start = None,
         legal: ArrayLike | None = None,
         adversary_legal: ArrayLike | None = None,
@@ -73,9 +75,10 @@ class Game:
         rows = own.rows if own and states is None else names.states.sequence
         columns = own.columns if own and actions is None else names.actions.sequence
         termination = frames.in_order("termination", termination, rows, columns)
+        durations = frames.in_order("durations", durations, rows, columns)
         legal = frames.in_order("legal", legal, rows, columns)
         adversary_legal = frames.in_order("adversary_legal", adversary_legal, rows, names.adversary_actions.sequence)
-        entries = entries_from_arrays(reward_grid, transitions, termination, legal, adversary_legal)
+        entries = entries_from_arrays(reward_grid, transitions, termination, legal, adversary_legal, durations)
         vars(self).update(_native=_build(entries, names, names.states[0] if start is None else start), _names=names)
 
     @staticmethod
@@ -108,10 +111,10 @@ class Game:
         """The game of a mapping or a data frame with a row per outcome.
 
         The columns are `state`, `action`, `next_state`, `probability` and `reward`, and optionally
-        `adversary_action`, `terminated` and `start_probability`, by these names or their usual others. Labels are any
-        hashable values: integers are put in rising order, and others in order of appearance, unless `states`,
-        `actions` or `adversary_actions` lists them. An action without rows is illegal, and a state without rows ends
-        the episode. Without a `start` or its column, the first row's state is the start.
+        `adversary_action`, `terminated`, `duration` and `start_probability`, by these names or their usual others.
+        Labels are any hashable values: integers are put in rising order, and others in order of appearance, unless
+        `states`, `actions` or `adversary_actions` lists them. An action without rows is illegal, and a state without
+        rows ends the episode. Without a `start` or its column, the first row's state is the start.
         """
         table = table_of(columns)
         outcomes, names = outcomes_from_table(table, states, actions, adversary_actions)
@@ -133,7 +136,7 @@ class Game:
             actions: A count, the labels, or a function from a state to its legal ones. A state without any ends the
                 episode. `adversary_actions` is alike.
             step: Called as `step(state, action)`, or with the adversary's action too if it has any. For each outcome
-                it yields `(probability, next_state, reward)` or `(probability, next_state, reward, terminated)`.
+                it yields `(probability, next_state, reward[, terminated[, duration]])`.
         """
         if not isinstance(start, Mapping | Hashable):
             raise TypeError(f"start must be a hashable state, such as a tuple, or a mapping, not {start!r}")
@@ -192,6 +195,11 @@ class Game:
     def r_max(self) -> float:
         return self._native.reward_range[1]
 
+    @property
+    def is_timed(self) -> bool:
+        """Whether some step has a duration other than 1."""
+        return isinstance(self._native, _core.Game) and self._native.is_timed
+
     @cached_property
     def start(self) -> Floats:
         """Each state's probability of being the first of an episode."""
@@ -222,6 +230,7 @@ class Game:
             "probability": rows.probability,
             "reward": rows.reward,
             "terminated": rows.terminated & has_rows[next_state],
+            **({} if rows.duration is None else {"duration": rows.duration}),
         }
 
     def swapped(self) -> "Game":
@@ -232,7 +241,8 @@ class Game:
         return game_from_outcomes(rows, names, self.start)
 
     def __getstate__(self) -> State:
-        state = {"names": self._names.describe(), "outcomes": outcomes_of(self)._asdict(), "start": self.start}
+        outcomes = {name: column for name, column in outcomes_of(self)._asdict().items() if column is not None}
+        state = {"names": self._names.describe(), "outcomes": outcomes, "start": self.start}
         return versioned(state | {"attributes": added_attributes(type(self), vars(self))})
 
     def __setstate__(self, state: State) -> None:
@@ -272,7 +282,9 @@ def outcomes_of(game: Game) -> Outcomes:
     """A fresh copy of the game's outcomes, in rising order of entry."""
     keys, next_state, probability, reward, terminated = native_game(game).outcomes()
     state, action, adversary_action = keys.reshape(-1, 3).T
-    return Outcomes(state, action, adversary_action, next_state, probability, reward, terminated)
+    return Outcomes(
+        state, action, adversary_action, next_state, probability, reward, terminated, native_game(game).durations()
+    )
 
 
 def game_from_outcomes(outcomes: Outcomes, names: Names, start: Start) -> Game:
@@ -299,6 +311,11 @@ def as_subclass(game: Game, kind: type[_AnyGame], **attributes: object) -> _AnyG
 def require_game(game: object) -> None:
     if not isinstance(game, Game):
         raise TypeError(f"game must be an rmax.Game, not {type(game).__name__}")
+
+
+def require_untimed(game: Game, user: str) -> None:
+    if game.is_timed:
+        raise ValueError(f"{user} counts steps and cannot go by time, but this game's steps have durations")
 
 
 def added_attributes(kind: type[Game], attributes: State) -> State:

@@ -84,6 +84,7 @@ def outcomes_from_table(
         table["probability"],
         table["reward"],
         terminated,
+        table.get("duration"),
     )
     return outcomes, names
 

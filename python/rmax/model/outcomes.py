@@ -27,6 +27,8 @@ class Entries(NamedTuple):
     """By outcome."""
     termination: Floats | None = None
     """By entry: the probability of one more outcome, which ends the episode."""
+    durations: Floats | None = None
+    """Laid out as `rewards`."""
 
 
 class Outcomes(NamedTuple):
@@ -40,6 +42,17 @@ class Outcomes(NamedTuple):
     probability: NDArray[Any]
     reward: NDArray[Any]
     terminated: NDArray[Any]
+    duration: NDArray[Any] | None = None
+    """`None` where every step takes 1."""
+
+    @staticmethod
+    def joined(*tables: "Outcomes") -> "Outcomes":
+        """The rows of one table after another. None may be timed."""
+        *columns, _ = zip(*tables, strict=True)
+        return Outcomes(*map(np.concatenate, columns))
+
+    def take(self, rows: NDArray[Any]) -> "Outcomes":
+        return Outcomes._make(None if column is None else column[rows] for column in self)
 
     @property
     def entry(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
@@ -54,7 +67,7 @@ class Outcomes(NamedTuple):
         if (number[1:] < number[:-1]).any():
             order = np.argsort(number, kind="stable")
             number = number[order]
-            rows = Outcomes(*(column[order] for column in self))
+            rows = self.take(order)
         offsets = np.flatnonzero(np.concatenate([[True], number[1:] != number[:-1], [True]])).astype(np.int64)
         keys = np.stack([column[offsets[:-1]].astype(np.uint32) for column in rows.entry], axis=1)
         return Entries(
@@ -64,6 +77,7 @@ class Outcomes(NamedTuple):
             probabilities=np.require(rows.probability, np.float64, ["C", "A"]),
             rewards=np.require(rows.reward, np.float64, ["C", "A"]),
             terminated=np.require(rows.terminated, bool, ["C", "A"]),
+            durations=None if rows.duration is None else np.require(rows.duration, np.float64, ["C", "A"]),
         )
 
 
@@ -101,6 +115,7 @@ def entries_from_arrays(
     termination: ArrayLike | None,
     legal: ArrayLike | None,
     adversary_legal: ArrayLike | None,
+    durations: ArrayLike | None,
 ) -> Entries:
     """The legal entries of a game whose `rewards` have shape (S, A) or (S, A, B)."""
     sizes = Sizes(*rewards.shape)
@@ -130,6 +145,7 @@ def entries_from_arrays(
         probabilities=checks.floats("transitions", probabilities),
         rewards=kept_rewards,
         termination=ends,
+        durations=None if durations is None else checks.floats("durations", durations, rewards.shape).ravel()[kept],
     )
 
 

@@ -123,6 +123,7 @@ class Policy:
         adversary_action: Any = None,
         terminated: bool = False,
         truncated: bool = False,
+        duration: float = 1.0,
     ) -> None:
         """Move the clock on by one step."""
         self._step = 0 if terminated or truncated else self._step + 1

@@ -33,7 +33,7 @@ def outcomes_from_toolbox(transitions: Any, rewards: Any, legal: ArrayLike | Non
         parts.append(Outcomes(state, np.full(len(state), action), zeros, next_state, probability, reward, zeros))
     if not allowed.any(axis=1).all():
         raise ValueError(f"legal[{allowed.any(axis=1).argmin()}] allows no action")
-    return Outcomes(*map(np.concatenate, zip(*parts, strict=True))), Names.of(n_states, n_actions, 1)
+    return Outcomes.joined(*parts), Names.of(n_states, n_actions, 1)
 
 
 def _matrices(name: str, given: Any) -> list[Any]:

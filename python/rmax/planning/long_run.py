@@ -33,6 +33,8 @@ class LongRunValue(Result):
 def long_run_value(game: Game, *, threads: int | None = None) -> LongRunValue:
     """Bound the best `lim E[r_1 + ... + r_t] / t` from the start. An episode that ends starts again from `game.start`.
 
+    Where steps have durations, `t` is the time that they took, so the rate is per unit of time.
+
     In an MDP and in a game of turns, the bounds meet to `1e-6 * max(1, |rate|)` where rounding allows. Where both
     sides move at once they can stay apart: the Big Match is worth 0.5, but no stationary policy guarantees more than 0.
 
@@ -40,8 +42,8 @@ def long_run_value(game: Game, *, threads: int | None = None) -> LongRunValue:
         threads: For a large game; by default all cores. The result does not depend on it.
     """
     require_game(game)
-    lower, upper, policy, adversary_policy = _core.long_run_value(native_game(game), checks.workers("threads", threads))
-    names = names_of(game)
+    names, threads = names_of(game), checks.workers("threads", threads)
+    lower, upper, policy, adversary_policy = _core.long_run_value(native_game(game), threads, names)
     return LongRunValue(
         lower,
         upper,

@@ -91,6 +91,8 @@ def solve(
     `V_0 = 0`, and `V_t(s)` is the value of the matrix game `r(s, a, b) + discount * E[V_{t-1}(s')]`. With a
     discount alone, `V` is the fixed point. With a horizon, ties go to the sooner reward.
 
+    Where steps have durations, what follows a step counts `discount ** duration`, and a horizon is refused.
+
     `discount=1` alone gives the total reward until the episode ends. A state from which play must lose for ever is
     worth -inf. If the total from the start is unbounded or has no value, a `ValueError` names a state.
 

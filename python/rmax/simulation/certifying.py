@@ -14,7 +14,7 @@ from rmax.adapters.live.one_player import MaskFunction
 from rmax.agents.base import learner
 from rmax.agents.certificate import Certificate
 from rmax.agents.self_play import BothSeats
-from rmax.model.game import Game, native_game
+from rmax.model.game import Game, native_game, require_untimed
 from rmax.model.labels import Space
 from rmax.simulation.driver import simulate
 
@@ -53,6 +53,8 @@ def certify(
         progress: `True` for a bar on a terminal, or a function that is told the steps done.
         state: As for `for_env`. `player` and `legal` are as for `simulate`.
     """
+    if isinstance(env, Game):
+        require_untimed(env, "certify")
     horizon, discount = checks.objective(horizon, discount)
     if not checks.number("epsilon", epsilon) > 0:
         raise ValueError(f"epsilon must be above 0, not {epsilon}")

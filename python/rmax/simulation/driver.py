@@ -1,5 +1,6 @@
 """Running an agent in an environment."""
 
+import math
 import random
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -35,7 +36,7 @@ class Run(Result):
     curve: dict[str, NDArray[Any]]
     """At most 500 points, as columns: `step`, and the `total_reward`, `episodes` and `known` entries by then.
 
-    Each measure has a column too.
+    Each measure has a column too, and so has the `time` where steps have durations.
     """
 
     @property
@@ -52,6 +53,16 @@ class Run(Result):
         return self.total_reward / max(self.steps, 1)
 
     @property
+    def time(self) -> float:
+        """The sum of the steps' durations."""
+        return self._last("time" if "time" in self.curve else "step")
+
+    @property
+    def reward_rate(self) -> float:
+        """The reward per unit of time."""
+        return self.total_reward / self.time if self.time else math.nan if self.steps else 0.0
+
+    @property
     def episodes(self) -> int:
         """The episodes that ended."""
         return int(self._last("episodes"))
@@ -60,7 +71,8 @@ class Run(Result):
         return float(self.curve[column][-1]) if len(self.curve[column]) else 0.0
 
     def __repr__(self) -> str:
-        return f"<Run: {self.steps} steps, {self.episodes} episodes, {self.mean_reward:.6g} reward per step>"
+        unit = "unit of time" if "time" in self.curve else "step"
+        return f"<Run: {self.steps} steps, {self.episodes} episodes, {self.reward_rate:.6g} reward per {unit}>"
 
 
 def simulate(
@@ -121,6 +133,8 @@ def simulate(
             report(steps)
     for learner in learners:
         warn_of_contradictions(learner, stacklevel=2)
+    if "time" in curve and (curve["time"] == curve["step"]).all() and not (isinstance(env, Game) and env.is_timed):
+        del curve["time"]
     return Run(curve | measurements.columns())
 
 

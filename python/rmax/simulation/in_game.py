@@ -112,7 +112,7 @@ class _GameSide:
     def _python_player(self, player: Player, base: _core.Policy | Learner | None, own: Names) -> PythonPlayer:
         """`own` are the player's labels."""
         methods = UserMethods(player)
-        game = self._game
+        game, is_timed = self._game, self._game.is_timed
         state_label = _label_for(own.states, self._names.states)
         action_label = _label_for(own.actions, self._names.actions)
         adversary_action_label = _label_for(own.adversary_actions, self._names.adversary_actions)
@@ -133,7 +133,9 @@ class _GameSide:
         def act(state: int) -> int:
             return actions.add(methods.act(state_label(state), **masks(state)))
 
-        def observe(state: int, action: int, adversary_action: int, reward: float, next_state: int | None) -> None:
+        def observe(
+            state: int, action: int, adversary_action: int, reward: float, next_state: int | None, duration: float
+        ) -> None:
             methods.observe(
                 state_label(state),
                 action_label(action),
@@ -142,6 +144,7 @@ class _GameSide:
                 adversary_action=adversary_action_label(adversary_action),
                 terminated=next_state is None,
                 truncated=False,
+                **({"duration": duration} if is_timed else {}),
             )
 
         return PythonPlayer(act, observe, methods.start_episode, base)

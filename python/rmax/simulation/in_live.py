@@ -41,6 +41,7 @@ class LiveEnvironment:
         curve: Curve = {
             "step": np.array(points, np.int64),
             "total_reward": np.zeros(len(points)),
+            "time": np.zeros(len(points)),
             "episodes": np.zeros(len(points), np.int64),
             "known": np.zeros(len(points), np.int64),
         }
@@ -48,6 +49,7 @@ class LiveEnvironment:
         for stop, tally in zip(_stops(points), self._tallies(match, points), strict=True):
             if stop == points[point]:
                 curve["total_reward"][point] = tally.total_reward
+                curve["time"][point] = stop if tally.time is None else tally.time
                 curve["episodes"][point] = tally.episodes
                 curve["known"][point] = agent.stats.known if isinstance(agent, Agent) else 0
                 match.measurements.take(agent)

@@ -19,7 +19,7 @@ from rmax.simulation.players import Player
 Measure = str | Mapping[str, str | Callable[[Any], float]] | None
 """What a user may pass: `"guarantee"`, or by name, that or a function of the agent."""
 
-_TAKEN_NAMES = ("agent", "seed", "step", "total_reward", "episodes", "known", "regret")
+_TAKEN_NAMES = ("agent", "seed", "step", "time", "total_reward", "episodes", "known", "regret")
 
 
 def resolve_measure(measure: Measure, env: Any) -> dict[str, Callable[[Any], float]]:

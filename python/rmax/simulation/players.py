@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Set
+from functools import partial
 from typing import Any, Protocol, TypeGuard
 
 from rmax._support.pickling import public
@@ -11,6 +12,7 @@ from rmax.model.policy import Policy, as_policy
 
 _MASKS = ("legal", "adversary_legal")
 _STEP_DETAILS = ("adversary_action", "terminated", "truncated")
+_TIMED_DETAILS = (*_STEP_DETAILS, "duration")
 
 
 class Player(Protocol):
@@ -20,6 +22,7 @@ class Player(Protocol):
 
     - `act`: `legal` and `adversary_legal`, each a tuple of the actions that are legal now.
     - `observe`: `adversary_action`, `terminated` and `truncated`. After `terminated`, ignore `next_state`.
+      Also `duration`, which `**kwargs` holds only where steps have one.
 
     A method `start_episode()`, if there is one, is called before each episode.
     """
@@ -72,8 +75,8 @@ class UserMethods:
 
     def __init__(self, player: Player) -> None:
         masks = _keywords_taken(player, "act", ("state",), _MASKS)
-        details = _keywords_taken(player, "observe", ("state", "action", "reward", "next_state"), _STEP_DETAILS)
-        if isinstance(player, Agent | Policy) and details != _STEP_DETAILS:
+        details = _keywords_taken(player, "observe", ("state", "action", "reward", "next_state"), _TIMED_DETAILS)
+        if isinstance(player, Agent | Policy) and not set(details) >= set(_STEP_DETAILS):
             # The base class would never hear that an episode has ended.
             raise TypeError(
                 f"{type(player).__name__}.observe must take adversary_action, terminated and truncated; "
@@ -86,11 +89,29 @@ class UserMethods:
                 f"{type(player).__name__} plays both seats, and replaces act, observe or start_episode; "
                 "drive it from a loop of your own"
             )
-        self.observe = _passing_only(details, player.observe, _STEP_DETAILS)
+        self.observe = _observer(player, details)
         self.start_episode: Callable[[], object] | None = None
         if hasattr(player, "start_episode") and not _is_inherited(player, "start_episode"):
             _keywords_taken(player, "start_episode", (), ())
             self.start_episode = player.start_episode
+
+
+def _observer(player: Player, taken: tuple[str, ...]) -> Callable[..., Any]:
+    """The player's `observe`, for callers that give `duration` only where steps have one."""
+    observe = player.observe
+    if "duration" in taken and "duration" in inspect.signature(observe).parameters:
+        return partial(_passing_only(taken, observe, _TIMED_DETAILS), duration=1.0)
+    if "duration" in taken:
+        return observe
+    if not isinstance(player, Agent):
+        return _passing_only(taken, observe, _TIMED_DETAILS)
+
+    def untimed(*step: Any, duration: float = 1.0, **details: Any) -> object:
+        if duration != 1:
+            raise TypeError(f"{type(player).__name__}.observe must take duration; add **details, and pass them on")
+        return observe(*step, **details)
+
+    return untimed
 
 
 def _keywords_taken(

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from rmax._support import checks
 from rmax._support.checks import Flags, Floats
 from rmax._support.pickling import Result, public
-from rmax.model.game import Game, game_from_outcomes, names_of, outcomes_of, require_game
+from rmax.model.game import Game, game_from_outcomes, names_of, outcomes_of, require_game, require_untimed
 from rmax.model.names import Names
 from rmax.model.outcomes import Outcomes
 from rmax.model.policy import Policy
@@ -49,6 +49,8 @@ def distance(game: Game, other: Game) -> Distance:
     """Compare two games that have the same states and the same legal actions."""
     require_game(game)
     require_game(other)
+    require_untimed(game, "the theory")
+    require_untimed(other, "the theory")
     for name in ("states", "actions", "adversary_actions"):
         if list(getattr(game, name)) != list(getattr(other, name)):
             raise ValueError(f"the games must have the same {name}, in the same order")
@@ -150,6 +152,7 @@ def explore_or_exploit(
 
 def _unknown_outcomes(game: Game, known: ArrayLike) -> Flags:
     require_game(game)
+    require_untimed(game, "the theory")
     sizes = tuple(names_of(game).sizes)
     given = checks.real_array("known", known)
     flags = checks.flags("known", given[..., None] if (*given.shape, 1) == sizes else given, sizes)
@@ -158,4 +161,4 @@ def _unknown_outcomes(game: Game, known: ArrayLike) -> Flags:
 
 
 def _joined(*tables: Outcomes) -> Outcomes:
-    return Outcomes(*map(np.concatenate, zip(*tables, strict=True)))
+    return Outcomes.joined(*tables)

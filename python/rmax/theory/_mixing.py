@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rmax._support import checks
-from rmax.model.game import Game, game_from_outcomes, names_of, outcomes_of, require_game
-from rmax.model.outcomes import Outcomes
+from rmax.model.game import Game, game_from_outcomes, names_of, outcomes_of, require_game, require_untimed
 from rmax.model.policy import Policy, as_policy
 from rmax.planning.long_run import guaranteed_rates
 from rmax.planning.solving import evaluate
@@ -25,7 +24,7 @@ def restarting(game: Game) -> Game:
     if (restarts := np.count_nonzero(rows.terminated) * len(starts)) > _MOST_RESTARTS:
         raise MemoryError(f"ending outcomes x start states: {restarts} is above the limit of {_MOST_RESTARTS}")
     copies = np.where(rows.terminated, len(starts), 1)
-    rows = Outcomes(*(np.repeat(column, copies) for column in rows))
+    rows = rows.take(np.repeat(np.arange(len(rows.state)), copies))
     reached = np.tile(starts, restarts // len(starts))
     rows.next_state[rows.terminated] = reached
     rows.probability[rows.terminated] *= game.start[reached]
@@ -75,6 +74,7 @@ def mixing_time(game: Game, policy: Policy | ArrayLike, *, epsilon: float, limit
 
 def _stationary(game: Game, policy: Policy | ArrayLike) -> Policy:
     require_game(game)
+    require_untimed(game, "the theory")
     policy = as_policy("policy", policy)
     if policy.horizon not in (None, 1):
         raise ValueError("the policy must be stationary, but has a horizon; numpy.asarray(policy)[0] is its first step")

@@ -75,9 +75,9 @@ impl FactoredGame {
     }
 
     /// The next state, the reward and whether the episode ends, or `None` if an action is illegal.
-    fn step(&self, state: u32, action: u32, adversary_action: u32, seed: u64) -> Option<(u32, f64, bool)> {
+    fn step(&self, state: u32, action: u32, adversary_action: u32, seed: u64) -> Option<(u32, f64, bool, f64)> {
         let outcome = self.0.step(state, [action, adversary_action], &mut Generator::new(seed, Stream::Game))?;
-        Some((outcome.next_state, outcome.reward, outcome.terminated))
+        Some((outcome.next_state, outcome.reward, outcome.terminated, outcome.duration))
     }
 
     fn flatten(&self, names: &Bound<PyAny>) -> PyResult<Game> {

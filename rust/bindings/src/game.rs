@@ -23,6 +23,8 @@ struct Entries<'py> {
     probabilities: PyReadonlyArray1<'py, f64>,
     /// By outcome if `terminated` is given, else by entry.
     rewards: PyReadonlyArray1<'py, f64>,
+    /// Laid out as `rewards`. Without them, every step takes 1.
+    durations: Option<PyReadonlyArray1<'py, f64>>,
     /// By outcome.
     terminated: Option<PyReadonlyArray1<'py, bool>>,
     /// By entry: the probability of one more outcome, which ends the episode.
@@ -41,7 +43,10 @@ impl Game {
         let (next_states, probabilities) = (entries.next_states.as_slice()?, entries.probabilities.as_slice()?);
         let (rewards, terminated) = (entries.rewards.as_slice()?, optional(&entries.terminated)?);
         let termination = optional(&entries.termination)?;
+        let durations = optional(&entries.durations)?;
+        let duration = |at: usize| durations.map_or(1.0, |durations| durations[at]);
         let fits = offsets.len() == keys.len() + 1
+            && durations.is_none_or(|durations| durations.len() == rewards.len())
             && offsets.is_sorted()
             && offsets[0] >= 0
             && offsets[keys.len()] as usize <= next_states.len().min(probabilities.len())
@@ -60,12 +65,14 @@ impl Game {
                     probability: probabilities[at],
                     reward: rewards[if terminated.is_some() { at } else { entry }],
                     terminated: terminated.is_some_and(|ends| ends[at]),
+                    duration: duration(if terminated.is_some() { at } else { entry }),
                 });
                 let end = |termination: &[f64]| Outcome {
                     next_state: NOWHERE,
                     probability: termination[entry],
                     reward: rewards[entry],
                     terminated: true,
+                    duration: duration(entry),
                 };
                 builder.entry(key, outcomes.chain(termination.map(end)))?;
                 context.poll_at(entry)?;
@@ -83,6 +90,18 @@ impl Game {
     #[getter]
     fn reward_range(&self) -> (f64, f64) {
         self.0.reward_range()
+    }
+
+    #[getter]
+    fn is_timed(&self) -> bool {
+        self.0.is_timed()
+    }
+
+    /// By outcome, if the game is timed.
+    fn durations<'py>(&self, py: Python<'py>) -> Option<Array<'py, f64>> {
+        self.0
+            .is_timed()
+            .then(|| Vec::from_iter(self.0.outcomes().map(|(_, outcome)| outcome.duration)).into_pyarray(py))
     }
 
     fn start<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, f64>> {
@@ -134,10 +153,10 @@ impl Game {
         self.0.draw_start(&mut Generator::new(seed, Stream::Game))
     }
 
-    /// The next state, the reward and whether the episode ends, or `None` if an action is illegal.
-    fn step(&self, state: u32, action: u32, adversary_action: u32, seed: u64) -> Option<(u32, f64, bool)> {
+    /// The next state, the reward, whether the episode ends and the duration, or `None` if an action is illegal.
+    fn step(&self, state: u32, action: u32, adversary_action: u32, seed: u64) -> Option<(u32, f64, bool, f64)> {
         let outcome = self.0.step(state, [action, adversary_action], &mut Generator::new(seed, Stream::Game))?;
-        Some((outcome.next_state, outcome.reward, outcome.terminated))
+        Some((outcome.next_state, outcome.reward, outcome.terminated, outcome.duration))
     }
 }
 

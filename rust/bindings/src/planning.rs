@@ -60,12 +60,18 @@ pub fn evaluate<'py>(
 
 /// The two bounds, and the two policies.
 #[pyfunction]
-pub fn long_run_value(py: Python, game: &Game, threads: usize) -> PyResult<(f64, f64, Policy, Policy)> {
+pub fn long_run_value(
+    py: Python,
+    game: &Game,
+    threads: usize,
+    names: &Bound<PyAny>,
+) -> PyResult<(f64, f64, Policy, Policy)> {
     let solved = detached(py, |context| {
         context.set_threads(threads);
         rmax_core::long_run_value(&game.0, context)
     });
-    let LongRunValue { lower, upper, policy, adversary_policy } = solved.map_err(exception)?;
+    let LongRunValue { lower, upper, policy, adversary_policy } =
+        solved.map_err(|error| named_exception(error, names))?;
     Ok((lower, upper, policy.into(), adversary_policy.into()))
 }
 

@@ -68,7 +68,8 @@ impl ExternalPlayer for &PythonPlayer {
 
     fn observe(&mut self, step: Transition) -> rmax_core::Result<()> {
         let Some(observe) = &self.observe else { return Ok(()) };
-        let arguments = (step.state, step.actions.agent, step.actions.adversary, step.reward, step.next_state);
+        let arguments =
+            (step.state, step.actions.agent, step.actions.adversary, step.reward, step.next_state, step.duration);
         Python::attach(|py| observe.call1(py, arguments).map(drop)).map_err(raised)
     }
 

@@ -17,6 +17,7 @@ use crate::players::AnyPlayer;
 pub struct Curve<'py> {
     step: Array<'py, i64>,
     total_reward: Array<'py, f64>,
+    time: Array<'py, f64>,
     episodes: Array<'py, i64>,
     known: Array<'py, i64>,
 }
@@ -27,6 +28,7 @@ impl<'py> Curve<'py> {
         Curve {
             step: counts(|point| point.steps).into_pyarray(py),
             total_reward: Vec::from_iter(points.iter().map(|point| point.total_reward)).into_pyarray(py),
+            time: Vec::from_iter(points.iter().map(|point| point.time)).into_pyarray(py),
             episodes: counts(|point| point.episodes).into_pyarray(py),
             known: counts(|point| point.known).into_pyarray(py),
         }

@@ -81,7 +81,8 @@ pub fn main() -> rmax_core::Result<()> {
             let watched = guard.act(state, Legal { agent: Some(&town.legal()), adversary: None }, &mut context)?;
             let (robbed, reward) = town.night(watched as usize);
             let actions = BySide { agent: watched, adversary: robbed as u32 };
-            let step = Transition { state, actions, reward, next_state: Some(watched), truncated: false };
+            let step =
+                Transition { state, actions, reward, duration: 1.0, next_state: Some(watched), truncated: false };
             guard.observe(step, Legal::default(), &mut context)?;
             loss -= reward;
         }

@@ -21,6 +21,11 @@ pub trait Environment: Sync {
     /// Whether the adversary has a choice in some state.
     fn has_adversary(&self) -> bool;
 
+    /// Whether some step does not take 1.
+    fn is_timed(&self) -> bool {
+        false
+    }
+
     /// One side's legal actions in `state`, in rising order.
     fn legal(&self, side: Side, state: usize) -> &[u32];
 
@@ -57,6 +62,10 @@ impl Environment for Game {
 
     fn reward_range(&self) -> (f64, f64) {
         self.reward_range()
+    }
+
+    fn is_timed(&self) -> bool {
+        self.is_timed()
     }
 
     fn has_adversary(&self) -> bool {

@@ -19,7 +19,7 @@
 //!     let action = agent.act(state, Legal::default(), &mut context)?;
 //!     let (reward, next) = if state == 1 { (1.0, 1) } else if action == 0 { (0.5, 0) } else { (0.0, 1) };
 //!     let actions = BySide { agent: action, adversary: 0 };
-//!     let step = Transition { state, actions, reward, next_state: Some(next), truncated: false };
+//!     let step = Transition { state, actions, reward, duration: 1.0, next_state: Some(next), truncated: false };
 //!     agent.observe(step, Legal::default(), &mut context)?;
 //!     state = next;
 //! }

@@ -27,7 +27,7 @@ fn diagonal() -> Vec<f64> {
 fn repeated_diagonal() -> Result<Game> {
     let mut builder = GameBuilder::new(1, [0])?;
     for (at, reward) in (0..).zip(diagonal()) {
-        let stay = Outcome { next_state: 0, probability: 1.0, reward, terminated: false };
+        let stay = Outcome { next_state: 0, probability: 1.0, reward, terminated: false, duration: 1.0 };
         builder.entry([0, at / SIZE, at % SIZE], [stay])?;
     }
     builder.finish(&[1.0])
@@ -49,7 +49,7 @@ fn play(agent: &mut Agent, steps: u32) -> Result<Vec<u32>> {
     let mut step = |adversary_action| {
         let action = agent.act(0, Legal::default(), &mut Context::default().with_lp_solver(&mut Simplex))?;
         let (actions, reward) = (pair(action, adversary_action), payoffs[(action * SIZE + adversary_action) as usize]);
-        let step = Transition { state: 0, actions, reward, next_state: Some(0), truncated: false };
+        let step = Transition { state: 0, actions, reward, duration: 1.0, next_state: Some(0), truncated: false };
         agent.observe(step, Legal::default(), &mut Context::default().with_lp_solver(&mut Simplex)).map(|()| action)
     };
     (0..steps).map(|count| step(count % SIZE)).collect()
@@ -123,7 +123,8 @@ fn a_solvers_error_comes_back_whole() {
 #[test]
 fn bad_input_is_an_error_and_changes_nothing() -> Result<()> {
     let mut agent = learner()?;
-    let good = Transition { state: 0, actions: pair(0, 0), reward: 0.0, next_state: Some(0), truncated: false };
+    let good =
+        Transition { state: 0, actions: pair(0, 0), reward: 0.0, duration: 1.0, next_state: Some(0), truncated: false };
     for step in [
         Transition { state: u32::MAX, ..good },
         Transition { actions: pair(SIZE, 0), ..good },

@@ -48,7 +48,7 @@ class OnePlayer:
         step, reset = self.env.step, replies.resetter(self.env, options)
         act, observe, start_episode = seat.act, seat.observe, seat.start_episode
         read = seat.reader(self.env.observation_space)
-        total, episodes = 0.0, 0
+        total, episodes, time, untimed_steps = 0.0, 0, 0.0, 0
         observation, info = replies.first(reset(seed=seed))
         if mask is None and masks.is_in(observation):
             mask = self._observed_mask
@@ -57,6 +57,7 @@ class OnePlayer:
             start_episode()
         state = observation if read is None else read(observation)
         for stretch in stretches:
+            untimed_steps += stretch
             for _ in range(stretch):
                 action = act(state) if mask is None else act(state, mask(observation, info))
                 try:
@@ -69,17 +70,24 @@ class OnePlayer:
                     total += float(reward)
                 except TypeError:
                     total += (reward := replies.number(reward))
-                if terminated or truncated:
+                if info and "duration" in info:
+                    duration = replies.duration(info)
+                    ends = {"terminated": terminated, "truncated": truncated}
+                    observe(state, action, reward, reached, duration=duration, **ends)
+                    time, untimed_steps = time + duration, untimed_steps - 1
+                elif terminated or truncated:
                     observe(state, action, reward, reached, terminated=terminated, truncated=truncated)
+                else:
+                    observe(state, action, reward, reached)
+                if terminated or truncated:
                     episodes += 1
                     observation, info = reset()
                     if start_episode is not None:
                         start_episode()
                     state = observation if read is None else read(observation)
                 else:
-                    observe(state, action, reward, reached)
                     state = reached
-            yield Tally(total, episodes)
+            yield Tally(total, episodes, time + untimed_steps)
 
     def _observed_mask(self, observation: Any, _info: Any) -> Any:
         return masks.legal(self.actions[0], observation[masks.KEY])

@@ -1,10 +1,13 @@
 """What `reset` and `step` return, where it is not what Gymnasium and PettingZoo ask for."""
 
 import inspect
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+
+from rmax._support import checks
 
 ResetOptions = Mapping[str, Any] | None
 
@@ -39,3 +42,21 @@ def number(reward: Any) -> float:
     if np.size(reward) != 1 or np.asarray(reward).dtype.kind not in "biuf":
         raise TypeError(f"the reward must be one number, not {reward!r}; wrap the environment to combine a vector")
     return float(np.asarray(reward).item())
+
+
+def duration(info: Mapping[str, Any]) -> float:
+    """The time that a step took, by its `info`."""
+    given = checks.number('info["duration"]', info["duration"])
+    if not 0 <= given < math.inf:
+        raise ValueError(f'info["duration"] is {given}; a duration must be finite, and at least 0')
+    return given
+
+
+def refuse_durations(infos: Mapping[Any, Any]) -> None:
+    """For the infos of a PettingZoo environment, by player."""
+    for info in infos.values():
+        if info and isinstance(info, Mapping) and info.get("duration", 1) != 1:
+            raise ValueError(
+                'a run in PettingZoo counts steps and cannot go by time, but info["duration"] is given; '
+                "call act and observe(..., duration=) from a loop of your own"
+            )

@@ -15,6 +15,8 @@ class Tally(NamedTuple):
 
     total_reward: float
     episodes: int
+    time: float | None = None
+    """`None` where steps are only counted."""
 
 
 def _ignore(*_arguments: Any, **_keywords: Any) -> None:

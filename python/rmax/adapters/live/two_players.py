@@ -163,6 +163,7 @@ class Simultaneous(TwoPlayers):
         except ValueError as error:
             replies.refuse_old_step(error)
             raise
+        replies.refuse_durations(self._infos)
         return rewards, terminations, truncations
 
 
@@ -195,6 +196,7 @@ class TurnBased(TwoPlayers):
     def _step(self, moves: list[Any]) -> tuple[Any, Any, Any]:
         env, side = self.env, self._side
         env.step(moves[side])
+        replies.refuse_durations(env.infos)
         terminations, truncations, mover = env.terminations, env.truncations, self._players[side]
         if truncations.get(mover):
             self._side = self._side_after_cut()

@@ -16,6 +16,7 @@ pub struct Steps<'py> {
     actions: PyReadonlyArray1<'py, u32>,
     adversary_actions: PyReadonlyArray1<'py, u32>,
     rewards: PyReadonlyArray1<'py, f64>,
+    durations: Option<PyReadonlyArray1<'py, f64>>,
     /// `NOWHERE` after a termination.
     next_states: PyReadonlyArray1<'py, u32>,
     truncated: PyReadonlyArray1<'py, bool>,
@@ -43,6 +44,7 @@ pub fn observe_many(py: Python, inner: &mut Inner, steps: &Steps) -> PyResult<()
     let states = steps.states.as_slice()?;
     let actions = BySide { agent: steps.actions.as_slice()?, adversary: steps.adversary_actions.as_slice()? };
     let rewards = steps.rewards.as_slice()?;
+    let durations = crate::game::optional(&steps.durations)?;
     let next_states = steps.next_states.as_slice()?;
     let truncated = steps.truncated.as_slice()?;
     let [legal, adversary_legal] = &steps.legal;
@@ -52,6 +54,7 @@ pub fn observe_many(py: Python, inner: &mut Inner, steps: &Steps) -> PyResult<()
             state: states[i],
             actions: actions.map(|column| column[i]),
             reward: rewards[i],
+            duration: durations.map_or(1.0, |durations| durations[i]),
             next_state: Some(next_states[i]).filter(|&state| state != NOWHERE),
             truncated: truncated[i],
         };

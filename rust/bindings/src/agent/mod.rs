@@ -79,7 +79,8 @@ impl Agent {
     ///
     /// `adversary_action` is needed if the adversary has a choice. After `terminated` nothing more is earned, and
     /// `next_state` is ignored. `truncated` is a time limit: the step counts as an ordinary one.
-    #[pyo3(signature = (state, action, reward, next_state, *, adversary_action=None, terminated=false, truncated=false))]
+    /// `duration` is the time that the step took, and `reward` all that was earned in it.
+    #[pyo3(signature = (state, action, reward, next_state, *, adversary_action=None, terminated=false, truncated=false, duration=1.0))]
     #[expect(clippy::too_many_arguments, reason = "the signature is Python's")]
     fn observe(
         &self,
@@ -90,6 +91,7 @@ impl Agent {
         adversary_action: Option<&Bound<PyAny>>,
         #[pyo3(from_py_with = flag)] terminated: bool,
         #[pyo3(from_py_with = flag)] truncated: bool,
+        duration: f64,
     ) -> PyResult<()> {
         let py = state.py();
         self.with(py, |inner| {
@@ -107,7 +109,7 @@ impl Agent {
             } else {
                 Some(states.index(next_state).map_err(|error| about_next_state(py, error))?)
             };
-            let step = Transition { state, actions, reward, next_state, truncated };
+            let step = Transition { state, actions, reward, duration, next_state, truncated };
             with_context(|context| inner.agent.observe(step, Legal::default(), context))
                 .map_err(|error| inner.raise(py, error))
         })
@@ -219,8 +221,10 @@ impl Agent {
     }
 
     fn _policy(&self, py: Python, exploit: f64) -> PyResult<Policy> {
-        self.with(py, |Inner { agent, .. }| {
-            detached(py, |context| agent.exploiting_policy(exploit, context)).map(Policy::from).map_err(exception)
+        self.with(py, |inner| {
+            let agent = &inner.agent;
+            let policy = detached(py, |context| agent.exploiting_policy(exploit, context));
+            policy.map(Policy::from).map_err(|error| inner.raise(py, error))
         })
     }
 

@@ -6,9 +6,9 @@ use super::agent::MOST_COUNTED;
 use super::policy::SavedChoices;
 use crate::Result;
 use crate::encoding::{damaged, ensure};
-use crate::game::{BySide, NOWHERE, Side};
+use crate::game::{BySide, NOWHERE, Side, duration_refusal};
 use crate::learn::Agent;
-use crate::model::{Counts, Legality, Seen, Tally};
+use crate::model::{Counts, Durations, Legality, Seen, Tally};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -20,6 +20,12 @@ pub(super) struct SavedCounts {
     pub opened: Opened,
     pub entries: Entries,
     pub outcomes: Outcomes,
+    /// What every step took, unless that is 1 or they differ.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration: Option<f64>,
+    /// Where they differ: those of each entry that has outcomes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub durations: Vec<Durations>,
     pub lowest_reward: f64,
     pub highest_reward: f64,
     pub longest_episode: u64,
@@ -65,6 +71,7 @@ impl SavedCounts {
         let mut saved = SavedCounts {
             states: (1..states.slots()).map(|slot| states.state(slot)).collect(),
             starts: counts.starts.clone(),
+            duration: Some(counts.timing.common).filter(|&duration| duration != 1.0 && !duration.is_nan()),
             lowest_reward: counts.lowest_reward,
             highest_reward: counts.highest_reward,
             longest_episode: counts.longest_episode,
@@ -84,6 +91,8 @@ impl SavedCounts {
                 saved.opened.is_given[side].push(states.legality(slot)[side] == Legality::Given);
             }
             counts.of(slot).iter().for_each(|tally| saved.push(tally));
+            let timed = counts.of(slot).iter().filter(|tally| tally.visits > 0 && counts.timing.is_uneven());
+            saved.durations.extend(timed.map(|tally| counts.timing.of(tally).clone()));
         }
         saved
     }
@@ -120,6 +129,16 @@ impl SavedCounts {
             }
         }
         drop(tallies);
+        if let Some(duration) = self.duration {
+            ensure(duration_refusal(duration).is_none() && counts.timing.discount.is_none(), "durations")?;
+            counts.timing.common = duration;
+        }
+        if !self.durations.is_empty() {
+            let fits = |tally: &Tally| self.durations[tally.timing as usize].fit(tally);
+            ensure(self.durations.len() as u64 == counts.tried && counts.tried_tallies().all(fits), "durations")?;
+            counts.timing.common = f64::NAN;
+            counts.timing.entries = self.durations;
+        }
         let is_start = |(slot, &times): (usize, &u64)| times <= counts.of(slot).iter().map(|tally| tally.visits).sum();
         ensure(self.starts.len() <= counts.states.slots() && self.starts.iter().enumerate().all(is_start), "starts")?;
         counts.starts = self.starts;
@@ -132,7 +151,7 @@ impl SavedCounts {
             counts.lowest_reward = self.lowest_reward;
             counts.highest_reward = self.highest_reward;
         }
-        Ok(())
+        ensure(!agent.is_timed() || agent.refusal_of_durations().is_none(), "durations")
     }
 
     /// Opens the states, and returns their slots.
@@ -180,6 +199,7 @@ impl SavedCounts {
                 mean_reward: *self.entries.mean_rewards.get(tried)?,
                 reward_scatter: *self.entries.reward_scatters.get(tried)?,
                 is_averaged: *self.entries.is_averaged.get(tried)?,
+                timing: tried as u32,
                 outcomes,
             };
             tried += 1;

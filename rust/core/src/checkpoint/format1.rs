@@ -221,6 +221,7 @@ impl Agent {
             ensure(*visits == counts.iter().map(|&(_, times)| u64::from(times)).sum::<u64>(), "counts")?;
             let seen = |&(next_state, times): &(u32, u32)| model::Seen { next_state, times, reward: *mean_reward };
             saved.push(&model::Tally {
+                timing: 0,
                 visits: *visits,
                 mean_reward: *mean_reward,
                 outcomes: counts.iter().map(seen).collect(),

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{BySide, Choices, Game, NOWHERE, Outcome, Shape, Table, cumulate};
+use super::{BySide, Choices, Game, NOWHERE, Outcome, Shape, Table, cumulate, duration_refusal};
 use crate::error::require;
 use crate::limits::{self, filled, within};
 use crate::{Place, Result};
@@ -35,6 +35,8 @@ pub struct GameBuilder {
     choices: BySide<Choices>,
     /// By outcome; empty until some entry's outcomes differ in their rewards.
     rewards: Vec<f64>,
+    /// By outcome; empty until one does not take 1.
+    durations: Vec<f64>,
     reward_range: (f64, f64),
     reward_error: f64,
     /// The entries of the state that is being filled.
@@ -58,6 +60,7 @@ impl GameBuilder {
             table: Table::default(),
             choices: Default::default(),
             rewards: Vec::new(),
+            durations: Vec::new(),
             reward_range: (f64::INFINITY, f64::NEG_INFINITY),
             reward_error: 0.0,
             pending: Vec::new(),
@@ -109,6 +112,7 @@ impl GameBuilder {
             table: self.table,
             choices: self.choices.map(Arc::new),
             rewards: self.rewards,
+            durations: self.durations,
             start_cumulative: cumulate(start.iter().map(|&(_, probability)| probability)),
             start,
             reward_range: self.reward_range,
@@ -125,6 +129,9 @@ impl GameBuilder {
             check_probability(place, "transitions", outcome.probability)?;
             if !outcome.reward.is_finite() {
                 return Err(place.fault("rewards", format!("is {}; a reward must be finite", outcome.reward)));
+            }
+            if let Some(problem) = duration_refusal(outcome.duration) {
+                return Err(place.fault("durations", problem));
             }
             match self.live.get(outcome.next_state as usize) {
                 Some(live) => outcome.terminated |= !live,
@@ -154,6 +161,11 @@ impl GameBuilder {
     /// Adds `self.outcomes` to the table as one entry.
     fn store_outcomes(&mut self) -> Result<()> {
         let mean_reward = self.store_rewards()?;
+        if !self.durations.is_empty() || self.outcomes.iter().any(|outcome| outcome.duration != 1.0) {
+            limits::resize(&mut self.durations, self.table.targets.len(), 1.0)?;
+            self.durations.try_reserve(self.outcomes.len())?;
+            self.durations.extend(self.outcomes.iter().map(|outcome| outcome.duration));
+        }
         let first_ending = self.outcomes.partition_point(|outcome| !outcome.terminated);
         let (continuing, ending) = self.outcomes.split_at(first_ending);
         let successor = |outcome: &Outcome| (outcome.next_state, outcome.probability);

@@ -3,6 +3,7 @@
 mod builder;
 mod choices;
 mod clock;
+mod durations;
 mod policy;
 mod sampling;
 mod side;
@@ -16,6 +17,7 @@ pub(crate) use builder::SUM_SLACK;
 pub use choices::Choices;
 pub(crate) use choices::position;
 pub(crate) use clock::Clock;
+pub(crate) use durations::{duration_refusal, lapse};
 pub use policy::{Policy, Translation};
 pub(crate) use policy::{Strategies, Strategy};
 pub(crate) use sampling::{Cumulative, cumulate, draw_index};
@@ -41,6 +43,8 @@ pub struct Outcome {
     pub reward: f64,
     /// Whether the episode ends.
     pub terminated: bool,
+    /// The time that the step takes: 1 where steps are only counted.
+    pub duration: f64,
 }
 
 /// A two-player zero-sum stochastic game. An MDP has one adversary action, and a repeated game one state.
@@ -53,6 +57,8 @@ pub struct Game {
     choices: BySide<Arc<Choices>>,
     /// By outcome; empty when each entry's outcomes all pay the same.
     rewards: Vec<f64>,
+    /// By outcome; empty when all take 1.
+    durations: Vec<f64>,
     /// The states that an episode can start in, each with its probability.
     start: Vec<(u32, f64)>,
     /// The cumulative probabilities of `start`.
@@ -143,6 +149,7 @@ impl Game {
             probability: self.table.probabilities[at],
             reward: self.rewards.get(at).copied().unwrap_or(entry.reward),
             terminated: index >= entry.len as usize,
+            duration: self.durations.get(at).copied().unwrap_or(1.0),
         }
     }
 

@@ -36,6 +36,8 @@ pub struct Transition {
     pub actions: BySide<u32>,
     /// What the agent earned.
     pub reward: f64,
+    /// The time that the step took: 1 where steps are only counted.
+    pub duration: f64,
     /// Where the step led, or `None` after a termination.
     pub next_state: Option<u32>,
     /// Whether a time limit ended the episode.
@@ -69,7 +71,10 @@ impl Agent {
             require!(count > 0, "each player needs at least one action");
             within("actions", count.into(), limits::ACTIONS)?;
         }
-        let counts = Counts::new();
+        let mut counts = Counts::new();
+        if let Algorithm::RMax(options) = &config.algorithm {
+            counts.timing.discount = options.discount;
+        }
         let circumstances = Circumstances { seed: config.seed, has_adversary: config.actions.adversary != Some(1) };
         let learner = AnyLearner::new(&config.algorithm, circumstances, &counts)?;
         let state_limit = match &config.algorithm {
@@ -175,7 +180,8 @@ impl Agent {
         };
         let BySide { agent: row, adversary: col } = locate(step, self.legal_in(slot))?;
         let next_state = step.next_state.unwrap_or(NOWHERE);
-        let sample = Sample { slot, row, col, reward: step.reward, next_state, truncated: step.truncated, rank: 0 };
+        let Transition { reward, duration, truncated, .. } = step;
+        let sample = Sample { slot, row, col, reward, duration, next_state, truncated, rank: 0 };
         self.learn(sample, context)
     }
 
@@ -265,6 +271,9 @@ impl Agent {
     pub(super) fn check_step(&self, step: Transition) -> Result<()> {
         let limit = self.state_limit;
         require!(step.next_state.is_none_or(|state| state < limit), "a state must be below {limit}");
+        if step.duration != 1.0 {
+            self.check_duration(step)?;
+        }
         match self.rewards.refusal(step.reward) {
             Some(problem) => {
                 Err(Place::entry(step.state, step.actions.agent, step.actions.adversary).fault("reward", problem))

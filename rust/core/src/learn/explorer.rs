@@ -13,6 +13,8 @@ use crate::{Context, Result};
 pub(super) struct Explorer {
     pub model: OptimisticModel,
     pub plan: Plan,
+    /// The plan's, per step.
+    discount: f64,
 }
 
 /// The known entries as they stand in a model, as columns.
@@ -38,13 +40,22 @@ impl Explorer {
         v_max: Option<f64>,
     ) -> Result<Self> {
         let model = OptimisticModel::new(counts, circumstances.seed, r_max)?;
-        Ok(Explorer { model, plan: Plan::new(objective, v_max.unwrap_or(f64::INFINITY), circumstances.has_adversary) })
+        Ok(Explorer {
+            model,
+            plan: Plan::new(objective, v_max.unwrap_or(f64::INFINITY), circumstances.has_adversary),
+            discount: objective.discount(),
+        })
     }
 
     /// Gives `entry` `reward` and the successor frequencies that it has now, and returns whether it did. One that is
     /// known already stays as it is if its value would rise, which a repair cannot follow.
     pub fn learn(&mut self, counts: &mut Counts, slot: usize, entry: usize, reward: f64) -> Result<bool> {
         let stored = self.model.estimate(counts, entry, reward)?;
+        if counts.timing.is_discounted() {
+            let (tally, probabilities) = (&counts.tallies[entry], &mut self.model.table.probabilities[stored.span()]);
+            let delay = counts.timing.delays(tally, self.discount);
+            tally.frequencies().zip(probabilities).for_each(|((state, _), probability)| *probability *= delay(state));
+        }
         if !self.model.is_known(entry) {
             self.admit(counts, slot, entry, stored);
         } else if self.model.fresh_row(slot).is_some() {

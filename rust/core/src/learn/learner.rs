@@ -52,6 +52,11 @@ pub(crate) trait Learner: Clone + Sized {
 
     fn objective(&self) -> Objective;
 
+    /// What keeps it from going by time, if anything does, as words to follow its name. It then sees no duration but 1.
+    fn obstacle_to_durations(&self) -> Option<&'static str> {
+        Some("")
+    }
+
     /// Takes in a state that has just been opened.
     fn open(&mut self, counts: &Counts, slot: usize) -> Result<()>;
 

@@ -8,6 +8,7 @@ mod bound;
 mod certificate;
 mod cursor;
 mod declared;
+mod durations;
 mod e3;
 mod exploit;
 mod explorer;

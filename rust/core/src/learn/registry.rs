@@ -15,6 +15,14 @@ macro_rules! registry {
             $($(#[$doc])* $name($options),)*
         }
 
+        impl Algorithm {
+            pub(super) fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$name(_) => stringify!($name),)*
+                }
+            }
+        }
+
         #[derive(Clone, Debug)]
         pub(crate) enum AnyLearner {
             $($name($learner),)*

@@ -84,12 +84,14 @@ impl Agent {
 
     /// The same for the adversary's seat.
     pub fn adversary_policy(&self, context: &mut Context) -> Result<Policy> {
+        self.require_untimed("adversary_policy()")?;
         let policy = cautious::policy(&self.counts, Side::Adversary, self.objective(), context)?;
         self.with_declared_states(policy, Side::Adversary)
     }
 
     /// R-MAX's optimistic model, over `states` states and then G0. States never played have all `actions`.
     pub fn model(&self, states: u32, actions: BySide<u32>) -> Result<Game> {
+        self.require_untimed("model()")?;
         let model = self.optimistic_model().filter(|_| matches!(self.config.algorithm, Algorithm::RMax(_)));
         let table = &model.ok_or_else(|| Error::Invalid("only R-MAX has a model".into()))?.table;
         let played = &self.counts.states;
@@ -105,6 +107,7 @@ impl Agent {
                 probability,
                 reward,
                 terminated: next_state == NOWHERE,
+                duration: 1.0,
             };
             let state_of = move |slot: u32| if slot == 0 { states } else { played.state(slot as usize) };
             let termination = 1.0 - table.successors(entry).map(|(_, probability)| probability).sum::<f64>();

@@ -28,11 +28,12 @@ impl Agent {
         met.sort_unstable();
         met.dedup();
 
+        let duration = if counts.timing.is_uneven() { counts.mean_duration() } else { counts.timing.common };
         let mut builder = GameBuilder::new(states as usize, met.iter().copied())?;
         for (turn, &state) in met.iter().enumerate() {
             context.poll_at(turn)?;
             let reward = counts.lowest_reward.min(0.0);
-            let stay = Outcome { next_state: state, probability: 1.0, reward, terminated: false };
+            let stay = Outcome { next_state: state, probability: 1.0, reward, terminated: false, duration };
             let Some(slot) = counts.states.opened(state) else {
                 // Where only a mask could tell the legal actions, the first stands for them.
                 let legal = BySide::from_fn(|side| self.first_legal(state, side, None).unwrap_or(vec![0].into()));
@@ -47,6 +48,7 @@ impl Agent {
                     probability: f64::from(seen.times) / tally.visits as f64,
                     reward: seen.reward,
                     terminated: seen.next_state == NOWHERE,
+                    duration: counts.timing.duration_to(tally, seen.next_state),
                 });
                 builder.entry(key, outcomes.chain((tally.visits == 0).then_some(stay)))?;
             }

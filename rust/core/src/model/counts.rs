@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{States, Tally};
+use super::{States, Tally, Timing};
 use crate::Result;
 use crate::game::{BySide, Shape};
 use crate::limits::resize;
@@ -14,6 +14,7 @@ pub(crate) struct Sample {
     pub row: usize,
     pub col: usize,
     pub reward: f64,
+    pub duration: f64,
     /// [`NOWHERE`](crate::NOWHERE) after a termination.
     pub next_state: u32,
     pub truncated: bool,
@@ -26,7 +27,7 @@ pub(crate) struct Sample {
 pub(crate) struct Recorded {
     pub entry: usize,
     pub visits: u64,
-    /// Whether the reward lay outside the range of all earlier ones.
+    /// Whether the reward lay outside the range of all earlier ones, or the duration was the first to differ.
     pub is_extreme: bool,
 }
 
@@ -37,6 +38,7 @@ pub(crate) struct Counts {
     pub tallies: Vec<Tally>,
     /// By slot: the episodes that began there. It ends at the last slot that has any.
     pub starts: Vec<u64>,
+    pub timing: Timing,
     pub steps: u64,
     /// The entries with at least one visit.
     pub tried: u64,
@@ -56,6 +58,7 @@ impl Counts {
             states: States::new(),
             tallies: vec![Tally::default()],
             starts: Vec::new(),
+            timing: Timing::new(),
             steps: 0,
             tried: 0,
             lowest_reward: f64::INFINITY,
@@ -99,6 +102,7 @@ impl Counts {
     #[inline(always)]
     pub fn record(&mut self, sample: Sample) -> Recorded {
         let entry = self.states.shape(sample.slot).entry(sample.row, sample.col);
+        let is_first_uneven = sample.duration != self.timing.common && self.record_duration(entry, sample);
         let tally = &mut self.tallies[entry];
         self.steps += 1;
         self.tried += u64::from(tally.visits == 0);
@@ -108,7 +112,7 @@ impl Counts {
             self.lowest_reward = self.lowest_reward.min(sample.reward);
             self.highest_reward = self.highest_reward.max(sample.reward);
         }
-        Recorded { entry, visits: tally.visits, is_extreme }
+        Recorded { entry, visits: tally.visits, is_extreme: is_extreme | is_first_uneven }
     }
 
     #[inline]

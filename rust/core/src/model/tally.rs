@@ -30,6 +30,8 @@ pub(crate) struct Tally {
     pub outcomes: Box<[Seen]>,
     /// If true, outcomes are told apart by their next state alone, and each has the mean of its rewards.
     pub is_averaged: bool,
+    /// Where its durations are, once the counts keep any.
+    pub timing: u32,
 }
 
 impl Tally {
@@ -104,11 +106,18 @@ impl Tally {
         let mut outcomes = std::mem::take(&mut self.outcomes).into_vec();
         outcomes.reserve_exact(1);
         outcomes.insert(end, Seen { next_state, times: 1, reward });
-        if end - first >= MOST_REWARDS && outcomes[first..end].iter().all(|seen| seen.reward != reward) {
-            self.is_averaged = true;
-            outcomes.dedup_by(|later, earlier| earlier.absorb(*later));
-        }
         self.outcomes = outcomes.into();
+        if end - first >= MOST_REWARDS && self.outcomes[first..end].iter().all(|seen| seen.reward != reward) {
+            self.average();
+        }
+    }
+
+    /// Tells outcomes apart by their next state alone from now on.
+    pub fn average(&mut self) {
+        let mut outcomes = std::mem::take(&mut self.outcomes).into_vec();
+        outcomes.dedup_by(|later, earlier| earlier.absorb(*later));
+        self.outcomes = outcomes.into();
+        self.is_averaged = true;
     }
 }
 

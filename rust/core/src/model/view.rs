@@ -86,13 +86,30 @@ impl<'a> View<'a> {
     #[inline]
     pub fn as_sampled(&self, tally: &Tally, weight: f64, successors: &mut Successors) -> f64 {
         let slot = |state| self.counts.states.opened(state).unwrap_or(UNPLAYED);
-        successors.extend(tally.frequencies().map(|(state, frequency)| (slot(state), weight * frequency)));
+        let delay = self.delays(tally);
+        successors.extend(tally.frequencies().map(|(state, share)| (slot(state), weight * share * delay(state))));
         weight * self.own(tally.mean_reward)
+    }
+
+    /// What each next state of a tried entry is discounted by besides, for the time that it took to reach.
+    #[inline]
+    fn delays(&self, tally: &Tally) -> impl Fn(u32) -> f64 + use<'a> {
+        let timing = &self.counts.timing;
+        let delays = timing.is_discounted().then(|| timing.delays(tally, self.discount));
+        move |next_state| delays.as_ref().map_or(1.0, |delay| delay(next_state))
+    }
+
+    /// Each outcome of a tried entry, with its worth.
+    #[inline]
+    fn worths<'t>(&'t self, tally: &'t Tally) -> impl Iterator<Item = (&'t Seen, f64)> {
+        let delay = self.delays(tally);
+        let later = move |state| delay(state) * self.later(self.successor(state));
+        tally.outcomes.iter().map(move |seen| (seen, self.own(seen.reward) + later(seen.next_state)))
     }
 
     /// The mean worth of a tried entry's samples.
     pub fn mean(&self, tally: &Tally) -> f64 {
-        tally.outcomes.iter().map(|seen| tally.frequency(seen) * self.worth(seen)).sum()
+        self.worths(tally).map(|(seen, worth)| tally.frequency(seen) * worth).sum()
     }
 
     /// The standard deviation of their worth.
@@ -107,8 +124,8 @@ impl<'a> View<'a> {
         let mut variance = 0.0;
         // The part of the rewards' variance that averaging has taken out of the outcomes.
         let mut hidden = if tally.is_averaged { tally.reward_scatter / unit / unit / tally.visits as f64 } else { 0.0 };
-        for seen in &tally.outcomes {
-            variance += tally.frequency(seen) * ((self.worth(seen) - mean) / unit).powi(2);
+        for (seen, worth) in self.worths(tally) {
+            variance += tally.frequency(seen) * ((worth - mean) / unit).powi(2);
             hidden -= tally.frequency(seen) * ((seen.reward - tally.mean_reward) / unit).powi(2);
         }
         unit * (variance + hidden.max(0.0)).sqrt()

@@ -1,9 +1,8 @@
 //! What a fixed policy earns.
 
 use super::induced::{fix, negate};
-use super::stopping::Stopping;
 use super::sweep::Sweeper;
-use super::{Bounds, Objective, solve_table, total, undiscounted};
+use super::{Bounds, Objective, solve_table, timed, total, undiscounted};
 use crate::error::require;
 use crate::game::{BySide, Game, Policy, Side, Strategies, Table};
 use crate::{Context, Result};
@@ -70,10 +69,14 @@ fn evaluate_game(
     tolerance: f64,
     context: &mut Context,
 ) -> Result<Evaluation> {
+    if let Some((untimed, objective)) = timed::untimed(game, objective, context)? {
+        return evaluate_game(&untimed, policy, adversary, objective, tolerance, context);
+    }
     if !objective.is_undiscounted() {
         return evaluate_table(&game.table, policy, adversary, objective, tolerance, context);
     }
-    let mut mdp = Stopping::of_game(game).fix(Side::Agent, |state| policy.play(state, policy.stage(0)))?;
+    let mut mdp =
+        timed::stopping(game, objective, context)?.fix(Side::Agent, |state| policy.play(state, policy.stage(0)))?;
     if let Some(adversary) = adversary {
         mdp = mdp.fix(Side::Agent, |state| adversary.play(state, adversary.stage(0)))?;
     }

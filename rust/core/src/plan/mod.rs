@@ -13,6 +13,7 @@
 //! | `acyclic`, `iteration` | an MDP without cycles, and policy iteration for any other |
 //! | `horizon`, `discounted`, `total`, `average` | a solver for each objective |
 //! | `undiscounted` | the last two for games, by the guarantees of policies |
+//! | `timed` | an untimed game in place of one whose steps take time |
 //! | `evaluate` | what a given policy earns, and the best response to it |
 //! | `repair` | a plan that follows a learner's model |
 
@@ -34,6 +35,7 @@ mod stopping;
 mod sweep;
 #[cfg(test)]
 mod testing;
+mod timed;
 mod total;
 mod undiscounted;
 
@@ -42,9 +44,10 @@ pub(crate) use evaluate::{guarantees, respond};
 pub use objective::Objective;
 pub(crate) use repair::{Plan, Tolerance};
 pub(crate) use sweep::{Change, Differences, Extrapolation, differences_between};
+pub(crate) use timed::circling;
 
 use crate::error::require;
-use crate::game::{BySide, Game, Policy, Side, Strategies, Table};
+use crate::game::{BySide, Game, Outcome, Policy, Side, Strategies, Table};
 use crate::{Context, Error, Result, Work};
 
 /// Optimal play in a table.
@@ -102,6 +105,9 @@ pub(crate) fn solve_table(
 
 /// As [`solve_table`], for any objective.
 fn solve_game(game: &Game, objective: Objective, tolerance: f64, context: &mut Context) -> Result<Solved> {
+    if let Some((untimed, objective)) = timed::untimed(game, objective, context)? {
+        return solve_game(&untimed, objective, tolerance, context);
+    }
     if !objective.is_undiscounted() {
         // The table's mean rewards were rounded, which no solver can make up for.
         let reward_error = game.reward_error * objective.effective_horizon();
@@ -150,7 +156,7 @@ pub fn solve(game: &Game, objective: Objective, tolerance: f64, context: &mut Co
     })
 }
 
-/// Proven bounds on the best reward per step from the start.
+/// Proven bounds on the best reward per unit of time from the start.
 #[derive(Clone, Debug)]
 pub struct LongRunValue {
     /// What `policy` earns at least, against every adversary.
@@ -167,7 +173,7 @@ pub struct LongRunValue {
 pub fn long_run_value(game: &Game, context: &mut Context) -> Result<LongRunValue> {
     Objective::Average.admit(game)?;
     let BySide { agent, adversary } = undiscounted::solve(game, Objective::Average, 0.0, context)?;
-    let (lowest, highest) = game.reward_range();
+    let (lowest, highest) = if game.is_timed() { (f64::NEG_INFINITY, f64::INFINITY) } else { game.reward_range() };
     Ok(LongRunValue {
         lower: undiscounted::at_start(game, &agent.values).max(lowest),
         upper: undiscounted::at_start(game, &adversary.values).min(highest),
@@ -179,6 +185,14 @@ pub fn long_run_value(game: &Game, context: &mut Context) -> Result<LongRunValue
 /// The Q-values of the legal entries of `state`, row by row, if the next states are worth `values`.
 pub fn stage_game(game: &Game, state: usize, values: &[f64], discount: f64) -> Result<Vec<f64>> {
     require!(state < game.states() && values.len() == game.states(), "the state or the values do not fit the game");
+    if game.is_timed() {
+        let later = |outcome: Outcome| match outcome.terminated {
+            true => 0.0,
+            false => outcome.probability * discount.powf(outcome.duration) * values[outcome.next_state as usize],
+        };
+        let q = |entry: usize| game.table.entries[entry].reward + game.outcomes_of(entry).map(later).sum::<f64>();
+        return Ok(game.table.shapes[state].entries().map(q).collect());
+    }
     let backup = backup::Backup::uncapped(&game.table, values, discount);
     Ok(game.table.shapes[state].entries().map(|entry| backup.entry(entry)).collect())
 }

@@ -98,9 +98,15 @@ impl Objective {
         if !self.is_undiscounted() {
             Objective::new(self.horizon().map(u64::from), Some(self.discount()))?;
         }
+        require!(
+            !game.is_timed() || self.horizon().is_none(),
+            "a horizon counts steps, and this game's steps have durations; give a discount per unit of time instead"
+        );
         let (lowest, highest) = game.reward_range();
         let largest = highest.max(-lowest);
-        require!(largest <= self.reward_limit(), "a reward of size {largest:e} overflows when summed; scale it down");
+        // Short steps make a reward count up to 1e100 times as much.
+        let limit = if game.is_timed() { limits::VALUE / MOST_STEPS / MOST_STEPS } else { self.reward_limit() };
+        require!(largest <= limit, "a reward of size {largest:e} overflows when summed; scale it down");
         self.admit_states(game.states())
     }
 

@@ -17,13 +17,15 @@ pub(super) struct Stopping<'a> {
     pub endings: Vec<f64>,
     /// A bound on the rounding error in any reward but 0.
     pub reward_error: f64,
+    /// By entry, each above 0; empty unless the aim is the reward per unit of time.
+    pub durations: Vec<f64>,
 }
 
 impl<'a> Stopping<'a> {
     pub fn of_game(game: &'a Game) -> Self {
         let Game { table, reward_error, .. } = game;
         let next_starts = table.entries.iter().skip(1).map(|next| next.start as usize).chain([table.targets.len()]);
-        let mut stopping = Stopping { table: Cow::Borrowed(table), endings: Vec::new(), reward_error: *reward_error };
+        let mut stopping = Stopping { table: Cow::Borrowed(table), reward_error: *reward_error, ..Stopping::default() };
         stopping.endings.reserve(table.entries.len());
         for (index, (entry, end)) in table.entries.iter().zip(next_starts).enumerate() {
             stopping.endings.push(table.probabilities[entry.span().end..end].iter().fold(0.0, |sum, p| sum + p));
@@ -114,6 +116,7 @@ impl<'a> Stopping<'a> {
     pub fn fix<'s>(&self, side: Side, strategy: impl Fn(usize) -> Strategy<'s>) -> Result<Stopping<'static>> {
         let mut table = fix(&self.table, side, &strategy)?;
         let mut endings = Vec::with_capacity(table.entries.len());
+        let mut durations = Vec::new();
         let mut mixing_error = 0.0;
         for (state, &shape) in self.table.shapes.iter().enumerate() {
             for against in 0..shape.actions()[side.opponent()] {
@@ -125,10 +128,14 @@ impl<'a> Stopping<'a> {
                         table.entries[endings.len()].reward = 0.0;
                     }
                 }
+                if !self.durations.is_empty() {
+                    durations
+                        .push(played.clone().map(|(entry, probability)| probability * self.durations[entry]).sum());
+                }
                 endings.push(played.map(|(entry, probability)| probability * self.endings[entry]).sum());
             }
         }
-        Ok(Stopping { table: Cow::Owned(table), endings, reward_error: self.reward_error + mixing_error })
+        Ok(Stopping { table: Cow::Owned(table), endings, durations, reward_error: self.reward_error + mixing_error })
     }
 }
 

@@ -6,7 +6,7 @@
 
 use super::induced::{by_state, is_pure, negate};
 use super::stopping::Stopping;
-use super::{Bounds, Objective, Solved, average, discounted, horizon, total};
+use super::{Bounds, Objective, Solved, average, discounted, horizon, timed, total};
 use crate::game::{BySide, Game, Side, Strategies, Table};
 use crate::stage::{Interval, larger};
 use crate::{Context, Result};
@@ -50,18 +50,19 @@ pub(super) fn solve(
     tolerance: f64,
     context: &mut Context,
 ) -> Result<BySide<Guarantee>> {
-    let stopping = Stopping::of_game(game);
+    let stopping = timed::stopping(game, objective, context)?;
     if !game.table.has_adversary() {
         let Bounds { lower, upper, rows } = solve_mdp(game, &stopping, objective, tolerance, context)?;
         let adversary = Guarantee { values: upper, strategies: Strategies::Pure(vec![0; rows.len()]) };
         return Ok(BySide { agent: Guarantee { values: lower, strategies: Strategies::Pure(rows) }, adversary });
     }
-    let is_restarting = objective == Objective::Average && game.table.ends;
+    let is_timed = !stopping.durations.is_empty();
+    let is_restarting = objective == Objective::Average && game.table.ends && !is_timed;
     let endless = is_restarting.then(|| average::endless(&stopping, game.start())).transpose()?;
     let table = endless.as_ref().unwrap_or(&game.table);
     let mut contest = Contest { game, stopping, objective, tolerance, best: BySide { agent: None, adversary: None } };
 
-    if objective == Objective::Average {
+    if objective == Objective::Average && !is_timed {
         for steps in HORIZONS {
             if contest.enter(horizon::first_step(table, steps, context)?, context)? {
                 return Ok(contest.finish());
@@ -72,7 +73,11 @@ pub(super) fn solve(
     let mut discount_bits = DISCOUNT_BITS.into_iter();
     while let Some(bits) = discount_bits.next() {
         let work_before = context.work.stage_games;
-        let solved = discounted::approach(table, 1.0 - 2f64.powi(-bits), values, context)?;
+        let timed =
+            is_timed.then(|| timed::impatient(&contest.stopping, game.start(), 2f64.powi(-bits))).transpose()?;
+        let (table, discount) = timed.as_ref().map_or((table, 1.0 - 2f64.powi(-bits)), |(table, at)| (table, *at));
+        values.resize(table.states(), 0.0);
+        let solved = discounted::approach(table, discount, values, context)?;
         let sweeps = (context.work.stage_games - work_before) / table.states() as u64;
         let Solved { values: solved_values, stages: [mut agent, mut adversary], .. } = solved;
         let strategies = BySide { agent: agent.swap_remove(0), adversary: adversary.swap_remove(0) };

@@ -40,6 +40,8 @@ pub struct Point {
     pub steps: u64,
     /// The sum of their rewards.
     pub total_reward: f64,
+    /// The sum of their durations.
+    pub time: f64,
     /// The episodes that had ended.
     pub episodes: u64,
     /// The entries that the agent knew.
@@ -116,7 +118,7 @@ impl<'a, E: Environment> Simulation<'a, E> {
         // Copies can live in registers.
         let mut generator = self.generator.clone();
         let mut state = self.state;
-        let mut reward = 0.0;
+        let (mut reward, mut time) = (0.0, 0.0);
         for step_number in now.steps..now.steps + steps {
             let col = adversary.choose(*game, state, step_number, agent, &mut generator, context)?;
             let row = agent.choose(state, &mut generator, context)?;
@@ -126,6 +128,7 @@ impl<'a, E: Environment> Simulation<'a, E> {
             agent.observe(step, context)?;
             adversary.observe(step, context)?;
             reward += outcome.reward;
+            time += outcome.duration;
             state = outcome.next_state as usize;
             if outcome.terminated {
                 now.episodes += 1;
@@ -138,6 +141,7 @@ impl<'a, E: Environment> Simulation<'a, E> {
         self.state = state;
         now.steps += steps;
         now.total_reward += reward;
+        now.time += time;
         Ok(())
     }
 }

@@ -52,6 +52,11 @@ impl<'a> Seat<'a> {
             Player::External(_) => return Ok(()),
         };
         require!(numbers.is_none_or(|numbers| numbers.len() == game.states()), "each state needs a number");
+        if game.is_timed()
+            && let Some(problem) = agent.refusal_of_durations()
+        {
+            return Err(Error::Invalid(format!("the game's steps have durations, but {problem}")));
+        }
         let (lowest, highest) = game.reward_range();
         if let Some(problem) = [highest, lowest].iter().find_map(|&reward| agent.rewards.refusal(paid(side, reward))) {
             return Err(Error::Invalid(format!("a reward of the game {problem}")));
@@ -144,7 +149,19 @@ impl<'a> Seat<'a> {
                 };
                 let reward = paid(self.side, outcome.reward);
                 let next_state = if outcome.terminated { NOWHERE } else { number(*state_numbers, outcome.next_state) };
-                agent.learn(Sample { slot: self.slot, row, col, reward, next_state, truncated: false, rank }, context)
+                agent.learn(
+                    Sample {
+                        slot: self.slot,
+                        row,
+                        col,
+                        reward,
+                        duration: outcome.duration,
+                        next_state,
+                        truncated: false,
+                        rank,
+                    },
+                    context,
+                )
             }
             Player::Fixed(policy) => {
                 self.clock.tick(policy.horizon, outcome.terminated);
@@ -160,6 +177,7 @@ impl<'a> Seat<'a> {
             state: state as u32,
             actions: sides_from(self.side).map(|side| self.game.legal(side, state)[positions[side]]),
             reward: paid(self.side, outcome.reward),
+            duration: outcome.duration,
             next_state: (!outcome.terminated).then_some(outcome.next_state),
             truncated: false,
         };
@@ -241,7 +259,9 @@ impl Seat<'_> {
     }
 
     pub fn objective(&self) -> Option<Objective> {
-        self.learner().map(Agent::objective)
+        let agent = self.learner()?;
+        let per_unit_of_time = agent.counts.timing.discount.filter(|_| agent.is_timed());
+        Some(per_unit_of_time.map_or(agent.objective(), |discount| Objective::Discounted { discount }))
     }
 
     /// How the player would play every state now.

@@ -190,7 +190,7 @@ impl Environment for FactoredGame {
 /// `combination` numbers the next values and then the ending bit, as a state's number does its values.
 #[inline]
 fn outcome(combination: u32, probability: f64, reward: f64) -> Outcome {
-    Outcome { next_state: combination / 2, probability, reward, terminated: combination % 2 == 1 }
+    Outcome { next_state: combination / 2, probability, reward, terminated: combination % 2 == 1, duration: 1.0 }
 }
 
 #[inline]

@@ -6,6 +6,7 @@
 mod bonus;
 mod budget;
 mod options;
+mod pace;
 mod saving;
 pub(crate) mod schedule;
 mod settings;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use bonus::{Bonus, is_renewal};
 use budget::Budget;
 pub use options::RMaxOptions;
+use pace::Pace;
 pub(crate) use saving::SavedRMax;
 use settings::{Knowing, Settings};
 use time_limit::Patience;
@@ -23,8 +25,8 @@ use time_limit::Patience;
 use super::explorer::Explorer;
 use super::learner::{Circumstances, InForce, Learner, Turn};
 use super::rewards::RewardBounds;
-use crate::game::Strategy;
-use crate::model::{Counts, OptimisticModel, Recorded, Sample, Tally, first_row};
+use crate::game::{Policy, Side, Strategy};
+use crate::model::{Counts, OptimisticModel, Recorded, Sample, Tally, cautious, first_row};
 use crate::plan::{Objective, Tolerance};
 use crate::{Context, Result, Work};
 
@@ -75,7 +77,7 @@ impl RMax {
     /// Returns whether the T-step clock must start over.
     #[inline(never)]
     fn update(&mut self, counts: &mut Counts, slot: usize, recorded: Recorded) -> Result<bool> {
-        let is_outgrown = self.options.r_max.is_none() && counts.highest_reward > self.settings.r_max;
+        let is_outgrown = self.is_outgrown(counts, &counts.tallies[recorded.entry]);
         let is_first_reward = !self.progress.has_scale && counts.has_reward();
         let is_due = counts.steps >= self.progress.next_review;
         if is_due {
@@ -83,7 +85,7 @@ impl RMax {
         }
         if is_due || is_outgrown || is_first_reward {
             self.progress.has_scale = counts.has_reward();
-            if !self.options.are_complete() || self.progress.patience.has_lowered_g0() {
+            if !self.options.are_complete() || self.progress.patience.has_lowered_g0() || counts.timing.is_uneven() {
                 return self.review(counts).map(|()| true);
             }
         }
@@ -93,12 +95,27 @@ impl RMax {
         Ok(recorded.visits == self.settings.known_after)
     }
 
+    /// Whether the settings leave no room for the step that `tally` has just taken in.
+    fn is_outgrown(&self, counts: &Counts, tally: &Tally) -> bool {
+        let passes_guess = self.options.r_max.is_none() && counts.highest_reward > self.settings.r_max;
+        match (counts.timing.is_uneven(), self.options.discount) {
+            (false, _) => passes_guess,
+            (true, _) if !self.settings.is_uneven() => true,
+            (true, Some(_)) => passes_guess || pace::is_too_short(counts, tally, self.objective.discount()),
+            (true, None) => {
+                let net = self.settings.net_reward(counts, tally).min(pace::LARGEST_NET_REWARD);
+                net - self.settings.r_max > 1e-9 * net.abs()
+            }
+        }
+    }
+
     /// Puts all samples of `entry` in the model, and returns whether that took them.
     fn estimate(&mut self, counts: &mut Counts, slot: usize, entry: usize) -> Result<bool> {
         if !self.counts_rewards {
             return self.explorer.learn(counts, slot, entry, 0.0);
         }
-        let Tally { mean_reward, visits, .. } = counts.tallies[entry];
+        let tally = &counts.tallies[entry];
+        let (mean_reward, visits) = (self.settings.net_reward(counts, tally), tally.visits);
         self.note_reward(mean_reward);
         // A reward may pass `r_max` by the rounding of an `f32`.
         let mean = mean_reward.min(self.settings.r_max);
@@ -107,11 +124,12 @@ impl RMax {
     }
 
     fn review(&mut self, counts: &mut Counts) -> Result<()> {
-        let mut settings = Settings::new(&self.options, self.knowing, self.circumstances, counts)?;
+        let pace = Pace::new(counts, self.settings.pace);
+        let (mut settings, net) = Settings::at_pace(&self.options, self.knowing, self.circumstances, counts, pace)?;
         settings.known_after = settings.known_after.max(self.settings.known_after);
         if self.knowing == Knowing::ByDegree {
             let values = self.explorer.plan.values(self.objective.horizon().unwrap_or(1));
-            self.progress.bonus = Bonus::new(counts, settings.r_max, values);
+            self.progress.bonus = Bonus::new(net.as_ref().unwrap_or(counts), settings.r_max, values);
         }
         self.progress.best_reward = None;
         self.progress.budget = Budget::default();
@@ -133,7 +151,7 @@ impl RMax {
             Explorer::new(counts, self.circumstances, objective, settings.g0_reward, self.options.v_max)?;
         if objective.horizon().is_none() {
             let mut guess = self.explorer.plan.values(1).to_vec();
-            if !counts.tallies.iter().any(Tally::has_ended) {
+            if !counts.tallies.iter().any(Tally::has_ended) && !counts.timing.is_discounted() {
                 // Where play goes on, all values grow alike with the effective horizon.
                 let growth = objective.effective_horizon() / self.objective.effective_horizon() - 1.0;
                 let shift = growth * guess.iter().map(|value| value / guess.len() as f64).sum::<f64>();
@@ -145,7 +163,8 @@ impl RMax {
         self.settings = settings;
         self.objective = objective;
         self.changes += 1;
-        let mean_reward = if self.counts_rewards { counts.mean_over_steps(|tally| tally.mean_reward) } else { 0.0 };
+        let net_reward = |tally: &Tally| if tally.visits > 0 { settings.net_reward(counts, tally) } else { 0.0 };
+        let mean_reward = if self.counts_rewards { counts.mean_over_steps(net_reward) } else { 0.0 };
         self.progress.patience.renew(mean_reward.min(0.0));
         self.progress.ready_for = None;
         self.apply_tolerance();
@@ -211,6 +230,14 @@ impl Learner for RMax {
         self.objective
     }
 
+    fn obstacle_to_durations(&self) -> Option<&'static str> {
+        match self.options {
+            RMaxOptions { horizon: Some(_), .. } => Some(" with a horizon"),
+            RMaxOptions { v_max: Some(_), discount: None, .. } => Some(" with v_max and no discount"),
+            _ => None,
+        }
+    }
+
     fn open(&mut self, counts: &Counts, slot: usize) -> Result<()> {
         self.explorer.model.open(counts, slot)
     }
@@ -265,12 +292,23 @@ impl Learner for RMax {
         self.explorer.lower_g0(self.progress.patience.g0_reward(self.settings.g0_reward))
     }
 
+    fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
+        counts.require_time_to_pass()?;
+        match counts.timing.is_uneven() {
+            true => pace::policy(counts, self.objective, context),
+            false => cautious::policy(counts, Side::Agent, self.objective, context),
+        }
+    }
+
     fn optimistic_model(&self) -> Option<&OptimisticModel> {
         Some(&self.explorer.model)
     }
 
     fn in_force(&self) -> InForce {
-        let Settings { r_max, discount, known_after, .. } = self.settings;
+        let Settings { r_max, discount, known_after, pace, .. } = self.settings;
+        let per_unit_of_time = |pace: Pace| self.options.discount.or_else(|| pace.per_unit_of_time(discount?));
+        let discount = pace.map_or(discount, per_unit_of_time);
+        let r_max = self.options.r_max.unwrap_or(r_max);
         InForce { r_max: Some(r_max), horizon: self.options.horizon, discount, known_after }
     }
 

@@ -23,9 +23,12 @@ impl RMax {
             return self.review(counts);
         };
         ensure(settings.fit(&self.options, self.knowing)?, "settings")?;
+        ensure(settings.is_uneven() == counts.timing.is_uneven(), "settings")?;
         self.start_over_with(&saved.known, counts, settings)?;
         if self.counts_rewards {
-            saved.known.entries.iter().for_each(|&entry| self.note_reward(counts.tallies[entry as usize].mean_reward));
+            for &entry in &saved.known.entries {
+                self.note_reward(settings.net_reward(counts, &counts.tallies[entry as usize]));
+            }
         }
         Ok(())
     }
@@ -33,7 +36,12 @@ impl RMax {
     /// Plans anew for the `known` entries.
     pub(super) fn start_over_with(&mut self, known: &KnownEntries, counts: &Counts, settings: Settings) -> Result<()> {
         self.start_over(counts, settings)?;
-        self.explorer.restore(known, counts, settings.known_after, -self.rewards.largest())
+        self.explorer.restore(known, counts, settings.known_after, -self.largest_reward())
+    }
+
+    /// In the model, where the user's bounds do not hold once time has a price.
+    fn largest_reward(&self) -> f64 {
+        if self.settings.is_uneven() { f64::MAX } else { self.rewards.largest() }
     }
 
     pub(super) fn progress_to_bytes(&self) -> Result<Vec<u8>> {
@@ -44,7 +52,7 @@ impl RMax {
         let plan;
         (self.progress, plan) = from_bare_bytes(bytes)?;
         let progress = &self.progress;
-        let largest = self.rewards.largest();
+        let largest = self.largest_reward();
         let has_scale = progress.best_reward.is_none_or(|best| best.abs() <= largest);
         ensure(has_scale && progress.bonus.is_sound() && progress.patience.is_sound(largest), "plan")?;
         self.explorer.model.set_g0_reward(progress.patience.g0_reward(self.settings.g0_reward));

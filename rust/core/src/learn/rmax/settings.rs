@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::pace::{self, Pace};
 use super::{RMaxOptions, schedule};
 use crate::Result;
 use crate::learn::learner::Circumstances;
-use crate::model::Counts;
+use crate::model::{Counts, Tally};
 use crate::plan::Objective;
 
 /// How entries come to be known.
@@ -29,6 +30,9 @@ pub(crate) struct Settings {
     /// `None` with a horizon alone.
     pub discount: Option<f64>,
     pub known_after: u64,
+    /// `None` if every step took 1. With it, `discount` is still per step, and rewards are less its price.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pace: Option<Pace>,
 }
 
 impl Settings {
@@ -45,6 +49,7 @@ impl Settings {
         let headroom = if knowing == Knowing::ByDegree { schedule::headroom(counts) } else { 0.0 };
         Ok(Settings {
             r_max,
+            pace: None,
             g0_reward: r_max.max(0.0) + headroom,
             discount: options.discount.or_else(|| options.horizon.is_none().then(rising)),
             known_after: match knowing {
@@ -54,12 +59,50 @@ impl Settings {
         })
     }
 
+    /// As [`Self::new`], for any durations. With them come the counts in the model's terms, if those are not `counts`.
+    pub(super) fn at_pace(
+        options: &RMaxOptions,
+        knowing: Knowing,
+        circumstances: Circumstances,
+        counts: &Counts,
+        pace: Option<Pace>,
+    ) -> Result<(Self, Option<Counts>)> {
+        let mut options = *options;
+        let mut net = None;
+        if counts.timing.is_discounted() {
+            options.discount = Some(pace::discount_per_step(counts));
+        } else if let Some(pace) = pace.filter(|pace| pace.is_uneven) {
+            let priced = net.insert(counts.priced(pace.price));
+            let largest = pace::LARGEST_NET_REWARD;
+            let net_r_max = |r_max| pace.net_r_max(r_max, counts).max(priced.highest_reward).clamp(-largest, largest);
+            options = RMaxOptions { r_max: options.r_max.map(net_r_max), r_min: None, ..options };
+        }
+        let settings = Settings::new(&options, knowing, circumstances, net.as_ref().unwrap_or(counts))?;
+        Ok((Settings { pace, ..settings }, net))
+    }
+
+    pub(super) fn is_uneven(self) -> bool {
+        self.pace.is_some_and(|pace| pace.is_uneven)
+    }
+
+    /// The mean reward of a tried entry, less the price of its time.
+    #[inline]
+    pub(super) fn net_reward(self, counts: &Counts, tally: &Tally) -> f64 {
+        self.pace.map_or(tally.mean_reward, |pace| tally.mean_reward - pace.price * counts.timing.mean(tally))
+    }
+
     pub(super) fn objective(self, options: &RMaxOptions) -> Result<Objective> {
         Objective::new(options.horizon, self.discount)
     }
 
     /// Whether these, read from a checkpoint, keep all that was given and are in range.
     pub(super) fn fit(self, options: &RMaxOptions, knowing: Knowing) -> Result<bool> {
+        if let Some(pace) = self.pace.filter(|pace| pace.is_uneven) {
+            let is_paced = pace.price.is_finite() && (pace.price == 0.0 || options.discount.is_none());
+            let discount = options.discount.and(self.discount);
+            let in_model_terms = RMaxOptions { r_max: None, r_min: None, discount, ..*options };
+            return Ok(is_paced && Settings { pace: None, ..self }.fit(&in_model_terms, knowing)?);
+        }
         let has_discount = match (options.discount, options.horizon) {
             (None, None) => self.discount.is_some_and(|discount| discount <= 1.0 - 1.0 / schedule::LONGEST_VIEW),
             _ => self.discount == options.discount,

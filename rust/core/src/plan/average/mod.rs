@@ -29,6 +29,9 @@ pub(super) fn accuracy(rate: Interval, size: f64) -> f64 {
 }
 
 pub(super) fn solve_mdp(mdp: &Stopping, start: &[(u32, f64)], context: &mut Context) -> Result<Bounds> {
+    if !mdp.durations.is_empty() {
+        return solve_mdp(&super::timed::uniformized(mdp)?, start, context);
+    }
     let size = mdp.table.entries.iter().fold(0.0, |size, entry| larger(size, entry.reward.abs()));
     let relative = |rate| accuracy(rate, size);
     let states = mdp.states();
@@ -102,7 +105,12 @@ fn restarting(mdp: &Stopping, start: &[(u32, f64)]) -> Result<Stopping<'static>>
     }
     table.push_state(1, 1)?;
     table.push_entry(0.0, start.iter().copied())?;
-    Ok(Stopping { endings: vec![0.0; table.entries.len()], table: Cow::Owned(table), reward_error: mdp.reward_error })
+    Ok(Stopping {
+        endings: vec![0.0; table.entries.len()],
+        table: Cow::Owned(table),
+        reward_error: mdp.reward_error,
+        durations: Vec::new(),
+    })
 }
 
 /// A game that never ends and has the same reward per step, for planners in which every step takes time.

@@ -1,0 +1,206 @@
+//! How long the steps took. Nothing is kept by entry until two steps differ, or one is discounted as other than 1.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Counts, Sample, Tally};
+use crate::game::{NOWHERE, duration_refusal, lapse};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Timing {
+    /// Per unit of time, if the learner was given one.
+    pub discount: Option<f64>,
+    /// What every step has taken, or NaN once they are **uneven**.
+    pub common: f64,
+    /// Of each tried entry, once they are uneven. Its tally has the position.
+    pub entries: Vec<Durations>,
+}
+
+/// The durations of one entry.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Durations {
+    pub mean: f64,
+    /// The sum of their squared distances from the mean.
+    pub scatter: f64,
+    /// The sum of those distances times the rewards' own.
+    pub reward_scatter: f64,
+    /// By rising next state.
+    pub passages: Vec<Passage>,
+}
+
+/// The steps of an entry that led to one next state.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Passage {
+    pub next_state: u32,
+    pub times: u64,
+    /// The mean duration.
+    pub duration: f64,
+    /// The mean of `1 - discount^duration`, or 0 without a discount.
+    pub lapse: f64,
+}
+
+impl Timing {
+    pub fn new() -> Self {
+        Timing { discount: None, common: 1.0, entries: Vec::new() }
+    }
+
+    pub fn is_timed(&self) -> bool {
+        self.common != 1.0
+    }
+
+    #[inline]
+    pub fn is_uneven(&self) -> bool {
+        self.common.is_nan()
+    }
+
+    /// Whether the successors of an entry are discounted by how long they took to reach.
+    #[inline]
+    pub fn is_discounted(&self) -> bool {
+        self.is_uneven() && self.discount.is_some()
+    }
+
+    /// Those of a tried entry, once they are uneven.
+    pub fn of(&self, tally: &Tally) -> &Durations {
+        &self.entries[tally.timing as usize]
+    }
+
+    /// Of a tried entry.
+    pub fn mean(&self, tally: &Tally) -> f64 {
+        if self.is_uneven() { self.of(tally).mean } else { self.common }
+    }
+
+    /// The one duration that stands for a tried entry's steps to `next_state`: that with their mean discount, if
+    /// there is one, and else their mean.
+    pub fn duration_to(&self, tally: &Tally, next_state: u32) -> f64 {
+        if !self.is_uneven() {
+            return self.common;
+        }
+        let passage = self.of(tally).to(next_state);
+        match self.discount {
+            Some(discount) if passage.lapse < 1.0 && discount > 0.0 => {
+                let duration = (-passage.lapse).ln_1p() / discount.ln();
+                if (duration - passage.duration).abs() <= 1e-12 * duration { passage.duration } else { duration }
+            }
+            _ => passage.duration,
+        }
+    }
+
+    /// The share of the future that a tried entry loses, to the discount or to the end of the episode.
+    pub fn lapse_of(&self, tally: &Tally) -> f64 {
+        let lost = |passage: &Passage| if passage.next_state == NOWHERE { 1.0 } else { passage.lapse };
+        let passages = self.of(tally).passages.iter();
+        passages.map(|passage| passage.times as f64 * lost(passage)).sum::<f64>() / tally.visits as f64
+    }
+
+    /// What a planner that discounts by `per_step` must further multiply each next state of a tried entry by. No entry
+    /// is discounted by less than `per_step`.
+    pub fn delays(&self, tally: &Tally, per_step: f64) -> impl Fn(u32) -> f64 + use<'_> {
+        let (durations, scale) = (self.of(tally), per_step.max(1.0 - self.lapse_of(tally)));
+        move |next_state| ((1.0 - durations.to(next_state).lapse) / scale).max(f64::MIN_POSITIVE.sqrt())
+    }
+}
+
+impl Passage {
+    fn new(next_state: u32, times: u64, duration: f64, discount: Option<f64>) -> Self {
+        Passage { next_state, times, duration, lapse: discount.map_or(0.0, |discount| lapse(discount, duration)) }
+    }
+}
+
+impl Durations {
+    /// Those of a tally whose steps all took `duration`.
+    fn even(tally: &Tally, duration: f64, discount: Option<f64>) -> Self {
+        let mut durations = Durations { mean: duration, ..Durations::default() };
+        for seen in &tally.outcomes {
+            durations.add_passage(Passage::new(seen.next_state, seen.times.into(), duration, discount));
+        }
+        durations
+    }
+
+    /// Comes just before `sample` is added to `tally`, whose durations these are.
+    pub fn add(&mut self, tally: &Tally, sample: Sample, discount: Option<f64>) {
+        self.add_means(tally, 1, sample.duration, sample.reward);
+        self.add_passage(Passage::new(sample.next_state, 1, sample.duration, discount));
+    }
+
+    /// Takes in so many steps with this mean duration and mean reward. Their own scatter is left to the caller.
+    fn add_means(&mut self, tally: &Tally, steps: u64, duration: f64, reward: f64) {
+        let share = steps as f64 / (tally.visits + steps) as f64;
+        let surprise = duration - self.mean;
+        let weighted = share * tally.visits as f64 * surprise;
+        self.mean += share * surprise;
+        self.scatter += weighted * surprise;
+        self.reward_scatter += weighted * (reward - tally.mean_reward);
+    }
+
+    /// `next_state` must have followed.
+    pub fn to(&self, next_state: u32) -> &Passage {
+        &self.passages[self.passages.partition_point(|passage| passage.next_state < next_state)]
+    }
+
+    /// Takes in `times` steps to one next state.
+    fn add_passage(&mut self, more: Passage) {
+        match self.passages.binary_search_by_key(&more.next_state, |passage| passage.next_state) {
+            Err(at) => self.passages.insert(at, more),
+            Ok(at) => {
+                let passage = &mut self.passages[at];
+                passage.times += more.times;
+                let share = more.times as f64 / passage.times as f64;
+                passage.duration += share * (more.duration - passage.duration);
+                passage.lapse += share * (more.lapse - passage.lapse);
+            }
+        }
+    }
+
+    /// Whether these, read from a checkpoint, can be those of `tally`.
+    pub fn fit(&self, tally: &Tally) -> bool {
+        let by_state = tally.outcomes.chunk_by(|a, b| a.next_state == b.next_state);
+        let seen = by_state.map(|same| (same[0].next_state, same.iter().map(|seen| u64::from(seen.times)).sum()));
+        let is_mean = |duration: f64| duration >= 0.0 && duration_refusal(duration.max(1.0)).is_none();
+        seen.eq(self.passages.iter().map(|passage| (passage.next_state, passage.times)))
+            && self.passages.iter().all(|passage| is_mean(passage.duration) && (0.0..=1.0).contains(&passage.lapse))
+            && is_mean(self.mean)
+            && self.scatter >= 0.0
+    }
+}
+
+impl Counts {
+    /// Comes just before `sample` is added to the tally of `entry`. Returns whether it made the durations uneven.
+    #[inline(never)]
+    pub(super) fn record_duration(&mut self, entry: usize, sample: Sample) -> bool {
+        if self.steps == 0 && self.timing.discount.is_none() {
+            self.timing.common = sample.duration;
+            return false;
+        }
+        let was_even = !self.timing.is_uneven();
+        self.make_uneven();
+        let (tally, timing) = (&mut self.tallies[entry], &mut self.timing);
+        if tally.visits == 0 {
+            tally.timing = timing.entries.len() as u32;
+            timing.entries.push(Durations::default());
+        }
+        timing.entries[tally.timing as usize].add(tally, sample, timing.discount);
+        was_even
+    }
+
+    /// Writes the common duration down for each tried entry.
+    fn make_uneven(&mut self) {
+        if self.timing.is_uneven() {
+            return;
+        }
+        let duration = std::mem::replace(&mut self.timing.common, f64::NAN);
+        for tally in self.tallies.iter_mut().filter(|tally| tally.visits > 0) {
+            let durations = Durations::even(tally, duration, self.timing.discount);
+            tally.timing = self.timing.entries.len() as u32;
+            self.timing.entries.push(durations);
+        }
+    }
+
+    pub fn tried_tallies(&self) -> impl Iterator<Item = &Tally> + Clone {
+        self.tallies.iter().filter(|tally| tally.visits > 0)
+    }
+
+    /// The mean duration of a step.
+    pub fn mean_duration(&self) -> f64 {
+        self.mean_over_steps(|tally| if tally.visits > 0 { self.timing.mean(tally) } else { 0.0 })
+    }
+}
