@@ -309,6 +309,18 @@ def test_what_a_time_limit_hides_does_not_lure_for_ever():
     assert np.mean(earned[10_000:]) > 0.95
 
 
+def test_the_samples_by_entry_give_a_game_a_certificate_and_a_saved_policy(tmp_path):
+    game = rmax.games.sysadmin(3)
+    agent = RMax.for_env(game, discount=0.8, seed=0)
+    rmax.simulate(game, agent, 5000, seed=0)
+    certificate = agent.certificate()
+    assert certificate.lower <= rmax.solve(game, discount=0.8).value <= certificate.upper
+    assert agent.visits.sum() == 5000
+    assert agent.empirical_game().states == game.states
+    agent.policy().save(tmp_path / "policy")
+    assert np.array_equal(rmax.load(tmp_path / "policy"), agent.policy())
+
+
 def test_compare_runs_factored_and_flat_agents():
     game = rmax.games.sysadmin(6)
     agents = {"factored": partial(RMax.for_env, discount=0.9), "flat": partial(rmax.MinimaxQ.for_env, discount=0.9)}
@@ -377,6 +389,7 @@ def test_variables_keep_their_declared_order_in_a_dict(state):
         (lambda factors: RMax(factors, None), ValueError, "must be given in advance"),
         (lambda factors: RMax(factors, 4).model(), ValueError, "no flat model"),
         (lambda factors: RMax(factors, 4).act((0, 1)), ValueError, "each of the 3 variables"),
+        (lambda _: learned(rmax.games.network_defence(2, 2), 20).policy(exploit=1), ValueError, "agent with factors"),
         (lambda _: RMax(Factors(), 2), ValueError, "no variables"),
         (lambda _: RMax(Factors(dict.fromkeys(range(25), 2)), 20), MemoryError, "would need"),
         (lambda _: RMax.for_env(gymnasium.make("CartPole-v1"), factors=Factors()), ValueError, "not made of variables"),
