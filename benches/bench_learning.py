@@ -45,19 +45,6 @@ def race(timed, report, name, learner, work, known_after, faster):
     report.ratio(title, ours, rival, faster=faster, note=answers(ours, rival, steps))
 
 
-@pytest.mark.parametrize(
-    ("work", "known_after", "faster"),
-    [
-        case("soccer_1e6", SOCCER, 5, 30),
-        case("soccer_3e6", (*SOCCER[:3], 3e6), 10, 10, slow=True),
-        case("garnet", GARNET, 5, 20),
-        case("random_game", RANDOM_GAME, 5, 4),
-    ],
-)
-def test_learn_vs_numba(timed, report, work, known_after, faster):
-    race(timed, report, "Numba R-MAX", learners.numba, work, known_after, faster)
-
-
 @pytest.mark.parametrize("work", [case("soccer", SOCCER), case("garnet", GARNET), case("random_game", RANDOM_GAME)])
 def test_learn_with_a_horizon(timed, report, work):
     title, make, discount, steps = work

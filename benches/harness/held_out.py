@@ -1,4 +1,7 @@
-"""Six tasks that no constant of the learner was fitted on. Each is a maker of a `Game`, and the steps to play."""
+"""Six tasks that no constant of the learner was fitted on.
+
+`HELD_OUT[name]` is (maker, steps, the best of 28 settings of the rivals for that task, as in `tasks.TASKS`).
+"""
 
 import itertools
 import math
@@ -92,10 +95,10 @@ def courier(places=12, charge=10):
 
 
 HELD_OUT = {
-    "inventory": (inventory, 50_000),
-    "forest": (forest, 50_000),
-    "windy cliff": (windy_cliff, 50_000),
-    "two locks": (two_locks, 50_000),
-    "recommender": (recommender, 50_000),
-    "courier": (courier, 100_000),
+    "inventory": (inventory, 50_000, "mbie_eb 0.1 0.95"),
+    "forest": (forest, 50_000, "psrl 0.01 0.01 0.99"),
+    "windy cliff": (windy_cliff, 50_000, "mbie_eb 0.03 0.95"),
+    "two locks": (two_locks, 50_000, "mbie_eb 0.1 0.95"),
+    "recommender": (recommender, 50_000, "oim 0.3 0.99"),
+    "courier": (courier, 100_000, "mbie_eb 0.01 0.95"),
 }

@@ -2,8 +2,10 @@
 
 import os
 import platform
+from collections import defaultdict
 from contextlib import suppress
 from importlib import metadata
+from statistics import geometric_mean
 
 from pytest_benchmark.plugin import get_cpu_info
 
@@ -45,11 +47,14 @@ def _verdict(is_met):
 class Report:
     def __init__(self):
         self._ratios, self._figures, self._calls = [], [], []
+        self._groups = defaultdict(list)
 
-    def ratio(self, work, ours, *rivals, faster=None, within=None, note=""):
+    def ratio(self, work, ours, *rivals, faster=None, within=None, note="", group=None):
         """`ours` against the fastest rival. It should be `faster` times as fast, or take `within` times its time."""
         rival, *others = sorted(rivals, key=lambda timing: timing.seconds)
         speed = rival.seconds / ours.seconds
+        if group is not None:
+            self._groups[group].append(speed if within is None else 1 / speed)
         ratio = f"{number(speed)}x faster" if speed >= 1 else f"{number(1 / speed)}x slower"
         target = met = ""
         if faster is not None:
@@ -78,20 +83,25 @@ class Report:
 
     def markdown(self, left_out):
         ratios = "work", "rival", "rmax", "the rival", "ratio", "target", "met", "peak memory, rmax / rival", "notes"
+        means = [
+            (group, *(f"{number(summary(speeds))}x" for summary in (geometric_mean, min, max)))
+            for group, speeds in self._groups.items()
+        ]
         tables = [
             (ratios, self._ratios),
+            (("rows", "geometric mean of the ratios", "lowest", "highest"), means),
             (("growth", "measured", "target", "met", "notes"), self._figures),
             (("call", "time", "peak memory", "target", "met"), self._calls),
             (("left out", "why"), left_out),
         ]
-        return "\n\n".join([*(_table(header, rows) for header, rows in tables if rows), _conditions()])
+        return "\n\n".join([*(table(header, rows) for header, rows in tables if rows), _conditions()])
 
 
 def _limit(value, under, show):
     return ("", "") if under is None else (f"< {show(under)}", _verdict(value < under))
 
 
-def _table(header, rows):
+def table(header, rows):
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 

@@ -117,7 +117,7 @@ def test_a_review_gives_each_entry_the_documented_bonus(arrays, has_windfall, r_
 
 def test_between_reviews_an_entry_is_renewed_only_at_the_listed_visits_and_never_rises():
     agent = rmax.RMax(1, 2, r_max=1, discount=0.5, tolerance=0, seed=0)
-    for _ in range(4618):  # A review is at step 4,618, and the next at 6,928.
+    for _ in range(4618):  # The next review is at step 5,393.
         agent.observe(0, 0, 0.5, 0)
     paid = []
     for visit in range(1, 200):

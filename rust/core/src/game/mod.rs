@@ -130,13 +130,13 @@ impl Game {
     }
 
     /// Draws the index of one of `entry`'s outcomes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn draw(&self, entry: usize, generator: &mut Generator) -> usize {
         let span = self.span(entry);
         match span.len() {
             1 => 0,
             ..=SCAN_LIMIT => generator.weighted(&self.table.probabilities[span]),
-            _ => draw_index(&self.cumulative()[span], generator),
+            _ => self.draw_among_many(span, generator),
         }
     }
 
@@ -158,6 +158,14 @@ impl Game {
     fn span(&self, entry: usize) -> Range<usize> {
         let end = self.table.entries.get(entry + 1).map_or(self.table.targets.len(), |next| next.start as usize);
         self.table.entries[entry].start as usize..end
+    }
+
+    #[inline(never)]
+    fn draw_among_many(&self, span: Range<usize>, generator: &mut Generator) -> usize {
+        // The outcome is most often near its share of the way along. Reading there lets two cache misses overlap.
+        let likely = span.start + generator.clone().below(span.len());
+        std::hint::black_box(self.table.targets[likely]);
+        draw_index(&self.cumulative()[span], generator)
     }
 
     fn cumulative(&self) -> &[Cumulative] {

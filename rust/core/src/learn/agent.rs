@@ -253,7 +253,7 @@ impl Agent {
     #[inline(always)]
     pub(crate) fn learn(&mut self, sample: Sample, context: &mut Context) -> Result<()> {
         self.discard_preview();
-        let (has_new_plan, horizon) = context.charging(&mut self.work, |context| {
+        let (has_new_plan, horizon) = context.charging(&mut self.work, #[inline(always)] |context| {
             dispatch!(&mut self.learner, learner => {
                 learner.observe(&mut self.counts, sample, context).map(|is_new| (is_new, learner.objective().horizon()))
             })

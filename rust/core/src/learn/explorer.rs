@@ -101,7 +101,7 @@ impl Explorer {
         self.plan.back_up_here(table, turn.slot, turn.steps_left, preference, context)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn strategy(&self, Turn { slot, steps_left }: Turn) -> Strategy<'_> {
         match self.model.fresh_row(slot) {
             Some(row) => Strategy::Pure(row),

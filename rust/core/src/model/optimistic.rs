@@ -128,7 +128,8 @@ impl OptimisticModel {
         let orders = &self.orders;
         let preference = move |table: &Table, slot: usize, row: usize| {
             let shape = table.shapes[slot];
-            let has_unknown = !table.entries[shape.row(row)].iter().all(|&entry| is_known(entry));
+            // A planned state of an MDP has no unknown entry.
+            let has_unknown = shape.cols > 1 && !table.entries[shape.row(row)].iter().all(|&entry| is_known(entry));
             (u64::from(has_unknown) << 32) + (shape.rows() - orders[slot].rank(row, shape)) as u64
         };
         (&mut self.table, preference)

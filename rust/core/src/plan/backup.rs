@@ -61,19 +61,28 @@ impl<'a> Backup<'a> {
     /// The first best row of a state with one column.
     #[inline(always)]
     pub fn greedy(&self, shape: Shape) -> Greedy {
-        Greedy::among(shape.entries().map(|entry| self.entry(entry)))
+        let mut greedy = Greedy::NONE;
+        for (row, entry) in shape.entries().enumerate() {
+            greedy.consider(row, self.entry(entry));
+        }
+        greedy
     }
 }
 
 impl Greedy {
+    const NONE: Self = Greedy { row: 0, value: f64::NEG_INFINITY, second_best: f64::NEG_INFINITY };
+
     #[inline(always)]
     pub fn among(values: impl Iterator<Item = f64>) -> Self {
-        let mut greedy = Greedy { row: 0, value: f64::NEG_INFINITY, second_best: f64::NEG_INFINITY };
-        for (row, value) in values.enumerate() {
-            greedy.row = std::hint::select_unpredictable(value > greedy.value, row as u16, greedy.row);
-            greedy.second_best = larger(greedy.second_best, smaller(value, greedy.value));
-            greedy.value = larger(greedy.value, value);
-        }
+        let mut greedy = Greedy::NONE;
+        values.enumerate().for_each(|(row, value)| greedy.consider(row, value));
         greedy
+    }
+
+    #[inline(always)]
+    fn consider(&mut self, row: usize, value: f64) {
+        self.row = std::hint::select_unpredictable(value > self.value, row as u16, self.row);
+        self.second_best = larger(self.second_best, smaller(value, self.value));
+        self.value = larger(self.value, value);
     }
 }

@@ -49,7 +49,8 @@ impl StageSolver {
         preference: impl Fn(usize) -> u64,
     ) -> Option<Interval> {
         for side in Side::BOTH {
-            strategies[side][..].clone_into(&mut self.former[side]);
+            self.former[side].clear();
+            self.former[side].extend_from_slice(strategies[side]);
         }
         if let Some(proven) = self.try_shortcuts(game, strategies, guess, preference) {
             return Some(proven.bounds);

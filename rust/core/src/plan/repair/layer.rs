@@ -35,6 +35,10 @@ pub(super) trait Layer: Clone + Default {
     /// What all layers of a plan share.
     type Shared: Clone + Default + std::fmt::Debug + Serialize + DeserializeOwned;
 
+    /// A discounted plan that has taken this many backups per state since the model last changed is solved from
+    /// scratch. It is about what that costs.
+    const MAX_BACKUPS_PER_STATE: u64;
+
     /// Takes in a state that has just got its own entries in `model`.
     fn add_state(_shared: &mut Self::Shared, _model: &Table, _state: usize) {}
 

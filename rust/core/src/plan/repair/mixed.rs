@@ -10,7 +10,7 @@ use super::Criterion;
 use super::layer::{Decrease, Layer, Queue, Queued};
 use super::predecessors::{Predecessor, Predecessors, Source};
 use crate::encoding::ensure;
-use crate::game::{BySide, Entry, Strategy, Table};
+use crate::game::{BySide, Entry, Shape, Strategy, Table};
 use crate::limits::resize;
 use crate::plan::backup::Backup;
 use crate::stage::{Matrix, StageSolver, larger, smaller};
@@ -113,8 +113,32 @@ impl Played<'_> {
     }
 }
 
+/// The value of the entry at `saddle` if that is still the preferred saddle point, which its row and column alone show.
+/// It overwrites `residuals`, with that row's if it is.
+#[inline(always)]
+fn kept_saddle(
+    backup: Backup,
+    shape: Shape,
+    saddle: BySide<usize>,
+    residuals: &mut [f64],
+    preference: impl Fn(usize) -> u64,
+) -> Option<f64> {
+    let BySide { agent: row, adversary: col } = saddle;
+    residuals.iter_mut().zip(shape.row(row)).for_each(|(residual, entry)| *residual = backup.entry(entry));
+    let value = residuals[col];
+    residuals.iter_mut().for_each(|residual| *residual -= value);
+    let is_no_better = |other: usize| {
+        let payoff = backup.entry(shape.entry(other, col));
+        payoff < value || (payoff == value && preference(other) < preference(row))
+    };
+    let mut other_rows = (0..shape.rows()).filter(|&other| other != row);
+    (residuals.iter().all(|&residual| residual >= 0.0) && other_rows.all(is_no_better)).then_some(value)
+}
+
 impl Layer for MixedLayer {
     type Shared = StageGames;
+
+    const MAX_BACKUPS_PER_STATE: u64 = 200;
 
     fn add_state(games: &mut StageGames, model: &Table, state: usize) {
         let shape = model.shapes[state];
@@ -172,17 +196,28 @@ impl Layer for MixedLayer {
     ) -> Option<f64> {
         let Queued { state, backup, criterion, below, .. } = queued;
         let spans = games.spans(backup.table, state);
-        let game = backup.stage_game(backup.table.shapes[state], &mut games.payoffs);
+        let shape = backup.table.shapes[state];
         let margins = &mut self.margins[spans.adversary.clone()];
-        // Values often fall alike, and then the old strategies still do. A saddle point is found as quickly anew.
-        let former = Played { state, game, strategies: self.strategies.at(&spans) };
-        if former.strategies.agent.iter().any(|&probability| 0.0 < probability && probability < 1.0) {
+        // Values often fall alike, and then the old strategies still do.
+        let former = self.strategies.at(&spans);
+        let pure = former.map(|strategy| strategy.iter().position(|&probability| probability == 1.0));
+        if let BySide { agent: Some(row), adversary: Some(col) } = pure
+            && let Some(value) = kept_saddle(backup, shape, BySide { agent: row, adversary: col }, margins, &preference)
+        {
+            let reward = backup.table.entries[shape.entry(row, col)].reward;
+            let tolerance = criterion.tolerance.of_state(criterion.progress(state, value, reward, backup.values));
+            margins.iter_mut().for_each(|residual| *residual = smaller(tolerance + *residual, MAX_MARGIN));
+            return Some(value);
+        }
+        let game = backup.stage_game(shape, &mut games.payoffs);
+        if pure.agent.is_none() && former.agent.iter().any(|&probability| probability > 0.0) {
+            let former = Played { state, game, strategies: former };
             let value = former.upper_bound();
             if former.reset_margins(margins, value, backup, criterion) {
                 return Some(value);
             }
-            margins.fill(QUEUED_MARGIN);
         }
+        margins.fill(QUEUED_MARGIN);
         let gap = criterion.tolerance.stage_gap();
         let guess = below.map(|below| below.strategies.at(&spans));
         let value = games.solver.try_within(gap, game, &mut self.strategies.at_mut(&spans), guess, preference)?.upper;

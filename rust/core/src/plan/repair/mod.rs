@@ -223,7 +223,7 @@ impl Plan {
     }
 
     /// The strategy of a planned state, as of its last backup. Without a horizon, `steps_left` is 1.
-    #[inline]
+    #[inline(always)]
     pub fn strategy(&self, model: &Table, state: usize, steps_left: u32) -> Strategy<'_> {
         on_stack!(&self.kind, stack => stack.strategy(model, state, steps_left))
     }

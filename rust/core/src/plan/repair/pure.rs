@@ -12,6 +12,7 @@ use crate::encoding::ensure;
 use crate::game::{Entry, Shape, Strategy, Table};
 use crate::limits::{self, resize};
 use crate::plan::backup::Backup;
+use crate::stage::larger;
 use crate::{Context, Result};
 
 /// A value gets a full backup once it has shrunk by this factor, or its old rounding errors would come to matter.
@@ -115,6 +116,8 @@ impl PureLayer {
 impl Layer for PureLayer {
     type Shared = GreedyEntries;
 
+    const MAX_BACKUPS_PER_STATE: u64 = 30;
+
     fn replace_entry(shared: &mut GreedyEntries, model: &Table, state: usize, entry: usize, former: Entry) {
         if shared.reference_counts.get(entry).is_some_and(|&count| count > 0) {
             let (row, _) = model.shapes[state].locate(entry);
@@ -164,15 +167,17 @@ impl Layer for PureLayer {
         queued: Queued<Self>,
         preference: impl Fn(usize) -> u64,
     ) -> Option<f64> {
-        let Queued { state, value, backup, criterion, .. } = queued;
-        let greedy = &mut self.greedy_values[state];
-        let q_value = value + std::mem::take(&mut greedy.residual);
+        let Queued { state, value: stored, backup, criterion, .. } = queued;
+        let greedy = self.greedy_values[state];
+        let q_value = stored + greedy.residual;
         // Q = min(reward + discount * E[V], v_max). At v_max a successor's decrease need not lower Q, so the
         // stored residual may be too low, and only a full backup gives an upper bound.
-        let is_still_greedy = (q_value > greedy.threshold) & (value < backup.v_max);
+        let is_still_greedy = (q_value > greedy.threshold) & (stored < backup.v_max);
         let value = if is_still_greedy { q_value } else { self.back_up_all_rows(shared, backup, state, preference) };
         let reward = backup.table.entries[backup.table.shapes[state].entry(self.greedy_rows[state].into(), 0)].reward;
         let progress = criterion.progress(state, value, reward, backup.values);
+        // A value never rises, so what the row is worth above it stays as a residual.
+        self.greedy_values[state].residual = larger(0.0, value - stored);
         self.greedy_values[state].tolerance = criterion.tolerance.of_state(progress);
         Some(value)
     }

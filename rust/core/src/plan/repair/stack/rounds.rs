@@ -8,10 +8,7 @@ use crate::plan::repair::Criterion;
 use crate::plan::repair::layer::{Decrease, Layer, Queued};
 use crate::{Context, Result};
 
-/// A discounted plan that has taken this many backups per state since the model last changed is solved from scratch.
-const MAX_BACKUPS_PER_STATE: u64 = 30;
-
-/// So is one with more changes than this, and than half its states.
+/// A discounted plan with more changes than this, and than half its states, is solved from scratch.
 const MANY_CHANGES: usize = 100;
 
 /// A plan of more states than this mostly waits for memory.
@@ -30,7 +27,7 @@ impl<L: Layer> Stack<L> {
         context: &mut Context,
     ) -> Result<()> {
         self.grow(criterion, model)?;
-        let max_backups = MAX_BACKUPS_PER_STATE * (10 + model.states() as u64);
+        let max_backups = L::MAX_BACKUPS_PER_STATE * (10 + model.states() as u64);
         if !self.changes.is_empty() {
             let is_mostly_new = self.changes.len() > (model.states() / 2).max(MANY_CHANGES) || !self.guess.is_empty();
             self.backups = if is_mostly_new { max_backups } else { 0 };

@@ -36,9 +36,21 @@ impl<L: Layer> Stack<L> {
                 advantages[entry] = Entry { reward: q_value - values[state], len, ..model.entries[entry] };
             }
         }
+        // The gap is added to every value, so it must be small beside what the smallest of them earns in a step.
+        let smallest = planned.iter().map(|&state| values[state].abs()).fold(f64::INFINITY, f64::min);
+        let allowed_gap = criterion.tolerance.of_state(smallest / criterion.objective.effective_horizon());
+        // Where play can neither end nor reach G0, the solver can move all values at once, which is far quicker. G0's
+        // entry must then not stand still, so it borrows another's successors.
+        let mut planned_entries = planned.iter().flat_map(|&state| model.shapes[state].entries());
+        let first = planned_entries.clone().next();
+        model.ends = first.is_none() || planned_entries.any(|entry| can_leave(model, advantages[entry]));
+        if let Some(first) = first.filter(|_| !model.ends) {
+            advantages[0] = advantages[first];
+        }
         let entries = std::mem::replace(&mut model.entries, advantages);
-        let solved = discounted::solve(model, criterion.objective.discount(), 0.0, context);
+        let solved = discounted::solve(model, criterion.objective.discount(), allowed_gap, context);
         model.entries = entries;
+        model.ends = true;
         let Solved { values: corrections, gap, .. } = solved?;
 
         // The advantages were rounded too.
@@ -53,4 +65,11 @@ impl<L: Layer> Stack<L> {
         self.guess = Vec::new();
         Ok(())
     }
+}
+
+/// Whether `entry` can end the episode, or lead to a state that is not planned.
+fn can_leave(model: &Table, entry: Entry) -> bool {
+    let total: f64 = model.probabilities[entry.span()].iter().sum();
+    total < 1.0 - f64::EPSILON * f64::from(entry.len)
+        || model.targets[entry.span()].iter().any(|&next| !is_planned(model, next))
 }
