@@ -30,9 +30,12 @@ __all__ = [
     "check_factors",
     "curve_steps",
     "evaluate",
+    "long_run_guarantee",
+    "long_run_value",
     "simulate",
     "solve",
     "solve_matrix_game",
+    "stage_game",
     "upgrade_agent",
     "upgrade_policy",
 ]

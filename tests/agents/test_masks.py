@@ -80,6 +80,9 @@ def test_an_agent_for_a_game_plays_as_one_that_is_given_its_masks(learner, seed,
 @pytest.mark.parametrize("seed", range(24))
 def test_late_masks_leave_r_max_with_the_model_and_the_plan_of_early_ones(learner, seed):
     arrays, late, log = set_up(learner, seed)
+    # A cut would lower G0 until the next rebuild, which a late mask can bring forward. An end sets the clock back.
+    log = [step | {"truncated": False} for step in log]
+    log[-1] |= {"terminated": True}
     early = copy.deepcopy(late)
     give_masks(early, arrays)
     for agent in (early, late):
@@ -87,7 +90,6 @@ def test_late_masks_leave_r_max_with_the_model_and_the_plan_of_early_ones(learne
     give_masks(late, arrays)
     np.testing.assert_equal(late.model().to_table(), early.model().to_table())
 
-    late.start_episode()
     model = to_arrays(late.model())
     if late.horizon is None:
         later_values = 0.8 * reference.solve(model, discount=0.8)[0].values
@@ -126,6 +128,9 @@ def test_after_late_masks_an_agent_keeps_its_samples_and_resumes_exactly(learner
 @pytest.mark.parametrize("learner", ["E3", "E3, horizon"])
 def test_late_masks_let_e3_know_a_state_whose_legal_actions_are_all_sampled(learner, seed):
     arrays, late, log = set_up(learner, seed)
+    # A cut would lower G0 until the next rebuild, which a late mask can bring forward. An end sets the clock back.
+    log = [step | {"truncated": False} for step in log]
+    log[-1] |= {"terminated": True}
     early = copy.deepcopy(late)
     give_masks(early, arrays)
     for agent in (early, late):
