@@ -42,7 +42,7 @@ def test_each_attribute_of_a_class_is_there(title):
     assert [call for call in calls if call not in SECTIONS[title]] == []
 
 
-@pytest.mark.parametrize("name", ["Game", "Policy", "RMax", "E3", "MinimaxQ", "SelfPlay"])
+@pytest.mark.parametrize("name", ["Game", "Policy", "RMax", "E3", "LSG", "MinimaxQ", "SelfPlay"])
 def test_each_constructor_is_there(name):
     assert written(name, getattr(rmax, name).__init__) in SECTIONS[f"rmax.{name}"]
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from rmax.agents.base import load as load
     from rmax.agents.certificate import Certificate as Certificate
     from rmax.agents.e3 import E3 as E3
+    from rmax.agents.lsg import LSG as LSG
     from rmax.agents.minimax_q import MinimaxQ as MinimaxQ
     from rmax.agents.rmax import RMax as RMax
     from rmax.agents.self_play import SelfPlay as SelfPlay

@@ -301,3 +301,11 @@ def test_a_saved_policy_cannot_be_resumed(capfd):
     rmax.Policy([[1]]).save("policy.rmax")
     assert main(["learn", "--resume", "policy.rmax"]) == 1
     assert "holds a policy" in capfd.readouterr().err
+
+
+def test_lsg_takes_its_controller_and_is_compared_only_when_named(run, capfd):
+    report = run("learn game.csv --agent lsg:controller=agent --discount 0.5 --steps 100 --json")
+    assert (report["agent"], report["options"]["controller"]) == ("LSG", "agent")
+    assert "lsg" not in run("compare game.csv --steps 10 --seeds 2 --json")["agents"]
+    assert main(["learn", "game.csv", "--agent", "lsg"]) != 0
+    assert "transitions['home'] depend on the agent's action" in capfd.readouterr().err

@@ -3,7 +3,7 @@
 import numbers
 import os
 import secrets
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.uint32]
+Side = Literal["agent", "adversary"]
 
 
 def number(name: str, value: object) -> float:
@@ -40,6 +41,12 @@ def probability(name: str, value: object) -> float:
     if not 0 <= (checked := number(name, value)) <= 1:
         raise ValueError(f"{name} must be between 0 and 1, not {value}")
     return checked
+
+
+def side(name: str, value: object) -> str:
+    if not (isinstance(value, str) and value in get_args(Side)):
+        raise ValueError(f"{name} must be 'agent' or 'adversary', not {value!r}")
+    return str(value)
 
 
 def optional_number(name: str, value: object) -> float | None:

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from rmax._support import checks
 
 Check = Callable[[str, object], object]
-"""Given an option's name and value, returns the plain number that the core takes. The core judges its range."""
+"""Given an option's name and value, returns the plain value that the core takes. The core judges its range."""
 
 _CHECKS_BY_TYPE: dict[object, Check] = {
     float: checks.number,
     float | None: checks.optional_number,
     int: checks.count,
     int | None: checks.optional_count,
+    checks.Side: checks.side,
 }
 
 

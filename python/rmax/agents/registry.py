@@ -14,6 +14,7 @@ class Learner(NamedTuple):
     """What `--agent` calls it. With underscores for dashes, that is also the name of its file in this folder."""
     needs_mdp: bool = False
     plays_both_seats: bool = False
+    needs_controller: bool = False
 
     @property
     def module(self) -> str:
@@ -27,6 +28,7 @@ class Learner(NamedTuple):
 LEARNERS = (
     Learner("RMax", "rmax"),
     Learner("E3", "e3", needs_mdp=True),
+    Learner("LSG", "lsg", needs_controller=True),
     Learner("MinimaxQ", "minimax-q"),
     Learner("SelfPlay", "self-play", plays_both_seats=True),
 )

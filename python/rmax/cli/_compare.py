@@ -66,8 +66,8 @@ def compare(
     env = open_game(game, FileFlags(context), live=True)
     flags = _specs.agent_flags(context)
     is_mdp = not isinstance(env, rmax.Game) or env.n_adversary_actions == 1
-    one_seat = [learner for learner in LEARNERS if not learner.plays_both_seats]
-    all_that_fit = [learner.command_name for learner in one_seat if is_mdp or not learner.needs_mdp]
+    general = [learner for learner in LEARNERS if not (learner.plays_both_seats or learner.needs_controller)]
+    all_that_fit = [learner.command_name for learner in general if is_mdp or not learner.needs_mdp]
     specs = {name: _specs.agent(name, flags) for name in agent or all_that_fit}
     _specs.refuse_unused(flags, [option for spec in specs.values() for option in spec.options], " or ".join(specs))
     makers: dict[str, Maker] = {name: partial(spec.kind.for_env, **spec.options) for name, spec in specs.items()}

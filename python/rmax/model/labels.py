@@ -204,7 +204,7 @@ class Labels:
 
     def _append(self, label: Hashable) -> int:
         if is_missing(label):
-            raise ValueError(f"{label!r} cannot be the label of a {self.kind}")
+            raise ValueError(f"{label!r} cannot be the label of any {self.kind}")
         label = label.item() if isinstance(label, np.generic) else label
         assert self.items is not None
         self._positions[label] = len(self.items)

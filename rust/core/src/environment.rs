@@ -26,6 +26,11 @@ pub trait Environment: Sync {
         false
     }
 
+    /// A state in which the action of `controller`'s opponent is known to change the next state.
+    fn state_not_controlled_by(&self, _controller: Side) -> Option<u32> {
+        None
+    }
+
     /// One side's legal actions in `state`, in rising order.
     fn legal(&self, side: Side, state: usize) -> &[u32];
 
@@ -70,6 +75,10 @@ impl Environment for Game {
 
     fn has_adversary(&self) -> bool {
         self.table.has_adversary()
+    }
+
+    fn state_not_controlled_by(&self, controller: Side) -> Option<u32> {
+        self.table.state_not_controlled_by(controller)
     }
 
     fn legal(&self, side: Side, state: usize) -> &[u32] {

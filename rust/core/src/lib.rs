@@ -56,8 +56,8 @@ pub use error::{CallbackError, Error, Place, Result};
 pub use factored::{Cause, Contradiction, FactoredGame, Factors, Family, JointAction, Scope, Variables};
 pub use game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Policy, Side, Translation};
 pub use learn::{
-    Agent, Algorithm, Config, E3Options, FactoredOptions, InForce, Legal, MinimaxQOptions, RMaxOptions, Stats,
-    Transition,
+    Agent, Algorithm, Config, E3Options, FactoredOptions, InForce, Legal, LsgOptions, MinimaxQOptions, RMaxOptions,
+    Stats, Transition,
 };
 pub use learn::{Certificate, CertifierOptions, Premises, SelfPlayOptions};
 pub use model::Ranges;

@@ -155,8 +155,10 @@ impl Agent {
     }
 
     /// Takes the legal actions of `game`, whose labels are the agent's, for those of states played without a mask.
+    /// A game that contradicts the agent's options is refused.
     fn _declare_legal(&self, py: Python, game: &Game) -> PyResult<()> {
         self.with(py, |inner| {
+            inner.agent.check_controller(&game.0, Side::Agent).map_err(|error| inner.raise(py, error))?;
             inner.agent.declare_legal(&game.0);
             Ok(())
         })
@@ -201,6 +203,10 @@ impl Agent {
             inner.roll_back_labels(py, marks)?;
             Ok((support, action_count))
         })
+    }
+
+    fn _state_against_controller(&self, py: Python) -> PyResult<Option<u32>> {
+        self.with(py, |Inner { agent, .. }| Ok(py.detach(|| agent.state_against_controller())))
     }
 
     /// A number that grows whenever the agent takes in a step or a state.

@@ -3,6 +3,7 @@
 mod builder;
 mod choices;
 mod clock;
+mod control;
 mod durations;
 mod policy;
 mod sampling;
@@ -17,6 +18,7 @@ pub(crate) use builder::SUM_SLACK;
 pub use choices::Choices;
 pub(crate) use choices::position;
 pub(crate) use clock::Clock;
+pub(crate) use control::Pool;
 pub(crate) use durations::{duration_refusal, lapse};
 pub use policy::{Policy, Translation};
 pub(crate) use policy::{Strategies, Strategy};

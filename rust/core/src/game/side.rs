@@ -5,7 +5,8 @@ use std::ops::{Index, IndexMut, Range};
 use serde::{Deserialize, Serialize};
 
 /// One of the two players.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Side {
     /// Picks the row, and wants the reward large.
     Agent,
@@ -16,6 +17,13 @@ pub enum Side {
 impl Side {
     /// The agent, and then the adversary.
     pub const BOTH: [Side; 2] = [Side::Agent, Side::Adversary];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Side::Agent => "agent",
+            Side::Adversary => "adversary",
+        }
+    }
 
     #[inline]
     pub(crate) fn opponent(self) -> Side {

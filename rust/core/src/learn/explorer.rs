@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::learner::{Circumstances, Turn};
 use crate::encoding::ensure;
 use crate::game::{Entry, Strategy};
-use crate::model::{Change, Counts, OptimisticModel};
+use crate::model::{Change, Counts, OptimisticModel, Tally};
 use crate::plan::{Objective, Plan};
 use crate::{Context, Result};
 
@@ -47,10 +47,17 @@ impl Explorer {
         })
     }
 
-    /// Gives `entry` `reward` and the successor frequencies that it has now, and returns whether it did. One that is
-    /// known already stays as it is if its value would rise, which a repair cannot follow.
-    pub fn learn(&mut self, counts: &mut Counts, slot: usize, entry: usize, reward: f64) -> Result<bool> {
-        let stored = self.model.estimate(counts, entry, reward)?;
+    /// Gives `entry` `reward` and the successor frequencies that it has now, or else its `pool`, and returns whether it
+    /// did. One that is known already stays as it is if its value would rise, which a repair cannot follow.
+    pub fn learn(
+        &mut self,
+        counts: &mut Counts,
+        slot: usize,
+        entry: usize,
+        reward: f64,
+        pool: Option<&Tally>,
+    ) -> Result<bool> {
+        let stored = self.model.estimate(counts, entry, reward, pool)?;
         if counts.timing.is_discounted() {
             let (tally, probabilities) = (&counts.tallies[entry], &mut self.model.table.probabilities[stored.span()]);
             let delay = counts.timing.delays(tally, self.discount);
@@ -58,16 +65,29 @@ impl Explorer {
         }
         if !self.model.is_known(entry) {
             self.admit(counts, slot, entry, stored);
-        } else if self.model.fresh_row(slot).is_some() {
-            self.model.table.entries[entry] = stored;
-        } else if self.plan.would_raise(&self.model.table, entry, stored) {
+        } else if self.model.fresh_row(slot).is_none() && self.plan.would_raise(&self.model.table, entry, stored) {
             self.model.discard(stored);
             return Ok(false);
         } else {
-            let former = std::mem::replace(&mut self.model.table.entries[entry], stored);
-            self.plan.lower_entry(&self.model.table, slot, entry, former);
+            self.replace(slot, entry, stored);
         }
         Ok(true)
+    }
+
+    /// Gives a known `entry` `reward` if that is lower, with the successors that it has, and returns whether it did.
+    pub fn lower_reward(&mut self, slot: usize, entry: usize, reward: f64) -> bool {
+        let former = self.model.table.entries[entry];
+        if reward < former.reward {
+            self.replace(slot, entry, Entry { reward, ..former });
+        }
+        reward < former.reward
+    }
+
+    fn replace(&mut self, slot: usize, entry: usize, stored: Entry) {
+        let former = std::mem::replace(&mut self.model.table.entries[entry], stored);
+        if self.model.fresh_row(slot).is_none() {
+            self.plan.lower_entry(&self.model.table, slot, entry, former);
+        }
     }
 
     pub fn lower_g0(&mut self, reward: f64) -> Result<()> {
@@ -122,21 +142,23 @@ impl Explorer {
         known
     }
 
-    /// Makes the saved entries known. They must be just those that have `known_after` visits.
+    /// Makes the saved entries known. They must be just those that `has_enough_visits`, given their slots.
     pub fn restore(
         &mut self,
         known: &KnownEntries,
         counts: &Counts,
-        known_after: u64,
+        has_enough_visits: impl Fn(usize, usize) -> bool,
         lowest_reward: f64,
     ) -> Result<()> {
-        let is_due = |entry: usize| counts.tallies.get(entry).is_some_and(|tally| tally.visits >= known_after);
+        let owners = counts.states.owners()?;
+        let is_due =
+            |entry: usize| owners.get(entry).is_some_and(|&slot| slot > 0 && has_enough_visits(slot as usize, entry));
         let due = (0..counts.tallies.len()).filter(|&entry| is_due(entry)).count();
         let outcomes = known.lengths.iter().map(|&len| len as usize).sum();
         ensure([known.entries.len(), known.rewards.len(), known.lengths.len()] == [due; 3], "model")?;
         ensure([known.successors.len(), known.probabilities.len()] == [outcomes; 2], "model")?;
         ensure(known.successors.iter().all(|&slot| (1..counts.states.slots()).contains(&(slot as usize))), "model")?;
-        let (owners, rewards) = (counts.states.owners()?, lowest_reward..=self.model.table.entries[0].reward);
+        let rewards = lowest_reward..=self.model.table.entries[0].reward;
         let mut outcomes = known.successors.iter().copied().zip(known.probabilities.iter().copied());
         for ((&entry, &reward), &len) in known.entries.iter().zip(&known.rewards).zip(&known.lengths) {
             let entry = entry as usize;

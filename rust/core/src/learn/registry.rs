@@ -8,11 +8,11 @@ use crate::encoding::damaged;
 use crate::model::Counts;
 
 macro_rules! registry {
-    ($($(#[$doc:meta])* $name:ident($learner:ty, $options:ty),)*) => {
+    ($($(#[$attribute:meta])* $name:ident($learner:ty, $options:ty),)*) => {
         /// A learning algorithm with its options.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         pub enum Algorithm {
-            $($(#[$doc])* $name($options),)*
+            $($(#[$attribute])* $name($options),)*
         }
 
         impl Algorithm {
@@ -25,12 +25,12 @@ macro_rules! registry {
 
         #[derive(Clone, Debug)]
         pub(crate) enum AnyLearner {
-            $($name($learner),)*
+            $($(#[$attribute])* $name($learner),)*
         }
 
         #[derive(Serialize, Deserialize)]
         pub(crate) enum SavedLearner {
-            $($name(<$learner as Learner>::Saved),)*
+            $($(#[$attribute])* $name(<$learner as Learner>::Saved),)*
         }
 
         impl AnyLearner {
@@ -73,6 +73,9 @@ registry! {
     E3(super::e3::E3, super::e3::E3Options),
     /// R-MAX or E3 for a factored game (Kearns and Koller, 1999).
     Factored(super::factored::Factored, super::factored::FactoredOptions),
+    /// LSG (after Brafman and Tennenholtz, 2000), for games in which one side alone decides the next state.
+    #[allow(clippy::upper_case_acronyms)] // The name is that of the Python class.
+    LSG(super::lsg::Lsg, super::lsg::LsgOptions),
     /// Minimax-Q (Littman, 1994).
     MinimaxQ(super::minimax_q::MinimaxQ, super::minimax_q::MinimaxQOptions),
     /// One learner in both seats.

@@ -36,7 +36,10 @@ impl Agent {
 
     /// The counters.
     pub fn stats(&self) -> Stats {
-        let known = self.optimistic_model().map_or(self.counts.tried, |model| model.known.len() as u64);
+        let known = self.optimistic_model().map_or(self.counts.tried, |model| match self.reward_known_after() {
+            0 => model.known.len() as u64,
+            _ => model.known.iter().filter(|&&entry| self.is_known(entry as usize)).count() as u64,
+        });
         let known = self.factored().map_or(known, |learner| learner.known_entries());
         Stats { steps: self.counts.steps, known, replans: self.replans, work: self.work }
     }
@@ -153,7 +156,8 @@ impl Agent {
     }
 
     pub(crate) fn is_known(&self, entry: usize) -> bool {
-        self.optimistic_model().map_or(self.counts.tallies[entry].visits > 0, |model| model.is_known(entry))
+        let visits = self.counts.tallies[entry].visits;
+        self.optimistic_model().map_or(visits > 0, |model| model.is_known(entry) && visits >= self.reward_known_after())
     }
 
     fn optimistic_model(&self) -> Option<&OptimisticModel> {

@@ -7,6 +7,7 @@ mod concentration;
 mod counts;
 pub(crate) mod empirical;
 mod optimistic;
+pub(crate) mod pooled;
 mod priced;
 mod proven;
 mod radius;

@@ -3,7 +3,7 @@
 //! A row whose entries are all unknown is **fresh**. It is worth as much as G0, so a state that has one needs no
 //! plan, and shares G0's entry in the table. Only once it has none left is it **planned**: the table shows its own.
 
-use super::Counts;
+use super::{Counts, Tally};
 use crate::Result;
 use crate::game::{Entry, Shape, Table};
 use crate::limits::resize;
@@ -69,7 +69,9 @@ impl OptimisticModel {
     /// Follows [`Counts::narrow`]. If the state was planned before, any plan of this model is void.
     pub fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) -> Result<Change> {
         let shape = counts.states.shape(slot);
-        let former_entries = shape.first..=kept[kept.len() - 1] as u32;
+        // An entry that goes was never tried, but its pool may have made it known.
+        let firsts = counts.states.opened_slots().map(|slot| counts.states.shape(slot).first);
+        let former_entries = shape.first..firsts.filter(|&first| first > shape.first).min().unwrap_or(u32::MAX);
         self.known.retain(|entry| !former_entries.contains(entry));
         for (entry, &former) in shape.entries().zip(kept) {
             self.table.entries.swap(entry, former);
@@ -85,9 +87,9 @@ impl OptimisticModel {
         self.table.entries.iter_mut().filter(|entry| !is_known(**entry)).for_each(|entry| entry.reward = reward);
     }
 
-    /// Stores `reward` with the successor frequencies that `entry` has now.
-    pub fn estimate(&mut self, counts: &mut Counts, entry: usize, reward: f64) -> Result<Entry> {
-        let frequencies = counts.tallies[entry].frequencies();
+    /// Stores `reward` with the successor frequencies that `entry` has now, or else its `pool`.
+    pub fn estimate(&mut self, counts: &mut Counts, entry: usize, reward: f64, pool: Option<&Tally>) -> Result<Entry> {
+        let frequencies = pool.unwrap_or(&counts.tallies[entry]).frequencies();
         let stored = self.table.store(reward, frequencies.map(|(state, p)| (counts.states.add(state) as u32, p)));
         self.cover(counts)?;
         stored

@@ -52,11 +52,14 @@ impl Tally {
 
     /// The states that followed, each with its frequency.
     pub fn frequencies(&self) -> impl Iterator<Item = (u32, f64)> + '_ {
+        let going_on = self.times_by_state().filter(|&(state, _)| state != NOWHERE);
+        going_on.map(|(state, times)| (state, times / self.visits as f64))
+    }
+
+    /// The states that followed, [`NOWHERE`] too, each with how often it did.
+    pub fn times_by_state(&self) -> impl Iterator<Item = (u32, f64)> + '_ {
         let by_state = self.outcomes.chunk_by(|a, b| a.next_state == b.next_state);
-        by_state.filter(|same| same[0].next_state != NOWHERE).map(|same| {
-            let times: f64 = same.iter().map(|seen| f64::from(seen.times)).sum();
-            (same[0].next_state, times / self.visits as f64)
-        })
+        by_state.map(|same| (same[0].next_state, same.iter().map(|seen| f64::from(seen.times)).sum()))
     }
 
     #[inline]
@@ -123,7 +126,7 @@ impl Tally {
 
 impl Seen {
     /// Averages `other` in, if it has the same next state and the count has room for it.
-    fn absorb(&mut self, other: Seen) -> bool {
+    pub(super) fn absorb(&mut self, other: Seen) -> bool {
         let Some(times) = self.times.checked_add(other.times).filter(|_| self.next_state == other.next_state) else {
             return false;
         };

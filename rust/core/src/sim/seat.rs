@@ -65,7 +65,7 @@ impl<'a> Seat<'a> {
             let checked = agent.check_legal(number(numbers, state as u32), legal(game, side, state));
             checked.map_err(|error| in_game_state(error, state))?;
         }
-        Ok(())
+        agent.check_controller(game, side)
     }
 
     pub fn is_external(&self) -> bool {

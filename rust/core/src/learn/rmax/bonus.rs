@@ -69,9 +69,10 @@ impl Bonus {
         Bonus { doubt, windfalls, noise }
     }
 
-    pub fn of(&self, slot: usize, visits: u64) -> f64 {
+    /// `evidence` is `visits`, or more where other entries' samples count too. Those cannot show an unseen reward.
+    pub fn of(&self, slot: usize, visits: u64, evidence: u64) -> f64 {
         let unseen = self.doubt + self.windfalls.get(slot).unwrap_or(&0.0);
-        unseen / visits as f64 + self.noise / (visits as f64).sqrt()
+        unseen / visits as f64 + self.noise / (evidence as f64).sqrt()
     }
 
     /// Whether this, read from a checkpoint, can be used.

@@ -7,6 +7,7 @@ mod bonus;
 mod budget;
 mod options;
 mod pace;
+mod pooling;
 mod saving;
 pub(crate) mod schedule;
 mod settings;
@@ -18,6 +19,7 @@ use bonus::{Bonus, is_renewal};
 use budget::Budget;
 pub use options::RMaxOptions;
 use pace::Pace;
+pub(crate) use pooling::Pooling;
 pub(crate) use saving::SavedRMax;
 use settings::{Knowing, Settings};
 use time_limit::Patience;
@@ -26,7 +28,7 @@ use super::explorer::Explorer;
 use super::learner::{Circumstances, InForce, Learner, Turn};
 use super::rewards::RewardBounds;
 use crate::game::{Policy, Side, Strategy};
-use crate::model::{Counts, OptimisticModel, Recorded, Sample, Tally, cautious, first_row};
+use crate::model::{Counts, OptimisticModel, Recorded, Sample, Tally, cautious, first_row, pooled};
 use crate::plan::{Objective, Tolerance};
 use crate::{Context, Result, Work};
 
@@ -38,6 +40,7 @@ pub(crate) struct RMax {
     knowing: Knowing,
     /// If false, known entries pay nothing, and values are probabilities of reaching the unknown.
     counts_rewards: bool,
+    pub(super) pooling: Pooling,
     settings: Settings,
     objective: Objective,
     progress: Progress,
@@ -85,12 +88,18 @@ impl RMax {
         }
         if is_due || is_outgrown || is_first_reward {
             self.progress.has_scale = counts.has_reward();
-            if !self.options.are_complete() || self.progress.patience.has_lowered_g0() || counts.timing.is_uneven() {
+            // Only a review tests the pools against the samples.
+            let has_pools = self.pooling.controller.is_some();
+            if !self.options.are_complete()
+                || has_pools
+                || self.progress.patience.has_lowered_g0()
+                || counts.timing.is_uneven()
+            {
                 return self.review(counts).map(|()| true);
             }
         }
         if self.is_estimated_at(recorded.visits) {
-            self.changes += u64::from(self.estimate(counts, slot, recorded.entry)?);
+            self.estimate(counts, slot, recorded.entry)?;
         }
         Ok(recorded.visits == self.settings.known_after)
     }
@@ -109,18 +118,24 @@ impl RMax {
         }
     }
 
-    /// Puts all samples of `entry` in the model, and returns whether that took them.
-    fn estimate(&mut self, counts: &mut Counts, slot: usize, entry: usize) -> Result<bool> {
-        if !self.counts_rewards {
-            return self.explorer.learn(counts, slot, entry, 0.0);
+    /// Puts all samples of `entry` in the model, unless that would raise its value.
+    fn estimate(&mut self, counts: &mut Counts, slot: usize, entry: usize) -> Result<()> {
+        if let Some(pool) = self.pooling.pool(counts, slot, entry) {
+            return self.estimate_in_pool(counts, slot, entry, &pooled::successors(counts, pool));
         }
-        let tally = &counts.tallies[entry];
-        let (mean_reward, visits) = (self.settings.net_reward(counts, tally), tally.visits);
+        let own = &counts.tallies[entry];
+        let reward = if self.counts_rewards { self.optimistic_reward(counts, slot, own, own.visits) } else { 0.0 };
+        self.changes += u64::from(self.explorer.learn(counts, slot, entry, reward, None)?);
+        Ok(())
+    }
+
+    /// `evidence` is the number of samples that average the entry's noise out.
+    fn optimistic_reward(&mut self, counts: &Counts, slot: usize, own: &Tally, evidence: u64) -> f64 {
+        let (mean_reward, visits) = (self.settings.net_reward(counts, own), own.visits);
         self.note_reward(mean_reward);
         // A reward may pass `r_max` by the rounding of an `f32`.
         let mean = mean_reward.min(self.settings.r_max);
-        let reward = (mean + self.progress.bonus.of(slot, visits)).min(self.settings.g0_reward);
-        self.explorer.learn(counts, slot, entry, reward)
+        (mean + self.progress.bonus.of(slot, visits, evidence)).min(self.settings.g0_reward)
     }
 
     fn review(&mut self, counts: &mut Counts) -> Result<()> {
@@ -134,8 +149,14 @@ impl RMax {
         self.progress.best_reward = None;
         self.progress.budget = Budget::default();
         self.start_over(counts, settings)?;
+        self.pooling = self.pooling.reviewed(counts);
         for slot in 0..counts.states.slots() {
-            for entry in counts.states.shape(slot).entries() {
+            let shape = counts.states.shape(slot);
+            if let Some(controller) = self.pooling.controller {
+                shape.pools(controller).try_for_each(|pool| self.estimate_pool(counts, slot, pool))?;
+                continue;
+            }
+            for entry in shape.entries() {
                 if counts.tallies[entry].visits >= settings.known_after {
                     self.estimate(counts, slot, entry)?;
                 }
@@ -211,6 +232,7 @@ impl Learner for RMax {
             rewards: options.reward_bounds()?,
             knowing,
             counts_rewards: true,
+            pooling: Pooling::default(),
             settings,
             objective,
             progress: Progress::default(),

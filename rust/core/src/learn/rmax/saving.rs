@@ -7,7 +7,7 @@ use super::settings::Settings;
 use crate::Result;
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
 use crate::learn::explorer::KnownEntries;
-use crate::model::Counts;
+use crate::model::{Counts, pooled};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -36,7 +36,12 @@ impl RMax {
     /// Plans anew for the `known` entries.
     pub(super) fn start_over_with(&mut self, known: &KnownEntries, counts: &Counts, settings: Settings) -> Result<()> {
         self.start_over(counts, settings)?;
-        self.explorer.restore(known, counts, settings.known_after, -self.largest_reward())
+        let pooling = self.pooling;
+        let has_enough_visits = |slot, entry: usize| {
+            let pool = pooling.pool(counts, slot, entry);
+            pool.map_or(counts.tallies[entry].visits, |pool| pooled::visits(counts, pool)) >= settings.known_after
+        };
+        self.explorer.restore(known, counts, has_enough_visits, -self.largest_reward())
     }
 
     /// In the model, where the user's bounds do not hold once time has a price.
