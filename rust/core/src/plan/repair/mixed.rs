@@ -157,9 +157,8 @@ impl Layer for MixedLayer {
         games.predecessors.replace(model, entry, former, games.source(model, state, entry));
     }
 
-    fn restore(games: &mut StageGames, saved: StageGames, model: &Table) -> Result<()> {
+    fn restore(games: &mut StageGames, saved: StageGames, _: &Table) -> Result<()> {
         games.predecessors = saved.predecessors;
-        games.predecessors.grow(model);
         let is_valid = |source: Source| {
             (source.row as usize) < games.total_rows && (source.residual as usize) < games.state_of_col.len()
         };

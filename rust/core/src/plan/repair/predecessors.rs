@@ -55,6 +55,7 @@ impl Predecessors {
     /// Lists `entry` in the place of `former`. In a list that is too long to search, the former probability is
     /// cancelled by a negative one.
     pub fn replace(&mut self, model: &Table, entry: usize, former: Entry, source: Source) {
+        self.grow(model);
         for at in former.span() {
             let (target, probability) = (model.targets[at], model.probabilities[at]);
             let list = &mut self.by_state[target as usize];

@@ -127,7 +127,6 @@ impl Layer for PureLayer {
 
     fn restore(shared: &mut GreedyEntries, saved: GreedyEntries, model: &Table) -> Result<()> {
         *shared = saved;
-        shared.predecessors.grow(model);
         ensure(shared.predecessors.is_sound(|source| is_planned(model, source.residual)), "plan")
     }
 
