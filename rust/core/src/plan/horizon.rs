@@ -13,10 +13,14 @@ use crate::{Context, Error, Result};
 /// Values this close, relative to their size, are tied. It is within the rounding error that a sweep reports.
 const TIE: f64 = 2.0 * f64::EPSILON;
 
+/// Few actions change from one step to the next, so they are compared this many at a time.
+const RUN: usize = 64;
+
 /// Stops early once a sweep changes all values alike. Then so does every later one: the rest is a geometric sum,
 /// and its strategies repeat.
 pub(super) fn solve(table: &Table, steps: u32, discount: f64, tolerance: f64, context: &mut Context) -> Result<Solved> {
     let mut sweeper = Sweeper::new(table, discount, vec![0.0; table.states()], context.threads())?;
+    sweeper.expect_many_sweeps();
     let mut stages = BySide::<Vec<Strategies>>::default();
     let mut sweeps_left = steps;
     // A bound on the error of the values that the next sweep starts from.
@@ -114,9 +118,12 @@ fn prefer_sooner(sweeper: &Sweeper, older_values: &[f64], side: Side, last_stage
         optimal.max_by(|&a, &b| guarantee(older_values, a).total_cmp(&guarantee(older_values, b)))
     };
     if let (Strategies::Pure(last_actions), Strategies::Pure(actions)) = (last_stage, &mut *stage) {
-        for (state, (&last_action, action)) in last_actions.iter().zip(actions).enumerate() {
-            if last_action != *action {
-                *action = soonest(state, last_action.into()).map_or(*action, |soonest| soonest as u16);
+        let runs = last_actions.chunks(RUN).zip(actions.chunks_mut(RUN)).enumerate();
+        for (run, (last_actions, actions)) in runs.filter(|(_, (last_actions, actions))| last_actions != actions) {
+            for (state, (&last_action, action)) in (run * RUN..).zip(last_actions.iter().zip(actions)) {
+                if last_action != *action {
+                    *action = soonest(state, last_action.into()).map_or(*action, |soonest| soonest as u16);
+                }
             }
         }
         return;

@@ -65,8 +65,10 @@ pub(super) struct PolicyIteration {
     evaluator: Evaluator,
     /// The rounds that are left in which sweeps may stand in for evaluation, whatever they gain.
     spreading_rounds: usize,
+    /// Whether sweeps, and not BiCGSTAB, stand in for an elimination that is too slow.
     is_sweeping: bool,
-    has_begun: bool,
+    /// What the next elimination is worth: little at first, more once one has paid, and nothing once one has not.
+    effort: Option<Effort>,
 }
 
 impl PolicyIteration {
@@ -104,7 +106,7 @@ impl PolicyIteration {
             evaluator: Evaluator::new(false),
             spreading_rounds: order.depth.min(4 * mdp.states().isqrt()) / SWEEPS_PER_POLICY,
             is_sweeping: has_choices,
-            has_begun: false,
+            effort: Some(Effort::BesideSweeps),
             mdp,
             order,
         })
@@ -173,7 +175,7 @@ impl PolicyIteration {
                 break;
             }
             let has_halved = patience.spent() == 0;
-            self.is_sweeping &= patience.spent() <= SWEEP_PATIENCE;
+            self.is_sweeping &= !was_swept || patience.spent() <= SWEEP_PATIENCE;
             let is_near_rounding = residual <= 1e3 * f64::EPSILON * magnitude;
             let is_idle = !has_halved && (is_near_rounding || (is_same_policy && !was_swept));
             idle_rounds = if is_idle { idle_rounds + 1 } else { idle_rounds * usize::from(!has_halved) };
@@ -188,8 +190,7 @@ impl PolicyIteration {
     /// Moves the values towards those of the policy. Returns whether that was by sweeps.
     fn evaluate(&mut self, accuracy: f64, context: &mut Context) -> Result<bool> {
         self.copy_chain();
-        // Sweeps take over only after the first policy has been too slow to eliminate.
-        let should_eliminate = (!self.is_sweeping || !self.has_begun) && self.evaluator.should_eliminate();
+        let should_eliminate = if self.is_sweeping { self.effort.is_some() } else { self.evaluator.should_eliminate() };
         if should_eliminate || !self.is_sweeping {
             let mut system = System::new(&self.chain);
             if !self.all_policies_end {
@@ -205,10 +206,9 @@ impl PolicyIteration {
             }
             let mut level = None;
             if should_eliminate {
-                let effort = if self.is_sweeping { Effort::BesideSweeps } else { Effort::BesideKrylov };
+                let effort = self.effort.filter(|_| self.is_sweeping).unwrap_or(Effort::BesideKrylov);
                 level = self.evaluator.eliminate(&system, effort, &mut self.values, context)?;
-                self.is_sweeping &= level.is_none();
-                self.has_begun = true;
+                self.effort = level.map(|_| Effort::BesideKrylov);
             }
             if level.is_none() && !self.is_sweeping {
                 level = Some(self.evaluator.approach(&system, accuracy, &mut self.values, context)?);

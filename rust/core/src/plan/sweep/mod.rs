@@ -107,6 +107,13 @@ impl<'a> Sweeper<'a> {
         matches!(self.blocks, Blocks::Game(_))
     }
 
+    /// Says that what speeds up later sweeps will pay.
+    pub fn expect_many_sweeps(&mut self) {
+        if let Blocks::Mdp(blocks) = &mut self.blocks {
+            blocks.iter_mut().for_each(|block| block.expects_many_sweeps = true);
+        }
+    }
+
     /// The values that the last sweep started from.
     pub fn previous_values(&self) -> &[f64] {
         &self.next_values

@@ -50,6 +50,8 @@ pub(super) struct MdpBlock {
     /// The successive sweeps in which over a third of the rows were candidates.
     unpruned_sweeps: u32,
     tiles: Option<Tiles>,
+    has_tried_tiles: bool,
+    pub expects_many_sweeps: bool,
 }
 
 impl MdpBlock {
@@ -67,13 +69,14 @@ impl MdpBlock {
             return tiles.sweep(backup, new, &mut self.greedy_rows);
         }
         if self.unpruned_sweeps >= UNPRUNED_SWEEPS_BEFORE_ALL_ROWS {
-            self.unpruned_sweeps = self.unpruned_sweeps.saturating_add(1);
+            self.unpruned_sweeps += 1;
             self.forget_bounds();
-            if self.unpruned_sweeps == UNPRUNED_SWEEPS_BEFORE_TILES {
-                self.tiles = Tiles::new(backup.table, shapes);
-            }
-            if self.unpruned_sweeps > UNPRUNED_SWEEPS_BEFORE_TILES {
+            if self.expects_many_sweeps || self.unpruned_sweeps == UNPRUNED_SWEEPS_BEFORE_TILES {
                 self.unpruned_sweeps = 0;
+                if !std::mem::replace(&mut self.has_tried_tiles, true) {
+                    self.tiles = Tiles::new(backup.table, shapes);
+                    return self.sweep(backup, shapes, history, new);
+                }
             }
         }
         if self.bounds.is_empty() {
