@@ -25,7 +25,7 @@ class BothSeats(Agent):
 class SelfPlay(BothSeats):
     """Learns the equilibrium of a game in which you control both seats.
 
-    It keeps an upper and a lower bound on each Q-value, `Q +- (0.5 sd sqrt(L / n) + 0.05 (r_max - r_min) L / n)` after
+    It keeps an upper and a lower bound on each Q-value, `Q +- (0.5 sd sqrt(L / n) + 0.1 (r_max - r_min) L / n)` after
     `n` visits, where `L = ln(e + steps per entry)`. The agent plays the maximin of the upper bounds, and the adversary
     the minimax of the lower ones. `simulate` and `compare` need no adversary for it.
 

@@ -96,6 +96,11 @@ pub(crate) trait Learner: Clone + Sized {
         cautious::policy(counts, Side::Agent, self.objective(), context)
     }
 
+    /// The same for the adversary's seat.
+    fn adversary_policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
+        cautious::policy(counts, Side::Adversary, self.objective(), context)
+    }
+
     /// The model that it explores with, if it has one. Without, an entry counts as known once it has been tried.
     fn optimistic_model(&self) -> Option<&OptimisticModel> {
         None

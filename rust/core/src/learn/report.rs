@@ -6,7 +6,7 @@ use super::registry::{Algorithm, dispatch};
 use crate::error::require;
 use crate::game::{BySide, Game, GameBuilder, NOWHERE, Outcome, Policy, Side};
 use crate::limits::{self, filled, within};
-use crate::model::{OptimisticModel, cautious};
+use crate::model::OptimisticModel;
 use crate::plan::Objective;
 use crate::{Context, Error, Result, Work};
 
@@ -88,7 +88,7 @@ impl Agent {
     /// The same for the adversary's seat.
     pub fn adversary_policy(&self, context: &mut Context) -> Result<Policy> {
         self.require_untimed("adversary_policy()")?;
-        let policy = cautious::policy(&self.counts, Side::Adversary, self.objective(), context)?;
+        let policy = dispatch!(&self.learner, learner => learner.adversary_policy(&self.counts, context))?;
         self.with_declared_states(policy, Side::Adversary)
     }
 

@@ -1,8 +1,9 @@
 //! The completion that self-play explores by: the samples less a radius that follows their variance.
 
+use super::completion::tried_rows;
 use super::{Completion, Successors, View};
 
-/// An entry with `n` visits loses `0.5 sd sqrt(L / n) + 0.05 R L / n`, where `L = ln(e + steps per entry)`.
+/// An entry with `n` visits loses `0.5 sd sqrt(L / n) + 0.1 R L / n`, where `L = ln(e + steps per entry)`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Radius {
     per_deviation: f64,
@@ -13,7 +14,7 @@ impl Radius {
     /// `reward_range` is `R`.
     pub fn new(steps_per_entry: f64, reward_range: f64) -> Self {
         let log = (std::f64::consts::E + steps_per_entry).ln();
-        Radius { per_deviation: 0.5 * log.sqrt(), per_visit: 0.05 * reward_range * log }
+        Radius { per_deviation: 0.5 * log.sqrt(), per_visit: 0.1 * reward_range * log }
     }
 }
 
@@ -27,5 +28,9 @@ impl Completion for Radius {
         let share = 1.0 / tally.visits as f64;
         let radius = self.per_deviation * view.deviation(tally) * share.sqrt() + self.per_visit * share;
         view.as_sampled(tally, 1.0, successors) - radius
+    }
+
+    fn rows(&self, view: &View, slot: usize) -> Vec<usize> {
+        tried_rows(view, slot)
     }
 }

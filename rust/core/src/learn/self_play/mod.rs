@@ -14,10 +14,10 @@ use super::bound::Bound;
 use super::learner::{Circumstances, Learner, Turn};
 use super::rewards::RewardBounds;
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
-use crate::game::{BySide, Side, Strategy};
+use crate::game::{BySide, Policy, Side, Strategy};
 use crate::limits::resize;
-use crate::model::{Counts, Sample};
-use crate::plan::Objective;
+use crate::model::{Completed, Counts, Sample, cautious};
+use crate::plan::{Objective, solve_table};
 use crate::{Context, Result};
 
 /// All states are swept when the steps have grown by one part in this many.
@@ -118,6 +118,20 @@ impl<A: Aim> SelfPlay<A> {
         counts.states.opened_slots().map(|slot| share(slot) * (-upper[slot] - lower[slot])).sum()
     }
 
+    /// The maximin policy of a side's lower bound, solved outright.
+    fn safe_policy(&self, counts: &Counts, side: Side, context: &mut Context) -> Result<Policy> {
+        let (bound, objective) = (&self.bounds[side], self.objective());
+        // Where nothing has been random, a radius would only blur an exact answer.
+        if counts.tallies.iter().all(|tally| tally.outcomes.len() <= 1 && !tally.is_averaged) {
+            return cautious::policy(counts, side, objective, context);
+        }
+        let view = bound.view(counts, bound.layers.len() - 1);
+        let sink_reward = view.floor / objective.effective_horizon();
+        let completed = Completed::new(&view, &mut self.completion.clone(), sink_reward, context)?;
+        let [stages, _] = solve_table(&completed.table, objective, 0.0, context)?.stages;
+        Ok(completed.policy(stages, objective))
+    }
+
     #[inline]
     fn optimistic_strategy(&self, counts: &Counts, side: Side, turn: Turn) -> Strategy<'_> {
         let bound = &self.bounds[side.opponent()];
@@ -192,6 +206,14 @@ impl<A: Aim> Learner for SelfPlay<A> {
             self.review(counts)?;
         }
         Ok(false)
+    }
+
+    fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
+        self.safe_policy(counts, Side::Agent, context)
+    }
+
+    fn adversary_policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
+        self.safe_policy(counts, Side::Adversary, context)
     }
 
     fn version(&self, _: &Counts) -> u64 {
