@@ -42,6 +42,12 @@ def test_regret_grows_by_the_shortfall(ax, worse):
     assert regret == pytest.approx(2 * steps)
 
 
+def test_lines_differ_by_more_than_colour(ax):
+    agents = {name: rmax.Policy([[1, 0]]) for name in "abc"}
+    lines = plots.reward(rmax.compare(BANDIT, agents, 10, seeds=1), ax).lines
+    assert len({line.get_linestyle() for line in lines}) == len(lines) == 4
+
+
 def test_the_band_is_the_confidence_interval(ax):
     result = rmax.compare(BANDIT, {"coin": rmax.Policy([[0.5, 0.5]])}, 100, seeds=5)
     (band,) = plots.regret(result, ax).collections
@@ -122,6 +128,8 @@ def test_a_policy_is_mapped_over_two_parts_of_its_states(ax):
     assert image[:, :, 3].tolist() == [[0, 1], [0.75, 1]]
     stay, go = (patch.get_facecolor()[:3] for patch in ax.get_legend().get_patches())
     assert (tuple(image[1, 1, :3]), tuple(image[0, 1, :3])) == (stay, go)
+    assert len({patch.get_hatch() for patch in ax.get_legend().get_patches()}) == 2
+    assert {patch.get_xy() for patch in ax.patches} == {(0.5, -0.5), (-0.5, 0.5)}
     assert [label.get_text() for label in ax.get_yticklabels()] == ["a", "b"]
 
     values = plots.policy(policy, ax, x=1, y=0, at={2: 0}, values=range(5)).images[1].get_array()

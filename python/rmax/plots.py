@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,7 +32,12 @@ _MOST_BARS = 30
 _MOST_TICKS = 12
 
 _MOST_ARROWS = 2500
-"""In a grid of more cells than this, arrows would hide the values."""
+"""In a grid of more cells than this, arrows and hatches would hide the colours."""
+
+_LINE_STYLES = ["-", "-.", ":", (0, (8, 2)), (0, (4, 1, 1, 1, 1, 1))]
+"""These and the hatches tell things apart without colour. Plain dashes are kept for the optimum."""
+
+_HATCHES = ["", "//", "..", "xx", "\\\\", "oo", "--", "||", "++", "**"]
 
 
 def reward(
@@ -112,7 +118,7 @@ def policy(
 ) -> "Axes":
     """A map of a policy over two parts of its states, which are tuples. A state that it knows nothing of is blank.
 
-    The colour is the likeliest (first) action, and is paler where that is less likely.
+    Colour and hatch show the likeliest (first) action, and the colour is paler where that is less likely.
 
     Args:
         x: The part along the horizontal axis: a position, or a field of a named tuple. `y` is alike.
@@ -249,8 +255,13 @@ def _paint_actions(ax: "Axes", policy: Policy, states: NDArray[np.int64]) -> Non
     for cell, (action, probability) in likeliest.items():
         image[cell] = *colours[action], min(probability, 1)
     ax.imshow(image, origin="lower", aspect="auto", interpolation="nearest")
-    handles = [patches.Patch(color=colours[action], label=_literal(policy.actions[action])) for action in played]
-    ax.legend(handles=handles, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    handles = []
+    for action, hatch in zip(played, cycle(_HATCHES if states.size <= _MOST_ARROWS else [""])):
+        ink = {"hatch": hatch, "edgecolor": "white", "linewidth": 0}
+        handles.append(patches.Patch(facecolor=colours[action], label=_literal(policy.actions[action]), **ink))
+        for row, column in (cell for cell, (likely, _) in likeliest.items() if hatch and likely == action):
+            ax.add_artist(patches.Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, **ink))
+    ax.legend(handles=handles, frameon=False, handleheight=1.5, loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def _literal(label: object) -> str:
@@ -285,9 +296,11 @@ def _curves(
     times = {agent: comparison.curves(agent, "time").mean(axis=0) for agent in comparison.runs}
     bands = {agent: Band.of(samples(agent), confidence) for agent in comparison.runs}
     ax = _axes(ax)
-    for agent, band in bands.items():
+    for (agent, band), style in zip(bands.items(), cycle(_LINE_STYLES)):
         steps = place(times[agent])
-        (line,) = ax.plot(steps, band.mean, label=_literal(agent), marker="o" if len(steps) == 1 else "")
+        (line,) = ax.plot(
+            steps, band.mean, linestyle=style, label=_literal(agent), marker="o" if len(steps) == 1 else ""
+        )
         if len(comparison.runs[agent]) > 1:
             ax.fill_between(steps, band.low, band.high, color=line.get_color(), alpha=0.2, linewidth=0)
     end = max(time[-1] for time in times.values()) or None
