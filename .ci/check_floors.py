@@ -18,6 +18,7 @@ TESTS = [
     "tests/simulation/test_live_conventions.py",
     "tests/simulation/test_live_gymnasium.py",
     "tests/simulation/test_live_pettingzoo.py",
+    "tests/simulation/test_live_vector.py",
     "tests/test_plots.py",
 ]
 

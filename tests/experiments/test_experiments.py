@@ -7,16 +7,15 @@ import time
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 
-import dask
 import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
 from dask.base import tokenize
-from distributed import Client, LocalCluster
 from scipy import stats
 
 import rmax
+from clusters import local_cluster
 from rmax import games
 from rmax.experiments.comparison import Band
 
@@ -68,13 +67,7 @@ def processes():
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path_factory.mktemp("dask")}
-    local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with (
-        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
-        LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
-        Client(cluster) as client,
-    ):
+    with local_cluster(tmp_path_factory.mktemp("dask"), workers=2) as client:
         yield client
 
 

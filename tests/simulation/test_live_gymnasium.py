@@ -150,11 +150,9 @@ def test_progress_is_told_and_the_curve_is_bounded():
     assert (len(told), told[-1], agent.stats.steps) == (500, 1234, 1234)
 
 
-def test_a_vector_environment_is_refused_by_name():
-    envs = gymnasium.make_vec("FrozenLake-v1", 2)
-    for call in (RMax.for_env, from_gymnasium, lambda env: simulate(env, RMax(16, 4), 1)):
-        with pytest.raises(TypeError, match="SyncVectorEnv is a vector environment"):
-            call(envs)
+def test_a_vector_environment_has_no_table():
+    with pytest.raises(TypeError, match="SyncVectorEnv is a vector environment"):
+        from_gymnasium(gymnasium.make_vec("FrozenLake-v1", 2))
 
 
 @pytest.mark.parametrize(

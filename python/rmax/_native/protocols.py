@@ -150,6 +150,15 @@ class Entries(Protocol):
     def durations(self) -> Floats | None: ...
 
 
+class Turns(NamedTuple):
+    """The states in which many environments wait for an action."""
+
+    states: Indices
+    environments: Indices | None
+    """By default their positions."""
+    legal: tuple[LegalLists | None, LegalLists | None]
+
+
 class Steps(Protocol):
     """Logged steps to learn from. `rmax.agents.logs.Steps` describes the arrays."""
 
@@ -167,5 +176,7 @@ class Steps(Protocol):
     def truncated(self) -> Flags: ...
     @property
     def durations(self) -> Floats | None: ...
+    @property
+    def environments(self) -> Indices | None: ...
     @property
     def legal(self) -> tuple[LegalLists | None, LegalLists | None]: ...

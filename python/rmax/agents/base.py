@@ -17,7 +17,7 @@ from rmax._support.atomic import Location
 from rmax._support.checks import Flags, Floats
 from rmax._support.pickling import Result, State, public, upgraded, versioned
 from rmax.adapters.live import connect
-from rmax.agents import logs
+from rmax.agents import logs, merging
 from rmax.agents.certificate import Certificate, Request
 from rmax.agents.factored import Observed, for_game, for_space, with_learned_parents
 from rmax.agents.options import Check, option_checks
@@ -247,6 +247,26 @@ class Agent(_core.Agent):
         self._names.warn_of(self._contradictions(), stacklevel=3)
         return policy
 
+    def act_many(self, states: Any, legal: Any = None, adversary_legal: Any = None, *, environments: Any = None) -> Any:
+        """Draw an action for each of many environments. Give their steps to `observe_many`, in the same order.
+
+        Each environment has its own clock, episode and draws. Those that share a state take different untried actions.
+
+        Args:
+            legal: A mask for each state, as is `adversary_legal`.
+            environments: The number of each state's environment; by default its position. `act` and `observe` use 0.
+
+        Returns:
+            An array of integers if the actions were given as a count, and otherwise a list.
+        """
+        is_bare = legal is None and adversary_legal is None and environments is None
+        if is_bare and (plain := self._act_plain(states)) is not None:
+            return plain
+        given = {"states": states, "legal": legal, "adversary_legal": adversary_legal, "environments": environments}
+        indices = self._act_many(lambda: logs.to_turns(self._names, given))
+        actions = self._names.actions
+        return indices.astype(np.int64) if actions.items is None else list(map(actions.form, indices.tolist()))
+
     def observe_many(
         self,
         states: Any,
@@ -260,11 +280,18 @@ class Agent(_core.Agent):
         durations: ArrayLike | None = None,
         legal: Any = None,
         adversary_legal: Any = None,
+        environments: Any = None,
     ) -> None:
         """Learn from logged steps, just as `observe` on each in turn would. If one is refused, none is learned.
 
-        Each argument has an item per step. `legal` and `adversary_legal` hold each step's mask.
+        Each argument has an item per step. `legal` and `adversary_legal` hold each step's mask, and `environments` the
+        number of the environment that it was taken in. Without that, steps that follow `act_many` must be from its
+        states, and belong to its environments; any others are one log of environment 0.
         """
+        is_bare = adversary_actions is None and legal is None and adversary_legal is None and environments is None
+        is_bare = is_bare and durations is None
+        if is_bare and self._observe_plain((states, actions, rewards, next_states, terminated, truncated)):
+            return
         log = {
             "states": states,
             "actions": actions,
@@ -276,8 +303,26 @@ class Agent(_core.Agent):
             "durations": durations,
             "legal": legal,
             "adversary_legal": adversary_legal,
+            "environments": environments,
         }
         self._observe_many(lambda: logs.to_steps(self._names, log))
+
+    def merge(self, other: "Agent", *, allow_overlap: bool = False) -> None:
+        """Add all samples of `other`, matching labels, so that the counts are those of one agent that saw both.
+
+        `other` may be any learner, and stays as it is. If the call is refused, nothing is added.
+
+        Args:
+            allow_overlap: Also take an agent that may hold some of the same samples: a copy, one that was merged
+                before, or one whose first run had the same seed. There is then no certificate.
+        """
+        if not isinstance(other, Agent):
+            raise TypeError(f"other must be an agent of rmax's, not {type(other).__name__}")
+        if other is self:
+            raise ValueError("an agent cannot be merged with itself: its samples would count twice")
+        if None not in (self.player, other.player) and self.player != other.player:
+            raise ValueError(f"the agents play different seats, {self.player!r} and {other.player!r}")
+        self._merge(other, lambda met: merging.renumbered(self._names, agent_names(other), met), bool(allow_overlap))
 
     def save(self, path: Location) -> None:
         """Write all that the agent is to a file, from which `load` resumes it. A failure leaves the old file whole."""
@@ -350,6 +395,26 @@ def revision(agent: Agent) -> int:
 def warn_of_contradictions(agent: Agent, stacklevel: int) -> None:
     """Of those that a factored agent has found during a run."""
     agent._warn_of_contradictions(stacklevel + 1)  # noqa: SLF001
+
+
+def leave_episodes(agent: Agent) -> None:
+    """Forgets the episodes under way in all its environments, without taking that for a time limit."""
+    agent._leave_episodes()  # noqa: SLF001
+
+
+def announce_run(agent: Agent, seed: int) -> None:
+    """Lets `merge` tell that two agents began with the same draws."""
+    agent._announce_run(seed)  # noqa: SLF001
+
+
+def branch(agent: Agent, seed: int) -> None:
+    """Readies a copy for a worker: it gets a seed of its own, and keeps its new samples apart."""
+    agent._branch(seed)  # noqa: SLF001
+
+
+def harvest(agent: Agent) -> None:
+    """Leaves such a copy only its new samples."""
+    agent._harvest()  # noqa: SLF001
 
 
 def learned_bytes(agent: Agent) -> bytes:

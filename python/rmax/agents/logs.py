@@ -1,18 +1,20 @@
 """Logged steps, turned from labels into the indices that the core takes."""
 
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable
 from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rmax._core import NOWHERE
-from rmax._native.protocols import LegalLists
+from rmax._core import MAX_ENVIRONMENTS, NOWHERE
+from rmax._native.protocols import LegalLists, Turns
 from rmax._support import checks
 from rmax._support.checks import Flags, Floats, Indices
 from rmax.model import frames
 from rmax.model.labels import Labels, as_list, is_missing
 from rmax.model.names import Names
+
+_ENVIRONMENTS = Labels("state", MAX_ENVIRONMENTS).copy("environment")
 
 
 class Steps(NamedTuple):
@@ -25,6 +27,7 @@ class Steps(NamedTuple):
     next_states: Indices
     """`NOWHERE` after a termination."""
     truncated: Flags
+    environments: Indices | None
     legal: tuple[LegalLists | None, LegalLists | None]
     """The agent's, and the adversary's."""
     durations: Floats | None = None
@@ -32,19 +35,14 @@ class Steps(NamedTuple):
 
 def to_steps(names: Names, log: dict[str, Any]) -> Steps:
     """Check and convert `observe_many`'s arguments. Labels are added in the order of step after step."""
-    log = {name: frames.plain(column) for name, column in log.items()}
-    given = {name: column for name, column in log.items() if column is not None}
-    for name in ("states", "actions", "rewards", "next_states", *given):
-        if not isinstance(log[name], Sized) or getattr(log[name], "ndim", 1) == 0:
-            raise TypeError(f"{name} must have an item per step, not be {log[name]!r}")
-        if len(log[name]) != len(log["states"]):
-            raise ValueError(f"{name} has {len(log[name])} items, but states has {len(log['states'])}")
+    log = _columns(log, required=("states", "actions", "rewards", "next_states"))
     shape = (len(log["states"]),)
     terminated, truncated = (
-        checks.flags(name, given.get(name, np.zeros(shape, bool)), shape) for name in ("terminated", "truncated")
+        checks.flags(name, log[name], shape) if name in log else np.zeros(shape, bool)
+        for name in ("terminated", "truncated")
     )
     legal = _legal_lists(names.actions, "legal", log), _legal_lists(names.adversary_actions, "adversary_legal", log)
-    if "adversary_actions" in given:
+    if "adversary_actions" in log:
         adversary_actions = names.adversary_actions.add_all("adversary_actions", log["adversary_actions"])
     elif len(names.adversary_actions) == 1 and not names.adversary_actions.grows:
         adversary_actions = np.zeros(shape, np.uint32)
@@ -54,9 +52,38 @@ def to_steps(names: Names, log: dict[str, Any]) -> Steps:
     rewards = checks.floats("rewards", frames.filled(log["rewards"], np.nan), shape)
     states, next_states = _states(names.states, log["states"], log["next_states"], terminated)
     durations = (
-        checks.floats("durations", frames.filled(log["durations"], np.nan), shape) if "durations" in given else None
+        checks.floats("durations", frames.filled(log["durations"], np.nan), shape) if "durations" in log else None
     )
-    return Steps(states, actions, adversary_actions, rewards, next_states, truncated, legal, durations)
+    return Steps(
+        states, actions, adversary_actions, rewards, next_states, truncated, _environments(log), legal, durations
+    )
+
+
+def to_turns(names: Names, given: dict[str, Any]) -> Turns:
+    """Check and convert `act_many`'s arguments."""
+    given = _columns(given, required=("states",))
+    legal = _legal_lists(names.actions, "legal", given), _legal_lists(names.adversary_actions, "adversary_legal", given)
+    return Turns(names.states.add_all("states", given["states"]), _environments(given), legal)
+
+
+def _columns(arguments: dict[str, Any], required: tuple[str, ...]) -> dict[str, Any]:
+    """Those that were given, all as long as `states`, which comes first."""
+    columns = {}
+    for name, column in arguments.items():
+        if column is None and name not in required:
+            continue
+        columns[name] = column = column if type(column) is np.ndarray else frames.plain(column)
+        if not hasattr(column, "__len__") or getattr(column, "ndim", 1) == 0:
+            raise TypeError(f"{name} must have an item per step, not be {column!r}")
+        if len(column) != len(columns["states"]):
+            raise ValueError(f"{name} has {len(column)} items, but states has {len(columns['states'])}")
+    return columns
+
+
+def _environments(columns: dict[str, Any]) -> Indices | None:
+    if "environments" not in columns:
+        return None
+    return _ENVIRONMENTS.add_all("environments", columns["environments"])
 
 
 def _states(labels: Labels, states: Any, next_states: Any, terminated: Flags) -> tuple[Indices, Indices]:
@@ -83,7 +110,7 @@ def _states(labels: Labels, states: Any, next_states: Any, terminated: Flags) ->
 
 
 def _legal_lists(labels: Labels, name: str, log: dict[str, Any]) -> LegalLists | None:
-    rows = log[name]
+    rows = log.get(name)
     if rows is None:
         return None
     if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf" and not labels.grows:

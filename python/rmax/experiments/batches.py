@@ -1,22 +1,17 @@
 """Runs, handed out in batches to the workers of an executor."""
 
-import copy
-import importlib.util
 import math
-import pickle
-import queue
 import random
-import threading
 import traceback
-import uuid
 from collections.abc import Callable, Generator, Mapping, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from concurrent.futures import Executor
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import product
 from typing import Any, NamedTuple, cast
 
+from rmax._support import executors
 from rmax._support.pickling import Result, public
 from rmax._support.progress import Report
 from rmax.adapters.live.replies import ResetOptions
@@ -32,9 +27,6 @@ Maker = Callable[..., Player]
 
 _MOST_BATCHES = 128
 """An agent's runs are handed out in at most this many batches, as each batch sends the game to its worker."""
-
-_COPYING = threading.Lock()
-"""An adversary that is an agent refuses to be copied by two threads at once."""
 
 
 class CommonToRuns(NamedTuple):
@@ -62,8 +54,7 @@ class Failure(Result):
 
     @staticmethod
     def of(agent: str, seed: int, error: BaseException) -> "Failure":
-        summary = f"{type(error).__name__}: {error}".removesuffix(": ")
-        return Failure(agent, seed, summary, "".join(traceback.format_exception(error)))
+        return Failure(agent, seed, executors.summary(error), "".join(traceback.format_exception(error)))
 
 
 Results = dict[tuple[str, int], Run | Failure]
@@ -74,65 +65,29 @@ def run_batches(
     pool: Executor, common: CommonToRuns, agents: Mapping[str, Maker | Player], seeds: Sequence[int]
 ) -> Generator[Results, None, None]:
     """The results of each batch, as it finishes. Closing this cancels the batches that have not begun."""
-    pack = (lambda value: value) if isinstance(pool, ThreadPoolExecutor) else _packed
-    packed_common = pack(common)
-    packed_maker = cache(lambda name: pack(agents[name]))
-    batch_size = math.ceil(len(seeds) / _MOST_BATCHES)
-    batches: dict[Future[Results], tuple[str, Sequence[int]]] = {}
-    # `as_completed` would wait for ever for a future that a pool cancels as it shuts down.
-    done: queue.SimpleQueue[Future[Results]] = queue.SimpleQueue()
-    try:
-        for first, name in product(range(0, len(seeds), batch_size), agents):
-            batch = seeds[first : first + batch_size]
-            try:
-                # One opaque callable, as Dask would look for tasks of its own among separate arguments.
-                future = pool.submit(partial(_run_batch, uuid.uuid4(), packed_common, name, packed_maker(name), batch))
-            except Exception as error:  # The maker cannot be pickled, or the pool is broken.
-                future = Future()
-                future.set_exception(error)
-            batches[future] = name, batch
-            future.add_done_callback(done.put)
-        for _ in batches:
-            future = _next_done(done)
-            name, batch = batches[future]
+    packed_common = executors.packed(pool, common)
+    packed_maker = cache(lambda name: executors.packed(pool, agents[name]))
+    size = math.ceil(len(seeds) / _MOST_BATCHES)
+    batches = [(name, seeds[first : first + size]) for first, name in product(range(0, len(seeds), size), agents)]
+
+    def task(name: str, batch: Sequence[int]) -> Callable[[], Results]:
+        return partial(_run_batch, packed_common, name, packed_maker(name), batch)
+
+    with closing(executors.finishing(pool, (partial(task, *batch) for batch in batches))) as finished:
+        for position, future in finished:
+            name, batch = batches[position]
             try:
                 results = future.result()
             except Exception as error:  # The batch was cancelled or never ran, or its worker died.
                 results = {(name, seed): Failure.of(name, seed, error) for seed in batch}
             yield results
-    finally:
-        for future in batches:
-            future.cancel()
-
-
-def _next_done(done: queue.SimpleQueue[Future[Results]]) -> Future[Results]:
-    """Ctrl-C does not end a wait without a timeout on Windows, or once Polars has installed its signal handler."""
-    while True:
-        with suppress(queue.Empty):
-            return done.get(timeout=0.1)
-
-
-def _packed(value: object) -> bytes:
-    """A worker that cannot unpickle its task quits, and Dask then waits for ever. Bytes fail inside the task."""
-    # Dask and Gymnasium bring cloudpickle, which can also send a lambda or what a notebook defines.
-    pickler = importlib.import_module("cloudpickle") if importlib.util.find_spec("cloudpickle") else pickle
-    return bytes(pickler.dumps(value))
-
-
-def _unpacked(value: Any) -> Any:
-    return pickle.loads(value) if isinstance(value, bytes) else value
 
 
 def _run_batch(
-    _unique: uuid.UUID,
-    packed_common: CommonToRuns | bytes,
-    name: str,
-    packed_maker: Maker | Player | bytes,
-    seeds: Sequence[int],
+    packed_common: CommonToRuns | bytes, name: str, packed_maker: Maker | Player | bytes, seeds: Sequence[int]
 ) -> Results:
-    """`_unique` keeps Dask, which names a task by its arguments, from sharing a task's fate between two calls."""
-    common = _unpacked(packed_common)
-    maker = _unpacked(packed_maker)
+    common = executors.unpacked(packed_common)
+    maker = executors.unpacked(packed_maker)
     results: Results = {}
     for seed in seeds:
         if common.raise_if_stopped is not None:
@@ -171,8 +126,7 @@ def _run(common: CommonToRuns, maker: Maker | Player, seed: int) -> Run:
 def _own_copy(player: Any) -> Any:
     if isinstance(player, Policy) and is_native(player):  # A run does not change it.
         return player
-    with _COPYING:
-        return copy.deepcopy(player)
+    return executors.own_copy(player)
 
 
 def _from_second_seat(env: Any) -> Any:

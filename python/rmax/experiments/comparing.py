@@ -2,13 +2,13 @@
 
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import product
 from typing import Any
 
-from rmax._support import checks
+from rmax._support import checks, executors
 from rmax._support.pickling import public
 from rmax._support.progress import Report, reporter
 from rmax.adapters.live.replies import ResetOptions
@@ -87,7 +87,7 @@ def compare(
     all_seeds = _seeds(seeds)
     # Ctrl-C reaches only the main thread, so it must tell the others.
     stop = threading.Event()
-    raise_if_stopped = None if executor else partial(_raise_if_set, stop)
+    raise_if_stopped = None if executor else partial(executors.raise_if_set, stop)
     common = CommonToRuns(env, steps, adversary, make_adversary, reset_options, measure, raise_if_stopped)
     results: Results = {}
 
@@ -127,9 +127,8 @@ def _check(env: object, agents: object, executor: object, threads: object) -> No
             raise TypeError(
                 f"agents[{name!r}] must make a new agent for each run, {_SUCH_AS}, or be a Policy or your own player"
             )
-    if executor is not None and not isinstance(executor, Executor):
-        advice = "; pass its get_executor()" if hasattr(executor, "get_executor") else ""
-        raise TypeError(f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}{advice}")
+    if executor is not None:
+        executors.check_executor(executor)
     if executor is not None and threads is not None:
         raise ValueError("give executor or threads, not both")
 
@@ -154,8 +153,3 @@ def _seeds(seeds: int | Iterable[int]) -> Sequence[int]:
     if not listed or len(set(listed)) < len(listed):
         raise ValueError("seeds must list at least one seed, and none twice")
     return listed
-
-
-def _raise_if_set(stop: threading.Event, _steps: int) -> None:
-    if stop.is_set():
-        raise CancelledError

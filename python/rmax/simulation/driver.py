@@ -2,21 +2,23 @@
 
 import math
 import random
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from rmax._support import checks
+from rmax._support import checks, executors
 from rmax._support.atomic import Location
 from rmax._support.pickling import Result, public
 from rmax._support.progress import Report, reporter
 from rmax.adapters.live import connect
 from rmax.adapters.live.one_player import MaskFunction
 from rmax.adapters.live.replies import ResetOptions
-from rmax.agents.base import Agent, agent_names, revision, warn_of_contradictions
+from rmax.agents.base import Agent, agent_names, announce_run, revision, warn_of_contradictions
 from rmax.model.game import Game
 from rmax.model.policy import Policy
 from rmax.simulation.adversaries import Adversary, resolve_adversary
@@ -25,6 +27,7 @@ from rmax.simulation.environment import Environment, Match
 from rmax.simulation.in_game import GameEnvironment
 from rmax.simulation.in_live import LiveEnvironment
 from rmax.simulation.measures import Measure, Measurements, resolve_measure
+from rmax.simulation.on_workers import Workers
 from rmax.simulation.players import Player, as_player
 
 
@@ -38,6 +41,8 @@ class Run(Result):
 
     Each measure has a column too, and so has the `time` where steps have durations.
     """
+    lost: tuple[str, ...] = ()
+    """With an executor: for each time that a worker was lost, its steps and the cause. `steps` leaves them out."""
 
     @property
     def steps(self) -> int:
@@ -88,10 +93,13 @@ def simulate(
     legal: MaskFunction | None = None,
     reset_options: ResetOptions = None,
     measure: Measure = None,
+    executor: Executor | None = None,
+    workers: int | None = None,
 ) -> Run:
     """Start a new episode of `env`, and let `agent` play and learn for `steps` steps.
 
     `env` is a `Game`, or a Gymnasium or PettingZoo environment. In a turn-based game, each side's move is a step.
+    In a Gymnasium vector environment, the steps of all copies count.
     `agent` is any `Player`. On a `Game`, rmax's own agents and policies run wholly in Rust with the GIL released,
     unless a subclass overrides `act`, `observe` or `start_episode`.
 
@@ -115,11 +123,18 @@ def simulate(
         reset_options: For a live environment, the `options` of every call of its `reset`.
         measure: More columns for the curve. By name, a function of the agent, or `"guarantee"`: what its policy earns
             in a `Game` against its worst adversary. `"guarantee"` alone is short for that.
+        executor: Where to run many simulators for the one agent, in rounds that grow. `env` is then a function that
+            makes an environment. The executor is left open.
+        workers: The simulators in each round; by default 8. The result depends on this, and not on the executor.
     """
     steps = checks.count("steps", steps, least=0)
     agent = as_player("agent", agent)
     resolved = resolve_adversary(adversary, agent)
-    environment = _environment(env, agent, player, legal, reset_options)
+    if executor is None and workers is None:
+        environment = _environment(env, agent, player, legal, reset_options)
+    else:
+        play = partial(simulate, player=player, legal=legal, reset_options=reset_options)
+        environment = _workers(env, executor, workers, play)
     measurements = Measurements(resolve_measure(measure, env))
     learners = [side for side in (agent, resolved) if isinstance(side, Agent)]
     seed = _seed_of_run(checks.seed(seed), learners)
@@ -128,6 +143,7 @@ def simulate(
         autosave = stack.enter_context(autosaving(agent, save))
         for learner in learners:
             stack.enter_context(_keeping_labels_if_refused(learner))
+            announce_run(learner, seed)
         curve = environment.play(Match(agent, resolved, steps, seed, report, autosave, measurements))
         if report is not None:
             report(steps)
@@ -135,7 +151,16 @@ def simulate(
         warn_of_contradictions(learner, stacklevel=2)
     if "time" in curve and (curve["time"] == curve["step"]).all() and not (isinstance(env, Game) and env.is_timed):
         del curve["time"]
-    return Run(curve | measurements.columns())
+    return Run(curve | measurements.columns(), tuple(environment.lost) if isinstance(environment, Workers) else ())
+
+
+def _workers(make_env: Any, executor: Executor | None, workers: int | None, play: Callable[..., Run]) -> Environment:
+    if executor is None:
+        raise ValueError("workers needs an executor, such as concurrent.futures.ProcessPoolExecutor()")
+    executors.check_executor(executor)
+    if not callable(make_env):
+        raise TypeError(f"with an executor, env must be a function that makes one, not {type(make_env).__name__}")
+    return Workers(make_env, executor, checks.workers("workers", 8 if workers is None else workers), play)
 
 
 def _environment(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rmax import _core
+from rmax.adapters.live.copies import Copies
 from rmax.adapters.live.one_player import MaskFunction, OnePlayer
 from rmax.adapters.live.replies import ResetOptions
 from rmax.adapters.live.seats import Seat, Tally, random_seat
@@ -20,13 +21,16 @@ from rmax.model.policy import Policy, native_policy, policy_from_native, policy_
 from rmax.simulation.adversaries import ITSELF, ResolvedAdversary, StateFunction
 from rmax.simulation.environment import Curve, Match, Seeds
 from rmax.simulation.players import LegalActions, Player, UserMethods, is_native
+from rmax.simulation.shared_seats import shared_seat
 
 _STRETCH = 10_000
 """The most steps between two chances to report and to save."""
 
 
 class LiveEnvironment:
-    def __init__(self, live: OnePlayer | TwoPlayers, legal: MaskFunction | None, reset_options: ResetOptions) -> None:
+    def __init__(
+        self, live: OnePlayer | Copies | TwoPlayers, legal: MaskFunction | None, reset_options: ResetOptions
+    ) -> None:
         if isinstance(live, TwoPlayers) and legal is not None:
             raise ValueError("legal is for Gymnasium; a PettingZoo environment gives its own action_mask")
         if not isinstance(reset_options, Mapping | None):
@@ -74,6 +78,9 @@ class LiveEnvironment:
             return live.play([agent, adversary], stretches, seeds.environment, self._reset_options)
         if not isinstance(match.adversary, str):
             raise ValueError("a Gymnasium environment has no seat for an adversary")
+        if isinstance(live, Copies):
+            seat = shared_seat(agent, lambda seed: _seat("the agent", match.agent, *live.actions, seed), seeds.agent)
+            return live.play(seat, stretches, match.steps, seeds.environment, self._reset_options, self._legal)
         return live.play(agent, stretches, seeds.environment, self._reset_options, self._legal)
 
 

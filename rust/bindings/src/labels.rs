@@ -39,6 +39,11 @@ impl Labels {
         }
     }
 
+    /// How many labels there are if they are just the numbers from 0, and else 0.
+    pub fn plain_count(&self) -> u32 {
+        self.plain
+    }
+
     /// The indices that a mask, or a collection of labels, allows.
     #[inline]
     pub fn allowed(&self, legal: Option<&Bound<PyAny>>, argument: &str) -> PyResult<Option<Vec<u32>>> {

@@ -37,6 +37,8 @@ mod _core {
     #[pymodule_export]
     const MAX_ENTRIES: u64 = rmax_core::limits::ENTRIES;
     #[pymodule_export]
+    const MAX_ENVIRONMENTS: u64 = rmax_core::limits::ENVIRONMENTS;
+    #[pymodule_export]
     const MAX_STATES: u64 = rmax_core::limits::STATES;
     #[pymodule_export]
     const NOWHERE: u32 = rmax_core::NOWHERE;

@@ -57,7 +57,7 @@ pub use factored::{Cause, Contradiction, FactoredGame, Factors, Family, JointAct
 pub use game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Policy, Side, Translation};
 pub use learn::{
     Agent, Algorithm, Config, E3Options, FactoredOptions, InForce, Legal, LsgOptions, MinimaxQOptions, RMaxOptions,
-    Stats, Transition,
+    Renumbering, Stats, Transition,
 };
 pub use learn::{Certificate, CertifierOptions, Premises, SelfPlayOptions};
 pub use model::Ranges;

@@ -4,21 +4,20 @@ import sys
 from collections.abc import Hashable
 from typing import Any
 
-from rmax.adapters.live import replies, wrappers
+from rmax.adapters.live import replies
+from rmax.adapters.live.copies import Copies
 from rmax.adapters.live.one_player import OnePlayer
 from rmax.adapters.live.two_players import Simultaneous, TurnBased, TwoPlayers
 
 
-def connect(env: Any, player: Hashable) -> OnePlayer | TwoPlayers:
+def connect(env: Any, player: Hashable) -> OnePlayer | Copies | TwoPlayers:
     """`env` as it looks from the seat of `player`, by default the first."""
     # Whoever holds one of their environments has imported these already.
     gymnasium, pettingzoo = sys.modules.get("gymnasium"), sys.modules.get("pettingzoo")
-    if gymnasium is not None:
-        wrappers.refuse_vector(env)
-        if isinstance(env, gymnasium.Env):
-            if player is not None:
-                raise ValueError(f"a Gymnasium environment has one seat, so there is no player {player!r}")
-            return OnePlayer(env)
+    if gymnasium is not None and isinstance(env, gymnasium.Env | gymnasium.vector.VectorEnv):
+        if player is not None:
+            raise ValueError(f"a Gymnasium environment has one seat, so there is no player {player!r}")
+        return OnePlayer(env) if isinstance(env, gymnasium.Env) else Copies(env)
     if pettingzoo is not None and isinstance(env, pettingzoo.ParallelEnv):
         return Simultaneous(env, player)
     if pettingzoo is not None and isinstance(env, pettingzoo.AECEnv):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from rmax._support.extras import require
+from rmax.adapters.live.spaces import is_discrete
 from rmax.model.labels import Labels
 
 
@@ -45,7 +45,7 @@ class Seat:
     def check(self, space: Any) -> None:
         """Refuses numbered states that were meant for other observations than those in `space`."""
         states = self.states
-        if states is not None and states.items is None and _is_discrete(space) and len(states) != space.n:
+        if states is not None and states.items is None and is_discrete(space) and len(states) != space.n:
             raise ValueError(f"{self.player!r} has {len(states)} states, but the environment has {space.n}")
 
     def reader(self, space: Any) -> Callable[[Any], Any] | None:
@@ -55,7 +55,7 @@ class Seat:
         """
         states = self.states
         if states is None or states.key is None:
-            return copy.deepcopy if self.keeps_observations and not _is_discrete(space) else None
+            return copy.deepcopy if self.keeps_observations and not is_discrete(space) else None
         return lambda observation: states.quote(states.label(observation))
 
 
@@ -67,7 +67,3 @@ def random_seat(actions: Labels, seed: int) -> Seat:
         return actions.form(choice(range(len(actions)) if legal is None else actions.allowed(legal, "action_mask")))
 
     return Seat("random", act)
-
-
-def _is_discrete(space: Any) -> bool:
-    return isinstance(space, require("gymnasium.spaces", "gymnasium").Discrete)

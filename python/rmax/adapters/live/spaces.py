@@ -62,6 +62,10 @@ def numbers(space: Any) -> range:
     return range(int(space.start), int(space.start) + int(space.n))
 
 
+def is_discrete(space: Any) -> bool:
+    return isinstance(space, _spaces().Discrete)
+
+
 def _spaces() -> Any:
     return require("gymnasium.spaces", "gymnasium")
 

@@ -71,6 +71,6 @@ def is_toy_text(core: Any) -> bool:
 def refuse_vector(env: Any) -> None:
     if isinstance(env, require("gymnasium.vector", "gymnasium").VectorEnv):
         raise TypeError(
-            f"{type(env).__name__} is a vector environment, whose steps can run across a reset; "
+            f"{type(env).__name__} is a vector environment, which has no table; "
             "pass a single environment, from gymnasium.make"
         )

@@ -3,7 +3,7 @@
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use rmax_core::{BySide, Legal, NOWHERE, Transition};
+use rmax_core::{BySide, Error, Legal, NOWHERE, Transition};
 
 use super::claim::Inner;
 use crate::errors::exception;
@@ -20,19 +20,20 @@ pub struct Steps<'py> {
     /// `NOWHERE` after a termination.
     next_states: PyReadonlyArray1<'py, u32>,
     truncated: PyReadonlyArray1<'py, bool>,
+    environments: Option<PyReadonlyArray1<'py, u32>>,
     /// The agent's, and the adversary's.
     legal: [Option<LegalLists<'py>>; 2],
 }
 
 /// Step `i` has `actions[offsets[i]..offsets[i + 1]]`.
 #[derive(FromPyObject)]
-struct LegalLists<'py> {
+pub struct LegalLists<'py> {
     offsets: PyReadonlyArray1<'py, i64>,
     actions: PyReadonlyArray1<'py, u32>,
 }
 
 /// The legal actions by step, which can be read without the GIL.
-fn by_step<'a>(lists: &'a Option<LegalLists>) -> PyResult<impl Fn(usize) -> Option<&'a [u32]> + Sync + use<'a>> {
+pub fn by_step<'a>(lists: &'a Option<LegalLists>) -> PyResult<impl Fn(usize) -> Option<&'a [u32]> + Sync + use<'a>> {
     let slices = match lists {
         Some(lists) => Some((lists.offsets.as_slice()?, lists.actions.as_slice()?)),
         None => None,
@@ -62,6 +63,18 @@ pub fn observe_many(py: Python, inner: &mut Inner, steps: &Steps) -> PyResult<()
     };
 
     let agent = &mut inner.agent;
+    let environments = match &steps.environments {
+        Some(given) => Some(given.as_slice()?.to_vec()),
+        None => agent.awaited_environments(states).map_err(exception)?,
+    };
+    environments.as_deref().map(|given| agent.check_environments(given)).transpose().map_err(exception)?;
+    let steps_before = agent.stats().steps;
+    let all = || (0..states.len()).map(step);
+    match detached(py, |context| agent.observe_many_if_usual(environments.as_deref(), all(), context)) {
+        Ok(false) => {}
+        Ok(true) => return Ok(()),
+        Err(error) => return Err(stopped(py, error, agent.stats().steps - steps_before, states.len())),
+    }
     let refused = detached(py, |context| {
         let mut signal = Ok(());
         let until_signal = (0..states.len()).take_while(|&index| {
@@ -75,18 +88,12 @@ pub fn observe_many(py: Python, inner: &mut Inner, steps: &Steps) -> PyResult<()
         return Err(PyValueError::new_err(format!("step {index}: {}", inner.raise(py, error).value(py))));
     }
 
-    let steps_before = agent.stats().steps;
-    let observed = detached(py, |context| {
-        (0..states.len()).try_for_each(|index| {
-            context.poll_at(index)?;
-            let (transition, legal) = step(index);
-            agent.observe(transition, legal, context)
-        })
-    });
-    observed.or_else(|error| {
-        let error = exception(error);
-        let learned = agent.stats().steps - steps_before;
-        error.add_note(py, format!("the first {learned} of the {} steps were learned", states.len()))?;
-        Err(error)
-    })
+    let observed = detached(py, |context| agent.observe_many(environments.as_deref(), all(), context));
+    observed.map_err(|error| stopped(py, error, agent.stats().steps - steps_before, states.len()))
+}
+
+/// The exception for an `error` that came when some of the steps had been `learned`.
+pub fn stopped(py: Python, error: Error, learned: u64, steps: usize) -> PyErr {
+    let error = exception(error);
+    error.add_note(py, format!("the first {learned} of the {steps} steps were learned")).err().unwrap_or(error)
 }

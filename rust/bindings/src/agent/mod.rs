@@ -3,6 +3,8 @@
 mod arguments;
 mod claim;
 mod log;
+mod many;
+mod plain;
 mod trust;
 
 use std::sync::Mutex;
@@ -116,8 +118,9 @@ impl Agent {
     }
 
     /// Begin a new episode without a last step of the old one, which sets the T-step clock back.
-    fn start_episode(&self, py: Python) -> PyResult<()> {
-        self.with(py, |inner| inner.agent.start_episode().map_err(exception))
+    #[pyo3(signature = (environment=0))]
+    fn start_episode(&self, py: Python, environment: u32) -> PyResult<()> {
+        self.with(py, |inner| inner.agent.start_episode_in(environment).map_err(exception))
     }
 
     fn _start(
@@ -217,6 +220,49 @@ impl Agent {
     /// `convert()` gives the steps. It runs in here so that the labels that it adds go if a step is refused.
     fn _observe_many(&self, convert: &Bound<PyAny>) -> PyResult<()> {
         self.with(convert.py(), |inner| log::observe_many(convert.py(), inner, &convert.call0()?.extract()?))
+    }
+
+    /// `convert()` gives the states, as in `_observe_many`.
+    fn _act_many<'py>(&self, convert: &Bound<'py, PyAny>) -> PyResult<Array<'py, u32>> {
+        self.with(convert.py(), |inner| many::act_many(convert.py(), inner, &convert.call0()?.extract()?))
+    }
+
+    fn _act_plain<'py>(&self, states: &Bound<'py, PyAny>) -> PyResult<Option<Array<'py, i64>>> {
+        self.with(states.py(), |inner| plain::act(inner, states))
+    }
+
+    fn _observe_plain(&self, py: Python, round: plain::Round) -> PyResult<bool> {
+        self.with(py, |inner| plain::observe(inner, &round))
+    }
+
+    /// Forgets the episodes that are under way, without taking them for cut short.
+    fn _leave_episodes(&self, py: Python) -> PyResult<()> {
+        self.with(py, |inner| {
+            inner.agent.leave_episodes();
+            Ok(())
+        })
+    }
+
+    fn _announce_run(&self, py: Python, seed: u64) -> PyResult<()> {
+        self.with(py, |inner| {
+            inner.agent.announce_run(seed);
+            Ok(())
+        })
+    }
+
+    /// `renumber(states)` is given the states that `other` has met, and may add labels, as in `_observe_many`.
+    fn _merge(&self, other: &Agent, renumber: &Bound<PyAny>, allows_overlap: bool) -> PyResult<()> {
+        self.with(renumber.py(), |inner| many::merge(inner, &other.claim()?.inner()?.agent, renumber, allows_overlap))
+    }
+
+    /// Turns the agent into a branch of itself, for a worker.
+    fn _branch(&self, py: Python, seed: u64) -> PyResult<()> {
+        self.with(py, |inner| many::replace(py, inner, |agent, context| agent.branch(seed, context)))
+    }
+
+    /// Leaves a branch only the samples that it has added.
+    fn _harvest(&self, py: Python) -> PyResult<()> {
+        self.with(py, |inner| many::replace(py, inner, rmax_core::Agent::harvest))
     }
 
     fn _adversary_action<'py>(&self, state: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {

@@ -9,7 +9,7 @@ use super::counts::SavedCounts;
 use super::policy::SavedChoices;
 use crate::encoding::{ensure, from_bytes, to_bytes};
 use crate::game::{BySide, Side};
-use crate::learn::{Agent, Config, Cursor, Facts, SavedLearner};
+use crate::learn::{Agent, Config, Cursor, Environments, Facts, Lineage, SavedLearner};
 use crate::{Result, Work};
 
 /// Raise this whenever a learner's plan changes in layout or in meaning. A plan of another version is dropped.
@@ -23,6 +23,10 @@ pub(super) const MOST_COUNTED: u64 = 1 << 62;
 pub(super) struct SavedAgent {
     pub config: Config,
     pub cursor: Cursor,
+    #[serde(default)]
+    pub environments: Environments,
+    #[serde(default)]
+    pub lineage: Lineage,
     pub counts: SavedCounts,
     pub learner: SavedLearner,
     #[serde(default)]
@@ -45,6 +49,8 @@ impl Agent {
         to_bytes(&SavedAgent {
             config: self.config.clone(),
             cursor: self.cursor.clone(),
+            environments: self.environments.clone(),
+            lineage: self.lineage.clone(),
             counts: SavedCounts::of(&self.counts),
             learner: self.learner.save(&self.counts),
             declared: BySide::from_fn(|side| self.declared[side].as_deref().map(SavedChoices::of)),
@@ -59,17 +65,26 @@ impl Agent {
     /// The agent that was saved. If its plan cannot be read, it plans anew; otherwise it goes on exactly as it would have.
     pub fn from_bytes(bytes: &[u8]) -> Result<Agent> {
         let saved: SavedAgent = from_bytes(bytes)?;
-        let counters = [saved.work.stage_games, saved.work.lp_solves, saved.replans, saved.cursor.episode_steps];
+        let counters = [saved.work.stage_games, saved.work.lp_solves, saved.replans];
         ensure(counters.iter().all(|&counter| counter < MOST_COUNTED), "counters")?;
-        ensure(saved.cursor.generator.is_running(), "generator")?;
+        for cursor in std::iter::once(&saved.cursor).chain(&saved.environments.cursors) {
+            ensure(cursor.episode_steps < MOST_COUNTED, "counters")?;
+            ensure(cursor.generator.is_running(), "generator")?;
+        }
+        ensure(saved.environments.awaited.len() == saved.environments.awaited_states.len(), "environments")?;
         ensure(saved.facts.is_sound(), "facts")?;
 
         let mut agent = Agent::new(saved.config)?;
         agent.facts = saved.facts;
         agent.cursor = saved.cursor;
+        agent.environments = saved.environments;
+        agent.lineage = saved.lineage;
         agent.work = saved.work;
         agent.replans = saved.replans;
         saved.counts.restore(&mut agent)?;
+        if agent.counts.steps > 0 && agent.lineage.origins.is_empty() {
+            agent.lineage.origins.insert(agent.config.seed);
+        }
         for side in Side::BOTH {
             agent.declared[side] = saved.declared[side].as_ref().map(SavedChoices::restore).transpose()?.map(Arc::new);
         }

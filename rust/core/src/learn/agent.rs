@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::learner::{Circumstances, Learner, Turn};
 use super::legal::{Legal, locate};
+use super::merge::Gathered;
 use super::registry::{Algorithm, AnyLearner, dispatch};
 use super::rewards::RewardBounds;
-use super::{Cursor, Facts};
+use super::{Cursor, Environments, Facts, Lineage};
 use crate::error::require;
 use crate::game::{BySide, Choices, Game, NOWHERE, Side, Strategy};
 use crate::limits::{self, within};
@@ -51,7 +52,12 @@ pub struct Agent {
     pub(crate) config: Config,
     pub(crate) counts: Counts,
     pub(crate) learner: AnyLearner,
+    /// That of the first environment.
     pub(crate) cursor: Cursor,
+    pub(crate) environments: Environments,
+    pub(crate) lineage: Lineage,
+    /// Only a [branch](Self::branch) has this.
+    pub(super) gathered: Option<Box<Gathered>>,
     /// What is legal in a state for which no mask is given, unless all is.
     pub(crate) declared: BySide<Option<Arc<Choices>>>,
     pub(crate) facts: Facts,
@@ -84,6 +90,9 @@ impl Agent {
         Ok(Agent {
             state_limit,
             cursor: Cursor::new(config.seed),
+            environments: Environments::default(),
+            lineage: Lineage::default(),
+            gathered: None,
             rewards: dispatch!(&learner, learner => learner.reward_bounds()),
             config,
             counts,
@@ -108,6 +117,11 @@ impl Agent {
     /// Draws an action for `state`, planning first if that is needed.
     pub fn act(&mut self, state: u32, legal: Legal, context: &mut Context) -> Result<u32> {
         let slot = self.enter(state, legal)?;
+        self.act_in(slot, context)
+    }
+
+    #[inline(always)]
+    pub(super) fn act_in(&mut self, slot: usize, context: &mut Context) -> Result<u32> {
         self.plan_for(self.turn(slot), context)?;
         Ok(self.draw(slot))
     }
@@ -178,11 +192,16 @@ impl Agent {
                 self.admit(step.state, legal)?
             }
         };
+        self.learn(self.sample(slot, step)?, context)
+    }
+
+    /// A step from the state in `slot`, by position in the tables.
+    #[inline(always)]
+    pub(super) fn sample(&self, slot: usize, step: Transition) -> Result<Sample> {
         let BySide { agent: row, adversary: col } = locate(step, self.legal_in(slot))?;
         let next_state = step.next_state.unwrap_or(NOWHERE);
         let Transition { reward, duration, truncated, .. } = step;
-        let sample = Sample { slot, row, col, reward, duration, next_state, truncated, rank: 0 };
-        self.learn(sample, context)
+        Ok(Sample { slot, row, col, reward, duration, next_state, truncated, rank: 0 })
     }
 
     /// Takes in a state's legal actions as [`Self::act`] does, without acting.
@@ -192,16 +211,15 @@ impl Agent {
 
     /// Sets the T-step clock back. An episode that is under way counts as cut short.
     pub fn start_episode(&mut self) -> Result<()> {
-        let steps = self.cursor.episode_steps;
-        self.cursor.start_episode();
-        if steps > 0 { self.cut(steps) } else { Ok(()) }
+        self.start_episode_in(0)
     }
 
     #[inline(never)]
-    fn cut(&mut self, steps: u64) -> Result<()> {
+    pub(super) fn cut(&mut self, steps: u64, began_after: Option<u64>) -> Result<()> {
         self.discard_preview();
         self.counts.longest_cut = self.counts.longest_cut.max(steps);
-        dispatch!(&mut self.learner, learner => learner.cut(&self.counts, steps))
+        let span = began_after.map_or(steps, |before| self.counts.steps.saturating_sub(before));
+        dispatch!(&mut self.learner, learner => learner.cut(&self.counts, span))
     }
 
     /// The slot of `state`, which is opened if it is new.
@@ -252,19 +270,33 @@ impl Agent {
 
     #[inline(always)]
     pub(crate) fn learn(&mut self, sample: Sample, context: &mut Context) -> Result<()> {
+        self.learn_in(0, sample, context)
+    }
+
+    #[inline(always)]
+    pub(super) fn learn_in(&mut self, environment: u32, sample: Sample, context: &mut Context) -> Result<()> {
         self.discard_preview();
         let (has_new_plan, horizon) = context.charging(&mut self.work, #[inline(always)] |context| {
             dispatch!(&mut self.learner, learner => {
                 learner.observe(&mut self.counts, sample, context).map(|is_new| (is_new, learner.objective().horizon()))
             })
         })?;
-        if self.cursor.episode_steps == 0 {
+        let cursor = self.environments.cursor(environment, &mut self.cursor);
+        if cursor.episode_steps == 0 {
             self.counts.record_start(sample.slot);
+            cursor.began_after.get_or_insert(self.counts.steps - 1);
+            if self.counts.steps == 1 {
+                self.lineage.begin(self.config.seed, self.counts.states.state(sample.slot), sample);
+            }
         }
-        let (steps, terminated) = (self.cursor.episode_steps + 1, sample.next_state == NOWHERE);
+        if let Some(gathered) = &mut self.gathered {
+            gathered.record(&self.counts, sample);
+        }
+        let (steps, terminated) = (cursor.episode_steps + 1, sample.next_state == NOWHERE);
         self.counts.longest_episode = self.counts.longest_episode.max(steps);
-        self.cursor.advance(horizon, sample.truncated | terminated, has_new_plan);
-        if sample.truncated && !terminated { self.cut(steps) } else { Ok(()) }
+        let began_after = cursor.began_after;
+        cursor.advance(horizon, sample.truncated | terminated, has_new_plan);
+        if sample.truncated && !terminated { self.cut(steps, began_after) } else { Ok(()) }
     }
 
     #[inline]
@@ -309,7 +341,7 @@ impl Agent {
     }
 
     #[inline]
-    fn legal_in(&self, slot: usize) -> BySide<&[u32]> {
+    pub(super) fn legal_in(&self, slot: usize) -> BySide<&[u32]> {
         BySide::from_fn(|side| self.counts.states.legal(slot, side))
     }
 
@@ -346,7 +378,7 @@ impl Agent {
     }
 
     #[inline(always)]
-    fn discard_preview(&mut self) {
+    pub(super) fn discard_preview(&mut self) {
         if self.preview.is_some() {
             self.preview = None;
         }

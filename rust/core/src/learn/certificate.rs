@@ -52,6 +52,10 @@ impl Agent {
     /// What the samples so far prove, however they were gathered, by the objective in force.
     pub fn certificate(&self, premises: Premises, context: &mut Context) -> Result<Certificate> {
         self.require_untimed("a certificate")?;
+        require!(
+            !self.lineage.may_repeat,
+            "some samples may count twice, since a merge allowed an overlap, so they prove nothing"
+        );
         let (counts, objective) = (&self.counts, self.objective());
         let floors = checked_floors(premises.confidence, self.with_known_rewards(premises.ranges), objective)?;
         let mut proven = Proven::new(premises.confidence, premises.entries, floors, objective);

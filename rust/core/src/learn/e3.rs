@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::environments::Crowd;
 use super::learner::{Circumstances, InForce, Learner, Turn};
 use super::rewards::RewardBounds;
 use super::rmax::{RMax, RMaxOptions, SavedRMax};
@@ -142,6 +143,23 @@ impl Learner for E3 {
 
     fn cut(&mut self, counts: &Counts, steps: u64) -> Result<()> {
         self.escape.cut(counts, steps)
+    }
+
+    fn takes_many_environments(&self) -> bool {
+        true
+    }
+
+    #[inline]
+    fn spread(&self, counts: &Counts, slot: usize, crowd: &mut Crowd) -> Option<usize> {
+        self.escape.spread(counts, slot, crowd)
+    }
+
+    fn takes_merged_samples(&self) -> bool {
+        true
+    }
+
+    fn absorb(&mut self, counts: &mut Counts) -> Result<()> {
+        self.escape.absorb(counts)
     }
 
     fn optimistic_model(&self) -> Option<&OptimisticModel> {

@@ -129,6 +129,25 @@ impl Explorer {
         }
     }
 
+    /// The fresh row to try if `pending` visits to the state are under way. They fill its fresh rows in order, each up
+    /// to `known_after`, and then go round again. `None` if there are none of either.
+    pub fn row_after(&self, pending: u64, counts: &Counts, slot: usize, known_after: u64) -> Option<usize> {
+        if pending == 0 {
+            return None;
+        }
+        let shape = counts.states.shape(slot);
+        let lacking = |row| {
+            let most_visits = shape.row(row).map(|entry| counts.tallies[entry].visits).max().unwrap_or(0);
+            known_after.saturating_sub(most_visits)
+        };
+        let mut rest = pending.checked_rem((0..shape.rows()).map(lacking).fold(0, u64::saturating_add))?;
+        self.model.rows_in_order(slot, shape.rows()).find(|&row| {
+            let is_taken = rest < lacking(row);
+            rest = rest.saturating_sub(lacking(row));
+            is_taken
+        })
+    }
+
     pub fn known_entries(&self) -> KnownEntries {
         let (table, mut known) = (&self.model.table, KnownEntries::default());
         for &entry in &self.model.known {

@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::environments::Crowd;
 use super::rewards::RewardBounds;
 use crate::game::{Policy, Side, Strategy};
 use crate::model::{Counts, OptimisticModel, Sample, cautious};
@@ -86,8 +87,28 @@ pub(crate) trait Learner: Clone + Sized {
     /// If the LP solver fails, nothing has changed.
     fn observe(&mut self, counts: &mut Counts, sample: Sample, context: &mut Context) -> Result<bool>;
 
-    /// Hears that an episode was cut short after `steps` steps.
+    /// Hears that an episode was cut short. While it lasted, the counts took in `steps` steps from all environments.
     fn cut(&mut self, _counts: &Counts, _steps: u64) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether it learns rightly from the interleaved steps of many environments.
+    fn takes_many_environments(&self) -> bool {
+        false
+    }
+
+    /// A row for an environment in `slot` to try in place of the strategy, which others of the `crowd` follow already.
+    fn spread(&self, _counts: &Counts, _slot: usize, _crowd: &mut Crowd) -> Option<usize> {
+        None
+    }
+
+    /// Whether it has [`Self::absorb`].
+    fn takes_merged_samples(&self) -> bool {
+        false
+    }
+
+    /// Learns from all samples in the counts, some of which it has not observed.
+    fn absorb(&mut self, _counts: &mut Counts) -> Result<()> {
         Ok(())
     }
 

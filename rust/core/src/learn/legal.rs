@@ -85,6 +85,24 @@ impl Agent {
         steps.enumerate().find_map(|(index, step)| Some((index, check(step).err()?)))
     }
 
+    /// The slots of `states`, which are opened if they are new. If a mask is refused, nothing has changed.
+    pub(super) fn enter_all<'a>(&mut self, states: &[u32], legal: impl Fn(usize) -> Legal<'a>) -> Result<Vec<usize>> {
+        let (mut slots, mut drafts) = (Vec::with_capacity(states.len()), FxHashMap::default());
+        for (index, &state) in states.iter().enumerate() {
+            match self.slot_as_it_is(state, legal(index)) {
+                Some(slot) => slots.push(slot),
+                None => match drafts.entry(state) {
+                    Entry::Vacant(place) => drop(place.insert(self.draft(state, legal(index))?)),
+                    Entry::Occupied(place) => place.into_mut().apply(legal(index))?,
+                },
+            }
+        }
+        if drafts.is_empty() {
+            return Ok(slots);
+        }
+        states.iter().enumerate().map(|(index, &state)| self.enter(state, legal(index))).collect()
+    }
+
     /// Refuses masks that [`Self::act`] would refuse, and changes nothing.
     pub fn check_legal(&self, state: u32, legal: Legal) -> Result<()> {
         if self.slot_as_it_is(state, legal).is_some() { Ok(()) } else { self.draft(state, legal).map(drop) }

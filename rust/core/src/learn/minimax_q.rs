@@ -168,6 +168,10 @@ impl Learner for MinimaxQ {
         Ok(false)
     }
 
+    fn takes_many_environments(&self) -> bool {
+        true
+    }
+
     /// The maximin policy of the Q-values, without exploration.
     fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
         let mut solved = self.clone();

@@ -14,6 +14,17 @@ impl Agent {
         tallies.filter(|(_, tally)| tally.visits > 0).map(|(key, tally)| (key, tally.visits))
     }
 
+    /// The states that have been played or reached, in rising order.
+    pub fn met_states(&self) -> Vec<u32> {
+        let counts = &self.counts;
+        let reached = counts.tallies.iter().flat_map(|tally| &tally.outcomes).map(|seen| seen.next_state);
+        let played = counts.states.opened_slots().map(|slot| counts.states.state(slot));
+        let mut met: Vec<u32> = played.chain(reached).filter(|&state| state != NOWHERE).collect();
+        met.sort_unstable();
+        met.dedup();
+        met
+    }
+
     /// The game of `states` states in which each outcome is as likely as it was frequent, and so is each start.
     ///
     /// An untried entry stays where it is, and pays the lowest reward seen, or 0 if that is lower. A state that was
@@ -22,11 +33,7 @@ impl Agent {
         let counts = &self.counts;
         require!(counts.steps > 0, "the agent has no samples yet");
         require!(self.highest_state().is_none_or(|state| state < states), "more than {states} states were seen");
-        let reached = counts.tallies.iter().flat_map(|tally| &tally.outcomes).map(|seen| seen.next_state);
-        let played = counts.states.opened_slots().map(|slot| counts.states.state(slot));
-        let mut met: Vec<u32> = played.chain(reached).filter(|&state| state != NOWHERE).collect();
-        met.sort_unstable();
-        met.dedup();
+        let met = self.met_states();
 
         let duration = if counts.timing.is_uneven() { counts.mean_duration() } else { counts.timing.common };
         let mut builder = GameBuilder::new(states as usize, met.iter().copied())?;

@@ -6,6 +6,7 @@ mod completion;
 mod concentration;
 mod counts;
 pub(crate) mod empirical;
+mod merging;
 mod optimistic;
 pub(crate) mod pooled;
 mod priced;

@@ -4,7 +4,7 @@ use crate::game::NOWHERE;
 use crate::stage::smaller;
 
 /// An entry that pays more different rewards than this on the way to one successor has real-valued rewards.
-const MOST_REWARDS: usize = 8;
+pub(super) const MOST_REWARDS: usize = 8;
 
 /// How far from its guessed position an outcome is looked for first.
 const NEARBY: usize = 8;

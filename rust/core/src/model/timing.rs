@@ -182,6 +182,40 @@ impl Counts {
         was_even
     }
 
+    /// Comes before the tallies of `other`, which has some, are added.
+    pub fn expect_durations_of(&mut self, other: &Counts) {
+        if self.steps == 0 && self.timing.discount.is_none() {
+            self.timing.common = other.timing.common;
+        }
+        if self.timing.common != other.timing.common {
+            self.make_uneven();
+        }
+    }
+
+    /// Comes just before `more`, a tally that `theirs` has timed, is added to that of `entry`.
+    pub(super) fn add_durations(&mut self, entry: usize, more: &Tally, theirs: &Timing, number: impl Fn(u32) -> u32) {
+        let (tally, timing) = (&mut self.tallies[entry], &mut self.timing);
+        if !timing.is_uneven() {
+            return;
+        }
+        let added = match theirs.is_uneven() {
+            true => theirs.of(more).clone(),
+            false => Durations::even(more, theirs.common, timing.discount),
+        };
+        if tally.visits == 0 {
+            tally.timing = timing.entries.len() as u32;
+            timing.entries.push(Durations::default());
+        }
+        let durations = &mut timing.entries[tally.timing as usize];
+        durations.add_means(tally, more.visits, added.mean, more.mean_reward);
+        durations.scatter += added.scatter;
+        durations.reward_scatter += added.reward_scatter;
+        for passage in added.passages {
+            let lapse = if timing.discount.is_some() { passage.lapse } else { 0.0 };
+            durations.add_passage(Passage { next_state: number(passage.next_state), lapse, ..passage });
+        }
+    }
+
     /// Writes the common duration down for each tried entry.
     fn make_uneven(&mut self) {
         if self.timing.is_uneven() {

@@ -24,6 +24,7 @@ pub(crate) use saving::SavedRMax;
 use settings::{Knowing, Settings};
 use time_limit::Patience;
 
+use super::environments::Crowd;
 use super::explorer::Explorer;
 use super::learner::{Circumstances, InForce, Learner, Turn};
 use super::rewards::RewardBounds;
@@ -320,6 +321,27 @@ impl Learner for RMax {
             true => pace::policy(counts, self.objective, context),
             false => cautious::policy(counts, Side::Agent, self.objective, context),
         }
+    }
+
+    fn takes_many_environments(&self) -> bool {
+        true
+    }
+
+    #[inline]
+    fn spread(&self, counts: &Counts, slot: usize, crowd: &mut Crowd) -> Option<usize> {
+        self.explorer.model.fresh_row(slot)?;
+        self.explorer.row_after(crowd.join(slot), counts, slot, self.settings.known_after)
+    }
+
+    fn takes_merged_samples(&self) -> bool {
+        true
+    }
+
+    fn absorb(&mut self, counts: &mut Counts) -> Result<()> {
+        self.progress.has_scale = counts.has_reward();
+        self.progress.patience.last_discovery = counts.steps;
+        self.progress.next_review = schedule::review_after_merge(counts.steps);
+        self.review(counts)
     }
 
     fn optimistic_model(&self) -> Option<&OptimisticModel> {

@@ -17,6 +17,12 @@ pub(crate) fn next_review(steps: u64) -> u64 {
     steps.saturating_add(1 + steps / 2)
 }
 
+/// The step of the review after a merge. It comes soon, since a bonus rests on the values of a plan, and there was none
+/// yet for the new samples.
+pub(super) fn review_after_merge(steps: u64) -> u64 {
+    steps + 1 + steps / 256
+}
+
 /// The discount to plan with when neither one nor a horizon was given.
 pub(crate) fn rising_discount(counts: &Counts, has_adversary: bool) -> f64 {
     let steps = counts.steps as f64;

@@ -216,6 +216,15 @@ impl<A: Aim> Learner for SelfPlay<A> {
         self.safe_policy(counts, Side::Adversary, context)
     }
 
+    fn takes_merged_samples(&self) -> bool {
+        true
+    }
+
+    fn absorb(&mut self, counts: &mut Counts) -> Result<()> {
+        counts.states.opened_slots().try_for_each(|slot| self.schedule_state(counts, slot))?;
+        self.review(counts)
+    }
+
     fn version(&self, _: &Counts) -> u64 {
         self.schedule.backups
     }

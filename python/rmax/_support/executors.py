@@ -1,0 +1,127 @@
+"""Sending work to any `concurrent.futures.Executor`, and waiting for it."""
+
+import copy
+import importlib.util
+import pickle
+import queue
+import threading
+import time
+import uuid
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+
+PATIENCE = 60.0
+"""The seconds for which a Dask cluster may be without workers before its tasks count as lost."""
+
+_COPYING = threading.Lock()
+"""An agent refuses to be copied by two threads at once."""
+
+_Result = TypeVar("_Result")
+
+
+def check_executor(executor: object) -> None:
+    if not isinstance(executor, Executor):
+        advice = "; pass its get_executor()" if hasattr(executor, "get_executor") else ""
+        raise TypeError(f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}{advice}")
+
+
+def shares_memory(pool: Executor) -> bool:
+    return isinstance(pool, ThreadPoolExecutor)
+
+
+def packed(pool: Executor, value: Any) -> Any:
+    """A worker that cannot unpickle its task quits, and Dask then waits for ever. Bytes fail inside the task."""
+    return value if shares_memory(pool) else pickled(value)
+
+
+def pickled(value: object) -> bytes:
+    # Dask and Gymnasium bring cloudpickle, which can also send a lambda or what a notebook defines.
+    pickler = importlib.import_module("cloudpickle") if importlib.util.find_spec("cloudpickle") else pickle
+    return bytes(pickler.dumps(value))
+
+
+def unpacked(value: Any) -> Any:
+    return pickle.loads(value) if isinstance(value, bytes) else value
+
+
+def own_copy(value: Any) -> Any:
+    with _COPYING:
+        return copy.deepcopy(value)
+
+
+def raise_if_set(stop: threading.Event, _steps: int) -> None:
+    """As the `progress` of a run on a thread, this ends it. Ctrl-C reaches only the main thread."""
+    if stop.is_set():
+        raise CancelledError
+
+
+def summary(error: BaseException) -> str:
+    """As text, since an exception may not survive the way back from a worker."""
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def finishing(
+    pool: Executor, tasks: Iterable[Callable[[], Callable[[], _Result]]]
+) -> Generator[tuple[int, Future[_Result]], None, None]:
+    """Makes and submits each task, and gives its position and its future as it ends, in whatever way.
+
+    Closing this cancels the tasks that have not begun.
+    """
+    positions: dict[Future[_Result], int] = {}
+    # `as_completed` would wait for ever for a future that a pool cancels as it shuts down.
+    done: queue.SimpleQueue[Future[_Result]] = queue.SimpleQueue()
+    try:
+        for position, make_task in enumerate(tasks):
+            try:
+                # One opaque callable, as Dask would look for tasks of its own among separate arguments.
+                future = pool.submit(partial(_run_task, uuid.uuid4(), make_task()))
+            except Exception as error:  # The task cannot be pickled, or the pool is broken.
+                future = _failed(error)
+            positions[future] = position
+            future.add_done_callback(done.put)
+        while positions:
+            try:
+                future = _next_done(pool, done)
+            except Exception as error:  # The cluster has no workers, or cannot be asked.
+                yield from ((position, _failed(error)) for position in positions.values())
+                return
+            yield positions.pop(future), future
+    finally:
+        for future in positions:
+            future.cancel()
+
+
+def _run_task(_unique: uuid.UUID, task: Callable[[], _Result]) -> _Result:
+    """`_unique` keeps Dask, which names a task by its arguments, from sharing a task's fate between two calls."""
+    return task()
+
+
+def _failed(error: Exception) -> Future[Any]:
+    future: Future[Any] = Future()
+    future.set_exception(error)
+    return future
+
+
+def _next_done(pool: Executor, done: queue.SimpleQueue[Future[_Result]]) -> Future[_Result]:
+    """Ctrl-C does not end a wait without a timeout on Windows, or once Polars has installed its signal handler."""
+    staffed_at = time.monotonic()
+    while True:
+        with suppress(queue.Empty):
+            return done.get(timeout=0.1)
+        waited = time.monotonic() - staffed_at
+        if waited > PATIENCE / 20 and _has_workers(pool):
+            staffed_at = time.monotonic()
+        elif waited > PATIENCE:
+            raise TimeoutError(
+                f"the cluster has had no workers for {PATIENCE:g} s; if they are slow to start, call "
+                "client.wait_for_workers first"
+            )
+
+
+def _has_workers(pool: Executor) -> bool:
+    """An executor cannot tell a long task from one that nobody has begun. Dask's has a client, which can."""
+    is_dask = type(pool).__module__.startswith("distributed.")
+    return not is_dask or bool(vars(pool)["_client"].nthreads())

@@ -1,0 +1,246 @@
+"""A Gymnasium vector environment: copies of one environment that step together."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rmax._support import checks
+from rmax._support.checks import Flags, Floats
+from rmax._support.extras import require
+from rmax.adapters.live import masks, replies, spaces
+from rmax.adapters.live.one_player import MaskFunction, OnePlayer
+from rmax.adapters.live.seats import Seat, Tally
+from rmax.model.labels import Labels
+from rmax.model.names import Names
+
+Numbers = NDArray[np.intp]
+"""Of some of the copies."""
+
+NEXT_STEP, SAME_STEP, DISABLED = "NextStep", "SameStep", "Disabled"
+"""When a copy whose episode has ended is reset: in place of its next step, within its last, or only when asked."""
+
+
+class Round(NamedTuple):
+    """The real steps among one step of all copies."""
+
+    rewards: Floats
+    ended: Flags
+    durations: Floats
+
+
+class Copies:
+    player = None
+
+    def __init__(self, env: Any) -> None:
+        self.env = env
+        self.actions = spaces.actions(env.single_action_space), Labels("adversary_action", 1)
+
+    @property
+    def observation_space(self) -> Any:
+        return self.env.single_observation_space
+
+    def names(self, state: spaces.StateFunction | None) -> Names:
+        return Names(spaces.states(self.observation_space, state), *self.actions)
+
+    def r_min(self) -> float | None:
+        return self._extreme_reward(OnePlayer.r_min, min)
+
+    def r_max(self) -> float | None:
+        return self._extreme_reward(OnePlayer.r_max, max)
+
+    def _extreme_reward(
+        self, of_one: Callable[[OnePlayer], float | None], extreme: Callable[[Iterable[float]], float]
+    ) -> float | None:
+        """It is known only of copies in this process, with no wrapper around them all."""
+        if type(self.env) is not require("gymnasium.vector", "gymnasium").SyncVectorEnv:
+            return None
+        bounds = [of_one(OnePlayer(env)) for env in self.env.envs]
+        return None if None in bounds else extreme(bound for bound in bounds if bound is not None)
+
+    def play(
+        self,
+        seat: Seat,
+        stretches: Iterable[int],
+        steps: int,
+        seed: int,
+        options: replies.ResetOptions,
+        mask: MaskFunction | None,
+    ) -> Iterator[Tally]:
+        """Pauses after each stretch of the `steps`. The `seat`'s functions are like `act_many` and `observe_many`."""
+        seat.check(self.observation_space)
+        loop = _Loop(self.env, self.actions[0], seat, options, mask)
+        # Copy i is seeded with `seed + i`, which must stay within 32 bits.
+        loop.start(seed >> 1)
+        total, episodes, time = 0.0, 0, 0.0
+        rewards, ended, durations = np.zeros(0), np.zeros(0, bool), np.zeros(0)
+        for stretch in stretches:
+            while stretch > 0:
+                while len(rewards) == 0:
+                    try:
+                        rewards, ended, durations = loop.step(most=steps)
+                    except BaseException:
+                        seat.start_run()
+                        raise
+                    steps -= len(rewards)
+                taken = min(stretch, len(rewards))
+                total += float(rewards[:taken].sum())
+                episodes += int(np.count_nonzero(ended[:taken]))
+                time += float(durations[:taken].sum())
+                rewards, ended, durations = rewards[taken:], ended[taken:], durations[taken:]
+                stretch -= taken
+            if steps == 0:  # The end of a run is no time limit.
+                seat.start_run()
+            yield Tally(total, episodes, time)
+
+
+class _Loop:
+    """Steps all copies, and keeps from the player each step that runs across a reset."""
+
+    def __init__(
+        self, env: Any, actions: Labels, seat: Seat, options: replies.ResetOptions, mask: MaskFunction | None
+    ) -> None:
+        self._env, self._labels, self._seat, self._options, self._mask = env, actions, seat, options, mask
+        self._mode = _autoreset_mode(env)
+        if options is not None and self._mode != DISABLED:
+            raise ValueError("reset_options cannot reach copies that reset themselves; use AutoresetMode.DISABLED")
+        self._utils = require("gymnasium.vector.utils", "gymnasium")
+        self._read = seat.reader(env.single_observation_space)
+        self._is_numbered = self._read is None and spaces.is_discrete(env.single_observation_space)
+        self._playing = np.arange(env.num_envs)
+        # A copy that is about to be reset ignores its action, but must be given one.
+        self._actions = _column([actions.form(0)] * env.num_envs, is_numbered=actions.items is None)
+
+    def start(self, seed: int) -> None:
+        options = None if self._options is None else dict(self._options)
+        observations, infos = self._env.reset(seed=seed, options=options)
+        if self._mask is None and masks.is_in(observations):
+            self._mask = lambda observation, _info: masks.legal(self._labels, observation[masks.KEY])
+        self._arrive(observations, infos, self._playing)
+        self._seat.start_run()
+
+    def step(self, most: int) -> Round:
+        """No more than `most` of the steps count."""
+        playing, states = self._playing[:most], self._states[:most]
+        if len(playing):
+            actions = self._seat.act(states, self._legal and self._legal[:most], environments=playing)
+            self._actions[playing] = _column(actions, is_numbered=self._labels.items is None)
+        observations, rewards, terminated, truncated, infos = self._env.step(self._batched_actions())
+        rewards = checks.floats("the rewards", rewards, (self._env.num_envs,))[playing]
+        has_ended = np.logical_or(terminated, truncated)
+        terminated, truncated = (np.asarray(flags, bool)[playing] for flags in (terminated, truncated))
+
+        # What follows a termination is ignored, and need not be a state.
+        reached, listed = states.copy(), self._listed(observations)
+        going = ~has_ended[playing]
+        reached[going] = self._states_of(listed, playing[going])
+        if (cut := truncated & ~terminated).any():
+            last = listed
+            if self._mode == SAME_STEP:
+                last = {number: _final_observation(infos, number) for number in playing[cut].tolist()}
+            reached[cut] = _column([self._state_of(last[number]) for number in playing[cut].tolist()])
+        durations = self._durations(infos, playing, has_ended)
+        if len(playing):
+            details = {"terminated": terminated, "truncated": truncated, "durations": durations}
+            self._seat.observe(states, actions, rewards, reached, **details)
+
+        if self._mode == DISABLED and has_ended.any():
+            observations, fresh = self._env.reset(options={**(self._options or {}), "reset_mask": has_ended.copy()})
+            if self._mask is not None:
+                infos = [_info_of(fresh if is_new else infos, number) for number, is_new in enumerate(has_ended)]
+        following = np.flatnonzero(~has_ended) if self._mode == NEXT_STEP else np.arange(len(has_ended))
+        self._arrive(
+            observations,
+            infos,
+            following,
+            read=dict(zip(playing[going].tolist(), reached[going], strict=True)) if self._read else None,
+        )
+        return Round(rewards, ~going, np.ones(len(playing)) if durations is None else durations)
+
+    def _durations(self, infos: Any, playing: Numbers, has_ended: Flags) -> Floats | None:
+        """`None` if no info tells of any."""
+        if isinstance(infos, Mapping) and "duration" not in infos and "duration" not in infos.get("final_info", ()):
+            return None
+        durations = np.ones(len(playing))
+        for position, number in enumerate(playing.tolist()):
+            info = _info_of(infos, number)
+            if self._mode == SAME_STEP and has_ended[number]:
+                info = info.get("final_info", {})
+            if "duration" in info:
+                durations[position] = replies.duration(info)
+        # Gymnasium gives a column the type of its first item, which would cut the fractions off the others.
+        column = infos.get("duration") if isinstance(infos, Mapping) else None
+        final = infos.get("final_info", {}).get("duration") if isinstance(infos, Mapping) else None
+        if any(np.asarray(given).dtype.kind in "iu" for given in (column, final)):
+            raise ValueError('in a vector environment, info["duration"] must always be a float, or it may be rounded')
+        return durations
+
+    def _arrive(self, observations: Any, infos: Any, playing: Numbers, read: dict[int, Any] | None = None) -> None:
+        """Finds the state and the mask of each copy that plays next. Some states have been `read` already."""
+        listed = self._listed(observations)
+        self._playing = playing
+        if read is None:
+            self._states = self._states_of(listed, playing)
+        else:
+            self._states = _column([read[at] if at in read else self._state_of(listed[at]) for at in playing.tolist()])
+        self._legal = self._mask and [self._mask(listed[at], _info_of(infos, at)) for at in playing.tolist()]
+
+    def _listed(self, observations: Any) -> Any:
+        """The observation of each copy."""
+        if self._is_numbered:
+            return np.asarray(observations)
+        return list(self._utils.iterate(self._env.observation_space, observations))
+
+    def _states_of(self, listed: Any, numbers: Numbers) -> NDArray[Any]:
+        if self._is_numbered:
+            return listed[numbers]  # type: ignore[no-any-return]
+        return _column([self._state_of(listed[number]) for number in numbers.tolist()])
+
+    def _state_of(self, observation: Any) -> Any:
+        return observation if self._read is None else self._read(observation)
+
+    def _batched_actions(self) -> Any:
+        space = self._env.single_action_space
+        if self._labels.items is None:
+            return self._actions.astype(space.dtype)
+        return self._utils.concatenate(
+            space, list(self._actions), self._utils.create_empty_array(space, len(self._actions))
+        )
+
+
+def _column(items: Any, *, is_numbered: bool = False) -> NDArray[Any]:
+    """An array with one item a cell, even where the items are tuples or arrays."""
+    return np.array(items, np.int64) if is_numbered else np.fromiter(items, object, len(items))
+
+
+def _autoreset_mode(env: Any) -> str:
+    modes = getattr(require("gymnasium.vector", "gymnasium"), "AutoresetMode", None)
+    if modes is None:  # Gymnasium 1.0 has just the one.
+        return NEXT_STEP
+    # In some versions, all vector environments of a kind write their mode to the same metadata.
+    mode = getattr(env.unwrapped, "autoreset_mode", None) or env.metadata.get("autoreset_mode")
+    if mode is None:
+        raise ValueError(
+            f"{type(env).__name__} does not say when its copies are reset, so a step across a reset could pass for a "
+            'real one; set its metadata["autoreset_mode"]'
+        )
+    return str(modes(mode).value)
+
+
+def _final_observation(infos: Any, number: int) -> Any:
+    try:
+        return infos["final_obs"][number] if isinstance(infos, Mapping) else infos[number]["final_obs"]
+    except KeyError:
+        raise ValueError('copies that are reset within their last step must give info["final_obs"]') from None
+
+
+def _info_of(infos: Any, number: int) -> dict[str, Any]:
+    """One copy's own info. In a mapping, `_key` flags the copies that have `key`."""
+    if not isinstance(infos, Mapping):
+        return dict(infos[number])
+    return {
+        key: _info_of(column, number) if isinstance(column, Mapping) else column[number]
+        for key, column in infos.items()
+        if not str(key).startswith("_") and (f"_{key}" not in infos or infos[f"_{key}"][number])
+    }

@@ -1,0 +1,165 @@
+"""One learner with many simulators.
+
+In each round, every worker plays a copy of the agent with a seed of its own, and sends back only its new samples. They
+are merged in the order of the workers, so timing decides nothing.
+"""
+
+import random
+import threading
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rmax._support import executors
+from rmax._support.executors import summary
+from rmax._support.progress import Report
+from rmax.agents.base import Agent, branch, harvest
+from rmax.simulation.adversaries import ITSELF, StateFunction
+from rmax.simulation.environment import Curve, Match
+
+_FIRST_SHARE = 32
+"""The least steps that a worker takes in a round."""
+
+_GROWTH = 4
+"""A round adds one part in this many to the agent's steps. Within it, workers may repeat each other's discoveries."""
+
+_COLUMNS = ("step", "total_reward", "episodes", "known")
+
+Play = Callable[..., Any]
+"""`simulate`, with the arguments that are the same for all workers."""
+
+
+class _Orders(NamedTuple):
+    """What all workers are told in a round."""
+
+    make_env: Callable[[], Any]
+    play: Play
+    agent: Agent
+    adversary: Any
+    progress: Report | bool
+
+
+class _Share(NamedTuple):
+    """What a worker sends back."""
+
+    samples: Agent
+    totals: dict[str, Any]
+    """The last point of its curve."""
+
+
+class Workers:
+    def __init__(self, make_env: Callable[[], Any], executor: Executor, workers: int, play: Play) -> None:
+        self._make_env = make_env
+        self._executor = executor
+        self._workers = workers
+        self._play = play
+        self.lost: list[str] = []
+        """Why each share that was lost is."""
+
+    def play(self, match: Match) -> Curve:
+        agent = _mergeable(match)
+        totals: dict[str, Any] = {}
+        points, handed_out, was_barren = [], 0, False
+        seeds = random.Random(match.seed)
+        while handed_out < match.steps:
+            steps = min(max(_FIRST_SHARE * self._workers, agent.stats.steps // _GROWTH), match.steps - handed_out)
+            handed_out += steps
+            shares = [(share, seeds.getrandbits(64)) for share in _split(steps, self._workers)]
+            is_barren = True
+            for share in self._round(agent, match, shares):
+                agent.merge(share.samples)
+                totals = {name: totals.get(name, 0) + last for name, last in share.totals.items()}
+                is_barren = False
+            if not is_barren:
+                points.append(totals | {"known": agent.stats.known})
+                match.measurements.take(agent)
+            elif was_barren or handed_out == steps == match.steps:
+                raise RuntimeError(f"no worker is left: {self.lost[-1]}. The agent keeps what it has learned")
+            was_barren = is_barren
+            if match.report is not None and handed_out < match.steps:
+                match.report(handed_out)
+            if match.autosave is not None and match.autosave.is_due():
+                match.autosave.write()
+        return {name: np.array([point[name] for point in points]) for name in totals or _COLUMNS}
+
+    def _round(self, agent: Agent, match: Match, shares: list[tuple[int, int]]) -> Iterator[_Share]:
+        """Gives what arrived, in the order of the workers. Then it raises the first error of a simulator, if any."""
+        pool, stop = self._executor, threading.Event()
+        orders = _Orders(self._make_env, self._play, agent, _adversary(match), progress=False)
+        if executors.shares_memory(pool):  # A thread may outlive this call, so it must not touch the user's agent.
+            orders = orders._replace(agent=executors.own_copy(agent), progress=partial(executors.raise_if_set, stop))
+        sent = executors.packed(pool, orders)
+        tasks = [partial(partial, _work, sent, steps, seed) for steps, seed in shares]
+        with ExitStack() as stack:
+            stack.callback(stop.set)
+            futures = dict(stack.enter_context(closing(executors.finishing(pool, tasks))))
+        errors: list[Exception] = []
+        for worker, (steps, _) in enumerate(shares):
+            try:
+                result = executors.unpacked(futures[worker].result())
+            except TimeoutError as error:  # There are no workers, so another round would only wait again.
+                errors.append(error)
+            except Exception as error:  # The task was cancelled or never ran, or its worker died.
+                self.lost.append(f"worker {worker} lost {steps} steps to {summary(error)}")
+                warnings.warn(self.lost[-1], RuntimeWarning, stacklevel=4)
+            else:
+                if isinstance(result, Exception):
+                    errors.append(result)
+                else:
+                    yield result
+        if errors:
+            raise errors[0]
+
+
+def _mergeable(match: Match) -> Agent:
+    agent = match.agent
+    if not isinstance(agent, Agent):
+        raise TypeError(f"executor needs an agent of rmax's to merge samples into, which {type(agent).__name__} is not")
+    if isinstance(match.adversary, Agent):
+        raise TypeError("with an executor only the agent learns; give the adversary's policy() in its place")
+    branch(executors.own_copy(agent), 0)  # A learner that cannot merge refuses here.
+    return agent
+
+
+def _adversary(match: Match) -> Any:
+    """As `simulate` takes it."""
+    if isinstance(match.adversary, StateFunction):
+        return match.adversary.act
+    return None if isinstance(match.adversary, str) and match.adversary == ITSELF else match.adversary
+
+
+def _split(steps: int, workers: int) -> list[int]:
+    return [(steps + workers - 1 - worker) // workers for worker in range(min(workers, steps))]
+
+
+def _work(sent: _Orders | bytes, steps: int, seed: int) -> _Share | bytes | Exception:
+    """An error comes back as a result. To skip the shares in which one happens would bias the samples."""
+    try:
+        if isinstance(sent, bytes):
+            return executors.pickled(_play_share(executors.unpacked(sent), steps, seed))
+        orders = sent._replace(agent=executors.own_copy(sent.agent), adversary=executors.own_copy(sent.adversary))
+        return _play_share(orders, steps, seed)
+    except Exception as error:
+        # The error itself may not survive the way back.
+        kind = type(error) if type(error) in (TypeError, ValueError, MemoryError) else RuntimeError
+        stand_in = kind(f"a worker failed with {summary(error)}")
+        stand_in.add_note("".join(traceback.format_exception(error)))
+        return stand_in
+
+
+def _play_share(orders: _Orders, steps: int, seed: int) -> _Share:
+    agent = orders.agent
+    branch(agent, seed)
+    with ExitStack() as stack:
+        env = orders.make_env()
+        if hasattr(env, "close"):
+            stack.callback(env.close)
+        run = orders.play(env, agent, steps, adversary=orders.adversary, seed=seed, progress=orders.progress)
+    harvest(agent)
+    return _Share(agent, {name: column[-1] for name, column in run.curve.items()} | {"time": run.time})

@@ -1,0 +1,58 @@
+//! Many environments, and many agents.
+
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use rmax_core::{Agent, BySide, Context, Legal, Renumbering};
+
+use super::claim::Inner;
+use super::log::{LegalLists, by_step};
+use crate::errors::exception;
+use crate::game::Array;
+use crate::highs::detached;
+
+/// `rmax._native.protocols.Turns`.
+#[derive(FromPyObject)]
+pub struct Turns<'py> {
+    states: PyReadonlyArray1<'py, u32>,
+    environments: Option<PyReadonlyArray1<'py, u32>>,
+    /// The agent's, and the adversary's.
+    legal: [Option<LegalLists<'py>>; 2],
+}
+
+pub fn act_many<'py>(py: Python<'py>, inner: &mut Inner, turns: &Turns) -> PyResult<Array<'py, u32>> {
+    let states = turns.states.as_slice()?;
+    let environments = match &turns.environments {
+        Some(given) => given.as_slice()?.to_vec(),
+        None => (0..states.len() as u32).collect(),
+    };
+    let [legal, adversary_legal] = &turns.legal;
+    let lists = BySide { agent: by_step(legal)?, adversary: by_step(adversary_legal)? };
+    let legal = |index| Legal::from_fn(|side| lists[side](index));
+    let agent = &mut inner.agent;
+    let actions = detached(py, |context| agent.act_many(&environments, states, legal, context));
+    Ok(actions.map_err(|error| inner.raise(py, error))?.into_pyarray(py))
+}
+
+pub fn merge(inner: &mut Inner, other: &Agent, renumber: &Bound<PyAny>, allows_overlap: bool) -> PyResult<()> {
+    let py = renumber.py();
+    let met = py.detach(|| other.met_states());
+    let numbers: [PyReadonlyArray1<u32>; 3] = renumber.call1((PyArray1::from_slice(py, &met),))?.extract()?;
+    let states = numbers[0].as_slice()?;
+    let actions = BySide { agent: numbers[1].as_slice()?, adversary: numbers[2].as_slice()? };
+    let numbers = Renumbering {
+        state: &|state| states[met.partition_point(|&earlier| earlier < state)],
+        action: &|side, action| actions[side][action as usize],
+    };
+    let agent = &mut inner.agent;
+    detached(py, |context| agent.merge(other, numbers, allows_overlap, context)).map_err(|error| inner.raise(py, error))
+}
+
+/// Puts what `make` makes of the agent in its place.
+pub fn replace(
+    py: Python,
+    Inner { agent, .. }: &mut Inner,
+    make: impl FnOnce(&Agent, &mut Context) -> rmax_core::Result<Agent> + Send,
+) -> PyResult<()> {
+    *agent = detached(py, |context| make(agent, context)).map_err(exception)?;
+    Ok(())
+}

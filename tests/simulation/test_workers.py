@@ -1,0 +1,188 @@
+"""One learner with many simulators, on an executor."""
+
+import multiprocessing
+import os
+import random
+import threading
+import time
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+
+import gymnasium
+import numpy as np
+import pytest
+
+import rmax
+from clusters import local_cluster
+from libraries import CLIFF_WALKING
+from rmax import RMax, games, simulate
+from rmax._support import executors
+
+make_lake = partial(gymnasium.make, "FrozenLake-v1")
+make_cliff = partial(gymnasium.make, CLIFF_WALKING)
+
+
+def learned(executor, make_env=make_lake, steps=1500, **options):
+    agent = RMax.for_env(make_lake(), seed=0)
+    return agent, simulate(make_env, agent, steps, executor=executor, **{"workers": 3, "seed": 0} | options)
+
+
+@pytest.fixture(scope="module")
+def threads():
+    with ThreadPoolExecutor(3) as pool:
+        yield pool
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with local_cluster(tmp_path_factory.mktemp("dask"), workers=2) as client:
+        yield client
+
+
+def test_each_step_of_each_simulator_is_counted_once(threads):
+    taken, lock = np.zeros((16, 4), int), threading.Lock()
+
+    class Counted(gymnasium.Wrapper):
+        def step(self, action):
+            with lock:
+                taken[self.unwrapped.s, action] += 1
+            return super().step(action)
+
+    agent, run = learned(threads, lambda: Counted(make_lake()), 2001)
+    assert np.array_equal(agent.visits[..., 0], taken)
+    assert (run.steps, taken.sum(), run.lost) == (2001, 2001, ())
+    rounds = np.diff(run.curve["step"])
+    assert rounds[-2] > 3 * rounds[0]
+
+
+def test_the_result_depends_on_the_seed_and_the_workers_alone(threads, client):
+    def late():
+        time.sleep(random.random() / 200)
+        return make_lake()
+
+    def result(*arguments, **options):
+        agent, run = learned(*arguments, **options)
+        return agent._save(), run.total_reward
+
+    expected = result(threads)
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as processes:
+        assert result(processes) == expected
+    assert result(client.get_executor()) == expected
+    assert result(threads, late) == expected
+    assert expected not in (result(threads, seed=1), result(threads, workers=2))
+
+
+def test_workers_learn_the_cliff_and_their_rounds_are_no_time_limit(threads):
+    agent = RMax.for_env(make_cliff(), seed=0)
+    simulate(make_cliff, agent, 256, executor=threads, seed=0)
+    simulate(make_cliff, agent, 256, executor=threads, seed=0)
+    # Under a time limit of 32 steps it would be 1 - 1 / 32.
+    assert agent.discount >= 1 - 1 / 64
+    simulate(make_cliff, agent, 3000, executor=threads, seed=0)
+    assert simulate(make_cliff(), agent.policy(), 130, seed=0).episodes == 10
+
+
+def test_a_game_is_learned_against_an_adversary_with_labels_that_grow(threads):
+    agent = RMax(None, None, None, horizon=1, seed=0)
+    simulate(games.rock_paper_scissors, agent, 1000, executor=threads, adversary="minimax", seed=0)
+    assert np.asarray(agent.policy()).ravel() == pytest.approx([1 / 3] * 3)
+
+
+def test_self_play_on_workers_gives_a_certificate_that_holds(threads):
+    game = games.garnet(4, 2, 2, successors=2)
+    agent = rmax.SelfPlay.for_env(game, discount=0.5, seed=0)
+    run = simulate(lambda: game, agent, 50_000, executor=threads, seed=0, measure={"n": lambda it: it.stats.steps})
+    certificate = agent.certificate()
+    assert certificate.lower <= rmax.solve(game, discount=0.5).value <= certificate.upper
+    simulate(game, alone := rmax.SelfPlay.for_env(game, discount=0.5, seed=0), 50_000, seed=0)
+    assert certificate.gap < 1.5 * alone.certificate().gap
+    assert np.array_equal(run.curve["n"], run.curve["step"])
+
+
+def test_workers_send_back_their_durations(threads):
+    class Timed(gymnasium.Wrapper):
+        def step(self, action):
+            return *super().step(action)[:4], {"duration": 2 + action}
+
+    agent, run = learned(threads, lambda: Timed(make_lake()), 500)
+    assert run.time == agent.visits.sum(axis=(0, 2)) @ [2, 3, 4, 5]
+    table = agent.empirical_game().to_table()
+    at_start = table["state"] == 0
+    assert table["duration"][at_start] == pytest.approx(2 + table["action"][at_start])
+
+
+def test_a_dask_worker_that_dies_costs_only_its_share(client, tmp_path):
+    def make_env():
+        try:
+            (tmp_path / "has died").touch(exist_ok=False)
+        except FileExistsError:
+            return gymnasium.make("FrozenLake-v1")
+        os._exit(1)
+
+    with pytest.warns(RuntimeWarning, match="lost 32 steps to KilledWorker"):
+        agent, run = learned(client.get_executor(), make_env, 300, workers=1)
+    assert (agent.stats.steps, run.steps, len(run.lost)) == (268, 268, 1)
+
+
+def test_the_other_shares_of_a_round_are_kept_and_a_broken_pool_is_reported():
+    class Failing(ThreadPoolExecutor):
+        submitted = 0
+
+        def submit(self, task):
+            self.submitted += 1
+            if self.submitted == 2 or self.submitted > 6:
+                future = Future()
+                future.set_exception(ConnectionError("gone"))
+                return future
+            return super().submit(task)
+
+    agent = RMax.for_env(make_lake())
+    with Failing() as pool, pytest.warns(RuntimeWarning), pytest.raises(RuntimeError, match=r"no worker is left.*gone"):
+        simulate(make_lake, agent, 10_000, executor=pool, workers=3)
+    assert agent.stats.steps == 5 * 32
+
+
+def test_a_cluster_with_no_workers_is_not_waited_for_for_ever(tmp_path, monkeypatch):
+    monkeypatch.setattr(executors, "PATIENCE", 0.3)
+    with local_cluster(tmp_path, workers=0) as client:
+        with pytest.raises(TimeoutError, match="no workers"):
+            learned(client.get_executor())
+        with pytest.raises(rmax.ComparisonError, match="no workers"):
+            rmax.compare(games.big_match(), {"rmax": RMax.for_env}, 10, seeds=3, executor=client.get_executor())
+
+
+def test_a_slow_worker_is_waited_for(client, monkeypatch):
+    monkeypatch.setattr(executors, "PATIENCE", 0.2)
+    _, run = learned(client.get_executor(), lambda: time.sleep(0.6) or gymnasium.make("FrozenLake-v1"), 5, workers=1)
+    assert run.steps == 5
+
+
+def test_an_error_in_a_simulator_is_raised(threads):
+    with pytest.raises(ValueError, match=r"a worker failed with .* has 16 states, but the environment has 48"):
+        learned(threads, make_cliff)
+
+
+def test_ctrl_c_saves_the_rounds_that_were_merged(threads, tmp_path):
+    def interrupt(steps):
+        if steps > 100:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        learned(threads, progress=interrupt, save=tmp_path / "agent.rmax")
+    assert rmax.load(tmp_path / "agent.rmax").stats.steps == 2 * 3 * 32
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"agent": rmax.MinimaxQ(16, 4, discount=0.9)}, "MinimaxQ cannot merge"),
+        ({"agent": np.full((16, 4), 0.25)}, "needs an agent of rmax's"),
+        ({"adversary": RMax(16, 1, 4)}, "only the agent learns"),
+        ({"env": make_lake()}, "env must be a function"),
+        ({"executor": None, "workers": 2}, "workers needs an executor"),
+        ({"workers": 0}, "workers must be at least 1"),
+    ],
+)
+def test_what_cannot_run_on_workers_is_refused_by_name(threads, arguments, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        simulate(**{"env": make_lake, "agent": RMax(16, 4), "steps": 10, "executor": threads} | arguments)
