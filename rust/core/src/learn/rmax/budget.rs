@@ -14,7 +14,7 @@ const MOST_CREDIT: f64 = 200_000.0;
 
 /// What a backup costs besides its state's entries, and what an LP costs in backups.
 const COST_OF_A_BACKUP: f64 = 4.0;
-const BACKUPS_PER_LP: u64 = 100;
+const BACKUPS_PER_LP: f64 = 100.0;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Budget {
@@ -22,6 +22,8 @@ pub(super) struct Budget {
     spent: f64,
     /// The step up to which credit has been earned.
     steps: u64,
+    /// The work of the planning under way. It is paid for at its end, so that an interruption changes nothing.
+    pub unpaid: Work,
 }
 
 impl Budget {
@@ -33,9 +35,10 @@ impl Budget {
         self.spent < MOST_CREDIT
     }
 
-    pub fn spend(&mut self, work: Work, counts: &Counts, layers: u32) {
+    pub fn pay(&mut self, counts: &Counts, layers: u32) {
+        let work = std::mem::take(&mut self.unpaid);
         let entries_per_state = counts.states.entries() as f64 / counts.states.slots() as f64;
-        let backups = work.stage_games + BACKUPS_PER_LP * work.lp_solves;
-        self.spent += backups as f64 * (COST_OF_A_BACKUP + entries_per_state) / f64::from(layers);
+        let backups = work.stage_games as f64 + BACKUPS_PER_LP * work.lp_solves as f64;
+        self.spent += backups * (COST_OF_A_BACKUP + entries_per_state) / f64::from(layers);
     }
 }

@@ -31,7 +31,7 @@ use super::rewards::RewardBounds;
 use crate::game::{Policy, Side, Strategy};
 use crate::model::{Counts, OptimisticModel, Recorded, Sample, Tally, cautious, first_row, pooled};
 use crate::plan::{Objective, Tolerance};
-use crate::{Context, Result, Work};
+use crate::{Context, Result};
 
 #[derive(Clone, Debug)]
 pub(crate) struct RMax {
@@ -207,13 +207,12 @@ impl RMax {
     }
 
     fn plan_within_budget(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()> {
-        let mut work = Work::default();
         let may_repair = self.progress.budget.allows_repair(counts);
-        context.charging(&mut work, |context| match may_repair {
+        context.charging(&mut self.progress.budget.unpaid, |context| match may_repair {
             true => self.explorer.repair(context),
             false => self.explorer.back_up_here(turn, context),
         })?;
-        self.progress.budget.spend(work, counts, self.objective.horizon().unwrap_or(1));
+        self.progress.budget.pay(counts, self.objective.horizon().unwrap_or(1));
         self.progress.ready_for = Some(turn);
         Ok(())
     }

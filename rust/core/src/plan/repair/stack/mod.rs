@@ -4,6 +4,8 @@ mod restore;
 mod rounds;
 mod scratch;
 
+use std::collections::VecDeque;
+
 use serde::{Deserialize, Serialize};
 
 use super::layer::{Layer, Queue};
@@ -58,9 +60,11 @@ pub(super) struct Stack<L: Layer> {
     tolerance: f64,
     #[serde(bound = "")]
     shared: L::Shared,
+    /// The states that `back_up_here` has yet to back up, and whether the first needs an LP. They outlive an error.
     #[serde(skip)]
-    /// The states of one `back_up_here`.
-    nearby: Vec<u32>,
+    nearby: VecDeque<u32>,
+    #[serde(skip)]
+    nearby_needs_lp: bool,
 }
 
 impl<L: Layer> Stack<L> {
@@ -143,6 +147,9 @@ impl<L: Layer> Stack<L> {
         if is_tighter {
             let planned = (0..model.states() as u32).filter(|&state| is_planned(model, state));
             self.changes.extend(planned.map(|state| ModelChange { state, row: None }));
+        }
+        if self.changes.is_empty() {
+            return;
         }
         // The repair starts over from the bottom, so what is left of an interrupted round goes back in its queue.
         let round = &mut self.round;

@@ -2,7 +2,7 @@
 //!
 //! A round takes a layer's whole queue. What its backups queue in the same layer makes the next round.
 
-use super::{ModelChange, Stack};
+use super::Stack;
 use crate::game::Table;
 use crate::plan::repair::Criterion;
 use crate::plan::repair::layer::{Decrease, Layer, Queued};
@@ -27,6 +27,8 @@ impl<L: Layer> Stack<L> {
         context: &mut Context,
     ) -> Result<()> {
         self.grow(criterion, model)?;
+        self.nearby.clear();
+        self.nearby_needs_lp = false;
         let max_backups = L::MAX_BACKUPS_PER_STATE * (10 + model.states() as u64);
         if !self.changes.is_empty() {
             let is_mostly_new = self.changes.len() > (model.states() / 2).max(MANY_CHANGES) || !self.guess.is_empty();
@@ -57,22 +59,28 @@ impl<L: Layer> Stack<L> {
         context: &mut Context,
     ) -> Result<()> {
         self.grow(criterion, model)?;
-        let mut states = std::mem::take(&mut self.nearby);
-        states.clear();
-        states.extend(self.changes.iter().map(|change| change.state));
-        states.push(state as u32);
-        states.dedup();
+        self.nearby.extend(self.changes.iter().map(|change| change.state));
+        if self.nearby.back() != Some(&(state as u32)) {
+            self.nearby.push_back(state as u32);
+        }
         self.queue_changes(model, criterion.tolerance.most);
         (self.backups, self.negligible_share) = (0, 0.0);
-        for (turn, &state) in states.iter().enumerate() {
-            context.poll_at(turn)?;
-            context.work.stage_games += 1;
-            if !self.back_up(criterion, model, layer, state as usize, &preference) {
-                let solved = self.back_up_by_lp(criterion, model, layer, &[state], context);
-                solved.inspect_err(|_| self.changes.push(ModelChange { state, row: None }))?;
+        while let Some(&next) = self.nearby.front() {
+            context.poll_at(self.nearby.len())?;
+            if !self.nearby_needs_lp {
+                context.work.stage_games += 1;
+                if !self.back_up(criterion, model, layer, next as usize, &preference) {
+                    // Should the LP fail and a repair come next, that must not miss the state.
+                    self.queues[layer].push(next);
+                    self.nearby_needs_lp = true;
+                }
             }
+            if self.nearby_needs_lp {
+                self.back_up_by_lp(criterion, model, layer, &[next], context)?;
+                self.nearby_needs_lp = false;
+            }
+            self.nearby.pop_front();
         }
-        self.nearby = states;
         Ok(())
     }
 

@@ -48,10 +48,12 @@ impl<L: Layer> Stack<L> {
             advantages[0] = advantages[first];
         }
         let entries = std::mem::replace(&mut model.entries, advantages);
+        let work = context.work;
         let solved = discounted::solve(model, criterion.objective.discount(), allowed_gap, context);
         model.entries = entries;
         model.ends = true;
-        let Solved { values: corrections, gap, .. } = solved?;
+        // A solve that failed is done again, and must not count twice against a budget.
+        let Solved { values: corrections, gap, .. } = solved.inspect_err(|_| context.work = work)?;
 
         // The advantages were rounded too.
         let rounding = f64::EPSILON * f64::from(model.widest + 3) * criterion.objective.effective_horizon();
