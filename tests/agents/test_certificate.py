@@ -180,3 +180,68 @@ def test_premises_that_are_missing_or_false_are_refused(arguments, message):
 def test_certify_refuses_bad_arguments(arguments):
     with pytest.raises(ValueError, match=next(iter(arguments))):
         rmax.certify(games.chain(), **{"epsilon": 1, "discount": 0.9} | arguments)
+
+
+def toll_road(random):
+    """The steps of episodes that pay a toll of 1, and then earn 0.1 a step until they end."""
+    steps = []
+    for length in random.geometric(0.1, 500):
+        steps += [(0, -1.0, False)] + [(1, 0.1, False)] * (length - 1) + [(1, 0.1, True)]
+    return steps
+
+
+def agent_after(steps):
+    agent = rmax.RMax(2, 1, r_min=-1, r_max=0.1, discount=0.5)
+    for state, reward, is_last in steps:
+        agent.observe(state, 0, reward, 1, terminated=is_last)
+    return agent
+
+
+def test_the_rows_of_a_shuffled_log_are_not_taken_for_starts():
+    random, value = np.random.default_rng(0), -1 + 0.5 * 0.1 / (1 - 0.5 * 0.9)
+    steps = toll_road(random)
+    in_order = agent_after(steps).certificate()
+    assert in_order.lower <= value <= in_order.upper < -0.8
+    random.shuffle(steps)
+    shuffled, merged = agent_after(steps), agent_after([])
+    merged.merge(shuffled)
+    for agent in shuffled, merged, pickle.loads(pickle.dumps(shuffled)):
+        with pytest.raises(ValueError, match="give start"):
+            agent.certificate()
+        assert agent.certificate(start=0).lower == pytest.approx(in_order.lower, abs=0.05)
+
+
+def test_a_timed_game_is_refused_before_a_duration_is_seen():
+    def step(state, _action):
+        return [(1, 1, -1, False, 1e-4)] if state else [(0.999, 0, 0, False, 1), (0.001, 1, 0, False, 1)]
+
+    game = rmax.Game.from_function(0, [0], step)
+    assert rmax.solve(game, discount=0.9).value < game.r_min / (1 - 0.9)
+    with pytest.raises(ValueError, match="durations"):
+        rmax.RMax.for_env(game, discount=0.9).certificate()
+
+
+def test_a_range_must_hold_near_the_end_of_the_horizon_too():
+    agent = rmax.RMax(1, 1, horizon=10)
+    agent.observe_many([0] * 999, [0] * 999, [1] * 999, [0] * 999)
+    with pytest.raises(ValueError, match=r"v_min is 5.* 1 of the horizon's steps left"):
+        agent.certificate(v_min=5, v_max=20, start=0)
+
+
+def test_the_rounding_of_a_mean_far_from_zero_is_allowed_for():
+    random, offset, zeros = np.random.default_rng(0), 3e9, np.zeros(2_000_000, int)
+    agent = rmax.RMax(1, 1, r_min=offset, r_max=offset + 1, horizon=1, known_after=1)
+    agent.observe_many(zeros, zeros, offset + (random.random(len(zeros)) < 0.1) * random.random(len(zeros)), zeros)
+    certificate = agent.certificate(start=0)
+    assert certificate.lower <= offset + 0.05 <= certificate.upper
+
+
+@pytest.mark.parametrize("kind", [rmax.RMax, rmax.E3, rmax.MinimaxQ, rmax.SelfPlay])
+def test_it_names_the_discount_that_was_left_to_the_agent(kind):
+    game = games.chain()
+    agent = kind.for_env(game, seed=0)
+    rmax.simulate(game, agent, 20_000, seed=0)
+    certificate = agent.certificate()
+    value = rmax.solve(game, discount=certificate.discount, horizon=certificate.horizon).value
+    assert certificate.lower <= value <= certificate.upper
+    assert f"discount={agent.discount}" in repr(certificate)

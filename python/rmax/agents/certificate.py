@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ from rmax.model.policy import Policy
 class Certificate(Result):
     """With probability `confidence`, `lower <= what policy guarantees <= what any policy guarantees <= upper`.
 
-    All are values at the start, for the horizon and the discount that `policy` carries.
+    All are values at the start, for its `discount` and `horizon`.
     """
 
     lower: float
@@ -32,8 +32,8 @@ class Certificate(Result):
     confidence: float
     steps: int
     """The samples that it rests on."""
-    policy: Policy = field(repr=False)
-    adversary_policy: Policy = field(repr=False)
+    policy: Policy
+    adversary_policy: Policy
     converged: bool | None = None
     """From `certify`, whether the bounds came within `epsilon` of each other."""
 
@@ -41,6 +41,20 @@ class Certificate(Result):
     def gap(self) -> float:
         """`upper - lower`: the most that `policy` falls short of the best."""
         return self.upper - self.lower
+
+    @property
+    def discount(self) -> float | None:
+        """That of the values. An agent that was given none has one that rises as it learns."""
+        return self.policy.discount
+
+    @property
+    def horizon(self) -> int | None:
+        return self.policy.horizon
+
+    def __repr__(self) -> str:
+        names = "lower", "upper", "discount", "horizon", "confidence", "steps", "converged"
+        shown = (f"{name}={value}" for name in names if (value := getattr(self, name)) is not None)
+        return f"Certificate({', '.join(shown)})"
 
 
 class Request(NamedTuple):

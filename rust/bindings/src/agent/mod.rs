@@ -170,7 +170,7 @@ impl Agent {
     /// `game` gives the start, and has the agent's labels.
     fn _declare_facts(&self, py: Python, r_min: Option<f64>, r_max: Option<f64>, game: Option<&Game>) -> PyResult<()> {
         self.with(py, |inner| {
-            inner.agent.declare_facts(r_min, r_max, game.map_or(&[], |game| game.0.start()));
+            inner.agent.declare_facts(r_min, r_max, game.map(|game| &game.0));
             Ok(())
         })
     }

@@ -31,6 +31,7 @@ pub(super) struct SavedCounts {
     pub longest_episode: u64,
     pub longest_cut: u64,
     pub lacks_scatter: bool,
+    pub has_jumps: bool,
 }
 
 /// The opened states, in the order of their entries.
@@ -77,6 +78,7 @@ impl SavedCounts {
             longest_episode: counts.longest_episode,
             longest_cut: counts.longest_cut,
             lacks_scatter: counts.lacks_scatter,
+            has_jumps: counts.has_jumps,
             ..SavedCounts::default()
         };
         let mut slots: Vec<_> = states.opened_slots().collect();
@@ -145,6 +147,7 @@ impl SavedCounts {
         counts.longest_episode = self.longest_episode;
         counts.longest_cut = self.longest_cut;
         counts.lacks_scatter = self.lacks_scatter;
+        counts.has_jumps = self.has_jumps;
         if counts.steps > 0 {
             let is_accepted = [self.lowest_reward, self.highest_reward].map(|end| agent.rewards.refusal(end).is_none());
             ensure(self.lowest_reward <= self.highest_reward && is_accepted == [true; 2], "rewards")?;

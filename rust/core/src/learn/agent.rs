@@ -282,11 +282,14 @@ impl Agent {
             })
         })?;
         let cursor = self.environments.cursor(environment, &mut self.cursor);
+        let state = self.counts.states.state(sample.slot);
+        let expected = std::mem::replace(&mut cursor.reached, sample.next_state);
+        self.counts.has_jumps |= (cursor.episode_steps > 0) & (state != expected);
         if cursor.episode_steps == 0 {
             self.counts.record_start(sample.slot);
             cursor.began_after.get_or_insert(self.counts.steps - 1);
             if self.counts.steps == 1 {
-                self.lineage.begin(self.config.seed, self.counts.states.state(sample.slot), sample);
+                self.lineage.begin(self.config.seed, state, sample);
             }
         }
         if let Some(gathered) = &mut self.gathered {

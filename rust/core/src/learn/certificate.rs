@@ -56,17 +56,28 @@ impl Agent {
             !self.lineage.may_repeat,
             "some samples may count twice, since a merge allowed an overlap, so they prove nothing"
         );
+        require!(
+            !self.facts.is_timed,
+            "a certificate counts steps and cannot go by time, but this agent's game has durations"
+        );
         let (counts, objective) = (&self.counts, self.objective());
         let floors = checked_floors(premises.confidence, self.with_known_rewards(premises.ranges), objective)?;
         let mut proven = Proven::new(premises.confidence, premises.entries, floors, objective);
         let start = premises.start.or(self.declared_start());
+        require!(
+            start.is_some() || !counts.has_jumps,
+            "the steps were not all in the order of play, so they do not show where episodes begin; give start"
+        );
         let mut prove = |side: Side| -> Result<(f64, Policy)> {
             let ceiling = 0.0 - floors.value(side.opponent(), objective);
             let mut bound = Bound::new(counts, side, objective, floors)?;
             plan(&mut bound, counts, &mut proven, ceiling, context)?;
             make_sure(&mut bound, counts, &mut proven, ceiling, context)?;
             let last = bound.layers.len() - 1;
-            refuse_contradiction(&bound.view(counts, last), ceiling)?;
+            for layer in bound.played_layers() {
+                context.poll()?;
+                refuse_contradiction(&bound.view(counts, layer), ceiling, layer)?;
+            }
             let view = View { values: &bound.layers[last].values, ..bound.view(counts, last) };
             let value_of = |state| view.values[counts.states.opened(state).unwrap_or(UNPLAYED)];
             let value = match start {
@@ -161,16 +172,17 @@ fn make_sure(
     Ok(())
 }
 
-/// Refuses a range that an outcome is proven to lie outside of.
-fn refuse_contradiction(view: &View, ceiling: f64) -> Result<()> {
+/// Refuses a range that an outcome is proven to lie outside of. Without a horizon, `steps_left` is 0.
+fn refuse_contradiction(view: &View, ceiling: f64, steps_left: usize) -> Result<()> {
     let outcomes = view.counts.tallies.iter().flat_map(|tally| &tally.outcomes);
     let highest = outcomes.map(|seen| view.worth(seen)).fold(f64::NEG_INFINITY, f64::max);
     if highest <= ceiling + 1e-6 * ceiling.max(-view.floor) {
         return Ok(());
     }
     let (name, relation) = if view.side == Side::Agent { ("v_max", "least") } else { ("v_min", "most") };
+    let when = if steps_left == 0 { String::new() } else { format!(", with {steps_left} of the horizon's steps left") };
     Err(Error::Invalid(format!(
-        "{name} is {}, but the samples show an outcome that is worth at {relation} {}, its reward included",
+        "{name} is {}, but the samples show an outcome that is worth at {relation} {}, its reward included{when}",
         view.own(ceiling),
         view.own(highest)
     )))

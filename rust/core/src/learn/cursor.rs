@@ -16,6 +16,9 @@ pub(crate) struct Cursor {
     /// The agent's steps, in all environments, before that episode. Without it, there was no other environment.
     #[serde(default)]
     pub began_after: Option<u64>,
+    /// Where the last step led, if `episode_steps` is above 0.
+    #[serde(default)]
+    pub reached: u32,
     pub generator: Generator,
 }
 
@@ -25,6 +28,7 @@ impl Cursor {
             clock: Clock::default(),
             episode_steps: 0,
             began_after: None,
+            reached: 0,
             generator: Generator::new(seed, Stream::Agent),
         }
     }

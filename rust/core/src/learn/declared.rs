@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::Agent;
 use crate::Result;
-use crate::game::{Choices, Policy, Side, Strategies, position};
+use crate::game::{Choices, Game, Policy, Side, Strategies, position};
 use crate::model::Ranges;
 
 /// What a certificate may take as known. Unlike an option, it refuses no step.
@@ -17,6 +17,8 @@ pub(crate) struct Facts {
     pub r_max: Option<f64>,
     /// States, each with its probability; empty if they are not known.
     pub start: Vec<(u32, f64)>,
+    /// Whether some step does not take 1, which the samples may not have shown yet.
+    pub is_timed: bool,
 }
 
 impl Facts {
@@ -29,9 +31,10 @@ impl Facts {
 }
 
 impl Agent {
-    /// Tells the agent the range of its environment's rewards and, unless it is empty, the distribution of the start.
-    pub fn declare_facts(&mut self, r_min: Option<f64>, r_max: Option<f64>, start: &[(u32, f64)]) {
-        self.facts = Facts { r_min, r_max, start: start.to_vec() };
+    /// Tells the agent the range of its environment's rewards and, if that is a `game`, how it starts and is timed.
+    pub fn declare_facts(&mut self, r_min: Option<f64>, r_max: Option<f64>, game: Option<&Game>) {
+        let start = game.map_or_else(Vec::new, |game| game.start().to_vec());
+        self.facts = Facts { r_min, r_max, start, is_timed: game.is_some_and(Game::is_timed) };
     }
 
     /// `None` once a reward has shown that they are of another environment.

@@ -8,6 +8,9 @@ const NOVELTY: f64 = 0.3;
 /// The bets on a mean reward are 1/2, 1/4, and so on.
 const BETS: i32 = 32;
 
+/// In the rewards' own unit each bet is a power of two, and no more of those than this can ever be used.
+const ALL_BETS: f64 = 2100.0;
+
 /// One of the distinct outcomes that were seen.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Atom {
@@ -105,10 +108,13 @@ fn least_mean_of_many(atoms: &mut [Atom], divergence: f64, floor: f64) -> f64 {
     floor.max(lowest + distance * (log_mean - divergence).exp_m1())
 }
 
-/// How far the mean of `visits` numbers in `[0, 1]` can lie above their expectation, with probability
-/// `1 - exp(-log_odds)` for ever. `scatter` is at least the sum of their squared distances from their mean.
-pub(super) fn mean_excess(visits: f64, scatter: f64, log_odds: f64) -> f64 {
-    let log_odds = log_odds + f64::from(BETS).ln();
+/// How far the mean of `visits` numbers can lie above their expectation, with probability `1 - exp(-log_odds)` for
+/// ever. They lie within `range` of each other, and `scatter * range^2` is at least the sum of their squared distances
+/// from their mean. The bets do not move with `range`, so it may be chosen after the samples.
+pub(super) fn mean_excess(visits: f64, range: f64, scatter: f64, log_odds: f64) -> f64 {
+    let unit = range.log2().ceil().exp2();
+    let unit = if unit < range { 2.0 * unit } else { unit };
+    let (scatter, log_odds) = (scatter * (range / unit).powi(2), log_odds + ALL_BETS.ln());
     let excess = |bet: f64| {
         // At least `-ln(1 - bet) - bet`, without its cancellation.
         let curvature = bet * bet * (0.5 + bet / (3.0 * (1.0 - bet)));
@@ -116,7 +122,7 @@ pub(super) fn mean_excess(visits: f64, scatter: f64, log_odds: f64) -> f64 {
         let discriminant = bet * bet - 4.0 * curvature * allowance;
         if discriminant < 0.0 { 1.0 } else { 2.0 * allowance / (bet + discriminant.sqrt()) }
     };
-    (1..=BETS).map(|halvings| excess(0.5f64.powi(halvings))).fold(1.0, f64::min)
+    unit * (1..=BETS).map(|halvings| excess(0.5f64.powi(halvings))).fold(1.0, f64::min)
 }
 
 #[cfg(test)]
@@ -155,6 +161,14 @@ mod tests {
     }
 
     #[test]
+    fn a_range_that_moves_brings_no_new_bets() {
+        let excess = |range: f64| mean_excess(1e4, range, 100.0 / range / range, 3.0);
+        for range in [1.3, 2.0, 2.9, 7.0] {
+            assert!((excess(range) / excess(range.log2().ceil().exp2()) - 1.0).abs() < 1e-12);
+        }
+    }
+
+    #[test]
     fn a_watcher_who_stops_at_the_first_error_rarely_finds_one() {
         let (probabilities, worths, mean) = ([0.02, 0.3, 0.68], [0.0, 0.9, 1.0], 0.95);
         let (mut generator, log_odds) = (Generator::new(0, Stream::Game), 5f64.ln());
@@ -169,7 +183,7 @@ mod tests {
                 let scatter = seen.iter().map(|atom| atom.times * (atom.worth - average).powi(2)).sum();
                 let divergence = divergence(&seen, log_odds);
                 is_wrong[0] |= least_mean(&mut seen, divergence, 0.0) > mean;
-                is_wrong[1] |= average - mean_excess(visits, scatter, log_odds) > mean;
+                is_wrong[1] |= average - mean_excess(visits, 1.0, scatter, log_odds) > mean;
             }
             by_outcome += usize::from(is_wrong[0]);
             by_scatter += usize::from(is_wrong[1]);

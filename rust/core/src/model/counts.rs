@@ -50,6 +50,8 @@ pub(crate) struct Counts {
     pub longest_cut: u64,
     /// Whether some samples are missing from the rewards' scatter, as those of format 1 are.
     pub lacks_scatter: bool,
+    /// Whether a step has begun elsewhere than its episode had got to. What follows an end need not be a start then.
+    pub has_jumps: bool,
 }
 
 impl Counts {
@@ -66,6 +68,7 @@ impl Counts {
             longest_episode: 0,
             longest_cut: 0,
             lacks_scatter: false,
+            has_jumps: false,
         }
     }
 

@@ -27,6 +27,7 @@ impl Counts {
         self.highest_reward = self.highest_reward.max(other.highest_reward);
         self.longest_episode = self.longest_episode.max(other.longest_episode);
         self.lacks_scatter |= other.lacks_scatter;
+        self.has_jumps |= other.has_jumps;
         self.longest_cut = self.longest_cut.max(other.longest_cut);
     }
 }
