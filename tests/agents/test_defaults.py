@@ -1,5 +1,8 @@
 """R-MAX with nothing to tune, on ordinary problems. The optimal rates are published, or have a closed form."""
 
+import pickle
+from itertools import islice
+
 import gymnasium
 import numpy as np
 import pytest
@@ -153,6 +156,43 @@ def test_a_state_that_is_met_only_at_a_time_limit_does_not_hold_the_agent(kind, 
     assert goals >= 0.99 * episodes
 
 
+def walk_by_an_edge(agent, cost):
+    """Yields each step of a corridor. It starts at 2 and ends at 12, and an episode that enters 0 is truncated."""
+    state = 2
+    while True:
+        action = agent.act(state)
+        reached = state + 2 * action - 1
+        step = {"state": state, "action": action, "reward": 1 if reached == 12 else -cost, "next_state": reached}
+        step |= {"terminated": reached == 12, "truncated": reached == 0}
+        agent.observe(**step)
+        yield step
+        state = 2 if reached in (0, 12) else reached
+
+
+EDGE_OPTIONS = [
+    {},
+    {"discount": 0.95, "known_after": 2, "r_max": 1},
+    {"horizon": 30, "discount": 0.9, "known_after": 1},
+]
+
+
+@pytest.mark.parametrize("cost", [0, 0.01])
+@pytest.mark.parametrize("options", EDGE_OPTIONS, ids=str)
+def test_a_state_that_truncates_does_not_hide_a_goal_that_is_further(options, cost):
+    steps = islice(walk_by_an_edge(RMax(None, 2, seed=0, **options), cost), 10_000, 20_000)
+    assert sum(step["terminated"] for step in steps) >= 900  # The goal is 10 steps away.
+
+
+@pytest.mark.parametrize("options", EDGE_OPTIONS, ids=str)
+def test_a_copy_taken_at_any_step_plays_on_alike_while_states_are_closed(options):
+    agent, copies = RMax(None, 2, seed=0, **options), []
+    for step in islice(walk_by_an_edge(agent, 0), 400):
+        for copy in copies:
+            assert copy.act(step["state"]) == step["action"]
+            copy.observe(**step)
+        copies = [*copies[-20:], pickle.loads(pickle.dumps(agent))]
+
+
 @pytest.mark.parametrize("says_so", ["truncated", "start_episode"])
 def test_a_trickle_is_not_preferred_to_a_prize_where_episodes_are_cut(says_so):
     agent, totals = RMax(1, ["wait", "finish"], seed=0), np.zeros(4000)
@@ -181,14 +221,28 @@ def test_the_default_tolerance_takes_about_the_work_of_a_coarse_one(family, disc
     assert work(None) <= 3 * work(1e-3)
 
 
+def shortfall_where_a_column_is_withheld(agent, steps, n_states=1, cut=None):
+    """Each state's column 1 is shown once, against row 0, so only hope speaks for row 1."""
+    payoffs, value, shortfall = np.array([[1.0, -1.0], [0.0, 100.0]]), 100 / 102, 0
+    for step in range(1, steps + 1):
+        state = step % n_states
+        strategy = agent.strategy(state)
+        column = int(strategy[0] == 1 and not agent.visits[state, 0, 1])
+        shortfall += value - strategy @ payoffs[:, column]
+        action, truncated = agent.act(state), cut is not None and step % cut == 0
+        reward, next_state = payoffs[action, column], (state + 1) % n_states
+        agent.observe(state, action, reward, next_state, adversary_action=column, truncated=truncated)
+    return shortfall
+
+
 def test_the_repeated_game_form_keeps_its_bound_only_with_r_max():
-    """Column 1 is shown once, so a guess at `r_max` can be too low for good, and row 0 looks safe."""
-    payoffs = np.array([[1.0, -1.0], [0.0, 100.0]])
-    value = 100 / 102
-    agent, shortfall = RMax(1, 2, 2, r_max=100, horizon=1, known_after=1, seed=0), 0
-    for step in range(20_000):
-        column = int(step == 0)
-        shortfall += value - agent.strategy(0) @ payoffs[:, column]
-        action = agent.act(0)
-        agent.observe(0, action, payoffs[action, column], 0, adversary_action=column)
-    assert shortfall <= payoffs.size * 101
+    given, guessed = (RMax(1, 2, 2, r_max=r_max, horizon=1, known_after=1, seed=0) for r_max in (100, None))
+    assert shortfall_where_a_column_is_withheld(given, 30_000) <= 4 * 101
+    assert shortfall_where_a_column_is_withheld(guessed, 30_000) > 4 * 101
+
+
+@pytest.mark.parametrize("cut", [1, 10])
+@pytest.mark.parametrize(("n_states", "objective"), [(1, {"horizon": 1}), (2, {"horizon": 4}), (2, {"discount": 0.9})])
+def test_a_time_limit_does_not_let_an_adversary_hold_the_agent_below_the_value(n_states, objective, cut):
+    agent = RMax(n_states, 2, 2, r_max=100, known_after=1, seed=0, **objective)
+    assert shortfall_where_a_column_is_withheld(agent, 5000, n_states, cut) <= n_states * 4 * 101

@@ -219,7 +219,8 @@ impl Agent {
         self.discard_preview();
         self.counts.longest_cut = self.counts.longest_cut.max(steps);
         let span = began_after.map_or(steps, |before| self.counts.steps.saturating_sub(before));
-        dispatch!(&mut self.learner, learner => learner.cut(&self.counts, span))
+        let is_early = steps < self.counts.longest_episode;
+        dispatch!(&mut self.learner, learner => learner.cut(&self.counts, span, is_early))
     }
 
     /// The slot of `state`, which is opened if it is new.

@@ -141,8 +141,8 @@ impl Learner for E3 {
         self.escape.observe(counts, sample, context)
     }
 
-    fn cut(&mut self, counts: &Counts, steps: u64) -> Result<()> {
-        self.escape.cut(counts, steps)
+    fn cut(&mut self, counts: &Counts, steps: u64, is_early: bool) -> Result<()> {
+        self.escape.cut(counts, steps, is_early)
     }
 
     fn takes_many_environments(&self) -> bool {

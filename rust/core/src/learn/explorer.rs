@@ -15,6 +15,7 @@ pub(super) struct Explorer {
     pub plan: Plan,
     /// The plan's, per step.
     discount: f64,
+    planned_states: usize,
 }
 
 /// The known entries as they stand in a model, as columns.
@@ -44,6 +45,7 @@ impl Explorer {
             model,
             plan: Plan::new(objective, v_max.unwrap_or(f64::INFINITY), circumstances.has_adversary),
             discount: objective.discount(),
+            planned_states: 0,
         })
     }
 
@@ -63,15 +65,46 @@ impl Explorer {
             let delay = counts.timing.delays(tally, self.discount);
             tally.frequencies().zip(probabilities).for_each(|((state, _), probability)| *probability *= delay(state));
         }
-        if !self.model.is_known(entry) {
-            self.admit(counts, slot, entry, stored);
-        } else if self.model.fresh_row(slot).is_none() && self.plan.would_raise(&self.model.table, entry, stored) {
-            self.model.discard(stored);
-            return Ok(false);
-        } else {
-            self.replace(slot, entry, stored);
+        if self.model.is_known(entry) {
+            return Ok(self.replace_unless_raised(slot, entry, stored));
         }
+        self.admit(counts, slot, entry, stored);
         Ok(true)
+    }
+
+    /// Makes each known entry stay in its own state where it led to one that has never been played.
+    pub fn close_unplayed_states(&mut self, counts: &Counts) -> Result<()> {
+        let is_played = |slot: u32| counts.states.opened(counts.states.state(slot as usize)).is_some();
+        for slot in counts.states.opened_slots() {
+            for entry in counts.states.shape(slot).entries() {
+                let table = &self.model.table;
+                if !self.model.is_known(entry) || table.successors(entry).all(|(next, _)| is_played(next)) {
+                    continue;
+                }
+                let (mut moves, stays): (Vec<_>, Vec<_>) =
+                    table.successors(entry).partition(|&(next, _)| is_played(next) && next as usize != slot);
+                moves.push((slot as u32, stays.iter().map(|(_, probability)| probability).sum::<f64>().min(1.0)));
+                let reward = table.entries[entry].reward;
+                let stored = self.model.table.store(reward, moves)?;
+                self.replace_unless_raised(slot, entry, stored);
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts what has just been `stored` in the place of a known entry, unless that would raise its value.
+    fn replace_unless_raised(&mut self, slot: usize, entry: usize, stored: Entry) -> bool {
+        if self.model.fresh_row(slot).is_none() && self.plan.would_raise(&self.model.table, entry, stored) {
+            self.model.discard(stored);
+            return false;
+        }
+        self.replace(slot, entry, stored);
+        true
+    }
+
+    /// Whether some state besides G0 still has a wholly unknown row.
+    pub fn has_fresh_state(&self) -> bool {
+        self.planned_states + 1 < self.model.table.states()
     }
 
     /// Gives a known `entry` `reward` if that is lower, with the successors that it has, and returns whether it did.
@@ -204,5 +237,6 @@ impl Explorer {
     fn plan_state(&mut self, slot: usize) {
         let known = self.model.table.shapes[slot].entries().filter(|&entry| self.model.is_known(entry));
         self.plan.add_state(&self.model.table, slot, known);
+        self.planned_states += 1;
     }
 }

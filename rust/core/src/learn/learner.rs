@@ -88,7 +88,8 @@ pub(crate) trait Learner: Clone + Sized {
     fn observe(&mut self, counts: &mut Counts, sample: Sample, context: &mut Context) -> Result<bool>;
 
     /// Hears that an episode was cut short. While it lasted, the counts took in `steps` steps from all environments.
-    fn cut(&mut self, _counts: &Counts, _steps: u64) -> Result<()> {
+    /// It `is_early` if another episode has lasted longer.
+    fn cut(&mut self, _counts: &Counts, _steps: u64, _is_early: bool) -> Result<()> {
         Ok(())
     }
 

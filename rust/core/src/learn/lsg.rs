@@ -94,8 +94,8 @@ impl Learner for Lsg {
         self.rmax.follow_pool(counts, sample).map(|()| has_new_plan)
     }
 
-    fn cut(&mut self, counts: &Counts, steps: u64) -> Result<()> {
-        self.rmax.cut(counts, steps)
+    fn cut(&mut self, counts: &Counts, steps: u64, is_early: bool) -> Result<()> {
+        self.rmax.cut(counts, steps, is_early)
     }
 
     fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {

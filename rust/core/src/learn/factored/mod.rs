@@ -260,7 +260,7 @@ impl Learner for Factored {
         Ok(is_discovery)
     }
 
-    fn cut(&mut self, counts: &Counts, steps: u64) -> Result<()> {
+    fn cut(&mut self, counts: &Counts, steps: u64, _: bool) -> Result<()> {
         if self.rule.escape_threshold.is_none() && self.progress.known_entries < self.entries {
             self.progress.is_stale |= self.progress.patience.cut(counts.steps.saturating_sub(steps));
         }

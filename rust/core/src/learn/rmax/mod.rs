@@ -305,12 +305,18 @@ impl Learner for RMax {
         Ok(false)
     }
 
-    fn cut(&mut self, counts: &Counts, steps: u64) -> Result<()> {
-        if !self.progress.patience.cut(counts.steps.saturating_sub(steps)) {
+    fn cut(&mut self, counts: &Counts, steps: u64, is_early: bool) -> Result<()> {
+        // Once every row has been tried, it is the adversary that keeps entries unknown, and optimism is the defence.
+        let is_withheld = self.circumstances.has_adversary && !self.explorer.has_fresh_state();
+        if is_withheld || !self.progress.patience.cut(counts.steps.saturating_sub(steps)) {
             return Ok(());
         }
         self.changes += 1;
         self.progress.ready_for = None;
+        if is_early {
+            // A state may have made this cut. However little G0 pays, the nearest way to it would hide all others.
+            self.explorer.close_unplayed_states(counts)?;
+        }
         self.explorer.lower_g0(self.progress.patience.g0_reward(self.settings.g0_reward))
     }
 

@@ -1,7 +1,8 @@
 //! Optimism that a time limit keeps from being tested.
 //!
 //! A state that is met only when an episode is cut short is never played, and would stay worth as much as G0 for good.
-//! So episodes that are cut without trying an unknown entry lower what G0 pays, until the next review.
+//! So episodes that are cut without trying an unknown entry lower what G0 pays, until the next review. An episode that
+//! is cut sooner than another has lasted also closes the ways into such states.
 
 use serde::{Deserialize, Serialize};
 

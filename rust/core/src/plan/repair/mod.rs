@@ -24,9 +24,10 @@
 //!
 //! 1. **Values are upper bounds.** `V(s)` is at least the value of its stage game `Q(s, ., .)`, and so at least the
 //!    model's optimal value. It never rises.
-//! 2. **Every state is queued or nearly greedy.** Either it waits for a backup, or its stored residuals are at most the
-//!    true ones and at least `-tolerance`. A state waits if it is in a queue, or in the list of the model's changes.
-//!    Each state has a [`Tolerance`] of its own, which is set at its backup.
+//! 2. **Every state is queued or nearly greedy.** Either it waits for a backup, or its stored residuals are at least
+//!    `-tolerance` and at most the true ones. A state waits if it is in a queue, or in the list of the model's changes.
+//!    Each state has a [`Tolerance`] of its own, which is set at its backup. In a game, the part of a duality gap that
+//!    is above a quarter of that is left out of the residuals, since another backup would not remove it.
 //!
 //! # Why it holds after each operation
 //!
@@ -34,7 +35,7 @@
 //!   ([`Plan::add_state`]), it waits.
 //! - **An entry becomes known, or is replaced** ([`Plan::add_entry`], [`Plan::lower_entry`]). Only that entry's `Q` has
 //!   changed, and it has not risen, so 1 still holds. If the strategy plays its row, the state is queued; if not, no
-//!   residual has moved.
+//!   residual has moved. A replaced entry may be worth more at the model's optimal values, which 1 still bounds.
 //! - **A state is backed up.** Its stage game is solved, and `V(s)` is lowered to a proven upper bound on that game's
 //!   value. That can only lower other stage games, so 1 holds everywhere. The new strategy guarantees that bound less
 //!   a duality gap, which counts against the tolerance. [`Plan::back_up_here`] does this out of turn.
@@ -51,10 +52,13 @@
 //!
 //! [`Plan::repair`] returns when no state waits. By 2, each strategy then earns at least `V(s) - tolerance` for one
 //! step, against any column. Summed over the steps, the policy earns at least `V` less the tolerance per step, and by 1
-//! no policy earns more than `V`. So the policy gives up at most the tolerance per step in the model.
+//! no policy earns more than `V`. So the policy gives up at most the tolerance per step in the model. That is the upper
+//! end of the states' tolerances, which has room for the gap of a shortcut. An LP's gap can add to it.
 //!
-//! One operation gives up 1 on purpose. After [`Plan::lower_g0`], an unknown entry may be worth less than it turns out
-//! to be, and its state's value then stays too low until the learner starts a new plan.
+//! [`Plan::back_up_here`] keeps the invariant, but leaves states waiting, so it guarantees nothing.
+//!
+//! One operation gives up 1 on purpose. After [`Plan::lower_g0`], a known entry may be worth more than an unknown one.
+//! A state's value can then be too low, and a wholly unknown row not the best, until the learner starts a new plan.
 //!
 //! # Where things are
 //!
@@ -164,8 +168,6 @@ impl Plan {
 
     /// Starts to plan `state`, which has just got its own entries in `model`. Of those, `known` are known: in an MDP,
     /// all.
-    ///
-    /// Without an adversary they must all be known: such a plan does not follow a change in an entry's successors.
     pub fn add_state(&mut self, model: &Table, state: usize, known: impl Iterator<Item = usize>) {
         self.is_stale = true;
         on_stack!(&mut self.kind, stack => stack.add_state(model, state, known));
