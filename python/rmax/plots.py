@@ -1,4 +1,7 @@
-"""Figures, with matplotlib (the extra `plot`). Each function draws on `ax` or a new figure, and returns the axes."""
+"""Figures, with matplotlib (the extra `plot`). Each function draws on `ax` or a new figure, and returns the axes.
+
+A `result` is a `Comparison`, which is drawn with confidence bands, or a `Run`.
+"""
 
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial

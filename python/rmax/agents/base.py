@@ -40,7 +40,7 @@ class Stats(Result):
     steps: int
     """The steps observed."""
     known: int
-    """The entries that are known now. `MinimaxQ` counts those that it has tried."""
+    """The entries that are known now. `MinimaxQ` and `SelfPlay` count those that they have tried."""
     replans: int
     """The times that the plan was brought up to date."""
     stage_games: int
@@ -55,6 +55,7 @@ class Agent(_core.Agent):
 
     Each of `n_states`, `n_actions` and `n_adversary_actions` is a count, a list of labels, or `None` for any
     hashable labels as they appear. With actions of `None`, `act` needs each new state's legal ones.
+    `RMax` and `E3` also take `Factors` as `n_states`.
     """
 
     _algorithm: ClassVar[str]
@@ -135,10 +136,12 @@ class Agent(_core.Agent):
 
     @property
     def actions(self) -> Sequence[Hashable]:
+        """The labels of its actions so far."""
         return self._names.actions.sequence
 
     @property
     def adversary_actions(self) -> Sequence[Hashable]:
+        """The labels of the adversary's actions so far."""
         return self._names.adversary_actions.sequence
 
     @property
@@ -175,6 +178,7 @@ class Agent(_core.Agent):
 
     @property
     def stats(self) -> Stats:
+        """Its counters."""
         return Stats(**self._stats())
 
     @property
@@ -287,6 +291,12 @@ class Agent(_core.Agent):
         Each argument has an item per step. `legal` and `adversary_legal` hold each step's mask, and `environments` the
         number of the environment that it was taken in. Without that, steps that follow `act_many` must be from its
         states, and belong to its environments; any others are one log of environment 0.
+
+        Examples:
+            >>> agent = rmax.RMax(2, 2)
+            >>> agent.observe_many(states=[0, 1, 0], actions=[1, 0, 1], rewards=[0, 5, 0], next_states=[1, 0, 1])
+            >>> agent.visits[:, :, 0].tolist()
+            [[0, 2], [1, 0]]
         """
         is_bare = adversary_actions is None and legal is None and adversary_legal is None and environments is None
         is_bare = is_bare and durations is None
@@ -355,6 +365,13 @@ def load(path: Location, *, state: Callable[[Any], Hashable] | None = None) -> A
     Args:
         state: The function that was given to `for_env`, since a file holds no code. Without it such an agent
             can be looked at, but cannot act.
+
+    Examples:
+        >>> agent = rmax.RMax(None, ["run", "repair"])
+        >>> agent.observe("new", "run", 3, "worn")
+        >>> agent.save("machine.rmax")
+        >>> list(rmax.load("machine.rmax").states)
+        ['new', 'worn']
     """
     saved = agent_file.read(path, state)
     with agent_file.checking(path):

@@ -30,10 +30,13 @@ class Certificate(Result):
     upper: float
     """No policy earns more than this against `adversary_policy`."""
     confidence: float
+    """The probability, over the samples, that both bounds hold."""
     steps: int
     """The samples that it rests on."""
     policy: Policy
+    """The agent's policy that `lower` is about."""
     adversary_policy: Policy
+    """The adversary's policy that `upper` is about."""
     converged: bool | None = None
     """From `certify`, whether the bounds came within `epsilon` of each other."""
 

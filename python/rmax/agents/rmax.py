@@ -28,6 +28,14 @@ class RMax(Agent):
         tolerance: The reward per step that planning may give up. By default it is at most a thousandth of the best
             rewards, and far less in states whose values are nearly flat.
         seed: Decides ties and draws.
+
+    Examples:
+        >>> agent = rmax.RMax(None, ["left", "right"], seed=0)
+        >>> for _ in range(100):
+        ...     door = agent.act("hall")
+        ...     agent.observe("hall", door, 1 if door == "right" else 0, "hall")
+        >>> agent.policy().act("hall")
+        'right'
     """
 
     _takes_factors = True

@@ -27,12 +27,20 @@ class SelfPlay(BothSeats):
 
     It keeps an upper and a lower bound on each Q-value, `Q +- (0.5 sd sqrt(L / n) + 0.1 (r_max - r_min) L / n)` after
     `n` visits, where `L = ln(e + steps per entry)`. The agent plays the maximin of the upper bounds, and the adversary
-    the minimax of the lower ones. `simulate` and `compare` need no adversary for it.
+    the minimax of the lower ones. `simulate` and `compare` need no adversary for it; given
+    one, it plays its own seat only.
 
     Args:
         r_min: The lowest reward. A lower one is refused. By default it is guessed from the rewards seen, as is `r_max`.
         discount: What a reward is worth for each step that it is later. By default it rises from 0.98.
         seed: Decides the draws.
+
+    Examples:
+        >>> game = rmax.games.rock_paper_scissors()
+        >>> agent = rmax.SelfPlay.for_env(game, seed=0)
+        >>> run = rmax.simulate(game, agent, 1000, seed=0)
+        >>> agent.policy().strategy(0).round(2)
+        array([0.33, 0.33, 0.33])
     """
 
     def __init__(

@@ -29,7 +29,9 @@ class ComparisonError(RuntimeError):
     """Some runs failed. `finished` holds all the others."""
 
     failures: list[Failure]
+    """Each has an `agent`, a `seed`, and the `error` and its `traceback` as text."""
     finished: Comparison
+    """The runs that did not fail."""
 
     def __init__(self, failures: list[Failure], finished: Comparison) -> None:
         super().__init__(failures, finished)
@@ -79,6 +81,15 @@ def compare(
     Raises:
         ComparisonError: If a run fails, once all the others have finished.
         KeyboardInterrupt: On Ctrl-C. Like that error, it has the runs so far as `finished`.
+
+    Examples:
+        >>> bandit = rmax.Game.from_matrix([[1], [3]])
+        >>> agents = {"R-MAX": rmax.RMax.for_env, "first arm": rmax.Policy([[1, 0]])}
+        >>> regret = rmax.compare(bandit, agents, 1000, seeds=3).regret
+        >>> regret["first arm"].round()
+        array([2000., 2000., 2000.])
+        >>> bool(regret["R-MAX"].max() < 100)
+        True
     """
     _check(env, agents, executor, threads)
     _check_adversary(adversary, make_adversary)

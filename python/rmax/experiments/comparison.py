@@ -82,6 +82,7 @@ class Comparison(Result):
 
     @property
     def total_reward(self) -> dict[str, Floats]:
+        """By agent, what each run earned."""
         return {name: np.array([run.total_reward for run in runs.values()]) for name, runs in self.runs.items()}
 
     @property
@@ -90,7 +91,7 @@ class Comparison(Result):
         return {name: self.curves(name, "regret")[:, -1] for name in self.runs}
 
     def curves(self, agent: str, column: str = "total_reward") -> NDArray[Any]:
-        """Shape (seeds, points): `total_reward`, `regret`, `known`, `episodes` or a measure, at each of `steps`."""
+        """Shape (seeds, points): `total_reward`, `regret`, `time`, `known`, `episodes` or a measure, by `steps`."""
         if agent not in self.runs:
             raise ValueError(f"agent must be one of {', '.join(map(repr, self.runs))}, not {agent!r}")
         if column == "regret":
@@ -112,7 +113,7 @@ class Comparison(Result):
         return np.array([run.curve[column] for run in self.runs[agent].values()])
 
     def band(self, agent: str, column: str = "total_reward", *, confidence: float = 0.95) -> Band:
-        """The mean of `curves` at each point, with its confidence interval."""
+        """The `mean` of `curves` at each point, and the `low` and `high` ends of Student's interval."""
         return Band.of(self.curves(agent, column), confidence)
 
     def summary(self, *, confidence: float = 0.95) -> dict[str, list[Any]]:

@@ -48,6 +48,14 @@ def read_game(
         comments: Whether a full row that starts with `#` is a comment.
         decimal: The decimal mark.
         match_case: Whether labels that differ only in their case are meant to.
+
+    Examples:
+        >>> with open("lamp.csv", "w") as file:
+        ...     print("state,action,next_state,probability,reward", file=file)
+        ...     print("on,wait,on,0.75,1", file=file)
+        ...     print("on,wait,off,0.25,1", file=file)
+        >>> round(rmax.solve(rmax.read_game("lamp.csv"), discount=1).value, 6)
+        4.0
     """
     options = Options(checked_renaming(columns), comments, decimal, match_case)
     require_choice("labels", labels, None, "none", "rows", "columns", "both")

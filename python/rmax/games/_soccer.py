@@ -24,6 +24,7 @@ class Soccer(Game):
 
     @property
     def goal_rows(self) -> range:
+        """The rows that the goals span."""
         return _goal_rows(self.shape[0])
 
     def state(self, agent: tuple[int, int], adversary: tuple[int, int], *, agent_has_ball: bool) -> int:

@@ -32,7 +32,8 @@ _MOST_NUMBERS = 10**7
 class FactoredGame(Game):
     """A game given by a small table for each variable. Every action is legal in every state.
 
-    `solve`, `evaluate` and `simulate` never list its outcomes. What needs them takes `flatten()`.
+    `solve`, `evaluate` and `simulate` never list its outcomes. What needs them, such as `to_table` and
+    `long_run_value`, takes `flatten()`. Its `r_min` and `r_max` are bounds, which no entry need reach.
 
     Args:
         factors: Its structure, with all parents given.
@@ -82,6 +83,7 @@ class FactoredGame(Game):
 
     @property
     def factors(self) -> Factors:
+        """Its structure."""
         return factors_of(self._names)
 
     def flatten(self) -> Game:

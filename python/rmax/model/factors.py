@@ -41,10 +41,30 @@ class Factors(Result):
             terms that are that action's own.
         ends: The scope of the probability that the episode ends, or a function of the action. Without it, a
             `FactoredGame` never ends, and an agent learns the scope.
+
+    Examples:
+        An agent that is told this structure, and no number, learns to keep both lamps on.
+
+        >>> factors = rmax.Factors(
+        ...     variables={"hall": 2, "porch": 2},
+        ...     parents={"hall": ["hall"], "porch": ["porch"]},
+        ...     touches={"hall": ["hall"], "porch": ["porch"], "wait": []},
+        ...     rewards=[["hall"], ["porch"]],
+        ... )
+        >>> agent, state = rmax.RMax(factors, ["hall", "porch", "wait"], discount=0.9, seed=0), (0, 0)
+        >>> for _ in range(1000):
+        ...     switch = agent.act(state)
+        ...     lamps = state[0] ^ (switch == "hall"), state[1] ^ (switch == "porch")
+        ...     agent.observe(state, switch, sum(state), lamps)
+        ...     state = lamps
+        >>> [agent.policy().act(lamps) for lamps in [(0, 1), (1, 0), (1, 1)]]
+        ['hall', 'porch', 'wait']
     """
 
     ACTION: ClassVar[str] = "<action>"
+    """Stands for the agent's action in a scope of `rewards` or `ends`."""
     ADVERSARY_ACTION: ClassVar[str] = "<adversary action>"
+    """Stands for the adversary's."""
 
     variables: Mapping[Any, Space] | None = None
     parents: Mapping[Any, Scope | None] | Callable[[Any, Any], Scope | None] | None = None

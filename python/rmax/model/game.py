@@ -38,10 +38,21 @@ class Game:
         transitions: Shape `rewards.shape + (S,)`, or a SciPy sparse matrix of shape (S * A * B, S).
         termination: Shape `rewards.shape`: the probability that the episode ends. With it, each row sums to 1.
         durations: Shape `rewards.shape`: the time that each step takes; by default 1. A discount is per unit of time.
-        start: A state or a distribution; by default the first state.
+        start: A state, a mapping from states to probabilities, or an array (S,); by default the first state.
         legal: Booleans (S, A). What the arrays hold for an illegal action is ignored.
         adversary_legal: Booleans (S, B).
         states: Labels, in place of `0 .. S - 1`. `actions` and `adversary_actions` are alike.
+
+    Examples:
+        Sleep (0) pays nothing. Work (1) pays 1, and leads to a state in which only sleep is legal.
+
+        >>> game = rmax.Game(
+        ...     rewards=[[0, 1], [0, 0]],
+        ...     transitions=[[[1, 0], [0, 1]], [[1, 0], [0, 0]]],
+        ...     legal=[[True, True], [True, False]],
+        ... )
+        >>> round(rmax.solve(game, discount=0.5).value, 6)  # 1 + 1/4 + 1/16 + ...
+        1.333333
     """
 
     _names: Names
@@ -137,6 +148,16 @@ class Game:
                 episode. `adversary_actions` is alike.
             step: Called as `step(state, action)`, or with the adversary's action too if it has any. For each outcome
                 it yields `(probability, next_state, reward[, terminated[, duration]])`.
+
+        Examples:
+            It takes six throws, on average, to get a six.
+
+            >>> def step(state, action):
+            ...     yield 1 / 6, "done", -1, True
+            ...     yield 5 / 6, "waiting", -1, False
+            >>> game = rmax.Game.from_function("waiting", ["throw"], step)
+            >>> round(rmax.solve(game, discount=1).value, 6)
+            -6.0
         """
         if not isinstance(start, Mapping | Hashable):
             raise TypeError(f"start must be a hashable state, such as a tuple, or a mapping, not {start!r}")
@@ -159,14 +180,17 @@ class Game:
 
     @property
     def n_states(self) -> int:
+        """S in every shape."""
         return len(self._names.states)
 
     @property
     def n_actions(self) -> int:
+        """A in every shape."""
         return len(self._names.actions)
 
     @property
     def n_adversary_actions(self) -> int:
+        """B in every shape. It is 1 in an MDP."""
         return len(self._names.adversary_actions)
 
     @property
@@ -181,18 +205,22 @@ class Game:
 
     @cached_property
     def actions(self) -> Sequence[Hashable]:
+        """The labels of the agent's actions."""
         return self._names.actions.sequence
 
     @cached_property
     def adversary_actions(self) -> Sequence[Hashable]:
+        """The labels of the adversary's actions."""
         return self._names.adversary_actions.sequence
 
     @property
     def r_min(self) -> float:
+        """The lowest reward."""
         return self._native.reward_range[0]
 
     @property
     def r_max(self) -> float:
+        """The highest reward."""
         return self._native.reward_range[1]
 
     @property

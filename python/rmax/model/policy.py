@@ -32,11 +32,21 @@ class Policy:
     A policy with a horizon has a clock, which `observe` moves and which starts over when it runs out or an episode
     ends. Without calls to `observe`, it always plays its first step.
 
+    `state in policy` says whether it has a strategy of its own there; elsewhere it plays the legal actions uniformly.
+    `numpy.asarray(policy)` gives the probabilities back, and such an array can stand in for a policy.
+
     Args:
         probabilities: Shape (S, A), or (T, S, A) with `[0]` played first. Or, by label: a data frame (S, A), a series
             of actions, or a table as `to_table` gives.
         states: Labels, in place of `0 .. S - 1`. `actions` is alike.
         seed: For the draws of `act`.
+
+    Examples:
+        >>> policy = rmax.Policy([[1, 0], [0.25, 0.75]], states=["new", "worn"], actions=["run", "repair"])
+        >>> policy.act("new")
+        'run'
+        >>> policy.strategy("worn")
+        array([0.25, 0.75])
     """
 
     discount: float | None
@@ -77,14 +87,17 @@ class Policy:
 
     @property
     def states(self) -> Sequence[Hashable]:
+        """The labels of the states, in the order of its array."""
         return self._states.sequence
 
     @property
     def actions(self) -> Sequence[Hashable]:
+        """The labels of the actions."""
         return self._actions.sequence
 
     @property
     def horizon(self) -> int | None:
+        """The steps that it was planned for, or `None` if it is stationary."""
         return self._native.horizon
 
     def seed(self, seed: int | None) -> "Policy":

@@ -27,7 +27,9 @@ class LongRunValue(Result):
     upper: float
     """What `adversary_policy` holds every agent to."""
     policy: Policy = field(default=_NOT_SAVED, repr=False, compare=False)
+    """The agent's policy, which proves `lower`."""
     adversary_policy: Policy = field(default=_NOT_SAVED, repr=False, compare=False)
+    """The adversary's policy, which proves `upper`."""
 
 
 def long_run_value(game: Game, *, threads: int | None = None) -> LongRunValue:
@@ -40,6 +42,13 @@ def long_run_value(game: Game, *, threads: int | None = None) -> LongRunValue:
 
     Args:
         threads: For a large game; by default all cores. The result does not depend on it.
+
+    Examples:
+        Two states that take turns, and pay 1 and 3:
+
+        >>> bounds = rmax.long_run_value(rmax.Game(rewards=[[1], [3]], transitions=[[[0, 1]], [[1, 0]]]))
+        >>> round(bounds.lower, 4), round(bounds.upper, 4)
+        (2.0, 2.0)
     """
     require_game(game)
     names, threads = names_of(game), checks.workers("threads", threads)

@@ -27,7 +27,9 @@ class Solution(Result):
     values: Floats = field(repr=False)
     """The value of each state. A total is infinite where it is unbounded, and NaN where it has no value."""
     policy: Policy = field(repr=False)
+    """The agent's optimal policy."""
     adversary_policy: Policy = field(repr=False)
+    """The adversary's optimal policy."""
     stage_games: int = field(repr=False)
     """The stage games looked at."""
     lp_solves: int = field(repr=False)
@@ -70,6 +72,7 @@ class MatrixSolution(Result):
     """Optimal play in a matrix game."""
 
     value: float
+    """The most that the agent can guarantee."""
     strategy: Floats
     """The probability of each row."""
     adversary_strategy: Floats
@@ -100,6 +103,13 @@ def solve(
         tolerance: The error allowed in the values. They are never more exact than rounding lets them be,
             and `gap` says how exact they are.
         threads: For a large game; by default all cores. The result does not depend on it.
+
+    Examples:
+        The Big Match is worth 0.5 a step.
+
+        >>> solution = rmax.solve(rmax.games.big_match(), discount=0.9)
+        >>> round(solution.value, 6), solution.gap < 1e-6
+        (5.0, True)
     """
     require_game(game)
     horizon, discount = checks.objective(horizon, discount)
@@ -133,6 +143,15 @@ def evaluate(
 
     With neither `horizon` nor `discount`, they are those that the policy was planned with. `discount=1` alone
     gives the total reward, and is refused as in `solve` if that is not finite from the start.
+
+    Examples:
+        Always playing rock loses every round to the worst adversary, and draws with itself.
+
+        >>> game, rock = rmax.games.rock_paper_scissors(), rmax.Policy([[1, 0, 0]])
+        >>> rmax.evaluate(game, rock, horizon=10)
+        array([-10.])
+        >>> rmax.evaluate(game, rock, adversary=rock, horizon=10)
+        array([0.])
     """
     require_game(game)
     policy = as_policy("policy", policy)
@@ -148,7 +167,13 @@ def evaluate(
 
 
 def solve_matrix_game(payoffs: ArrayLike) -> MatrixSolution:
-    """Solve the zero-sum game in which the agent picks a row of `payoffs` and the adversary a column."""
+    """Solve the zero-sum game in which the agent picks a row of `payoffs` and the adversary a column.
+
+    Examples:
+        >>> solution = rmax.solve_matrix_game([[3, -1], [-2, 2]])
+        >>> round(solution.value, 6), solution.adversary_strategy.round(6)
+        (0.5, array([0.375, 0.625]))
+    """
     matrix = checks.floats("payoffs", payoffs)
     if matrix.ndim != 2:
         raise ValueError(f"payoffs must be a matrix, but has shape {matrix.shape}")

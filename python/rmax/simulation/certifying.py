@@ -52,6 +52,13 @@ def certify(
             from the range of the rewards where `env` tells it, but tighter ones save many steps.
         progress: `True` for a bar on a terminal, or a function that is told the steps done.
         state: As for `for_env`. `player` and `legal` are as for `simulate`.
+
+    Examples:
+        The Big Match is worth 1 at this discount.
+
+        >>> certificate = rmax.certify(rmax.games.big_match(), epsilon=0.1, discount=0.5, seed=0)
+        >>> certificate.lower <= 1 <= certificate.upper, certificate.gap <= 0.1
+        (True, True)
     """
     if isinstance(env, Game):
         require_untimed(env, "certify")

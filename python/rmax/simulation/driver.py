@@ -46,10 +46,12 @@ class Run(Result):
 
     @property
     def steps(self) -> int:
+        """The steps played."""
         return int(self._last("step"))
 
     @property
     def total_reward(self) -> float:
+        """The sum of the rewards, with no discount."""
         return self._last("total_reward")
 
     @property
@@ -126,6 +128,12 @@ def simulate(
         executor: Where to run many simulators for the one agent, in rounds that grow. `env` is then a function that
             makes an environment. The executor is left open.
         workers: The simulators in each round; by default 8. The result depends on this, and not on the executor.
+
+    Examples:
+        >>> rock = rmax.Policy([[1, 0, 0]])
+        >>> run = rmax.simulate(rmax.games.rock_paper_scissors(), rock, 100, adversary="best-response")
+        >>> run.steps, run.total_reward
+        (100, -100.0)
     """
     steps = checks.count("steps", steps, least=0)
     agent = as_player("agent", agent)

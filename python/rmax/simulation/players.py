@@ -27,9 +27,11 @@ class Player(Protocol):
     A method `start_episode()`, if there is one, is called before each episode.
     """
 
-    def act(self, state: Any, /) -> Any: ...
+    def act(self, state: Any, /) -> Any:
+        """Return an action."""
 
-    def observe(self, state: Any, action: Any, reward: float, next_state: Any, /) -> object: ...
+    def observe(self, state: Any, action: Any, reward: float, next_state: Any, /) -> object:
+        """Be told of a step."""
 
 
 @public("rmax.simulation")

@@ -43,6 +43,7 @@ class ExploreOrExploit(Result):
     chance: Floats
     """Its probability of playing an unknown entry."""
     policy: Policy = field(repr=False)
+    """The induced game's optimal policy."""
 
 
 def distance(game: Game, other: Game) -> Distance:
