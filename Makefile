@@ -3,7 +3,7 @@ BIN := .venv/bin
 EXTRAS := gymnasium,openspiel,pettingzoo,plot
 RUST := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: demo test lint dist
+.PHONY: demo test lint docs pictures dist
 
 demo: .venv/built
 	$(BIN)/rmax learn soccer --discount 0.9 --known-after 10 --steps 3e6 --seed 0 --plot demo.png
@@ -22,6 +22,15 @@ lint: .venv/tools
 	PYO3_PYTHON=$(abspath $(BIN)/python) cargo clippy --locked --all-targets -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps -p rmax-core
 
+docs: .venv/tools
+	$(BIN)/mkdocs build --strict
+
+pictures: .venv/tools
+	$(BIN)/python docs/images/by_degree.py
+	$(BIN)/python examples/simpy_fleet.py --figure docs/images/fleet.png
+	cd docs/images && ../../$(BIN)/$$(grep '^rmax compare' ../../README.md)
+	cd docs/images && sed -n '/^```python/,/^```$$/{/^```/!p;}' ../tutorial.md | ../../$(BIN)/python && rm pump.policy pump.csv
+
 dist: .venv/tools
 	rm -rf dist
 	$(BIN)/maturin build --release --interpreter $(BIN)/python --out dist
@@ -37,7 +46,7 @@ dist: .venv/tools
 	touch $@
 
 .venv/tools: .venv/built
-	$(BIN)/pip install --quiet --editable '.[$(EXTRAS)]' --group test --group lint --group build
+	$(BIN)/pip install --quiet --editable '.[$(EXTRAS)]' --group test --group lint --group docs --group build
 	touch $@
 
 include benches/bench.mk

@@ -1,4 +1,4 @@
-"""`docs/reference.md` has every public name, and each call as it is."""
+"""The reference lists every public name, and each has a docstring for it to show."""
 
 import inspect
 import re
@@ -8,47 +8,26 @@ import pytest
 
 import rmax
 
-TEXT = (Path(__file__).parent.parent / "docs" / "reference.md").read_text("utf-8")
-SECTIONS = dict(section.split("\n", 1) for section in TEXT.split("\n## ")[1:])
+LISTED = re.findall(r"^::: rmax\.(\w+)", (Path(__file__).parent.parent / "docs/reference.md").read_text("utf-8"), re.M)
 MODULES = rmax, rmax.games, rmax.theory, rmax.plots
-PUBLIC = [(module.__name__, name, getattr(module, name)) for module in MODULES for name in module.__all__]
-CLASSES = {f"{home}.{name}": value for home, name, value in PUBLIC if inspect.isclass(value)}
 
 
-def attributes(kind):
-    """The public ones that it does not inherit from a class with a section of its own, or from Python."""
-    inherited = {name for base in (*CLASSES.values(), RuntimeError) if base in kind.__mro__[1:] for name in dir(base)}
-    return sorted({name for name in (*dir(kind), *inspect.get_annotations(kind)) if name[0] != "_"} - inherited)
-
-
-def written(name, value):
-    """A call without its annotations, or just the name."""
-    if not callable(value):
-        return f"`{name}`"
-    parameters = [part for part in inspect.signature(value).parameters.values() if part.name != "self"]
-    return f"`{name}{inspect.Signature([part.replace(annotation=part.empty) for part in parameters])}`"
+def test_each_public_name_is_listed_once():
+    assert sorted([*LISTED, "adapters"]) == rmax.__all__
+    assert set(rmax.adapters.__all__) <= set(LISTED)
 
 
 @pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
-def test_each_name_of_a_module_is_there(module):
-    names = [name for name in module.__all__ if not inspect.isclass(getattr(module, name))]
-    calls = [written(name, getattr(module, name)) for name in names]
-    assert [call for call in calls if call not in SECTIONS[module.__name__]] == []
-
-
-@pytest.mark.parametrize("title", CLASSES)
-def test_each_attribute_of_a_class_is_there(title):
-    calls = [written(name, getattr(CLASSES[title], name, None)) for name in attributes(CLASSES[title])]
-    assert [call for call in calls if call not in SECTIONS[title]] == []
-
-
-@pytest.mark.parametrize("name", ["Game", "Policy", "RMax", "E3", "LSG", "MinimaxQ", "SelfPlay"])
-def test_each_constructor_is_there(name):
-    assert written(name, getattr(rmax, name).__init__) in SECTIONS[f"rmax.{name}"]
-
-
-def test_no_section_is_left_over():
-    assert set(SECTIONS) == {*CLASSES, *(module.__name__ for module in MODULES)}
+def test_each_public_call_and_property_has_a_docstring(module):
+    public = {name: getattr(module, name) for name in module.__all__}
+    members = {
+        f"{name}.{attribute}": member
+        for name, kind in public.items()
+        if inspect.isclass(kind)
+        for attribute, member in inspect.getmembers(kind, lambda part: callable(part) or isinstance(part, property))
+        if not attribute.startswith("_")
+    }
+    assert [name for name, value in (public | members).items() if not inspect.getdoc(value)] == []
 
 
 def test_plots_exports_all_its_functions():

@@ -52,6 +52,7 @@ class Certificate(Result):
 
     @property
     def horizon(self) -> int | None:
+        """The steps that the values count, if the agent was given a horizon."""
         return self.policy.horizon
 
     def __repr__(self) -> str:
