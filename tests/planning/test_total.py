@@ -166,3 +166,58 @@ def test_a_game_in_which_both_sides_can_stall_gets_bounds_that_its_policy_proves
 def test_a_learner_still_needs_a_horizon_or_a_discount_below_one():
     with pytest.raises(ValueError, match=r"discount=1.*give a horizon"):
         rmax.RMax(2, 2, discount=1)
+
+
+def rare_reward(reward):
+    """70 heads in a row pay `reward`. State 0 can also quit for -5, or take a detour that gains 1 and loses 2."""
+
+    def step(state, action):
+        if action == "quit":
+            return [(1, 0, -5, True)]
+        if action == "detour":
+            return [(1, "aside", 1)]
+        if state == "aside":
+            return [(1, 0, -2)]
+        return [(1, 0, reward)] if state == 70 else [(0.5, 0, 0), (0.5, state + 1, 0)]
+
+    return rmax.Game.from_function(0, lambda state: ["toss", "detour", "quit"] if state == 0 else ["toss"], step)
+
+
+def test_a_circle_that_only_pays_gains_for_ever_however_rarely_it_pays():
+    with pytest.raises(ValueError, match="gain for ever"):
+        rmax.solve(rare_reward(1), discount=1)
+
+
+def test_a_circle_that_only_costs_is_not_free_however_rarely_it_costs():
+    solution = rmax.solve(rare_reward(-1), discount=1)
+    assert abs(solution.value + 5) <= solution.gap
+    assert solution.value == pytest.approx(-5)
+
+
+@pytest.mark.parametrize("penalty", [1e9, 1e20])
+def test_a_huge_penalty_that_can_be_avoided_does_not_make_small_costs_free(penalty):
+    def step(state, action):
+        forward, back = (1, state + 1, 1, state == 4), (1, max(state - 1, 0), -(state > 0))
+        return [[(1, state + 1, 0.5, state == 4), forward, back, (1, 0, -penalty)][action]]
+
+    solution = rmax.solve(rmax.Game.from_function(0, 4, step), discount=1)
+    assert abs(solution.value - 5) <= solution.gap < 1e-9
+    assert [solution.policy.act(state) for state in range(5)] == [1] * 5
+
+
+@pytest.mark.parametrize(("cost", "prize"), [(1, 0), (0, 1)])
+def test_evaluate_gives_the_total_of_a_very_long_episode_or_refuses(cost, prize):
+    def total(heads):
+        def step(run, _):
+            return [(0.5, 0, -cost), (0.5, run + 1, prize * (run + 1 == heads) - cost, run + 1 == heads)]
+
+        return rmax.evaluate(rmax.Game.from_function(0, 1, step), np.ones((heads, 1)), discount=1)[0]
+
+    assert total(100) == pytest.approx(prize - cost * (2.0**101 - 2))
+    with pytest.raises(ValueError, match="too long"):
+        total(1100)
+
+
+def test_a_game_whose_guarantees_stay_apart_is_not_said_to_have_no_value():
+    with pytest.raises(ValueError, match="no value that stationary policies prove"):
+        rmax.solve(games.big_match(), discount=1)

@@ -30,7 +30,7 @@ pub(super) fn solve(table: &Table, discount: f64, reward_error: f64, context: &m
     let steps = f64::min(layers as f64, 1.0 / (1.0 - discount));
     let underflow = f64::MIN_POSITIVE * f64::from(magnitude > 0.0);
     let gap = steps * (f64::EPSILON * f64::from(table.widest + 3) * magnitude + underflow + reward_error);
-    Ok(Some(Optimum { values, gap, rows }))
+    Ok(Some(Optimum { values, gap, rows, is_exact: true }))
 }
 
 #[inline]

@@ -2,10 +2,13 @@
 
 use super::induced::{fix, negate};
 use super::sweep::Sweeper;
-use super::{Bounds, Objective, solve_table, timed, total, undiscounted};
+use super::{Bounds, Objective, Optimum, solve_table, timed, total, undiscounted};
 use crate::error::require;
 use crate::game::{BySide, Game, Policy, Side, Strategies, Table};
 use crate::{Context, Result};
+
+/// A total that was found by iteration must be proven to this share of the values, or of the rewards.
+const TOTAL_ACCURACY: f64 = 1e-6;
 
 /// Each state's value when `policy` meets `adversary`, or its worst adversary if there is none.
 ///
@@ -24,9 +27,17 @@ pub fn evaluate(
         let has_clock = policy.stages.len() > 1;
         require!(!has_clock || objective.horizon().is_some(), "the policy plays by the step, so give a horizon");
     }
-    let values = evaluate_game(game, policy, adversary, objective, 0.0, context)?.values;
+    let Evaluation { values, doubt, .. } = evaluate_game(game, policy, adversary, objective, 0.0, context)?;
     if objective == Objective::Total {
         total::require_finite_start(game, &values)?;
+        let (lowest, highest) = game.reward_range();
+        let finite = values.iter().filter(|value| value.is_finite());
+        let size = finite.fold(highest.max(-lowest), |size, value| size.max(value.abs()));
+        require!(
+            doubt <= TOTAL_ACCURACY * size,
+            "this policy's episodes can last too long for their total reward to be computed; give a horizon or a \
+             discount below 1, or use long_run_value"
+        );
     }
     Ok(values)
 }
@@ -56,6 +67,8 @@ pub(crate) fn guarantees(
 struct Evaluation {
     /// To the agent.
     values: Vec<f64>,
+    /// The gap of a total that was found by iteration, and otherwise 0.
+    doubt: f64,
     /// For 1, 2, ... steps left. It has a meaning only if the adversary's policy was not fixed.
     best_response: Vec<Strategies>,
 }
@@ -80,17 +93,20 @@ fn evaluate_game(
     if let Some(adversary) = adversary {
         mdp = mdp.fix(Side::Agent, |state| adversary.play(state, adversary.stage(0)))?;
     }
-    let (mut values, rows) = match objective {
-        Objective::Total => total::solve_mdp(&mdp, 0.0, context).map(|best| (best.values, best.rows))?,
+    let (mut values, rows, doubt) = match objective {
+        Objective::Total => {
+            let Optimum { values, gap, rows, is_exact } = total::solve_mdp(&mdp, 0.0, context)?;
+            (values, rows, if is_exact { 0.0 } else { gap })
+        }
         _ => {
             let Bounds { lower, upper, rows } = super::average::solve_mdp(&mdp, game.start(), context)?;
-            (undiscounted::between(&lower, &upper).0, rows)
+            (undiscounted::between(&lower, &upper).0, rows, 0.0)
         }
     };
     if adversary.is_none() {
         negate(&mut values);
     }
-    Ok(Evaluation { values, best_response: vec![Strategies::Pure(rows)] })
+    Ok(Evaluation { values, doubt, best_response: vec![Strategies::Pure(rows)] })
 }
 
 /// The same for a horizon or a discount.
@@ -138,5 +154,5 @@ fn evaluate_table(
     if adversary.is_none() {
         negate(&mut values);
     }
-    Ok(Evaluation { values, best_response })
+    Ok(Evaluation { values, doubt: 0.0, best_response })
 }

@@ -66,10 +66,12 @@ struct Optimum {
     /// A proven bound on the error of the values.
     gap: f64,
     rows: Vec<u16>,
+    /// Whether the values are those of `rows` but for rounding, however wide the gap that could be proven.
+    is_exact: bool,
 }
 
 impl From<Optimum> for Solved {
-    fn from(Optimum { values, gap, rows }: Optimum) -> Self {
+    fn from(Optimum { values, gap, rows, .. }: Optimum) -> Self {
         let columns = Strategies::Pure(vec![0; rows.len()]);
         Solved { values, gap, stages: [vec![Strategies::Pure(rows)], vec![columns]] }
     }
@@ -83,7 +85,7 @@ struct Bounds {
 }
 
 impl From<Optimum> for Bounds {
-    fn from(Optimum { values, gap, rows }: Optimum) -> Self {
+    fn from(Optimum { values, gap, rows, .. }: Optimum) -> Self {
         let moved = |by: f64| values.iter().map(|&value| if value.is_finite() { value + by } else { value }).collect();
         Bounds { lower: moved(-gap), upper: moved(gap), rows }
     }

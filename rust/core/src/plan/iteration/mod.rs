@@ -69,6 +69,7 @@ pub(super) struct PolicyIteration {
     is_sweeping: bool,
     /// What the next elimination is worth: little at first, more once one has paid, and nothing once one has not.
     effort: Option<Effort>,
+    was_eliminated: bool,
 }
 
 impl PolicyIteration {
@@ -107,6 +108,7 @@ impl PolicyIteration {
             spreading_rounds: order.depth.min(4 * mdp.states().isqrt()) / SWEEPS_PER_POLICY,
             is_sweeping: has_choices,
             effort: Some(Effort::BesideSweeps),
+            was_eliminated: false,
             mdp,
             order,
         })
@@ -139,6 +141,11 @@ impl PolicyIteration {
 
     pub fn rows(&self) -> Vec<u16> {
         self.order.positions.iter().map(|&position| self.rows[position as usize]).collect()
+    }
+
+    /// Whether the last policy was evaluated by exact elimination.
+    pub fn is_exact(&self) -> bool {
+        self.was_eliminated
     }
 
     /// Iterates until no backup changes a value by more than `target`, or until rounding keeps it from that.
@@ -190,6 +197,7 @@ impl PolicyIteration {
     /// Moves the values towards those of the policy. Returns whether that was by sweeps.
     fn evaluate(&mut self, accuracy: f64, context: &mut Context) -> Result<bool> {
         self.copy_chain();
+        self.was_eliminated = false;
         let should_eliminate = if self.is_sweeping { self.effort.is_some() } else { self.evaluator.should_eliminate() };
         if should_eliminate || !self.is_sweeping {
             let mut system = System::new(&self.chain);
@@ -208,6 +216,7 @@ impl PolicyIteration {
             if should_eliminate {
                 let effort = self.effort.filter(|_| self.is_sweeping).unwrap_or(Effort::BesideKrylov);
                 level = self.evaluator.eliminate(&system, effort, &mut self.values, context)?;
+                self.was_eliminated = level.is_some();
                 self.effort = level.map(|_| Effort::BesideKrylov);
             }
             if level.is_none() && !self.is_sweeping {

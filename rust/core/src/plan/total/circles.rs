@@ -4,7 +4,7 @@
 //! with rewards shaped by that, none inside it is above 0, and play circles for free just by those that are 0.
 
 use crate::plan::average::communicating;
-use crate::plan::graph::EndComponents;
+use crate::plan::graph::{EndComponents, Inflow};
 use crate::plan::stopping::Stopping;
 use crate::stage::{Interval, larger};
 use crate::{Context, Result};
@@ -38,7 +38,7 @@ pub(super) struct Circles<'a> {
 }
 
 impl<'a> Circles<'a> {
-    pub fn find(mdp: &'a Stopping<'a>, context: &mut Context) -> Result<Self> {
+    pub fn find(mdp: &'a Stopping<'a>, inflow: &Inflow, context: &mut Context) -> Result<Self> {
         let states = mdp.states();
         let mut is_free: Vec<_> = mdp.table.entries.iter().map(|entry| entry.reward == 0.0).collect();
         let free = EndComponents::new(mdp, |entry| is_free[entry], context)?;
@@ -53,8 +53,11 @@ impl<'a> Circles<'a> {
             free,
         };
         let can_pay = (0..is_free.len()).any(|entry| mdp.reward(entry) > 0.0 && mdp.endings[entry] == 0.0);
-        if can_pay && circles.weigh_end_components(&mut is_free, context)? {
-            circles.free = EndComponents::new(mdp, |entry| is_free[entry], context)?;
+        if can_pay {
+            circles.find_sure_gains(inflow, context)?;
+            if circles.weigh_end_components(&mut is_free, context)? {
+                circles.free = EndComponents::new(mdp, |entry| is_free[entry], context)?;
+            }
         }
         circles.stops = (0..circles.free.components.members.len()).map(|component| circles.stop(component)).collect();
         Ok(circles)
@@ -69,7 +72,21 @@ impl<'a> Circles<'a> {
         }
     }
 
-    /// Finds the sign of the reward per step in each end component that ever pays. Returns whether any has 0.
+    /// Marks the end components that pay and never cost. They gain without bound, however rarely they pay.
+    fn find_sure_gains(&mut self, inflow: &Inflow, context: &mut Context) -> Result<()> {
+        let mdp = self.mdp;
+        let costless = EndComponents::new(mdp, |entry| mdp.reward(entry) >= 0.0, context)?;
+        for (state, shape) in mdp.table.shapes.iter().enumerate() {
+            if let Some(row) = shape.entries().position(|entry| costless.inside[entry] && mdp.reward(entry) > 0.0) {
+                self.gains[state] = true;
+                self.gaining_rows[state] = row as u16;
+            }
+        }
+        inflow.steer(mdp, &mut self.gains, |entry| costless.inside[entry], &mut self.gaining_rows);
+        Ok(())
+    }
+
+    /// Finds the sign of the reward per step in each other end component that pays. Returns whether any has 0.
     fn weigh_end_components(&mut self, is_free: &mut [bool], context: &mut Context) -> Result<bool> {
         let mdp = self.mdp;
         let all = EndComponents::new(mdp, |_| true, context)?;
@@ -77,23 +94,26 @@ impl<'a> Circles<'a> {
         for members in all.components.members.iter() {
             let entries = members.iter().flat_map(|&state| mdp.table.shapes[state as usize].entries());
             let rewards = entries.filter(|&entry| all.inside[entry]).map(|entry| mdp.reward(entry));
-            let highest = rewards.clone().fold(0.0, f64::max);
-            let lowest = rewards.fold(0.0, f64::min);
-            if highest == 0.0 {
+            let highest = rewards.fold(0.0, f64::max);
+            if highest == 0.0 || members.iter().any(|&state| self.gains[state as usize]) {
                 continue;
             }
             let part = all.extract(mdp, members, &mut local)?;
             let until_signed = |rate: Interval| if rate.lower > 0.0 || rate.upper < 0.0 { f64::INFINITY } else { 0.0 };
             let best = communicating::solve(&part, None, &until_signed, context)?;
-            if best.rate.lower > 0.0 || lowest == 0.0 {
+            if best.rate.lower > 0.0 {
                 for (&state, &row) in members.iter().zip(&best.rows) {
                     self.gains[state as usize] = true;
                     self.gaining_rows[state as usize] = all.original_row(mdp, state as usize, row);
                 }
             } else if best.rate.upper >= 0.0 {
-                members.iter().zip(&best.bias).for_each(|(&state, &bias)| self.potential[state as usize] = bias);
-                let size = best.bias.iter().fold(larger(highest, -lowest), |size, bias| larger(size, bias.abs()));
+                // A penalty that dwarfs the bias is on no free circle, so it has no part in the rounding.
+                let size = best.bias.iter().fold(highest, |size, bias| larger(size, bias.abs()));
                 let slack = ROUNDING * size + 4.0 * best.rate.width();
+                if !pays_on_a_free_circle(&part, &best.bias, slack, context)? {
+                    continue;
+                }
+                members.iter().zip(&best.bias).for_each(|(&state, &bias)| self.potential[state as usize] = bias);
                 self.error = larger(self.error, slack);
                 for &state in members {
                     for entry in mdp.table.shapes[state as usize].entries().filter(|&entry| all.inside[entry]) {
@@ -118,4 +138,13 @@ impl<'a> Circles<'a> {
         }
         Some(Stop { total: larger(at_rest, swinging), swings: swinging > at_rest })
     }
+}
+
+/// Whether gains and losses can cancel. If not, the free circles are just those without rewards: one that costs and
+/// never pays loses without bound, however rarely it costs.
+fn pays_on_a_free_circle(mdp: &Stopping, bias: &[f64], slack: f64, context: &mut Context) -> Result<bool> {
+    let is_free: Vec<_> =
+        mdp.entries().map(|(state, entry)| mdp.advantage(state, entry, bias).middle() >= -slack).collect();
+    let free = EndComponents::new(mdp, |entry| is_free[entry], context)?;
+    Ok(mdp.entries().any(|(_, entry)| free.inside[entry] && mdp.reward(entry) > 0.0))
 }

@@ -27,7 +27,7 @@ pub(super) fn solve_mdp(mdp: &Stopping, tolerance: f64, context: &mut Context) -
         return transient::solve(mdp, tolerance, context);
     }
 
-    let circles = Circles::find(mdp, context)?;
+    let circles = Circles::find(mdp, &inflow, context)?;
     let labels = &circles.free.components.labels;
     let stop = |state: usize| circles.stops[labels[state] as usize];
     let is_goal = |state: usize| is_over(state) || circles.gains[state] || stop(state).is_some();
@@ -68,7 +68,8 @@ pub(super) fn solve_mdp(mdp: &Stopping, tolerance: f64, context: &mut Context) -
         component if quotient.mdp.table.shapes[component].rows == 0 && !is_over(state) => f64::NEG_INFINITY,
         component => merged.values[component] + circles.potential[state],
     };
-    Ok(Optimum { values: (0..mdp.states()).map(value_of).collect(), gap: merged.gap + circles.error, rows })
+    let values = (0..mdp.states()).map(value_of).collect();
+    Ok(Optimum { values, gap: merged.gap + circles.error, rows, is_exact: merged.is_exact })
 }
 
 /// Refuses `values` unless they are finite at the start, and names a state where the trouble lies.
@@ -80,6 +81,9 @@ pub(super) fn require_finite_start(game: &Game, values: &[f64]) -> Result<()> {
     let problem = match value {
         f64::INFINITY => "is unbounded: play can gain for ever from that state",
         f64::NEG_INFINITY => "is unbounded: play loses for ever from that state",
+        _ if game.table.has_adversary() => {
+            "has no value that stationary policies prove: from that state, play can go on for ever or for ages"
+        }
         _ => "has no value: from that state, gains and losses can go on for ever and their sum need not settle",
     };
     let advice = "So it is with the total from the start. Give a horizon or a discount below 1, or use long_run_value";

@@ -30,6 +30,6 @@ pub(in crate::plan) fn solve(mdp: &Stopping, tolerance: f64, context: &mut Conte
         if gap > tolerance.max(TIGHT * size) {
             gap = gap.min(general_gap(mdp, &values, &rows, context)?);
         }
-        return Ok(Optimum { values, gap, rows });
+        return Ok(Optimum { values, gap, rows, is_exact: iteration.is_exact() });
     }
 }
