@@ -135,3 +135,12 @@ def test_a_start_that_is_not_the_truth_is_refused():
     env.initial_state_distrib = [0.0, 1.0]
     with pytest.raises(ValueError, match="started in state 5, which initial_state_distrib rules out"):
         from_gymnasium(env)
+
+
+def test_durations_that_the_table_leaves_out_are_not_ignored():
+    class Slow(Corridor):
+        def step(self, action):
+            return *super().step(action)[:4], {"duration": 2.5}
+
+    with pytest.raises(ValueError, match=r'Slow gives info\["duration"\], which its table leaves out'):
+        from_gymnasium(Slow(), start=5)

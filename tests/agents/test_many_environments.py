@@ -138,7 +138,7 @@ def test_other_learners_refuse_by_name():
     with pytest.raises(ValueError, match="LSG cannot merge"):
         rmax.LSG(2, 2, 2).merge(RMax(2, 2, 2))
     factors = rmax.Factors(variables={"a": 2}, parents={"a": ["a"]})
-    with pytest.raises(ValueError, match="Factored takes one environment"):
+    with pytest.raises(ValueError, match="with Factors takes one environment"):
         RMax(factors, 2).act_many([(0,), (1,)])
-    with pytest.raises(ValueError, match="Factored cannot merge"):
+    with pytest.raises(ValueError, match="with Factors cannot merge"):
         RMax(factors, 2).merge(RMax(factors, 2))

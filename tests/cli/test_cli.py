@@ -309,3 +309,17 @@ def test_lsg_takes_its_controller_and_is_compared_only_when_named(run, capfd):
     assert "lsg" not in run("compare game.csv --steps 10 --seeds 2 --json")["agents"]
     assert main(["learn", "game.csv", "--agent", "lsg"]) != 0
     assert "transitions['home'] depend on the agent's action" in capfd.readouterr().err
+
+
+def test_compare_leaves_out_the_agents_that_cannot_go_by_time(run):
+    Path("jobs.csv").write_text(
+        "state,action,next_state,probability,reward,duration\na,big,a,1,10,5\na,small,a,1,3,1\n"
+    )
+    report = run("compare jobs.csv --steps 100 --seeds 2 --json")
+    assert list(report["agents"]) == ["rmax"]
+    assert report["optimum"] == pytest.approx(3)
+
+
+def test_learn_certifies_a_factored_game(run):
+    report = run("learn sysadmin:n=3 --discount 0.5 --steps 3000 --seed 0 --json")
+    assert report["certificate"]["lower"] < report["value"] < report["certificate"]["upper"]

@@ -216,7 +216,7 @@ def test_the_scope_of_ending_is_learned_if_it_is_left_out():
             {"parents": {"a": [], "b": [], "c": [], "d": ["a"]}},
             "the variable 'd' also depends on 'b': add to its parents",
         ),
-        ({"touches": {0: [], 1: []}}, "the variable 'd' also depends on the action [01]: list it in touches"),
+        ({"touches": {0: [], 1: []}}, "the variable 'd' also depends on the action 0 or 1: list it in touches"),
         ({"rewards": [["d"], ["a"], ["b"]]}, "add to rewards a scope with 'a' and 'b'( and Factors.ACTION)?$"),
         ({"rewards": [["a", "b"]]}, "add to rewards a scope with 'd'$"),
         ({"ends": ["a"]}, "the end of an episode also depends on 'c'"),

@@ -316,3 +316,26 @@ def test_fractions_of_one_sum_may_be_pairs(saved):
     with pytest.raises(ValueError, match="line 1: '6/4' may be a payoff for each player"):
         rmax.read_game(saved("6/4,9/1\n8/2,5/5\n"))
     assert matrix_value(saved("1/2,1/3\n1/4,1/5\n")) == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize(
+    "title", ["time", "Time (h)", "repair_time", "service time", "time_spent", "repair_hours", "dur"]
+)
+def test_a_column_that_may_hold_durations_is_asked_about(saved, title):
+    log = saved(f"{LOG},{title}\na,big,10,a,5\na,small,3,a,1\n")
+    table = saved(f"{TABLE},{title}\na,big,a,1,10,2\na,small,a,1,3,1\n", "table.csv")
+    for read in (lambda: rmax.read_log(log), lambda: value(table), lambda: rmax.Game.from_table(pd.read_csv(table))):
+        with pytest.raises(ValueError, match=re.escape(repr(title)) + ".*'duration'"):
+            read()
+    assert rmax.read_log(log, columns={title: "duration"})["durations"].tolist() == [5, 1]
+    assert "durations" not in rmax.read_log(log, columns={title: None})
+    assert value(table, columns={title: "duration"}) == pytest.approx(10 / (1 - 0.9**2))
+
+
+def test_a_clock_is_asked_about_only_if_it_is_uneven(saved):
+    def log(*times):
+        return rmax.read_log(saved(f"{LOG},time\n" + "".join(f"a,go,1,a,{time}\n" for time in times)))
+
+    assert "durations" not in log(0, 0.1, 0.2, 0.3, 0, 0.1)
+    with pytest.raises(ValueError, match="if it is a clock, add a column 'duration'"):
+        log(0, 0.4, 3.1)

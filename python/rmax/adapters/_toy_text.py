@@ -113,10 +113,15 @@ def _try_out(core: Any, table: _Table, actions: range) -> set[int]:
     for _ in range(_TRIAL_STEPS):
         action = generator.choice(actions)
         try:
-            next_state, reward, terminated, truncated, _ = core.step(action)
+            next_state, reward, terminated, truncated, info = core.step(action)
         except ValueError as error:
             replies.refuse_old_step(error)
             raise
+        if info and info.get("duration", 1) != 1:
+            raise ValueError(
+                f'{type(core).__name__} gives info["duration"], which its table leaves out; '
+                "learn it live, with for_env and simulate"
+            )
         reward = replies.number(reward)
         if not any(
             ended == terminated and (ended or reached == next_state) and math.isclose(paid, reward, rel_tol=1e-6)

@@ -12,9 +12,10 @@ from rmax._support import checks
 from rmax._support.checks import Floats, Indices
 from rmax._support.pickling import Result, public
 from rmax.model.game import Start
-from rmax.model.labels import Labels
+from rmax.model.labels import Labels, freeze
 from rmax.model.names import Names
 from rmax.model.policy import Policy
+from rmax.model.state_tuples import StateTuples
 
 
 @public("rmax")
@@ -88,7 +89,9 @@ def _start(states: Labels, start: Any) -> tuple[Indices, Floats]:
     """A state that has no index yet is `NOWHERE`, of which nothing is known."""
     is_sequence = isinstance(start, list) or getattr(start, "ndim", 0) > 0
     is_tuple_of_shares = isinstance(start, tuple) and states.items is None
-    if (is_sequence or is_tuple_of_shares) and states.key is None:
+    # A factored state may be a sequence too, but a shorter one.
+    is_by_state = is_sequence and isinstance(states, StateTuples) and states.key is freeze and len(start) == len(states)
+    if is_by_state or ((is_sequence or is_tuple_of_shares) and states.key is None):
         indices = list(range(len(states)))
         shares = checks.floats("start", start, (len(states),))
     else:

@@ -15,6 +15,7 @@ class Learner(NamedTuple):
     needs_mdp: bool = False
     plays_both_seats: bool = False
     needs_controller: bool = False
+    takes_durations: bool = False
 
     @property
     def module(self) -> str:
@@ -26,7 +27,7 @@ class Learner(NamedTuple):
 
 
 LEARNERS = (
-    Learner("RMax", "rmax"),
+    Learner("RMax", "rmax", takes_durations=True),
     Learner("E3", "e3", needs_mdp=True),
     Learner("LSG", "lsg", needs_controller=True),
     Learner("MinimaxQ", "minimax-q"),

@@ -68,6 +68,8 @@ def compare(
     is_mdp = not isinstance(env, rmax.Game) or env.n_adversary_actions == 1
     general = [learner for learner in LEARNERS if not (learner.plays_both_seats or learner.needs_controller)]
     all_that_fit = [learner.command_name for learner in general if is_mdp or not learner.needs_mdp]
+    if isinstance(env, rmax.Game) and env.is_timed:
+        all_that_fit = [learner.command_name for learner in general if learner.takes_durations]
     specs = {name: _specs.agent(name, flags) for name in agent or all_that_fit}
     _specs.refuse_unused(flags, [option for spec in specs.values() for option in spec.options], " or ".join(specs))
     makers: dict[str, Maker] = {name: partial(spec.kind.for_env, **spec.options) for name, spec in specs.items()}

@@ -72,7 +72,8 @@ def read_log(
             )
         table.require("state", "action", "reward")
         _set_propensities_aside(table)
-        table.leave_others([name for name in _WANTED if name != "terminated" or ends is None], _NOT_A_STEP, name)
+        wanted = [name for name in _WANTED if name != "terminated" or ends is None]
+        table.leave_others(wanted, _NOT_A_STEP, name, is_log=True)
         log = _steps(table, game, ends, name)
         return {BY_NAME[name].argument or name: column for name, column in log.items()}
 

@@ -13,7 +13,7 @@ from rmax._support.checks import Flags, Floats
 from rmax.files import cells, parts
 from rmax.files.formats import LOG
 from rmax.files.options import Options
-from rmax.model.columns import end_flag, flag, how_to_name, spelling, suspected
+from rmax.model.columns import end_flag, flag, how_to_name, refuse_time, spelling, suspected
 from rmax.model.frames import Coded, whole_if_possible
 
 
@@ -52,7 +52,9 @@ class Table:
                 several = ", or several that are its parts" if len(self.others) > 1 and "state" in name else ""
                 raise ValueError(f"{self.heading}the header has no {name} column{only}{others}{several}")
 
-    def leave_others(self, absent: Collection[str], doubts: dict[str, str], source: object) -> None:
+    def leave_others(
+        self, absent: Collection[str], doubts: dict[str, str], source: object, *, is_log: bool = False
+    ) -> None:
         """Says what is ignored, after asking about what may matter.
 
         That is a column that may be one of the `absent` ones or a part of the state, or that varies under a title
@@ -70,6 +72,8 @@ class Table:
                     f"{column} is unknown; is it {name!r}? If so, give {how_to_name(title, name)}, "
                     f"and if not, {set_aside}"
                 )
+        if "duration" in absent:
+            refuse_time(unknown, is_log=is_log)
         if pair := parts.left_out(unknown):
             raise ValueError(
                 f"{self.heading}the columns {pair[0]!r} and {pair[1]!r} may be a part of the state; if so, name every "

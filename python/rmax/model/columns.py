@@ -1,8 +1,10 @@
 """The columns of tables and logs, and the names that they go by."""
 
 import difflib
+import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 Renaming = Mapping[Any, str | None]
@@ -54,7 +56,9 @@ COLUMNS = [
         "duration",
         "number",
         "dt stepduration sojourntime holdingtime timetaken",
-        hint=r"duration|elapsed|sojourn|^deltat(ime)?$|timedelta|^tau$|^(hour|minute|second|day)s$",
+        hint=r"duration|elapsed|sojourn|^(dur|tau|deltat(ime)?)$|(hour|hr|minute|second|day)s$|^(min|sec)s$"
+        r"|^time(delta|diff|spent|used|needed|in(?!d)|to|(h|s|ms|min|sec)s?$)"
+        r"|(service|repair|process(ing)?|wait(ing)?|cycle|travel|dwell|lead|down|step|transition)time",
         argument="durations",
     ),
     Column(
@@ -175,6 +179,28 @@ def refuse_legal(titles: Iterable[object]) -> None:
                 f"the column {title!r} seems to say which actions are legal, but in a game's table an illegal action "
                 f"has no rows; remove those, and then drop the column or give {how_to_name(title, None)}"
             )
+
+
+def refuse_time(unread: Mapping[Any, Iterable[Any]], *, is_log: bool) -> None:
+    """For a table or a log without durations. A log's column `time` may also just count its steps."""
+    for title, cells in unread.items():
+        if spelling(title) == "time" and not (is_log and _counts_steps(cells)):
+            clock = "if it is a clock, add a column 'duration' with its differences; " if is_log else ""
+            raise ValueError(
+                f"by the column {title!r}, steps may take different times. If it is each step's own, rename it or give "
+                f"{how_to_name(title, 'duration')}; {clock}to count steps, drop it or give {how_to_name(title, None)}"
+            )
+
+
+def _counts_steps(cells: Iterable[Any]) -> bool:
+    """Whether the values are evenly spaced, or are no numbers at all."""
+    try:
+        values = sorted({float(str(cell).replace(",", ".")) for cell in cells if str(cell).strip() not in MISSING})
+    except ValueError:
+        return True
+    gaps = [later - earlier for earlier, later in pairwise(values)]
+    # Any two values are evenly spaced.
+    return all(math.isclose(gap, gaps[0] if len(gaps) > 1 else 1, rel_tol=1e-3) for gap in gaps)
 
 
 def _are_flags(cells: Iterable[Any]) -> bool:

@@ -11,7 +11,7 @@ from rmax.model.names import Names
 def explain(names: Names, contradiction: Contradiction) -> str:
     variables = list(factors_of(names).variables or ())
     causes = contradiction["causes"]
-    listed = " and ".join(_cause(names, variables, cause) for cause in causes)
+    listed = " and ".join(_cause(names, variables, cause, contradiction["variable"]) for cause in causes)
     if (variable := contradiction["variable"]) is None:
         return f"the reward is not a sum of the given terms: add to rewards a scope with {listed}"
     if variable == len(variables):
@@ -29,7 +29,7 @@ _REMEDIES = {
 }
 
 
-def _cause(names: Names, variables: list[Hashable], cause: dict[str, Any]) -> str:
+def _cause(names: Names, variables: list[Hashable], cause: dict[str, Any], variable: int | None) -> str:
     ((kind, index),) = cause.items()
     if kind == "variable":
         return repr(variables[index])
@@ -37,4 +37,11 @@ def _cause(names: Names, variables: list[Hashable], cause: dict[str, Any]) -> st
         return f"the next value of {variables[index]!r}"
     if index is None:
         return f"Factors.{kind.upper()}"
-    return f"the {kind.replace('_', ' ')} {(names.actions if kind == 'action' else names.adversary_actions)[index]!r}"
+    factors = factors_of(names)
+    action = (names.actions if kind == "action" else names.adversary_actions)[index]
+    touches = (factors.touches if kind == "action" else factors.adversary_touches) or {}
+    is_variable = variable is not None and variable < len(variables)
+    sharing = [other for other, touched in touches.items() if is_variable and variables[variable or 0] not in touched]
+    # Where just two share a table, the samples cannot say which of them is the usual one.
+    suspects = sharing if len(sharing) == 2 and action in sharing else [action]
+    return f"the {kind.replace('_', ' ')} {' or '.join(map(repr, suspects))}"

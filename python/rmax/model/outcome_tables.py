@@ -12,7 +12,7 @@ from rmax._core import NOWHERE
 from rmax._support import checks
 from rmax._support.checks import Floats, Indices
 from rmax.model import frames
-from rmax.model.columns import BY_NAME, GAME_COLUMNS, positions, refuse_legal, suspected
+from rmax.model.columns import BY_NAME, GAME_COLUMNS, positions, refuse_legal, refuse_time, suspected
 from rmax.model.frames import Coded
 from rmax.model.labels import Labels, Space, as_list, is_missing
 from rmax.model.names import Names
@@ -34,6 +34,8 @@ def table_of(columns: object) -> dict[str, Any]:
     if "continues" in table and "terminated" not in table:
         table["terminated"] = ~checks.flags("continues", table["continues"], (len(table["continues"]),))
     refuse_legal(titles)
+    if "duration" not in table:
+        refuse_time(given, is_log=False)
     for title, column in given.items():
         if name := suspected(title, [name for name in GAME_COLUMNS if name not in table], partial(iter, column)):
             raise ValueError(f"the column {title!r} is unknown; is it {name!r}? Rename it, or leave it out")

@@ -16,7 +16,11 @@ macro_rules! registry {
         }
 
         impl Algorithm {
+            /// As users know it.
             pub(super) fn name(&self) -> &'static str {
+                if matches!(self, Self::Factored(_)) {
+                    return "RMax or E3 with Factors";
+                }
                 match self {
                     $(Self::$name(_) => stringify!($name),)*
                 }
