@@ -239,6 +239,21 @@ def test_act_warns_of_a_missing_neighbour():
         list(play(game, agent, 3000))
 
 
+@pytest.mark.parametrize("shift", [0, 1])
+def test_an_action_that_was_soon_given_up_is_tested_too(shift):
+    """`x` mostly stays, unless action 2 shifts it. That is played once in each of 12 rows, and else never."""
+    factors = Factors({"x": 4, "y": 12}, {"x": ["x", "y"], "y": []}, touches={0: [], 1: [], 2: []}, rewards=[])
+    generator, steps = np.random.default_rng(0), 20_000
+    states = generator.integers([4, 12], size=(steps, 2))
+    actions = generator.integers(2, size=steps)
+    states[:12, 1], actions[:12] = range(12), 2
+    moves = generator.choice(4, steps, p=[0.94, 0.02, 0.02, 0.02]) + shift * (actions == 2)
+    reached = np.column_stack([(states[:, 0] + moves) % 4, generator.integers(12, size=steps)])
+    agent = RMax(factors, 3)
+    agent.observe_many(states, actions, np.zeros(steps), reached)
+    assert agent.contradictions == ["the variable 'x' also depends on the action 2: list it in touches"] * shift
+
+
 def test_variables_that_move_together_are_named():
     agent = RMax(Factors({"a": 2, "b": 2}, {"a": [], "b": []}), 1)
     states = [(coin, coin) for coin in np.random.default_rng(0).integers(2, size=301).tolist()]

@@ -14,6 +14,9 @@ const MOST_STEPS: usize = 1 << 16;
 /// A table of more counts than this is not tried.
 const MOST_CELLS: usize = 1 << 22;
 
+/// The most steps in a row of a table that `surprise` looks at.
+const FEW: f64 = 256.0;
+
 /// An outcome of an entry.
 #[derive(Clone, Copy)]
 pub(super) struct Step {
@@ -109,10 +112,7 @@ pub(super) fn gain(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[St
     if rows.count.saturating_mul(row_len) > MOST_CELLS {
         return f64::NEG_INFINITY;
     }
-    let mut cells = vec![0.0; rows.count * row_len];
-    for (((&row, &part), &outcome), step) in rows.ids.iter().zip(&split.ids).zip(&outcomes.ids).zip(steps) {
-        cells[row as usize * row_len + part as usize * len + outcome as usize] += step.times;
-    }
+    let cells = cells(rows, split, outcomes, steps);
     let price = cells.iter().sum::<f64>().max(2.0).ln() / 2.0;
     let (mut gain, mut whole) = (0.0, vec![0.0; len]);
     for row in cells.chunks(row_len) {
@@ -132,6 +132,45 @@ pub(super) fn gain(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[St
         }
     }
     gain
+}
+
+/// The log of how much likelier the `outcomes` of a few steps, group 1 of `split`, are by a table of their own than as
+/// draws from the urn of their row. If they share the table, the ratio is at most 1 on average, however few they are.
+/// `gain` prices each parameter as if it had all samples, and so cannot see an action that was soon given up.
+pub(super) fn surprise(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[Step]) -> f64 {
+    let len = outcomes.count;
+    if rows.count.saturating_mul(2 * len) > MOST_CELLS {
+        return f64::NEG_INFINITY;
+    }
+    let mut surprise = 0.0;
+    for row in cells(rows, split, outcomes, steps).chunks(2 * len) {
+        let (others, own) = row.split_at(len);
+        let (others_total, own_total): (f64, f64) = (others.iter().sum(), own.iter().sum());
+        // An urn that is mostly these steps says little of them, and `gain` sees those that are many.
+        if others_total < 4.0 * own_total.max(len as f64) || own_total > FEW {
+            continue;
+        }
+        let mut drawn = 0.0;
+        for (&others, &own) in others.iter().zip(own) {
+            for before in (0..own as u64).map(|before| before as f64) {
+                let by_own_table = (before + 0.5) / (drawn + 0.5 * len as f64);
+                let from_urn = (others + own - before) / (others_total + own_total - drawn);
+                surprise += (by_own_table / from_urn).ln();
+                drawn += 1.0;
+            }
+        }
+    }
+    surprise
+}
+
+/// The counts by row, then by part of the `split`, then by outcome.
+fn cells(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[Step]) -> Vec<f64> {
+    let (len, row_len) = (outcomes.count, outcomes.count * split.count);
+    let mut cells = vec![0.0; rows.count * row_len];
+    for (((&row, &part), &outcome), step) in rows.ids.iter().zip(&split.ids).zip(&outcomes.ids).zip(steps) {
+        cells[row as usize * row_len + part as usize * len + outcome as usize] += step.times;
+    }
+    cells
 }
 
 fn seen(times: &[f64]) -> f64 {

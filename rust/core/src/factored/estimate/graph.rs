@@ -1,6 +1,6 @@
 //! Greedy search for what each table depends on.
 
-use super::dependence::{Groups, Step, gain, steps};
+use super::dependence::{Groups, Step, gain, steps, surprise};
 use super::{Cause, Contradiction};
 use crate::factored::{Factors, Scope};
 use crate::game::NOWHERE;
@@ -51,6 +51,9 @@ pub(super) fn contradictions(factors: &Factors, counts: &Counts, context: &mut C
         }
         let mut added = chosen.split_off(family.parents.len());
         search.shrink_given(&chosen, &mut added, EVIDENCE / 2.0);
+        if added.is_empty() && !family.is_learned {
+            added.extend(search.most_surprising_action(&chosen, context)?);
+        }
         missing[family.variable].extend(added.into_iter().map(|cause| search.causes[cause].0));
     }
     let contradiction = |(variable, mut causes): (usize, Vec<Cause>)| {
@@ -111,6 +114,22 @@ impl<'a> Search<'a> {
             let gain = gain(&rows, &self.groups(candidate.iter().copied()), &self.outcomes, &self.steps);
             if gain > best_gain {
                 (best, best_gain) = (candidate, gain);
+            }
+        }
+        Ok(best)
+    }
+
+    /// An action whose samples, though they may be few, do not fit the table on `parents` that it shares.
+    fn most_surprising_action(&self, parents: &[usize], context: &mut Context) -> Result<Option<usize>> {
+        let rows = self.groups(parents.iter().copied());
+        let (mut best, mut most) = (None, EVIDENCE);
+        for (at, (cause, split)) in self.causes.iter().enumerate() {
+            if matches!(cause, Cause::Action(Some(_)) | Cause::AdversaryAction(Some(_))) {
+                context.poll()?;
+                let surprise = surprise(&rows, split, &self.outcomes, &self.steps);
+                if surprise > most {
+                    (best, most) = (Some(at), surprise);
+                }
             }
         }
         Ok(best)
