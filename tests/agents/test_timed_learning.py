@@ -142,7 +142,7 @@ COUNTING_STEPS = {
     "v_max and no discount": lambda: RMax(1, 2, v_max=100),
     "E3": lambda: rmax.E3(1, 2, discount=0.9),
     "MinimaxQ": lambda: rmax.MinimaxQ(1, 2),
-    "Factored": lambda: RMax(rmax.Factors({"a": 1}, parents={"a": []}), 2, discount=0.9),
+    "with Factors": lambda: RMax(rmax.Factors({"a": 1}, parents={"a": []}), 2, discount=0.9),
     "SelfPlay": lambda: rmax.SelfPlay(1, 2, 1),
 }
 
