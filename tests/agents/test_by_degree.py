@@ -71,20 +71,22 @@ def documented_rewards(history, r_max, values):
     r_max = 2 * max(rewards.max(), 0) + 30 * typical if r_max is None else r_max
     log = np.log(1 + t / tried)
     unseen = (r_max - rewards.max()) / (abs(r_max) + abs(rewards.max()))
-    variances, upsides, windfalls = [], [], np.zeros(len(values))
+    variances, upsides, downsides, windfalls = [], [], [], np.zeros(len(values))
     for (state, *_), steps in entries.items():
         if len(steps) > 1:
             variances.append(np.var([step["reward"] for step in steps], ddof=1))
             reached = np.array([step["next_state"] for step in steps])
             upsides.append(values[reached].max() - values[reached].mean())
+            downsides.append(values[reached].mean() - values[reached].min())
             if len(ranked := sorted(set(reached), key=values.__getitem__)) > 1:
                 lead = min(values[ranked[-1]] - values[ranked[-2]], typical / np.mean(reached == ranked[-1]))
                 windfalls[state] = max(windfalls[state], 6 * log * unseen * (lead - 2 * spread))
     doubt = 8 * (max(r_max, 0) - rewards.min()) * t**0.25 / (tried + 10) ** 1.5
-    noise = 0.4 * np.mean(variances) ** 0.5 + 0.25 * np.mean(upsides)
+    noise = 0.4 * (np.mean(variances) ** 0.5 + np.mean(np.abs(np.multiply(upsides, downsides)) ** 0.5))
+    bad_start = 0.25 * log * np.mean(downsides)
     bonuses = {
-        entry: (doubt + windfalls[entry[0]]) / len(steps) + noise * (log / len(steps)) ** 0.5
-        for entry, steps in entries.items()
+        entry: bad_start / n**2 + (doubt + windfalls[entry[0]]) / n + noise * (log / n) ** 0.5
+        for entry, n in zip(entries, map(len, entries.values()), strict=True)
     }
     most = max(r_max, 0) + min(spread, 30 * typical)
     return {entry: min(means[entry] + bonuses[entry], most) for entry in entries}, windfalls.any()

@@ -1,7 +1,8 @@
-//! Known by degree: an entry with `n` visits pays its mean reward plus a bonus `B / n + C / sqrt(n)`.
+//! Known by degree: an entry with `n` visits pays its mean reward plus a bonus `A / n^2 + B / n + C / sqrt(n)`.
 //!
-//! `B` stands for outcomes that have not been seen yet, and `C` for the noise in those that have. Both are set at each
-//! review. `docs/algorithm.md` gives the formulas, and says what is proven of them.
+//! `A` stands for a first sample that was the worst outcome, `B` for outcomes that have not been seen yet, and `C` for
+//! the noise in those that have. They are set at each review.
+//! `docs/algorithm.md` gives the formulas, and says what is proven of them.
 
 use serde::{Deserialize, Serialize};
 
@@ -19,12 +20,16 @@ const FEW_ENTRIES: f64 = 10.0;
 const WINDFALL: f64 = 6.0;
 
 /// Rewards vary, and so do the values of successors.
-const REWARD_NOISE: f64 = 0.4;
-const VALUE_NOISE: f64 = 0.25;
+const NOISE: f64 = 0.4;
+
+/// One bad successor, such as an end, can understate an entry by far more than the noise.
+const BAD_START: f64 = 0.25;
 
 /// It is 0 until the first review.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Bonus {
+    /// `A`.
+    bad_start: f64,
     /// The part of `B` that all states share.
     doubt: f64,
     /// The rest of it, for the states that the review saw.
@@ -52,32 +57,37 @@ impl Bonus {
 
         // Noise shows only in entries with two visits or more, so their mean stands for all.
         let repeated = counts.tallies.iter().filter(|tally| tally.visits > 1).count() as f64;
-        let (mut variance, mut upside) = (0.0, 0.0);
+        let (mut variance, mut spread, mut mean_downside) = (0.0, 0.0, 0.0);
         let mut windfalls = vec![0.0; counts.states.slots()];
         for (slot, windfall) in windfalls.iter_mut().enumerate() {
             for tally in counts.of(slot).iter().filter(|tally| tally.visits > 1) {
                 variance += tally.reward_scatter / (tally.visits - 1) as f64 / repeated;
                 let Some(successors) = Successors::of(tally, counts, values) else { continue };
-                upside += (successors.best - successors.mean).max(0.0) / repeated;
+                let upside = (successors.best - successors.mean).max(0.0);
+                let downside = (successors.mean - successors.worst).max(0.0);
+                // This is the standard deviation of two successors, and bounds that of more.
+                spread += upside.sqrt() * downside.sqrt() / repeated;
+                mean_downside += downside / repeated;
                 // Values hold bonuses too. A lead beyond the rewards of the wait for it would only feed on those.
                 let lead = (successors.best - successors.second_best).min(typical * successors.wait);
                 let excess = lead - 2.0 * (highest - lowest);
                 *windfall = (WINDFALL * confidence * unseen_share * excess).max(*windfall);
             }
         }
-        let noise = confidence.sqrt() * (REWARD_NOISE * variance.sqrt() + VALUE_NOISE * upside);
-        Bonus { doubt, windfalls, noise }
+        let noise = NOISE * confidence.sqrt() * (variance.sqrt() + spread);
+        Bonus { bad_start: BAD_START * confidence * mean_downside, doubt, windfalls, noise }
     }
 
     /// `evidence` is `visits`, or more where other entries' samples count too. Those cannot show an unseen reward.
     pub fn of(&self, slot: usize, visits: u64, evidence: u64) -> f64 {
         let unseen = self.doubt + self.windfalls.get(slot).unwrap_or(&0.0);
-        unseen / visits as f64 + self.noise / (evidence as f64).sqrt()
+        let evidence = evidence as f64;
+        self.bad_start / (evidence * evidence) + unseen / visits as f64 + self.noise / evidence.sqrt()
     }
 
     /// Whether this, read from a checkpoint, can be used.
     pub fn is_sound(&self) -> bool {
-        self.windfalls.iter().chain([&self.doubt, &self.noise]).all(|&term| term >= 0.0)
+        self.windfalls.iter().chain([&self.bad_start, &self.doubt, &self.noise]).all(|&term| term >= 0.0)
     }
 }
 
@@ -86,6 +96,7 @@ struct Successors {
     mean: f64,
     best: f64,
     second_best: f64,
+    worst: f64,
     /// The visits for each one that led to the best.
     wait: f64,
 }
@@ -99,17 +110,19 @@ impl Successors {
         };
         let (mut visits, mut mean, mut best, mut second_best) = (0.0, 0.0, f64::NEG_INFINITY, f64::NEG_INFINITY);
         let mut wait = 0.0;
+        let mut worst = f64::INFINITY;
         for same in tally.outcomes.chunk_by(|a, b| a.next_state == b.next_state) {
             let Some(value) = value(same[0].next_state) else { continue };
             let times: f64 = same.iter().map(|seen| f64::from(seen.times)).sum();
             visits += times;
             mean += (value - mean) * (times / visits);
+            worst = worst.min(value);
             second_best = second_best.max(value.min(best));
             if value > best {
                 best = value;
                 wait = tally.visits as f64 / times;
             }
         }
-        second_best.is_finite().then_some(Successors { mean, best, second_best, wait })
+        second_best.is_finite().then_some(Successors { mean, best, second_best, worst, wait })
     }
 }
