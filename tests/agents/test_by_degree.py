@@ -82,8 +82,11 @@ def documented_rewards(history, r_max, values):
                 lead = min(values[ranked[-1]] - values[ranked[-2]], typical / np.mean(reached == ranked[-1]))
                 windfalls[state] = max(windfalls[state], 6 * log * unseen * (lead - 2 * spread))
     doubt = 8 * (max(r_max, 0) - rewards.min()) * t**0.25 / (tried + 10) ** 1.5
-    noise = 0.4 * (np.mean(variances) ** 0.5 + np.mean(np.abs(np.multiply(upsides, downsides)) ** 0.5))
-    bad_start = 0.25 * log * np.mean(downsides)
+    visits = [len(steps) for steps in entries.values() if len(steps) > 1]
+    noise = 0.4 * (
+        np.mean(variances) ** 0.5 + np.average(np.abs(np.multiply(upsides, downsides)) ** 0.5, weights=visits)
+    )
+    bad_start = 0.25 * log * np.average(downsides, weights=visits)
     bonuses = {
         entry: bad_start / n**2 + (doubt + windfalls[entry[0]]) / n + noise * (log / n) ** 0.5
         for entry, n in zip(entries, map(len, entries.values()), strict=True)

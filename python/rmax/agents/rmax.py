@@ -15,8 +15,8 @@ class RMax(Agent):
     """R-MAX: play a maximin policy of a model in which every entry not yet known pays the highest reward for ever.
 
     No option is required. Without `known_after`, entries are known by degree: one with `n` visits pays its mean reward
-    plus a bonus that fades with `n` and grows slowly with time. With neither `discount` nor `horizon`, the discount rises
-    towards 1, so the aim is reward per step where play goes on, and each episode's total where it ends.
+    plus a bonus that fades with `n` and grows slowly with time. With neither `discount` nor `horizon`, the discount
+    rises towards 1, so the aim is reward per step where play goes on, and each episode's total where it ends.
     The paper's repeated-game form is `RMax(1, A, B, r_max=..., horizon=1, known_after=1)`.
 
     Args:

@@ -55,8 +55,11 @@ impl Bonus {
 
         let typical = typical_reward(counts);
 
-        // Noise shows only in entries with two visits or more, so their mean stands for all.
-        let repeated = counts.tallies.iter().filter(|tally| tally.visits > 1).count() as f64;
+        // Noise shows only in entries with two visits or more, so their mean stands for all. Values are far apart in
+        // states that play avoids, so for those it is the mean over the visits.
+        let repeated = counts.tallies.iter().filter(|tally| tally.visits > 1);
+        let repeated_visits = repeated.clone().map(|tally| tally.visits).sum::<u64>() as f64;
+        let repeated = repeated.count() as f64;
         let (mut variance, mut spread, mut mean_downside) = (0.0, 0.0, 0.0);
         let mut windfalls = vec![0.0; counts.states.slots()];
         for (slot, windfall) in windfalls.iter_mut().enumerate() {
@@ -65,9 +68,10 @@ impl Bonus {
                 let Some(successors) = Successors::of(tally, counts, values) else { continue };
                 let upside = (successors.best - successors.mean).max(0.0);
                 let downside = (successors.mean - successors.worst).max(0.0);
+                let share = tally.visits as f64 / repeated_visits;
                 // This is the standard deviation of two successors, and bounds that of more.
-                spread += upside.sqrt() * downside.sqrt() / repeated;
-                mean_downside += downside / repeated;
+                spread += share * upside.sqrt() * downside.sqrt();
+                mean_downside += share * downside;
                 // Values hold bonuses too. A lead beyond the rewards of the wait for it would only feed on those.
                 let lead = (successors.best - successors.second_best).min(typical * successors.wait);
                 let excess = lead - 2.0 * (highest - lowest);
