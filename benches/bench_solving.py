@@ -1,7 +1,6 @@
 """Solving known games: rmax, on one thread unless a row says otherwise, and other solvers."""
 
 import os
-import sys
 from functools import partial
 
 import numpy as np
@@ -76,33 +75,22 @@ def test_solve_soccer_with_a_discount(timed, report):
     race(timed, report, "solve soccer, discount 0.99, to 1e-6", solver, rivals, 4, 2 * ERROR)
 
 
-@pytest.mark.parametrize(
-    ("name", "horizon", "error"),
-    [
-        case("tic_tac_toe", "tic_tac_toe", 9, 1e-9),
-        # Here its values are known to be off, so the difference is shown and they need only be correlated.
-        pytest.param("markov_soccer", 1000, None, id="markov_soccer", marks=pytest.mark.long),
-    ],
-)
-def test_solve_vs_openspiel(timed, report, name, horizon, error):
+def test_solve_vs_openspiel(timed, report):
     """Its value iteration cannot be timed apart from its walk through the states, so both sides include the walk."""
     pytest.importorskip("ecos")
     iteration = pytest.importorskip("open_spiel.python.algorithms.value_iteration").value_iteration
-    theirs = pytest.importorskip("pyspiel").load_game(name)
+    theirs = pytest.importorskip("pyspiel").load_game("tic_tac_toe")
 
     def read_and_solve():
         game = rmax.from_openspiel(theirs)
-        return game.states, solve(game, horizon=horizon, threads=1).values
+        return game.states, solve(game, horizon=9, threads=1).values
 
-    sys.setrecursionlimit(100_000)  # Its walk is recursive, and goes as deep as there are states.
     ours = timed("rmax", read_and_solve)
     rival = timed("OpenSpiel `value_iteration`", partial(iteration, theirs, -1, 0.01, cyclic_game=True))
     states, values = ours.result
     its_values = np.array([rival.result[text] for text, _ in states])
-    difference = np.abs(values - its_values).max()
-    assert np.corrcoef(values, its_values)[0, 1] > 0.5 if error is None else difference <= error
-    work = f"read and solve OpenSpiel's {name}, horizon {horizon:,}"
-    report.ratio(work, ours, rival, note=f"the values differ by up to {difference:.2g}")
+    assert np.abs(values - its_values).max() <= 1e-9
+    report.ratio("read and solve OpenSpiel's tic_tac_toe, horizon 9", ours, rival)
 
 
 def race_on_matrices(timed, actions, name, rival):

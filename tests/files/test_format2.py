@@ -1,0 +1,60 @@
+"""Agents that release 0.2.0 saved open whole, and go on learning."""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rmax
+from rmax import games
+
+SAVED = Path(__file__).parent.parent / "saved" / "format2"
+FACTS = json.loads((SAVED / "facts.json").read_text())
+GAMES = {
+    "no-options": games.river_swim(),
+    "game": games.soccer(2, 3),
+    "factored": games.sysadmin(3),
+    "parents-learned": games.sysadmin(3),
+    "e3": games.river_swim(),
+    "lsg": games.rock_paper_scissors(),
+    "minimax-q": games.soccer(2, 3),
+    "self-play": games.soccer(2, 3),
+}
+
+
+@pytest.fixture(params=["rmax", "pickle"])
+def opened(request):
+    read = rmax.load if request.param == "rmax" else lambda path: pickle.loads(path.read_bytes())
+    return lambda name: read(SAVED / f"{name}.{request.param}")
+
+
+@pytest.mark.parametrize("name", FACTS)
+def test_an_agent_is_what_was_saved(opened, name):
+    agent = opened(name)
+    assert FACTS[name] == {
+        "kind": type(agent).__name__,
+        "discount": agent.discount,
+        "actions": repr(tuple(agent.actions)),
+        "steps": agent.stats.steps,
+        "known": agent.stats.known,
+    }
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_an_agent_goes_on_learning(opened, name):
+    agent = opened(name)
+    rmax.simulate(GAMES[name], agent, 500, seed=0)
+    assert agent.stats.steps == FACTS[name]["steps"] + 500
+
+
+def test_durations_are_kept(opened):
+    """A small job pays 3 in one unit of time, and a big one 10 in five."""
+    assert rmax.long_run_value(opened("timed").empirical_game()).lower == pytest.approx(3)
+
+
+def test_the_samples_of_many_environments_are_kept(opened):
+    """State 3 pays most, so the best plan moves on until it is there."""
+    policy = opened("many").policy()
+    assert np.asarray(policy)[0].argmax(axis=1).tolist() == [1, 1, 1, 0]
