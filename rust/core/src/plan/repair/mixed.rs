@@ -139,6 +139,7 @@ impl Layer for MixedLayer {
     type Shared = StageGames;
 
     const MAX_BACKUPS_PER_STATE: u64 = 200;
+    const BYTES_PER_STATE: usize = 160;
 
     fn add_state(games: &mut StageGames, model: &Table, state: usize) {
         let shape = model.shapes[state];

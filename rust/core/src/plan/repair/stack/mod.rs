@@ -14,9 +14,8 @@ use crate::Result;
 use crate::game::{Entry, Strategy, Table};
 use crate::limits::{self, afford, resize, within};
 
-/// About what a layer takes, when empty and for each state.
+/// About what a layer takes when empty.
 const BYTES_PER_LAYER: usize = 256;
-const BYTES_PER_STATE: usize = 32;
 
 /// A change to the model since the last repair.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -128,7 +127,8 @@ impl<L: Layer> Stack<L> {
         let layers = horizon.unwrap_or(1) as usize;
         if self.values.last().is_none_or(|values| values.len() < model.states()) {
             within("horizon x states", (layers * model.states()) as u64, limits::PLAN_STATE_STEPS)?;
-            afford((layers - 1) * (BYTES_PER_LAYER + model.states() * BYTES_PER_STATE))?;
+            // A vector that grows doubles.
+            afford((layers - 1) * (BYTES_PER_LAYER + 2 * model.states() * L::BYTES_PER_STATE))?;
         }
         resize(&mut self.layers, layers, L::default())?;
         resize(&mut self.queues, layers, Queue::new())?;
