@@ -56,7 +56,7 @@ def drawn_beforehand(env):
     ("title", "options"),
     [
         case("given", "`known_after=5`", {"known_after": 5}),
-        case("growing", "`known_after` growing", {}),
+        case("by_degree", "no options", {}),
     ],
 )
 def test_act_and_observe_vs_a_gymnasium_step(timed, report, title, options):
