@@ -76,9 +76,8 @@ def test_an_agent_for_a_game_plays_as_one_that_is_given_its_masks(learner, seed,
     np.testing.assert_equal(*(simulate(game, agent, 300, seed=0).curve for agent in (told, untold)))
 
 
-@pytest.mark.parametrize("learner", ["R-MAX", "R-MAX, horizon"])
-@pytest.mark.parametrize("seed", range(24))
-def test_late_masks_leave_r_max_with_the_model_and_the_plan_of_early_ones(learner, seed):
+def masked_early_and_late(learner, seed):
+    """Two agents with the same samples, given the masks before them and after them."""
     arrays, late, log = set_up(learner, seed)
     # A cut would lower G0 until the next rebuild, which a late mask can bring forward. An end sets the clock back.
     log = [step | {"truncated": False} for step in log]
@@ -88,6 +87,13 @@ def test_late_masks_leave_r_max_with_the_model_and_the_plan_of_early_ones(learne
     for agent in (early, late):
         learn_without_masks(agent, log)
     give_masks(late, arrays)
+    return arrays, early, late
+
+
+@pytest.mark.parametrize("learner", ["R-MAX", "R-MAX, horizon"])
+@pytest.mark.parametrize("seed", range(24))
+def test_late_masks_leave_r_max_with_the_model_and_the_plan_of_early_ones(learner, seed):
+    arrays, early, late = masked_early_and_late(learner, seed)
     np.testing.assert_equal(late.model().to_table(), early.model().to_table())
 
     model = to_arrays(late.model())
@@ -127,15 +133,7 @@ def test_after_late_masks_an_agent_keeps_its_samples_and_resumes_exactly(learner
 @pytest.mark.parametrize("seed", [3, 7, 11, 15])
 @pytest.mark.parametrize("learner", ["E3", "E3, horizon"])
 def test_late_masks_let_e3_know_a_state_whose_legal_actions_are_all_sampled(learner, seed):
-    arrays, late, log = set_up(learner, seed)
-    # A cut would lower G0 until the next rebuild, which a late mask can bring forward. An end sets the clock back.
-    log = [step | {"truncated": False} for step in log]
-    log[-1] |= {"terminated": True}
-    early = copy.deepcopy(late)
-    give_masks(early, arrays)
-    for agent in (early, late):
-        learn_without_masks(agent, log)
-    give_masks(late, arrays)
+    _, early, late = masked_early_and_late(learner, seed)
     assert early.known.any()
     np.testing.assert_equal(late.known, early.known)
 

@@ -15,15 +15,6 @@ from rmax.files.rows import Header, blocks
 LOG = "state,action,reward,next_state"
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(text, name="data.csv"):
-        (tmp_path / name).write_bytes(text.encode())
-        return tmp_path / name
-
-    return save
-
-
 def moves(log):
     return list(zip(*(log[name].tolist() for name in ("states", "actions", "next_states", "terminated")), strict=True))
 

@@ -15,15 +15,6 @@ TABLE = "state,action,next_state,probability,reward"
 LOG = "state,action,reward,next_state"
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(text, name="data.csv"):
-        (tmp_path / name).write_bytes(text.encode())
-        return tmp_path / name
-
-    return save
-
-
 def learned(log, discount=0.9):
     sides = [list(dict.fromkeys(log.get(name, [0]))) for name in ("actions", "adversary_actions")]
     agent = rmax.RMax(None, *sides, discount=discount, known_after=1)
