@@ -10,10 +10,10 @@ from rmax._native.protocols import (
     CertificateRequest,
     Contradiction,
     Entries,
-    Learner,
     Measurer,
     NamedAdversary,
     Names,
+    NativeAgent,
     PythonPlayer,
     Steps,
     Turns,
@@ -168,7 +168,7 @@ class Agent:
     def _options(self) -> tuple[dict[str, Any], int]: ...
     def _in_force(self) -> _InForce: ...
 
-_Player = Policy | Learner | PythonPlayer
+_Player = Policy | NativeAgent | PythonPlayer
 
 def solve(
     game: _AnyGame, horizon: int | None, discount: float | None, tolerance: float, threads: int, names: Names

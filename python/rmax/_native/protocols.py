@@ -27,8 +27,64 @@ class LegalLists(NamedTuple):
     actions: Indices
 
 
-class Learner(NamedTuple):
-    """An agent that plays a game."""
+class Entries(NamedTuple):
+    """A game as the core takes it: entries in rising order, each with a range of the outcomes."""
+
+    keys: Indices
+    """State, action and adversary action, entry after entry."""
+    offsets: NDArray[np.int64]
+    """Entry `i` has the outcomes `offsets[i] : offsets[i + 1]`."""
+    next_states: Indices
+    probabilities: Floats
+    rewards: Floats
+    """By outcome if `terminated` is given, else by entry."""
+    terminated: Flags | None = None
+    """By outcome."""
+    termination: Floats | None = None
+    """By entry: the probability of one more outcome, which ends the episode."""
+    durations: Floats | None = None
+    """Laid out as `rewards`."""
+
+
+class Turns(NamedTuple):
+    """The states in which many environments wait for an action."""
+
+    states: Indices
+    environments: Indices | None
+    """By default their positions."""
+    legal: tuple[LegalLists | None, LegalLists | None]
+
+
+class Steps(NamedTuple):
+    """Logged steps to learn from, as columns with an item per step."""
+
+    states: Indices
+    actions: Indices
+    adversary_actions: Indices
+    rewards: Floats
+    next_states: Indices
+    """`NOWHERE` after a termination."""
+    truncated: Flags
+    environments: Indices | None
+    legal: tuple[LegalLists | None, LegalLists | None]
+    """The agent's, and the adversary's."""
+    durations: Floats | None = None
+
+
+class CertificateRequest(NamedTuple):
+    """The arguments of `Agent.certificate`, as the core takes them."""
+
+    confidence: float
+    v_min: float | None
+    v_max: float | None
+    start: tuple[Indices, Floats] | None
+    """States, and their probabilities."""
+    entries: float | None
+    """The most that there can be, if the labels are fixed."""
+
+
+class NativeAgent(NamedTuple):
+    """An agent that the Rust loop plays without calling Python."""
 
     agent: Any
     state_numbers: Indices | None
@@ -44,7 +100,7 @@ class PythonPlayer(NamedTuple):
     the duration."""
     start_episode: Callable[[], object] | None = None
     base: Any = None
-    """For a subclass, its `Learner` or its fitted policy."""
+    """For a subclass, its `NativeAgent` or its fitted policy."""
 
 
 class NamedAdversary(NamedTuple):
@@ -70,21 +126,6 @@ class Measurer(NamedTuple):
     take: Callable[[], None]
     stand_in: Any
     """An agent that is made a copy of the run's before each call, or `None`."""
-
-
-class CertificateRequest(Protocol):
-    """What a certificate is to hold under. `rmax.agents.certificate.Request` describes it."""
-
-    @property
-    def confidence(self) -> float: ...
-    @property
-    def v_min(self) -> float | None: ...
-    @property
-    def v_max(self) -> float | None: ...
-    @property
-    def start(self) -> tuple[Indices, Floats] | None: ...
-    @property
-    def entries(self) -> float | None: ...
 
 
 class Labels(Protocol):
@@ -127,56 +168,3 @@ class Autosave(Protocol):
     def is_due(self) -> bool: ...
 
     def write(self, learned: bytes | None, /) -> None: ...
-
-
-class Entries(Protocol):
-    """A game to build. `rmax.model.outcomes.Entries` describes the arrays."""
-
-    @property
-    def keys(self) -> Indices: ...
-    @property
-    def offsets(self) -> NDArray[np.int64]: ...
-    @property
-    def next_states(self) -> Indices: ...
-    @property
-    def probabilities(self) -> Floats: ...
-    @property
-    def rewards(self) -> Floats: ...
-    @property
-    def terminated(self) -> Flags | None: ...
-    @property
-    def termination(self) -> Floats | None: ...
-    @property
-    def durations(self) -> Floats | None: ...
-
-
-class Turns(NamedTuple):
-    """The states in which many environments wait for an action."""
-
-    states: Indices
-    environments: Indices | None
-    """By default their positions."""
-    legal: tuple[LegalLists | None, LegalLists | None]
-
-
-class Steps(Protocol):
-    """Logged steps to learn from. `rmax.agents.logs.Steps` describes the arrays."""
-
-    @property
-    def states(self) -> Indices: ...
-    @property
-    def actions(self) -> Indices: ...
-    @property
-    def adversary_actions(self) -> Indices: ...
-    @property
-    def rewards(self) -> Floats: ...
-    @property
-    def next_states(self) -> Indices: ...
-    @property
-    def truncated(self) -> Flags: ...
-    @property
-    def durations(self) -> Floats | None: ...
-    @property
-    def environments(self) -> Indices | None: ...
-    @property
-    def legal(self) -> tuple[LegalLists | None, LegalLists | None]: ...

@@ -18,7 +18,7 @@ from rmax._support.checks import Flags, Floats
 from rmax._support.pickling import Result, State, public, upgraded, versioned
 from rmax.adapters.live import connect
 from rmax.agents import logs, merging
-from rmax.agents.certificate import Certificate, Request
+from rmax.agents.certificate import Certificate, certificate_request
 from rmax.agents.factored import Observed, for_game, for_space, with_learned_parents
 from rmax.agents.options import Check, option_checks
 from rmax.agents.registry import LEARNERS
@@ -236,7 +236,7 @@ class Agent(_core.Agent):
             start: A state or a distribution. By default it is that of the `Game` given to `for_env`, or else it is
                 bounded from the starts of the episodes, which needs many of them.
         """
-        request = Request.of(self._names, confidence, v_min, v_max, start)
+        request = certificate_request(self._names, confidence, v_min, v_max, start)
         lower, upper, policy, adversary_policy = self._certificate(request)
         policies = self._labelled(policy), self._labelled(adversary_policy, is_adversary=True)
         return Certificate(lower, upper, request.confidence, self.stats.steps, *policies)

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from rmax._core import NOWHERE
+from rmax._native.protocols import CertificateRequest
 from rmax._support import checks
 from rmax._support.checks import Floats, Indices
 from rmax._support.pickling import Result, public
@@ -62,51 +63,41 @@ class Certificate(Result):
         return f"Certificate({', '.join(shown)})"
 
 
-class Request(NamedTuple):
-    """The arguments of `Agent.certificate`, as the core takes them."""
-
-    confidence: float
-    v_min: float | None
-    v_max: float | None
-    start: tuple[Indices, Floats] | None
-    """States, and their probabilities."""
-    entries: float | None
-    """The most that there can be, if the labels are fixed."""
-
-    @staticmethod
-    def of(names: Names, confidence: float, v_min: float | None, v_max: float | None, start: Start) -> "Request":
-        grows = names.states.grows or names.actions.grows or names.adversary_actions.grows
-        return Request(
-            checks.number("confidence", confidence),
-            checks.optional_number("v_min", v_min),
-            checks.optional_number("v_max", v_max),
-            None if start is None else _start(names.states, start),
-            None if grows else float(math.prod(names.sizes)),
-        )
+def certificate_request(
+    names: Names, confidence: float, v_min: float | None, v_max: float | None, start: Start
+) -> CertificateRequest:
+    grows = names.states.grows or names.actions.grows or names.adversary_actions.grows
+    return CertificateRequest(
+        checks.number("confidence", confidence),
+        checks.optional_number("v_min", v_min),
+        checks.optional_number("v_max", v_max),
+        None if start is None else _start(names.states, start),
+        None if grows else float(math.prod(names.sizes)),
+    )
 
 
 def _start(states: Labels, start: Any) -> tuple[Indices, Floats]:
     """A state that has no index yet is `NOWHERE`, of which nothing is known."""
     is_sequence = isinstance(start, list) or getattr(start, "ndim", 0) > 0
-    is_tuple_of_shares = isinstance(start, tuple) and states.items is None
+    is_tuple_of_probabilities = isinstance(start, tuple) and states.items is None
     # A factored state may be a sequence too, but a shorter one.
     is_by_state = is_sequence and isinstance(states, StateTuples) and states.key is freeze and len(start) == len(states)
-    if is_by_state or ((is_sequence or is_tuple_of_shares) and states.key is None):
+    if is_by_state or ((is_sequence or is_tuple_of_probabilities) and states.key is None):
         indices = list(range(len(states)))
-        shares = checks.floats("start", start, (len(states),))
+        probabilities = checks.floats("start", start, (len(states),))
     else:
-        is_one = not isinstance(start, Mapping) or (states.key is not None and not _holds_shares(start))
+        is_one = not isinstance(start, Mapping) or (states.key is not None and not _holds_probabilities(start))
         pairs = [(start, 1.0)] if is_one else list(start.items())
         try:
             indices = [NOWHERE if (index := states.find(state)) is None else index for state, _ in pairs]
         except (TypeError, ValueError) as error:
             raise type(error)(f"start: {error}") from None
-        shares = checks.floats("start", [share for _, share in pairs], (len(pairs),))
-    if not ((shares >= 0).all() and abs(shares.sum() - 1) <= 2e-6):
-        raise ValueError(f"start must hold probabilities that sum to 1, not to {shares.sum():.8g}")
-    return np.array(indices, np.uint32), shares / shares.sum()
+        probabilities = checks.floats("start", [probability for _, probability in pairs], (len(pairs),))
+    if not ((probabilities >= 0).all() and abs(probabilities.sum() - 1) <= 2e-6):
+        raise ValueError(f"start must hold probabilities that sum to 1, not to {probabilities.sum():.8g}")
+    return np.array(indices, np.uint32), probabilities / probabilities.sum()
 
 
-def _holds_shares(start: Mapping[Hashable, Any]) -> bool:
+def _holds_probabilities(start: Mapping[Hashable, Any]) -> bool:
     """An environment's observation can be a mapping too, from the names of its parts."""
     return not all(isinstance(key, str) for key in start)

@@ -2,35 +2,19 @@
 
 from collections.abc import Iterable
 from itertools import chain, compress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from rmax._core import MAX_ENVIRONMENTS, NOWHERE
-from rmax._native.protocols import LegalLists, Turns
+from rmax._native.protocols import LegalLists, Steps, Turns
 from rmax._support import checks
-from rmax._support.checks import Flags, Floats, Indices
+from rmax._support.checks import Flags, Indices
 from rmax.model import frames
 from rmax.model.labels import Labels, as_list, is_missing
 from rmax.model.names import Names
 
 _ENVIRONMENTS = Labels("state", MAX_ENVIRONMENTS).copy("environment")
-
-
-class Steps(NamedTuple):
-    """Columns with an item per step."""
-
-    states: Indices
-    actions: Indices
-    adversary_actions: Indices
-    rewards: Floats
-    next_states: Indices
-    """`NOWHERE` after a termination."""
-    truncated: Flags
-    environments: Indices | None
-    legal: tuple[LegalLists | None, LegalLists | None]
-    """The agent's, and the adversary's."""
-    durations: Floats | None = None
 
 
 def to_steps(names: Names, log: dict[str, Any]) -> Steps:

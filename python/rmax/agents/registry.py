@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from rmax.agents.base import Agent
 
 
-class Learner(NamedTuple):
+class Registration(NamedTuple):
     name: str
     """Of its class, of its algorithm in the core, and in checkpoints."""
     command_name: str
@@ -27,9 +27,9 @@ class Learner(NamedTuple):
 
 
 LEARNERS = (
-    Learner("RMax", "rmax", takes_durations=True),
-    Learner("E3", "e3", needs_mdp=True),
-    Learner("LSG", "lsg", needs_controller=True),
-    Learner("MinimaxQ", "minimax-q"),
-    Learner("SelfPlay", "self-play", plays_both_seats=True),
+    Registration("RMax", "rmax", takes_durations=True),
+    Registration("E3", "e3", needs_mdp=True),
+    Registration("LSG", "lsg", needs_controller=True),
+    Registration("MinimaxQ", "minimax-q"),
+    Registration("SelfPlay", "self-play", plays_both_seats=True),
 )

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from rmax._native.protocols import Entries
 from rmax._support import checks
 from rmax.games._grids import checked_names
 from rmax.model.game import Game, game_from_entries
-from rmax.model.outcomes import Entries
 
 
 def garnet(

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rmax import _core
+from rmax._native.protocols import Entries
 from rmax._support import checks
 from rmax._support.checks import Flags, Floats
 from rmax._support.pickling import State, public, upgraded, versioned
@@ -19,7 +20,7 @@ from rmax.model.functions import Actions, Step, outcomes_from_function
 from rmax.model.labels import Labels, Space
 from rmax.model.names import Names, Sizes
 from rmax.model.outcome_tables import outcomes_from_table, start_in, table_of
-from rmax.model.outcomes import Entries, Outcomes, entries_from_arrays, reward_array
+from rmax.model.outcomes import Outcomes, entries_from_arrays, reward_array
 from rmax.model.toolbox import outcomes_from_toolbox
 
 Start = Hashable | Mapping[Any, float] | ArrayLike

@@ -5,30 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rmax._native.protocols import Entries
 from rmax._support import checks
-from rmax._support.checks import Flags, Floats, Indices
+from rmax._support.checks import Flags, Floats
 from rmax.model.names import Names, Sizes
 
 _TOOLBOX = "for arrays in pymdptoolbox's forms, use Game.from_mdptoolbox(P, R)"
-
-
-class Entries(NamedTuple):
-    """A game as the core takes it: entries in rising order, each with a range of the outcomes."""
-
-    keys: Indices
-    """State, action and adversary action, entry after entry."""
-    offsets: NDArray[np.int64]
-    """Entry `i` has the outcomes `offsets[i] : offsets[i + 1]`."""
-    next_states: Indices
-    probabilities: Floats
-    rewards: Floats
-    """By outcome if `terminated` is given, else by entry."""
-    terminated: Flags | None = None
-    """By outcome."""
-    termination: Floats | None = None
-    """By entry: the probability of one more outcome, which ends the episode."""
-    durations: Floats | None = None
-    """Laid out as `rewards`."""
 
 
 class Outcomes(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rmax import _core
-from rmax._native.protocols import Learner, NamedAdversary, PythonPlayer
+from rmax._native.protocols import NamedAdversary, NativeAgent, PythonPlayer
 from rmax.agents.base import Agent, agent_names
 from rmax.model.factored_game import FactoredGame
 from rmax.model.game import Game, any_native_game, names_of
@@ -32,13 +32,13 @@ class GameEnvironment:
         game = self._game
         adversary = self._adversary(match)
         agent = _GameSide(game, is_adversary=False).seat(match.agent, match)
-        measurer = match.measurements.for_native_loop(match.agent, is_claimed=isinstance(agent, Learner))
+        measurer = match.measurements.for_native_loop(match.agent, is_claimed=isinstance(agent, NativeAgent))
         watchers = match.report, match.autosave, measurer
         return _core.simulate(
             any_native_game(game), agent, adversary, match.steps, match.seed, *watchers, names_of(game)
         )
 
-    def _adversary(self, match: Match) -> NamedAdversary | _core.Policy | Learner | PythonPlayer:
+    def _adversary(self, match: Match) -> NamedAdversary | _core.Policy | NativeAgent | PythonPlayer:
         adversary = match.adversary
         if isinstance(adversary, str):
             return self._named_adversary(adversary, match.agent)
@@ -81,11 +81,11 @@ class _GameSide:
         names = names_of(game)
         self._names = Names(names.states, names.adversary_actions, names.actions) if is_adversary else names
 
-    def seat(self, player: Player, match: Match) -> _core.Policy | Learner | PythonPlayer:
+    def seat(self, player: Player, match: Match) -> _core.Policy | NativeAgent | PythonPlayer:
         """The player, as the Rust loop takes it."""
         if isinstance(player, Agent):
-            learner = self._learner(player)
-            return learner if is_native(player) else self._python_player(player, learner, agent_names(player))
+            native = self._native_agent(player)
+            return native if is_native(player) else self._python_player(player, native, agent_names(player))
         if not isinstance(player, Policy):
             return self._python_player(player, None, self._names)
         fitted = fit_policy(player, self._game, adversary=self._is_adversary)
@@ -97,7 +97,7 @@ class _GameSide:
         Policy.start_episode(player)
         return seated
 
-    def _learner(self, agent: Agent) -> Learner:
+    def _native_agent(self, agent: Agent) -> NativeAgent:
         """Gives an agent whose labels grow all of the game's, and refuses one whose labels do not fit."""
         own, wanted = agent_names(agent), self._names
         for labels, game_labels in [(own.actions, wanted.actions), (own.adversary_actions, wanted.adversary_actions)]:
@@ -107,9 +107,9 @@ class _GameSide:
                     f"{self._owner} has its {labels.kind}s in another order than the game; make it with for_env"
                 )
         _add_all(own.states, wanted.states)
-        return Learner(agent, state_numbers=own.states.translation(wanted.states, self._owner))
+        return NativeAgent(agent, state_numbers=own.states.translation(wanted.states, self._owner))
 
-    def _python_player(self, player: Player, base: _core.Policy | Learner | None, own: Names) -> PythonPlayer:
+    def _python_player(self, player: Player, base: _core.Policy | NativeAgent | None, own: Names) -> PythonPlayer:
         """`own` are the player's labels."""
         methods = UserMethods(player)
         game, is_timed = self._game, self._game.is_timed

@@ -9,7 +9,7 @@ use super::claim::Inner;
 use crate::errors::exception;
 use crate::highs::detached;
 
-/// `rmax.agents.logs.Steps`.
+/// `rmax._native.protocols.Steps`.
 #[derive(FromPyObject)]
 pub struct Steps<'py> {
     states: PyReadonlyArray1<'py, u32>,
