@@ -13,6 +13,9 @@ Flags = NDArray[np.bool_]
 Indices = NDArray[np.uint32]
 Side = Literal["agent", "adversary"]
 
+SUM_TOLERANCE = 2e-6
+"""How far from 1 the core lets probabilities sum."""
+
 
 def number(name: str, value: object) -> float:
     """A real number. Its range is for the core to judge."""

@@ -93,7 +93,7 @@ def _start(states: Labels, start: Any) -> tuple[Indices, Floats]:
         except (TypeError, ValueError) as error:
             raise type(error)(f"start: {error}") from None
         probabilities = checks.floats("start", [probability for _, probability in pairs], (len(pairs),))
-    if not ((probabilities >= 0).all() and abs(probabilities.sum() - 1) <= 2e-6):
+    if not ((probabilities >= 0).all() and abs(probabilities.sum() - 1) <= checks.SUM_TOLERANCE):
         raise ValueError(f"start must hold probabilities that sum to 1, not to {probabilities.sum():.8g}")
     return np.array(indices, np.uint32), probabilities / probabilities.sum()
 

@@ -1,7 +1,6 @@
 """`rmax learn`."""
 
 import dataclasses
-import random
 import signal
 import sys
 import time
@@ -169,9 +168,6 @@ def _resumed(path: Path, name: str | None, flags: dict[str, Any]) -> "rmax.Agent
 def _train(
     env: Any, agent: "rmax.Agent", steps: int, adversary: str | None, seed: int, save: Path | None
 ) -> "rmax.Run":
-    if agent.stats.steps:
-        # An agent that goes on must not meet the same draws again.
-        seed = random.Random(f"{seed} {agent.stats.steps}").getrandbits(63)
     simulate = rmax.simulate  # Imported now, so that any Ctrl-C below falls inside the run.
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from rmax._support.atomic import Location
+from rmax._support.checks import SUM_TOLERANCE
 from rmax.files import cells, slips
 from rmax.files.formats import opened
 from rmax.files.matrices import matrix_game
@@ -17,9 +18,6 @@ from rmax.model.game import Game, Start, game_from_outcomes
 from rmax.model.names import Names
 from rmax.model.outcome_tables import outcomes_from_table, start_in
 from rmax.model.outcomes import Outcomes
-
-_SUM_SLACK = 2e-6
-"""What the core allows a sum of probabilities to be off by."""
 
 _DOUBTS = {r"(current)?player|mover|tomove|owner": "whose turn it is; put the adversary's moves under adversary_action"}
 
@@ -100,7 +98,7 @@ def _refuse_wrong_sums(table: Table, outcomes: Outcomes, names: Names) -> None:
     """The game would name an entry, and the user wants its line."""
     entry = np.unique(np.ravel_multi_index(outcomes.entry, names.sizes), return_inverse=True)[1]
     totals = np.bincount(entry, outcomes.probability)[entry]
-    is_wrong = abs(totals - 1) > _SUM_SLACK
+    is_wrong = abs(totals - 1) > SUM_TOLERANCE
     if is_wrong[row := int(is_wrong.argmax())]:
         total = totals[row]
         place = f"state {names.states[int(outcomes.state[row])]!r}, action {names.actions[int(outcomes.action[row])]!r}"

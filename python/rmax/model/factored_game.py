@@ -22,7 +22,6 @@ from rmax.model.structure import Part, Structure
 Values = dict[Any, Any]
 """By name, the value of each variable in a scope, and of each action that the scope names."""
 
-_SUM_SLACK = 2e-6
 
 _MOST_NUMBERS = 10**7
 """In all tables and terms together. Each row is a call of a Python function."""
@@ -213,7 +212,7 @@ class _Tabulator:
                 raise ValueError(f"{where} leads to {unknown[0]!r}, which is not a value of {call[0]!r}")
             given = [given.get(value, 0.0) for value in labels]
         row = checks.floats(where, given, (len(labels),))
-        if not (row.min() >= 0 and abs(row.sum() - 1) <= _SUM_SLACK):
+        if not (row.min() >= 0 and abs(row.sum() - 1) <= checks.SUM_TOLERANCE):
             raise ValueError(f"{where} must be probabilities that sum to 1, not {row.tolist()}")
         return row
 

@@ -60,7 +60,7 @@ def distance(game: Game, other: Game) -> Distance:
         raise ValueError(f"the games' legal actions differ in state {state!r}")
     # With one game's probabilities negated, a sum over both games is a difference.
     other_rows = outcomes_of(other)
-    rows = _joined(outcomes_of(game), other_rows._replace(probability=-other_rows.probability))
+    rows = Outcomes.joined(outcomes_of(game), other_rows._replace(probability=-other_rows.probability))
     _, entry = np.unique(np.ravel_multi_index(rows.entry, names_of(game).sizes), return_inverse=True)
     n_successors = game.n_states + 1
     successor = np.where(rows.terminated, game.n_states, rows.next_state)
@@ -115,7 +115,7 @@ def induced_game(game: Game, known: ArrayLike, *, r_max: float | None = None) ->
     )
     names = names_of(game)
     names = Names.of(names.states.with_spare("G0"), names.actions, names.adversary_actions)
-    return game_from_outcomes(_joined(rows, loop), names, np.append(game.start, 0.0))
+    return game_from_outcomes(Outcomes.joined(rows, loop), names, np.append(game.start, 0.0))
 
 
 def explore_or_exploit(
@@ -159,7 +159,3 @@ def _unknown_outcomes(game: Game, known: ArrayLike) -> Flags:
     flags = checks.flags("known", given[..., None] if (*given.shape, 1) == sizes else given, sizes)
     is_known: Flags = flags[outcomes_of(game).entry]
     return ~is_known
-
-
-def _joined(*tables: Outcomes) -> Outcomes:
-    return Outcomes.joined(*tables)
