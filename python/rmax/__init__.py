@@ -1,4 +1,4 @@
-"""R-MAX: a learner that provably reaches near-optimal reward in MDPs and two-player zero-sum games."""
+"""Learn and solve MDPs and two-player zero-sum games, with R-MAX."""
 
 import importlib
 from typing import TYPE_CHECKING

@@ -123,14 +123,16 @@ class _Walk:
                 "history; if it has a parameter horizon, raise that"
             )
         rows = [(number, *row) for number, own_rows in enumerate(table) for row in own_rows]
-        self._try_out([state for state, _ in starts], table, min(_TRIAL_ROWS_PER_ROW * len(rows), _MOST_TRIAL_ROWS))
+        self._check_by_playing(
+            [state for state, _ in starts], table, min(_TRIAL_ROWS_PER_ROW * len(rows), _MOST_TRIAL_ROWS)
+        )
         numbers, probabilities = zip(*first, strict=True)
         start = np.bincount(numbers, probabilities, len(self.numbers))
         actions = self.game.num_distinct_actions()
         names = Names.of(list(self.numbers), actions, actions if self.game.num_players() == 2 else 1)
         return game_from_outcomes(Outcomes(*map(np.array, zip(*rows, strict=True))), names, start)
 
-    def _try_out(self, starts: list[Any], table: list[list[_Row]], budget: int) -> None:
+    def _check_by_playing(self, starts: list[Any], table: list[list[_Row]], budget: int) -> None:
         """The table has each label's outcomes after one history. OpenSpiel does not promise that others agree."""
         choice = random.Random(0).choice
         state = choice(starts)

@@ -49,7 +49,7 @@ def from_gymnasium(env: Any, *, start: Start = None) -> Game:
     spaces = core.observation_space, core.action_space
     if not hasattr(core, "P") or not all(isinstance(space, gymnasium.spaces.Discrete) for space in spaces):
         raise ValueError(f"{name} has no table P over Discrete spaces; learn it live, with for_env and simulate")
-    if wrapper := wrappers.meddling_wrapper(env, core):
+    if wrapper := wrappers.altering_wrapper(env, core):
         raise ValueError(f"{name}'s table knows nothing of the wrapper {wrapper}; learn it live, or pass env.unwrapped")
     if getattr(env.unwrapped, "fickle_passenger", False):
         raise ValueError(f"{name} with fickle_passenger=True has hidden state that its table leaves out")
@@ -58,7 +58,7 @@ def from_gymnasium(env: Any, *, start: Start = None) -> Game:
         raise ValueError(f"{name} has no initial_state_distrib; give start")
     states, actions = map(numbers, spaces)
     table = _table(core, states, actions)
-    starts_seen = set() if wrappers.is_toy_text(core) else _try_out(copy.deepcopy(core), table, actions)
+    starts_seen = set() if wrappers.is_toy_text(core) else _check_by_playing(copy.deepcopy(core), table, actions)
     rows = [(*entry, *outcome) for entry, outcomes in table.items() for outcome in outcomes]
     columns = dict(zip(("state", "action", *_Outcome._fields), zip(*rows, strict=True), strict=True))
     game = Game.from_table(columns, start=declared if start is None else start, states=states, actions=actions)
@@ -103,7 +103,7 @@ def _outcomes(listing: Any, state: int, action: int, states: range) -> list[_Out
     return [outcome for outcome in listed if outcome.probability != 0]
 
 
-def _try_out(core: Any, table: _Table, actions: range) -> set[int]:
+def _check_by_playing(core: Any, table: _Table, actions: range) -> set[int]:
     """Refuses an environment that takes a step which its table rules out. Returns the states that it started in."""
     core.unwrapped.render_mode = None
     generator = random.Random(0)

@@ -429,8 +429,8 @@ def branch(agent: Agent, seed: int) -> None:
     agent._branch(seed)  # noqa: SLF001
 
 
-def harvest(agent: Agent) -> None:
-    """Leaves such a copy only its new samples."""
+def keep_only_new_samples(agent: Agent) -> None:
+    """Of a copy that `branch` has readied."""
     agent._harvest()  # noqa: SLF001
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rmax._support.atomic import Location
 from rmax._support.checks import SUM_TOLERANCE
-from rmax.files import cells, slips
+from rmax.files import cells, near_duplicates
 from rmax.files.formats import opened
 from rmax.files.matrices import matrix_game
 from rmax.files.options import Options, require_choice
@@ -79,11 +79,11 @@ def _table_game(table: Table, start: Start) -> Game:
         raise table.fault("probability", row, f"{probability[row]:g}", "is negative")
     terminated = table.flags("terminated")
     state, reached = table.labels({"state": None, "next_state": ~terminated})
-    slips.refuse_alike_states(table, state, reached, ~terminated, is_log=False)
+    near_duplicates.refuse_alike_states(table, state, reached, ~terminated, is_log=False)
     columns: dict[str, Any] = {"state": state, "next_state": reached, "terminated": terminated, **table.numbers}
     for name in ["action", "adversary_action"] if table.has_adversary() else ["action"]:
         (columns[name],) = table.labels({name: None})
-        slips.refuse_alike_actions(table, name, columns[name])
+        near_duplicates.refuse_alike_actions(table, name, columns[name])
     outcomes, names = outcomes_from_table(columns, None, None, None)
     if isinstance(start, str):
         start = next((label for label in cells.readings(start) if label in state.values), start)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rmax._support.atomic import Location
 from rmax._support.checks import Flags
-from rmax.files import cells, slips
+from rmax.files import cells, near_duplicates
 from rmax.files import ends as endings
 from rmax.files.formats import LOG, opened
 from rmax.files.options import Options
@@ -125,7 +125,7 @@ def _steps(table: Table, game: Game | None, ends: Any, source: object) -> dict[s
             known = getattr(game, name + "s", None)
             (played,) = table.labels({name: None}, known)
             if game is None:
-                slips.refuse_alike_actions(table, name, played)
+                near_duplicates.refuse_alike_actions(table, name, played)
             log[name] = played.array()
             if legal in table.titles:
                 log[legal] = _legal_sets(table, legal, played, known)
@@ -143,7 +143,7 @@ def _states(table: Table, game: Game | None, goes_on: Flags) -> tuple[Coded, Cod
     """The states and the next states. What follows a termination is ignored, so the step's own state stands in."""
     state, reached = table.labels({"state": None, "next_state": goes_on}, game.states if game else None)
     if game is None:
-        slips.refuse_alike_states(table, state, reached, goes_on, is_log=True)
+        near_duplicates.refuse_alike_states(table, state, reached, goes_on, is_log=True)
     codes = state.codes.copy()
     codes[goes_on] = reached.codes + len(state.values)
     return state, Coded(state.values + reached.values, codes)

@@ -42,7 +42,7 @@ def read_table(source: Source, wanted: Collection[str], options: Options) -> Tab
         is_written=_looks_written(top),
         skipped=above + scan.comment_lines,
     )
-    _ask_about_hashes(table, scan.hashed)
+    _ask_about_comment_marks(table, scan.hashed)
     _add_numbers(table, scan.packs)
     return _with_terminations(table)
 
@@ -55,7 +55,7 @@ def _with_terminations(table: Table) -> Table:
     return table
 
 
-def _ask_about_hashes(table: Table, hashed: dict[str, int]) -> None:
+def _ask_about_comment_marks(table: Table, hashed: dict[str, int]) -> None:
     """A full row that starts with `#` is read only if something shows that this is part of a label."""
     if table.options.comments is not None or not hashed:
         return

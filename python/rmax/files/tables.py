@@ -32,7 +32,7 @@ class Table:
     heading: str = ""
     """How an error names the header's place."""
     is_written: bool = False
-    """Whether `write_csv` wrote it, so that what looks like a slip is meant."""
+    """Whether `write_csv` wrote it, so that what looks like a typing error is meant."""
     skipped: list[int] = field(default_factory=list)
     """The lines of titles and comments."""
 

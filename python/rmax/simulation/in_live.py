@@ -12,7 +12,7 @@ from rmax import _core
 from rmax.adapters.live.copies import Copies
 from rmax.adapters.live.one_player import MaskFunction, OnePlayer
 from rmax.adapters.live.replies import ResetOptions
-from rmax.adapters.live.seats import Seat, Tally, random_seat
+from rmax.adapters.live.seats import Seat, Totals, random_seat
 from rmax.adapters.live.two_players import TwoPlayers
 from rmax.agents.base import Agent, agent_names, set_legal
 from rmax.agents.self_play import BothSeats
@@ -50,11 +50,11 @@ class LiveEnvironment:
             "known": np.zeros(len(points), np.int64),
         }
         point = 0
-        for stop, tally in zip(_stops(points), self._tallies(match, points), strict=True):
+        for stop, totals in zip(_stops(points), self._totals_at_stops(match, points), strict=True):
             if stop == points[point]:
-                curve["total_reward"][point] = tally.total_reward
-                curve["time"][point] = stop if tally.time is None else tally.time
-                curve["episodes"][point] = tally.episodes
+                curve["total_reward"][point] = totals.total_reward
+                curve["time"][point] = stop if totals.time is None else totals.time
+                curve["episodes"][point] = totals.episodes
                 curve["known"][point] = agent.stats.known if isinstance(agent, Agent) else 0
                 match.measurements.take(agent)
                 point += 1
@@ -64,7 +64,7 @@ class LiveEnvironment:
                 match.autosave.write()
         return curve
 
-    def _tallies(self, match: Match, points: list[int]) -> Iterator[Tally]:
+    def _totals_at_stops(self, match: Match, points: list[int]) -> Iterator[Totals]:
         """Plays, and pauses at each of the stops."""
         live = self._live
         seeds = Seeds.of(match)

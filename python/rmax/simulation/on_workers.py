@@ -19,7 +19,7 @@ import numpy as np
 from rmax._support import executors
 from rmax._support.executors import summary
 from rmax._support.progress import Report
-from rmax.agents.base import Agent, branch, harvest
+from rmax.agents.base import Agent, branch, keep_only_new_samples
 from rmax.simulation.adversaries import ITSELF, StateFunction
 from rmax.simulation.environment import Curve, Match
 
@@ -35,7 +35,7 @@ Play = Callable[..., Any]
 """`simulate`, with the arguments that are the same for all workers."""
 
 
-class _Orders(NamedTuple):
+class _Task(NamedTuple):
     """What all workers are told in a round."""
 
     make_env: Callable[[], Any]
@@ -60,28 +60,30 @@ class Workers:
         self._workers = workers
         self._play = play
         self.lost: list[str] = []
-        """Why each share that was lost is."""
+        """For each share that was lost, the cause."""
 
     def play(self, match: Match) -> Curve:
         agent = _mergeable(match)
         totals: dict[str, Any] = {}
-        points, handed_out, was_barren = [], 0, False
+        points = []
+        handed_out = 0
+        was_round_lost = False
         seeds = random.Random(match.seed)
         while handed_out < match.steps:
             steps = min(max(_FIRST_SHARE * self._workers, agent.stats.steps // _GROWTH), match.steps - handed_out)
             handed_out += steps
             shares = [(share, seeds.getrandbits(64)) for share in _split(steps, self._workers)]
-            is_barren = True
+            is_round_lost = True
             for share in self._round(agent, match, shares):
                 agent.merge(share.samples)
                 totals = {name: totals.get(name, 0) + last for name, last in share.totals.items()}
-                is_barren = False
-            if not is_barren:
+                is_round_lost = False
+            if not is_round_lost:
                 points.append(totals | {"known": agent.stats.known})
                 match.measurements.take(agent)
-            elif was_barren or handed_out == steps == match.steps:
+            elif was_round_lost or handed_out == steps == match.steps:
                 raise RuntimeError(f"no worker is left: {self.lost[-1]}. The agent keeps what it has learned")
-            was_barren = is_barren
+            was_round_lost = is_round_lost
             if match.report is not None and handed_out < match.steps:
                 match.report(handed_out)
             if match.autosave is not None and match.autosave.is_due():
@@ -91,14 +93,14 @@ class Workers:
     def _round(self, agent: Agent, match: Match, shares: list[tuple[int, int]]) -> Iterator[_Share]:
         """Gives what arrived, in the order of the workers. Then it raises the first error of a simulator, if any."""
         pool, stop = self._executor, threading.Event()
-        orders = _Orders(self._make_env, self._play, agent, _adversary(match), progress=False)
+        task = _Task(self._make_env, self._play, agent, _adversary(match), progress=False)
         if executors.shares_memory(pool):  # A thread may outlive this call, so it must not touch the user's agent.
-            orders = orders._replace(agent=executors.own_copy(agent), progress=partial(executors.raise_if_set, stop))
-        sent = executors.packed(pool, orders)
-        tasks = [partial(partial, _work, sent, steps, seed) for steps, seed in shares]
+            task = task._replace(agent=executors.own_copy(agent), progress=partial(executors.raise_if_set, stop))
+        sent = executors.packed(pool, task)
+        submissions = [partial(partial, _work, sent, steps, seed) for steps, seed in shares]
         with ExitStack() as stack:
             stack.callback(stop.set)
-            futures = dict(stack.enter_context(closing(executors.finishing(pool, tasks))))
+            futures = dict(stack.enter_context(closing(executors.finishing(pool, submissions))))
         errors: list[Exception] = []
         for worker, (steps, _) in enumerate(shares):
             try:
@@ -138,13 +140,13 @@ def _split(steps: int, workers: int) -> list[int]:
     return [(steps + workers - 1 - worker) // workers for worker in range(min(workers, steps))]
 
 
-def _work(sent: _Orders | bytes, steps: int, seed: int) -> _Share | bytes | Exception:
+def _work(sent: _Task | bytes, steps: int, seed: int) -> _Share | bytes | Exception:
     """An error comes back as a result. To skip the shares in which one happens would bias the samples."""
     try:
         if isinstance(sent, bytes):
             return executors.pickled(_play_share(executors.unpacked(sent), steps, seed))
-        orders = sent._replace(agent=executors.own_copy(sent.agent), adversary=executors.own_copy(sent.adversary))
-        return _play_share(orders, steps, seed)
+        task = sent._replace(agent=executors.own_copy(sent.agent), adversary=executors.own_copy(sent.adversary))
+        return _play_share(task, steps, seed)
     except Exception as error:
         # The error itself may not survive the way back.
         kind = type(error) if type(error) in (TypeError, ValueError, MemoryError) else RuntimeError
@@ -153,13 +155,13 @@ def _work(sent: _Orders | bytes, steps: int, seed: int) -> _Share | bytes | Exce
         return stand_in
 
 
-def _play_share(orders: _Orders, steps: int, seed: int) -> _Share:
-    agent = orders.agent
+def _play_share(task: _Task, steps: int, seed: int) -> _Share:
+    agent = task.agent
     branch(agent, seed)
     with ExitStack() as stack:
-        env = orders.make_env()
+        env = task.make_env()
         if hasattr(env, "close"):
             stack.callback(env.close)
-        run = orders.play(env, agent, steps, adversary=orders.adversary, seed=seed, progress=orders.progress)
-    harvest(agent)
+        run = task.play(env, agent, steps, adversary=task.adversary, seed=seed, progress=task.progress)
+    keep_only_new_samples(agent)
     return _Share(agent, {name: column[-1] for name, column in run.curve.items()} | {"time": run.time})

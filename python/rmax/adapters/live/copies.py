@@ -11,7 +11,7 @@ from rmax._support.checks import Flags, Floats
 from rmax._support.extras import require
 from rmax.adapters.live import masks, replies, spaces
 from rmax.adapters.live.one_player import MaskFunction, OnePlayer
-from rmax.adapters.live.seats import Seat, Tally
+from rmax.adapters.live.seats import Seat, Totals
 from rmax.model.labels import Labels
 from rmax.model.names import Names
 
@@ -67,7 +67,7 @@ class Copies:
         seed: int,
         options: replies.ResetOptions,
         mask: MaskFunction | None,
-    ) -> Iterator[Tally]:
+    ) -> Iterator[Totals]:
         """Pauses after each stretch of the `steps`. The `seat`'s functions are like `act_many` and `observe_many`."""
         seat.check(self.observation_space)
         loop = _Loop(self.env, self.actions[0], seat, options, mask)
@@ -92,7 +92,7 @@ class Copies:
                 stretch -= taken
             if steps == 0:  # The end of a run is no time limit.
                 seat.start_run()
-            yield Tally(total, episodes, time)
+            yield Totals(total, episodes, time)
 
 
 class _Loop:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from rmax.adapters.live import masks, replies, spaces, wrappers
-from rmax.adapters.live.seats import Seat, Tally
+from rmax.adapters.live.seats import Seat, Totals
 from rmax.model.labels import Labels
 from rmax.model.names import Names
 
@@ -33,7 +33,7 @@ class OnePlayer:
 
     def _extreme_reward(self, name: str, extreme: Callable[[Iterable[float]], float]) -> float | None:
         core = self.env.unwrapped
-        if wrappers.meddling_wrapper(self.env):
+        if wrappers.altering_wrapper(self.env):
             return None
         if wrappers.is_toy_text(core):
             return float(extreme(reward for row in core.P.values() for cell in row.values() for *_, reward, _ in cell))
@@ -42,7 +42,7 @@ class OnePlayer:
 
     def play(
         self, seat: Seat, stretches: Iterable[int], seed: int, options: replies.ResetOptions, mask: MaskFunction | None
-    ) -> Iterator[Tally]:
+    ) -> Iterator[Totals]:
         """Pauses after each stretch of steps."""
         seat.check(self.env.observation_space)
         step, reset = self.env.step, replies.resetter(self.env, options)
@@ -87,7 +87,7 @@ class OnePlayer:
                     state = observation if read is None else read(observation)
                 else:
                     state = reached
-            yield Tally(total, episodes, time + untimed_steps)
+            yield Totals(total, episodes, time + untimed_steps)
 
     def _observed_mask(self, observation: Any, _info: Any) -> Any:
         return masks.legal(self.actions[0], observation[masks.KEY])

@@ -10,7 +10,7 @@ from rmax.adapters.live.spaces import is_discrete
 from rmax.model.labels import Labels
 
 
-class Tally(NamedTuple):
+class Totals(NamedTuple):
     """A run so far."""
 
     total_reward: float

@@ -11,7 +11,7 @@ import numpy as np
 
 from rmax.adapters.live import masks, replies, spaces, wrappers
 from rmax.adapters.live.own_turns import OwnTurns
-from rmax.adapters.live.seats import Seat, Tally
+from rmax.adapters.live.seats import Seat, Totals
 from rmax.model.labels import Labels
 from rmax.model.names import Names
 
@@ -68,7 +68,7 @@ class TwoPlayers(ABC):
 
     def play(
         self, seats: Sequence[Seat], stretches: Iterable[int], seed: int, options: replies.ResetOptions
-    ) -> Iterator[Tally]:
+    ) -> Iterator[Totals]:
         """Pauses after each stretch of steps."""
         for seat, player in zip(seats, self._players, strict=True):
             seat.check(self.env.observation_space(player))
@@ -95,7 +95,7 @@ class TwoPlayers(ABC):
                     episodes += 1
                     views = self._reset(None)
                     states = _start_episode(seats, views)
-            yield Tally(total, episodes)
+            yield Totals(total, episodes)
 
     def _fitted(self, seat: Seat, player: Hashable) -> Seat:
         if not (self._takes_turns and seat.keeps_observations):

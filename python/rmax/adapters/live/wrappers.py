@@ -56,7 +56,7 @@ def keeps_pettingzoo_rewards(env: Any) -> bool:
     )
 
 
-def meddling_wrapper(env: Any, core: Any = None) -> str | None:
+def altering_wrapper(env: Any, core: Any = None) -> str | None:
     """The name of a wrapper that may make `env` behave otherwise than its layer `core`, by default the innermost."""
     harmless = [getattr(require("gymnasium.wrappers", "gymnasium"), name) for name in _HARMLESS]
     outer = takewhile(lambda layer: layer is not core, layers(env))

@@ -1,4 +1,4 @@
-"""Labels that differ only by what may be a slip of the pen, and so would split a state or an action in silence."""
+"""Labels that differ only by what may be a typing error, and so would split a state or an action in silence."""
 
 from collections.abc import Hashable, Iterable, Iterator
 
