@@ -431,7 +431,7 @@ def branch(agent: Agent, seed: int) -> None:
 
 def keep_only_new_samples(agent: Agent) -> None:
     """Of a copy that `branch` has readied."""
-    agent._harvest()  # noqa: SLF001
+    agent._keep_only_new_samples()  # noqa: SLF001
 
 
 def learned_bytes(agent: Agent) -> bytes:

@@ -74,7 +74,7 @@ impl FactoredGame {
         self.0.draw_start(&mut Generator::new(seed, Stream::Game))
     }
 
-    /// The next state, the reward and whether the episode ends, or `None` if an action is illegal.
+    /// As `Game.step`.
     fn step(&self, state: u32, action: u32, adversary_action: u32, seed: u64) -> Option<(u32, f64, bool, f64)> {
         let outcome = self.0.step(state, [action, adversary_action], &mut Generator::new(seed, Stream::Game))?;
         Some((outcome.next_state, outcome.reward, outcome.terminated, outcome.duration))

@@ -1,6 +1,6 @@
 //! `rmax._core`: conversions, errors and signals between Python and `rmax-core`. No algorithm lives here.
 //!
-//! The facade passes every array as one-dimensional and contiguous, so memory order cannot be misread.
+//! The Python package passes every array as one-dimensional and contiguous, so memory order cannot be misread.
 
 #![deny(unsafe_code)]
 

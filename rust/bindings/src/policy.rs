@@ -23,13 +23,13 @@ impl From<rmax_core::Policy> for Policy {
 impl Policy {
     #[new]
     fn new(
-        weights: PyReadonlyArray1<f64>,
+        probabilities: PyReadonlyArray1<f64>,
         states: usize,
         actions: usize,
         horizon: Option<u32>,
         names: &Bound<PyAny>,
     ) -> PyResult<Self> {
-        let policy = rmax_core::Policy::from_dense(weights.as_slice()?, states, actions, horizon);
+        let policy = rmax_core::Policy::from_dense(probabilities.as_slice()?, states, actions, horizon);
         policy.map(Policy::from).map_err(|error| named_exception(error, names))
     }
 

@@ -67,13 +67,13 @@ impl<'a> Context<'a> {
         self.lp_solver.as_mut().ok_or_else(missing)?.solve(lp).map_err(Error::Callback)
     }
 
-    /// Runs `task`, and adds the planning that it does to `account`, even if it fails.
+    /// Runs `task`, and adds the planning that it does to `total`, even if it fails.
     #[inline(always)]
-    pub(crate) fn charging<T>(&mut self, account: &mut Work, task: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn counting_work<T>(&mut self, total: &mut Work, task: impl FnOnce(&mut Self) -> T) -> T {
         let before = self.work;
         let result = task(self);
-        account.stage_games += self.work.stage_games - before.stage_games;
-        account.lp_solves += self.work.lp_solves - before.lp_solves;
+        total.stage_games += self.work.stage_games - before.stage_games;
+        total.lp_solves += self.work.lp_solves - before.lp_solves;
         result
     }
 }

@@ -56,10 +56,9 @@ pub use error::{CallbackError, Error, Place, Result};
 pub use factored::{Cause, Contradiction, FactoredGame, Factors, Family, JointAction, Scope, Variables};
 pub use game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Policy, Side, Translation};
 pub use learn::{
-    Agent, Algorithm, Config, E3Options, FactoredOptions, InForce, Legal, LsgOptions, MinimaxQOptions, RMaxOptions,
-    Renumbering, Stats, Transition,
+    Agent, Algorithm, Certificate, CertifierOptions, Config, E3Options, FactoredOptions, InForce, Legal, LsgOptions,
+    MinimaxQOptions, Premises, RMaxOptions, Renumbering, SelfPlayOptions, Stats, Transition,
 };
-pub use learn::{Certificate, CertifierOptions, Premises, SelfPlayOptions};
 pub use model::Ranges;
 pub use plan::{LongRunValue, Objective, Solution, evaluate, long_run_value, solve, stage_game};
 pub use random::{Generator, Stream};

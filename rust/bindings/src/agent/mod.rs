@@ -261,8 +261,8 @@ impl Agent {
     }
 
     /// Leaves a branch only the samples that it has added.
-    fn _harvest(&self, py: Python) -> PyResult<()> {
-        self.with(py, |inner| many::replace(py, inner, rmax_core::Agent::harvest))
+    fn _keep_only_new_samples(&self, py: Python) -> PyResult<()> {
+        self.with(py, |inner| many::replace(py, inner, rmax_core::Agent::new_samples))
     }
 
     fn _adversary_action<'py>(&self, state: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {

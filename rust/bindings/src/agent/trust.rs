@@ -23,8 +23,8 @@ pub struct Request<'py> {
 /// The two bounds, and the two policies.
 pub fn certificate(py: Python, agent: &rmax_core::Agent, request: Request) -> PyResult<(f64, f64, Policy, Policy)> {
     let Request { confidence, v_min, v_max, start, entries } = request;
-    let start: Option<Vec<_>> = start.map(|(states, shares)| {
-        states.as_array().into_iter().copied().zip(shares.as_array().into_iter().copied()).collect()
+    let start: Option<Vec<_>> = start.map(|(states, probabilities)| {
+        states.as_array().into_iter().copied().zip(probabilities.as_array().into_iter().copied()).collect()
     });
     let premises =
         Premises { confidence, ranges: Ranges { v_min, v_max, ..Ranges::default() }, start: start.as_deref(), entries };

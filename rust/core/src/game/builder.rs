@@ -8,7 +8,7 @@ use crate::limits::{self, filled, within};
 use crate::{Place, Result};
 
 /// How far from 1 probabilities may sum: room for `f32`, and for thirds typed to six places.
-pub(crate) const SUM_SLACK: f64 = 2e-6;
+pub(crate) const SUM_TOLERANCE: f64 = 2e-6;
 
 /// Names an entry. Keys are ordered as entries are stored.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -101,7 +101,7 @@ impl GameBuilder {
             }
         }
         let total: f64 = start.iter().sum();
-        require!((total - 1.0).abs() <= SUM_SLACK, "start sums to {}, not to 1", rounded(total));
+        require!((total - 1.0).abs() <= SUM_TOLERANCE, "start sums to {}, not to 1", rounded(total));
         let scale = normalizer(total, states);
         let start: Vec<_> = (0..)
             .zip(start)
@@ -143,7 +143,7 @@ impl GameBuilder {
                 self.outcomes.push(outcome);
             }
         }
-        if (total - 1.0).abs() > SUM_SLACK {
+        if (total - 1.0).abs() > SUM_TOLERANCE {
             let advice = match total < 1.0 {
                 true => format!("add the missing {}, or give it as termination", rounded(1.0 - total)),
                 false => "with any termination it must sum to 1".to_owned(),

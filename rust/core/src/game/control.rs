@@ -3,7 +3,7 @@
 use std::iter::StepBy;
 use std::ops::Range;
 
-use super::{SUM_SLACK, Shape, Side, Table};
+use super::{SUM_TOLERANCE, Shape, Side, Table};
 
 /// The entries of a state that share one action of the controller.
 pub(crate) type Pool = StepBy<Range<usize>>;
@@ -33,7 +33,7 @@ impl Table {
             self.successors(second).for_each(|(state, probability)| differences[state as usize] -= probability);
             let reached = self.successors(first).chain(self.successors(second));
             let gaps = reached.map(|(state, _)| std::mem::take(&mut differences[state as usize]).abs());
-            gaps.fold(0.0, f64::max) > SUM_SLACK
+            gaps.fold(0.0, f64::max) > SUM_TOLERANCE
         };
         let mut is_uneven = |mut pool: Pool| pool.next().is_some_and(|first| pool.any(|entry| differ(first, entry)));
         self.shapes.iter().position(|shape| shape.pools(controller).any(&mut is_uneven)).map(|state| state as u32)

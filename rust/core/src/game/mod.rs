@@ -14,7 +14,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 pub use builder::GameBuilder;
-pub(crate) use builder::SUM_SLACK;
+pub(crate) use builder::SUM_TOLERANCE;
 pub use choices::Choices;
 pub(crate) use choices::position;
 pub(crate) use clock::Clock;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::builder::SUM_SLACK;
+use super::builder::SUM_TOLERANCE;
 use super::{Choices, Clock, Game, NOWHERE, Side, position};
 use crate::error::require;
 use crate::limits::{self, filled, within};
@@ -133,7 +133,7 @@ impl Policy {
             Strategies::collect(&choices, |state, support| {
                 let row = &stage[state * actions..][..actions];
                 let total: f64 = row.iter().sum();
-                if !(row.iter().all(|&probability| probability >= 0.0) && (total - 1.0).abs() <= SUM_SLACK) {
+                if !(row.iter().all(|&probability| probability >= 0.0) && (total - 1.0).abs() <= SUM_TOLERANCE) {
                     let problem = format!("must be probabilities that sum to 1, not to {total}");
                     return Err(Place::state(state as u32).fault("policy", problem));
                 }
@@ -184,7 +184,7 @@ impl Policy {
         };
         let is_sound = |index: usize| {
             let total = |stage| self.play(index, stage).support().map(|(_, probability)| probability).sum::<f64>();
-            let is_whole = (0..self.stages.len()).all(|stage| (total(stage) - 1.0).abs() <= SUM_SLACK);
+            let is_whole = (0..self.stages.len()).all(|stage| (total(stage) - 1.0).abs() <= SUM_TOLERANCE);
             let legal = self.choices.of(index);
             legal.is_empty() || (is_whole && legal.iter().all(|&action| action < actions))
         };

@@ -277,7 +277,7 @@ impl Agent {
     #[inline(always)]
     pub(super) fn learn_in(&mut self, environment: u32, sample: Sample, context: &mut Context) -> Result<()> {
         self.discard_preview();
-        let (has_new_plan, horizon) = context.charging(&mut self.work, #[inline(always)] |context| {
+        let (has_new_plan, horizon) = context.counting_work(&mut self.work, #[inline(always)] |context| {
             dispatch!(&mut self.learner, learner => {
                 learner.observe(&mut self.counts, sample, context).map(|is_new| (is_new, learner.objective().horizon()))
             })
@@ -366,7 +366,7 @@ impl Agent {
     #[inline(never)]
     fn plan(&mut self, turn: Turn, context: &mut Context) -> Result<()> {
         self.discard_preview();
-        context.charging(
+        context.counting_work(
             &mut self.work,
             |context| dispatch!(&mut self.learner, learner => learner.plan(&self.counts, turn, context)),
         )?;

@@ -104,7 +104,7 @@ impl Agent {
     }
 
     /// Refuses masks that [`Self::act`] would refuse, and changes nothing.
-    pub fn check_legal(&self, state: u32, legal: Legal) -> Result<()> {
+    pub(crate) fn check_legal(&self, state: u32, legal: Legal) -> Result<()> {
         if self.slot_as_it_is(state, legal).is_some() { Ok(()) } else { self.draft(state, legal).map(drop) }
     }
 

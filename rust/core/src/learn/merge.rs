@@ -115,7 +115,7 @@ impl Agent {
     }
 
     /// An agent with only the samples that this [branch](Self::branch) has added, ready to be merged.
-    pub fn harvest(&self, context: &mut Context) -> Result<Agent> {
+    pub fn new_samples(&self, context: &mut Context) -> Result<Agent> {
         let gathered = self.gathered.as_ref().ok_or_else(|| Error::Invalid("the agent is not a branch".into()))?;
         let mut counts = self.counts.clone();
         for slot in self.counts.states.opened_slots() {
@@ -130,9 +130,9 @@ impl Agent {
         }
         counts.starts.iter_mut().zip(&gathered.inherited_starts).for_each(|(all, inherited)| *all -= inherited);
         counts.steps = gathered.tallies.values().map(|(tally, _)| tally.visits).sum();
-        let mut harvest = self.sibling(self.config.seed, &counts, context)?;
-        harvest.lineage.origins.insert(self.config.seed);
-        Ok(harvest)
+        let mut agent = self.sibling(self.config.seed, &counts, context)?;
+        agent.lineage.origins.insert(self.config.seed);
+        Ok(agent)
     }
 
     /// An agent like this one, with another seed and other counts.

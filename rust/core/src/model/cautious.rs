@@ -11,7 +11,7 @@ use crate::{Context, Result};
 const DEVIATIONS: f64 = 6.0;
 
 /// Every untried entry is taken for the worst if that costs the start less than this share of the Q-values' spread.
-const CHEAP_INSURANCE: f64 = 0.05;
+const NEGLIGIBLE_COST: f64 = 0.05;
 
 /// How a rarely played action pays for its doubt.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,7 +34,7 @@ struct Cautious {
     /// What is worth the floor when it is earned at every step.
     sink_reward: f64,
     /// Whether an untried entry is worth the floor, however well its row has done.
-    fears_the_worst: bool,
+    is_untried_worst: bool,
     /// The slot and the row of the last untried entry, and its reward and successors.
     untried: Option<((usize, usize), f64, Successors)>,
 }
@@ -53,7 +53,7 @@ impl Cautious {
 
     /// An untried entry is taken for one of its row's samples, or for one more that led to the floor.
     fn untried(&self, view: &View, slot: usize, row: usize, successors: &mut Successors) -> f64 {
-        if self.fears_the_worst {
+        if self.is_untried_worst {
             return self.sink(1.0, successors);
         }
         let visits = view.row_visits(slot, row) as f64;
@@ -100,8 +100,8 @@ impl Completion for Cautious {
 
 /// The policy for `side` to deploy.
 pub(crate) fn policy(counts: &Counts, side: Side, objective: Objective, context: &mut Context) -> Result<Policy> {
-    let (completed, Solved { stages: [stages, _], .. }) = solve(counts, side, objective, context)?;
-    Ok(completed.policy(stages, objective))
+    let (completed, solved) = solve(counts, side, objective, context)?;
+    Ok(completed.policy(solved.stages.agent, objective))
 }
 
 /// The cautious game of `side`, and its solution. Each payment is worked out from the values of the one before.
@@ -118,7 +118,7 @@ pub(crate) fn solve(
     let sink_reward = unvalued.own(counts.lowest_reward).min(unvalued.own(counts.highest_reward)).min(0.0);
     let sink_reward = if counts.steps == 0 { 0.0 } else { sink_reward };
     let mut cautious =
-        Cautious { payment: Payment::None, deviation: 0.0, sink_reward, fears_the_worst: false, untried: None };
+        Cautious { payment: Payment::None, deviation: 0.0, sink_reward, is_untried_worst: false, untried: None };
     let (mut completed, mut solved) = cautious.solve(&unvalued, objective, context)?;
     let has_untried = completed.slots.iter().any(|&slot| has_untried_column(&unvalued, slot));
 
@@ -138,15 +138,16 @@ pub(crate) fn solve(
         (completed, solved) = cautious.solve(&view, objective, context)?;
 
         if has_untried && payment == Payment::Probability {
-            let insured = Cautious { fears_the_worst: true, ..cautious.clone() }.solve(&view, objective, context)?;
+            let worst_case =
+                Cautious { is_untried_worst: true, ..cautious.clone() }.solve(&view, objective, context)?;
             let mut costs = filled(0.0, values.len())?;
             completed.write_values(
-                &Vec::from_iter(solved.values.iter().zip(&insured.1.values).map(|(a, b)| a - b)),
+                &Vec::from_iter(solved.values.iter().zip(&worst_case.1.values).map(|(a, b)| a - b)),
                 &mut costs,
             );
             let cost: f64 = counts.start_frequencies().iter().map(|&(slot, share)| share * costs[slot]).sum();
-            if cost < CHEAP_INSURANCE * (ceiling - floor) {
-                return Ok(insured);
+            if cost < NEGLIGIBLE_COST * (ceiling - floor) {
+                return Ok(worst_case);
             }
         }
     }

@@ -147,6 +147,12 @@ impl Counts {
         self.lowest_reward < 0.0 || self.highest_reward > 0.0
     }
 
+    /// The largest size of a reward that has been seen.
+    #[inline]
+    pub fn largest_reward(&self) -> f64 {
+        self.highest_reward.max(-self.lowest_reward)
+    }
+
     /// The mean of the visits of the entries that have any.
     pub fn steps_per_entry(&self) -> f64 {
         self.steps as f64 / self.tried.max(1) as f64

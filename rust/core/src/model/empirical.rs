@@ -3,7 +3,7 @@
 use super::completion::tried_rows;
 use super::{Completed, Completion, Counts, Successors, UNPLAYED, View};
 use crate::game::{Policy, Side};
-use crate::plan::{Objective, Solved, solve_table};
+use crate::plan::{Objective, solve_table};
 use crate::{Context, Result};
 
 /// Rows never tried and columns never seen are dropped. Any other untried entry leads to the sink.
@@ -46,6 +46,6 @@ pub(crate) fn policy(
     let view =
         View { counts, side: Side::Agent, discount: objective.discount(), values: &[], floor: f64::NEG_INFINITY };
     let completed = Completed::new(&view, &mut Empirical { is_included, lowest_reward }, lowest_reward, context)?;
-    let Solved { stages: [stages, _], .. } = solve_table(&completed.table, objective, 0.0, context)?;
+    let stages = solve_table(&completed.table, objective, 0.0, context)?.stages.agent;
     Ok(completed.policy(stages, objective))
 }

@@ -96,7 +96,7 @@ impl Proven {
         let is_measured = !counts.lacks_scatter && tally.reward_scatter < f64::MAX && range > 1e-100;
         let scatter = if is_measured { most_scatter.min(tally.reward_scatter / range / range) } else { most_scatter };
         // A running mean is rounded at each visit, and the errors need not cancel.
-        let rounding = visits as f64 * f64::EPSILON * counts.highest_reward.max(-counts.lowest_reward);
+        let rounding = visits as f64 * f64::EPSILON * counts.largest_reward();
         Radii {
             visits,
             divergence: divergence(&self.atoms, log_odds - SUCCESSORS_SHARE.ln()),

@@ -192,15 +192,15 @@ impl Counts {
         }
     }
 
-    /// Comes just before `more`, a tally that `theirs` has timed, is added to that of `entry`.
-    pub(super) fn add_durations(&mut self, entry: usize, more: &Tally, theirs: &Timing, number: impl Fn(u32) -> u32) {
+    /// Comes just before `more`, a tally that `other` has timed, is added to that of `entry`.
+    pub(super) fn add_durations(&mut self, entry: usize, more: &Tally, other: &Timing, number: impl Fn(u32) -> u32) {
         let (tally, timing) = (&mut self.tallies[entry], &mut self.timing);
         if !timing.is_uneven() {
             return;
         }
-        let added = match theirs.is_uneven() {
-            true => theirs.of(more).clone(),
-            false => Durations::even(more, theirs.common, timing.discount),
+        let added = match other.is_uneven() {
+            true => other.of(more).clone(),
+            false => Durations::even(more, other.common, timing.discount),
         };
         if tally.visits == 0 {
             tally.timing = timing.entries.len() as u32;

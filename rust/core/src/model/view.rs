@@ -119,7 +119,7 @@ impl<'a> View<'a> {
             return 0.0;
         }
         // In this unit no square overflows.
-        let unit = self.counts.highest_reward.max(-self.counts.lowest_reward).max(f64::MIN_POSITIVE);
+        let unit = self.counts.largest_reward().max(f64::MIN_POSITIVE);
         let mean = self.mean(tally);
         let mut variance = 0.0;
         // The part of the rewards' variance that averaging has taken out of the outcomes.

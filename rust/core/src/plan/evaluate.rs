@@ -5,7 +5,7 @@ use super::sweep::Sweeper;
 use super::{Bounds, Objective, Optimum, solve_table, timed, total, undiscounted};
 use crate::error::require;
 use crate::game::{BySide, Game, Policy, Side, Strategies, Table};
-use crate::{Context, Result};
+use crate::{Context, Environment, Result};
 
 /// A total that was found by iteration must be proven to this share of the values, or of the rewards.
 const TOTAL_ACCURACY: f64 = 1e-6;
@@ -21,12 +21,7 @@ pub fn evaluate(
     context: &mut Context,
 ) -> Result<Vec<f64>> {
     objective.admit(game)?;
-    for (side, policy) in [(Side::Agent, Some(policy)), (Side::Adversary, adversary)] {
-        let Some(policy) = policy else { continue };
-        policy.require_fitted(game.choices(side))?;
-        let has_clock = policy.stages.len() > 1;
-        require!(!has_clock || objective.horizon().is_some(), "the policy plays by the step, so give a horizon");
-    }
+    check_policies(game, policy, adversary, objective)?;
     let Evaluation { values, doubt, .. } = evaluate_game(game, policy, adversary, objective, 0.0, context)?;
     if objective == Objective::Total {
         total::require_finite_start(game, &values)?;
@@ -40,6 +35,22 @@ pub fn evaluate(
         );
     }
     Ok(values)
+}
+
+/// Refuses policies that are not fitted to `game`, or that play by the step where the objective has no horizon.
+pub(crate) fn check_policies(
+    game: &dyn Environment,
+    policy: &Policy,
+    adversary: Option<&Policy>,
+    objective: Objective,
+) -> Result<()> {
+    for (side, policy) in [(Side::Agent, Some(policy)), (Side::Adversary, adversary)] {
+        let Some(policy) = policy else { continue };
+        policy.require_fitted(game.all_choices(side)?)?;
+        let has_clock = policy.stages.len() > 1;
+        require!(!has_clock || objective.horizon().is_some(), "the policy plays by the step, so give a horizon");
+    }
+    Ok(())
 }
 
 /// The adversary's best response to a policy that is fitted to `game`, to within `tolerance` of its values.
@@ -136,7 +147,7 @@ fn evaluate_table(
     if is_stationary {
         let solved = solve_table(&induce(stages_at(0))?, objective, tolerance, context)?;
         values = solved.values;
-        [best_response, _] = solved.stages;
+        best_response = solved.stages.agent;
     } else {
         // Backward induction, with one induced table for each run of steps that play alike.
         let mut steps = (0..steps).rev().map(stages_at).peekable();

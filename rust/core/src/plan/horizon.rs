@@ -51,7 +51,7 @@ pub(super) fn solve(table: &Table, steps: u32, discount: f64, tolerance: f64, co
         let gap = gap + discount * inherited_error;
         inherited_error = discount * inherited_error + change.error;
         if sweeps_left == 0 || gap <= tolerance || change.half_span() <= change.error {
-            return Ok(Solved { values: sweeper.into_values(shift), gap, stages: [stages.agent, stages.adversary] });
+            return Ok(Solved { values: sweeper.into_values(shift), gap, stages });
         }
         stored_bytes += stage_bytes;
         admit(stored_bytes, stored_bytes + stage_bytes * u64::from(sweeps_left))?;

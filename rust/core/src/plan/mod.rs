@@ -40,7 +40,7 @@ mod total;
 mod undiscounted;
 
 pub use evaluate::evaluate;
-pub(crate) use evaluate::{guarantees, respond};
+pub(crate) use evaluate::{check_policies, guarantees, respond};
 pub use objective::Objective;
 pub(crate) use repair::{Plan, Tolerance};
 pub(crate) use sweep::{Change, Differences, Extrapolation, differences_between};
@@ -56,8 +56,8 @@ pub(crate) struct Solved {
     pub values: Vec<f64>,
     /// A proven bound on the error of the values.
     pub gap: f64,
-    /// The agent's and then the adversary's, each for 1, 2, ... steps left. The last stands for all higher counts.
-    pub stages: [Vec<Strategies>; 2],
+    /// Each side's, for 1, 2, ... steps left. The last stands for all higher counts.
+    pub stages: BySide<Vec<Strategies>>,
 }
 
 /// Optimal play in an MDP.
@@ -73,7 +73,7 @@ struct Optimum {
 impl From<Optimum> for Solved {
     fn from(Optimum { values, gap, rows, .. }: Optimum) -> Self {
         let columns = Strategies::Pure(vec![0; rows.len()]);
-        Solved { values, gap, stages: [vec![Strategies::Pure(rows)], vec![columns]] }
+        Solved { values, gap, stages: BySide { agent: vec![Strategies::Pure(rows)], adversary: vec![columns] } }
     }
 }
 
@@ -121,7 +121,7 @@ fn solve_game(game: &Game, objective: Objective, tolerance: f64, context: &mut C
     } else {
         let BySide { agent, adversary } = undiscounted::solve(game, objective, tolerance, context)?;
         let (values, gap) = undiscounted::between(&agent.values, &adversary.values);
-        Solved { values, gap, stages: [vec![agent.strategies], vec![adversary.strategies]] }
+        Solved { values, gap, stages: BySide { agent, adversary }.map(|side| vec![side.strategies]) }
     };
     total::require_finite_start(game, &solved.values)?;
     Ok(solved)
@@ -147,13 +147,13 @@ pub fn solve(game: &Game, objective: Objective, tolerance: f64, context: &mut Co
     require!(tolerance >= 0.0, "tolerance must be at least 0, not {tolerance}");
     objective.admit(game)?;
     let mut work = Work::default();
-    let Solved { values, gap, stages: [agent_stages, adversary_stages] } =
-        context.charging(&mut work, |context| solve_game(game, objective, tolerance, context))?;
+    let Solved { values, gap, stages } =
+        context.counting_work(&mut work, |context| solve_game(game, objective, tolerance, context))?;
     Ok(Solution {
         values,
         gap,
-        policy: Policy::new(game.choices(Side::Agent), agent_stages, objective.horizon()),
-        adversary_policy: Policy::new(game.choices(Side::Adversary), adversary_stages, objective.horizon()),
+        policy: Policy::new(game.choices(Side::Agent), stages.agent, objective.horizon()),
+        adversary_policy: Policy::new(game.choices(Side::Adversary), stages.adversary, objective.horizon()),
         work,
     })
 }

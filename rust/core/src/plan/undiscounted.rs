@@ -79,7 +79,7 @@ pub(super) fn solve(
         values.resize(table.states(), 0.0);
         let solved = discounted::approach(table, discount, values, context)?;
         let sweeps = (context.work.stage_games - work_before) / table.states() as u64;
-        let Solved { values: solved_values, stages: [mut agent, mut adversary], .. } = solved;
+        let Solved { values: solved_values, stages: BySide { mut agent, mut adversary }, .. } = solved;
         let strategies = BySide { agent: agent.swap_remove(0), adversary: adversary.swap_remove(0) };
         if is_pure(&strategies.agent) && is_pure(&strategies.adversary) {
             // Pure policies change only at a few discounts, so longer steps lose nothing.

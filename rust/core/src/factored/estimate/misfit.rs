@@ -85,7 +85,7 @@ pub(super) fn contradiction(
 /// Each entry that was tried, and its samples' residuals.
 fn residuals(estimate: &Estimate, counts: &Counts) -> (Vec<Step>, Vec<Residuals>) {
     let Estimate { factors, counts: pooled, rewards, .. } = estimate;
-    let scale = counts.highest_reward.max(-counts.lowest_reward).max(f64::MIN_POSITIVE);
+    let scale = counts.largest_reward().max(f64::MIN_POSITIVE);
     let (mut steps, mut residuals) = (Vec::new(), Vec::new());
     // By cell, the sum of the squares and the samples.
     let mut noise = vec![(0.0, 0.0); pooled.cells()];

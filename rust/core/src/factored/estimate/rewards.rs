@@ -64,7 +64,7 @@ impl RewardFit {
         context: &mut Context,
     ) -> Result<f64> {
         // Squares of rewards could overflow.
-        let scale = counts.highest_reward.max(-counts.lowest_reward).max(f64::MIN_POSITIVE);
+        let scale = counts.largest_reward().max(f64::MIN_POSITIVE);
         let (mut equations, mut visits, mut means) = (Equations::default(), Vec::new(), Vec::new());
         for slot in counts.states.opened_slots() {
             let values = factors.variables.decode(counts.states.state(slot));

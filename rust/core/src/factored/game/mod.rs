@@ -9,7 +9,7 @@ use super::Factors;
 use super::model::SparseRows;
 use super::plan::{self, Expectation};
 use crate::error::require;
-use crate::game::{BySide, Choices, Cumulative, Outcome, Policy, SUM_SLACK, Side, cumulate, draw_index};
+use crate::game::{BySide, Choices, Cumulative, Outcome, Policy, SUM_TOLERANCE, Side, cumulate, draw_index};
 use crate::plan::Objective;
 use crate::random::Generator;
 use crate::{Context, Environment, Result};
@@ -66,7 +66,7 @@ impl FactoredGame {
         let is_finite = terms.iter().flatten().chain([&reward_range.0, &reward_range.1]).all(|r| r.is_finite());
         require!(is_finite, "each term of the reward must be finite, and so must their sum");
         let total: f64 = weights.iter().sum();
-        require!((total - 1.0).abs() <= SUM_SLACK, "start sums to {total}, not to 1");
+        require!((total - 1.0).abs() <= SUM_TOLERANCE, "start sums to {total}, not to 1");
         let rows =
             factors.families.iter().zip(tables).map(|(family, all)| SparseRows::new(all, factors.outcomes(family)));
         Ok(FactoredGame {
@@ -182,7 +182,7 @@ impl Environment for FactoredGame {
 
     fn respond(&self, policy: &Policy, objective: Objective, tolerance: f64, context: &mut Context) -> Result<Policy> {
         let solved = self.plan(objective, |problem| problem.evaluate(policy, None, objective, tolerance, context))?;
-        let [_, stages] = solved.stages;
+        let stages = solved.stages.adversary;
         Ok(Policy::new(self.all_choices(Side::Adversary)?, stages, objective.horizon()))
     }
 }

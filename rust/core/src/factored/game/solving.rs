@@ -10,7 +10,7 @@ use crate::factored::model::{Entries, Model, continuations};
 use crate::factored::plan::{self, Expectation, Problem};
 use crate::game::{Policy, Side};
 use crate::limits::filled;
-use crate::plan::{Objective, Solution, Solved};
+use crate::plan::{Objective, Solution, Solved, check_policies};
 use crate::{Context, Environment, Result, Work};
 
 impl FactoredGame {
@@ -18,12 +18,11 @@ impl FactoredGame {
     pub fn solve(&self, objective: Objective, tolerance: f64, context: &mut Context) -> Result<Solution> {
         require!(tolerance >= 0.0, "tolerance must be at least 0, not {tolerance}");
         let mut work = Work::default();
-        let Solved { values, gap, stages: [agent_stages, adversary_stages] } = context
-            .charging(&mut work, |context| {
-                self.plan(objective, |problem| problem.solve(objective, tolerance, None, context))
-            })?;
-        let policy = Policy::new(self.all_choices(Side::Agent)?, agent_stages, objective.horizon());
-        let adversary_policy = Policy::new(self.all_choices(Side::Adversary)?, adversary_stages, objective.horizon());
+        let Solved { values, gap, stages } = context.counting_work(&mut work, |context| {
+            self.plan(objective, |problem| problem.solve(objective, tolerance, None, context))
+        })?;
+        let policy = Policy::new(self.all_choices(Side::Agent)?, stages.agent, objective.horizon());
+        let adversary_policy = Policy::new(self.all_choices(Side::Adversary)?, stages.adversary, objective.horizon());
         Ok(Solution { values, gap, policy, adversary_policy, work })
     }
 
@@ -35,12 +34,7 @@ impl FactoredGame {
         objective: Objective,
         context: &mut Context,
     ) -> Result<Vec<f64>> {
-        for (side, policy) in [(Side::Agent, Some(policy)), (Side::Adversary, adversary)] {
-            let Some(policy) = policy else { continue };
-            policy.require_fitted(self.all_choices(side)?)?;
-            let has_clock = policy.stages.len() > 1;
-            require!(!has_clock || objective.horizon().is_some(), "the policy plays by the step, so give a horizon");
-        }
+        check_policies(self, policy, adversary, objective)?;
         Ok(self.plan(objective, |problem| problem.evaluate(policy, adversary, objective, 0.0, context))?.values)
     }
 

@@ -22,7 +22,7 @@ use sweep::Sweeper;
 use super::Factors;
 use super::model::Model;
 use crate::error::require;
-use crate::game::{Policy, Side};
+use crate::game::{BySide, Policy, Side};
 use crate::limits;
 use crate::plan::{Extrapolation, Objective, Solved};
 use crate::{Context, Error, Result};
@@ -84,8 +84,8 @@ impl<'a> Problem<'a> {
             if objective.horizon().is_none() {
                 sweeper.values.copy_from_slice(&similar.values);
             }
-            for (side, stages) in Side::BOTH.into_iter().zip(&similar.stages) {
-                sweeper.start_from(side, &stages[0]);
+            for side in Side::BOTH {
+                sweeper.start_from(side, &similar.stages[side][0]);
             }
         }
         iterate(sweeper, objective, tolerance, context)
@@ -111,9 +111,9 @@ impl<'a> Problem<'a> {
 }
 
 fn iterate(mut sweeper: Sweeper, objective: Objective, tolerance: f64, context: &mut Context) -> Result<Solved> {
-    let mut stages = [Vec::new(), Vec::new()];
+    let mut stages = BySide::<Vec<_>>::default();
     let mut keep_strategies = |sweeper: &Sweeper| {
-        Side::BOTH.into_iter().zip(&mut stages).for_each(|(side, stages)| stages.push(sweeper.strategies(side)));
+        Side::BOTH.into_iter().for_each(|side| stages[side].push(sweeper.strategies(side)));
     };
     let mut bound = Extrapolation { shift: 0.0, gap: 0.0 };
     if let Some(horizon) = objective.horizon() {

@@ -46,7 +46,7 @@ impl Factored {
             (None, None) => Strategy::Uniform(actions),
             (None, Some(plan)) => {
                 let exploits = self.rule.escape_threshold.is_some_and(|threshold| !plan.escapes(at, threshold));
-                let [stages, _] = &plan.exploit.as_ref().filter(|_| exploits).unwrap_or(&plan.explore).stages;
+                let stages = &plan.exploit.as_ref().filter(|_| exploits).unwrap_or(&plan.explore).stages.agent;
                 stages[(steps_left as usize).min(stages.len()) - 1].get(at, at * actions..(at + 1) * actions)
             }
         };

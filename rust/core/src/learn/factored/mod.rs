@@ -270,7 +270,7 @@ impl Learner for Factored {
     fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
         let completion = Completion::Pessimistic { known_after: 1 };
         let estimate = self.current_estimate(counts, context)?;
-        let [stages, _] = estimate.plan(counts, completion, self.objective, 0.0, None, context)?.solved.stages;
+        let stages = estimate.plan(counts, completion, self.objective, 0.0, None, context)?.solved.stages.agent;
         self.legal_policy(stages, counts)
     }
 

@@ -9,7 +9,7 @@ use super::{Factored, Plan, Progress};
 use crate::Result;
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
 use crate::factored::{RewardFit, Scope};
-use crate::game::{NOWHERE, Side, Strategies};
+use crate::game::{BySide, NOWHERE, Side, Strategies};
 use crate::learn::learner::Learner;
 use crate::model::Counts;
 use crate::plan::Solved;
@@ -26,7 +26,7 @@ pub(crate) struct SavedFactored {
 type SavedStage = (Vec<u16>, Vec<f64>);
 
 /// The values, the gap, and each side's stages.
-type SavedSolved = (Vec<f64>, f64, [Vec<SavedStage>; 2]);
+type SavedSolved = (Vec<f64>, f64, BySide<Vec<SavedStage>>);
 
 impl Factored {
     pub(super) fn saved(&self) -> SavedFactored {
@@ -62,11 +62,7 @@ impl Factored {
             Strategies::Mixed(probabilities) => (Vec::new(), probabilities.clone()),
         };
         let save = |solved: &Solved| -> SavedSolved {
-            (
-                solved.values.clone(),
-                solved.gap,
-                solved.stages.each_ref().map(|stages| stages.iter().map(stage).collect()),
-            )
+            (solved.values.clone(), solved.gap, BySide::from_fn(|side| solved.stages[side].iter().map(stage).collect()))
         };
         let plan = self.plan.as_deref().map(|plan| (save(&plan.explore), plan.exploit.as_ref().map(save)));
         to_bare_bytes(&(self.progress, &self.estimate.rewards, plan))
@@ -101,7 +97,10 @@ impl Factored {
             stages.into_iter().map(stage).collect()
         };
         ensure(values.len() == states && values.iter().all(|value| value.abs() <= 4.0 * crate::limits::VALUE), "plan")?;
-        let [agent, adversary] = stages;
-        Ok(Solved { values, gap, stages: [restore(Side::Agent, agent)?, restore(Side::Adversary, adversary)?] })
+        let stages = BySide {
+            agent: restore(Side::Agent, stages.agent)?,
+            adversary: restore(Side::Adversary, stages.adversary)?,
+        };
+        Ok(Solved { values, gap, stages })
     }
 }

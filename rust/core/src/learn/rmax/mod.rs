@@ -208,7 +208,7 @@ impl RMax {
 
     fn plan_within_budget(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()> {
         let may_repair = self.progress.budget.allows_repair(counts);
-        context.charging(&mut self.progress.budget.unpaid, |context| match may_repair {
+        context.counting_work(&mut self.progress.budget.unpaid, |context| match may_repair {
             true => self.explorer.repair(context),
             false => self.explorer.back_up_here(turn, context),
         })?;

@@ -95,7 +95,7 @@ pub(super) fn is_too_short(counts: &Counts, tally: &Tally, per_step: f64) -> boo
 }
 
 fn least_lapse(counts: &Counts) -> f64 {
-    let largest = counts.highest_reward.max(-counts.lowest_reward);
+    let largest = counts.largest_reward();
     (64.0 * (largest / limits::VALUE)).clamp(LEAST_LAPSE, 0.5)
 }
 
@@ -138,8 +138,7 @@ pub(super) fn policy(counts: &Counts, objective: Objective, context: &mut Contex
         if plans == MOST_PRICES
             || (next - price).abs() * mean_duration <= SETTLED * (net.highest_reward - net.lowest_reward)
         {
-            let [stages, _] = solved.stages;
-            return Ok(completed.policy(stages, objective));
+            return Ok(completed.policy(solved.stages.agent, objective));
         }
         price = next;
     }

@@ -66,7 +66,7 @@ impl Aim for SelfPlayOptions {
         let highest = self.r_max.unwrap_or(counts.highest_reward).max(0.0);
         // Until a reward other than 0 is seen, any positive margin gives the same play.
         let margin = if highest > lowest { highest - lowest } else { 1.0 };
-        let steps_per_entry = counts.steps as f64 / counts.tried.max(1) as f64;
+        let steps_per_entry = counts.steps_per_entry();
         Settings {
             discount: self.discount.unwrap_or(1.0 - 1.0 / (2.0 * steps_per_entry.sqrt()).clamp(50.0, 65_536.0)),
             r_min: self.r_min.unwrap_or(lowest - margin),

@@ -128,7 +128,7 @@ impl<A: Aim> SelfPlay<A> {
         let view = bound.view(counts, bound.layers.len() - 1);
         let sink_reward = view.floor / objective.effective_horizon();
         let completed = Completed::new(&view, &mut self.completion.clone(), sink_reward, context)?;
-        let [stages, _] = solve_table(&completed.table, objective, 0.0, context)?.stages;
+        let stages = solve_table(&completed.table, objective, 0.0, context)?.stages.agent;
         Ok(completed.policy(stages, objective))
     }
 

@@ -14,7 +14,7 @@ use super::linear::discounted_ending;
 use super::patience::Patience;
 use super::sweep::{Extrapolation, Sweeper};
 use super::{Solved, acyclic};
-use crate::game::{Side, Table};
+use crate::game::{BySide, Side, Table};
 use crate::{Context, Result};
 
 // A method's patience is the number of sweeps that it gets to halve the span of the change, before the next takes over.
@@ -117,7 +117,10 @@ impl<'a> Search<'a> {
 
     fn finish(self) -> Result<Solved> {
         let Search { sweeper, latest: Extrapolation { shift, gap }, .. } = self;
-        let stages = [vec![sweeper.strategies(Side::Agent)?], vec![sweeper.strategies(Side::Adversary)?]];
+        let stages = BySide {
+            agent: vec![sweeper.strategies(Side::Agent)?],
+            adversary: vec![sweeper.strategies(Side::Adversary)?],
+        };
         Ok(Solved { values: sweeper.into_values(shift), gap, stages })
     }
 }
