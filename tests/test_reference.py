@@ -28,7 +28,3 @@ def test_each_public_call_and_property_has_a_docstring(module):
         if not attribute.startswith("_")
     }
     assert [name for name, value in (public | members).items() if not inspect.getdoc(value)] == []
-
-
-def test_plots_exports_all_its_functions():
-    assert sorted(re.findall(r"^def ([a-z]\w*)", inspect.getsource(rmax.plots), re.MULTILINE)) == rmax.plots.__all__

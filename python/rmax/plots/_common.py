@@ -1,0 +1,21 @@
+"""What all figures share."""
+
+from typing import TYPE_CHECKING
+
+from rmax._support.extras import require
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_MARKED_CELLS = 2500
+"""In a grid of more cells than this, arrows and hatches would hide the colours."""
+
+
+def axes_or_new(ax: "Axes | None") -> "Axes":
+    axes: Axes = ax or require("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
+    return axes
+
+
+def plain_text(label: object) -> str:
+    """Matplotlib reads what is between dollars as mathematics, and hides a label that starts with an underscore."""
+    return "\u200b" * str(label).startswith("_") + str(label).replace("$", r"\$")
