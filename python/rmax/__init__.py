@@ -19,12 +19,12 @@ if TYPE_CHECKING:
     from rmax.adapters import to_pettingzoo as to_pettingzoo
     from rmax.agents.base import Agent as Agent
     from rmax.agents.base import Stats as Stats
-    from rmax.agents.base import load as load
     from rmax.agents.certificate import Certificate as Certificate
     from rmax.agents.e3 import E3 as E3
     from rmax.agents.lsg import LSG as LSG
     from rmax.agents.minimax_q import MinimaxQ as MinimaxQ
     from rmax.agents.rmax import RMax as RMax
+    from rmax.agents.saving import load as load
     from rmax.agents.self_play import SelfPlay as SelfPlay
     from rmax.experiments.comparing import ComparisonError as ComparisonError
     from rmax.experiments.comparing import compare as compare
@@ -54,8 +54,9 @@ else:
     _MODULES = ["adapters", "games", "plots", "theory"]
     _EXPORTS = {
         "rmax.adapters": ["from_gymnasium", "from_openspiel", "to_gymnasium", "to_pettingzoo"],
-        "rmax.agents.base": ["Agent", "Stats", "load"],
+        "rmax.agents.base": ["Agent", "Stats"],
         "rmax.agents.certificate": ["Certificate"],
+        "rmax.agents.saving": ["load"],
         "rmax.experiments": ["Comparison", "ComparisonError", "compare"],
         "rmax.files.games": ["read_game"],
         "rmax.files.logs": ["read_log"],

@@ -1,7 +1,4 @@
-"""`Agent`: what all learners share.
-
-The functions below the class are `load` and the internal API: how a learner is defined, and how a run reaches an agent.
-"""
+"""`Agent`: what all learners share. Below the class is how a learner is defined."""
 
 import copyreg
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -21,8 +18,7 @@ from rmax.agents import logs, merging
 from rmax.agents.certificate import Certificate, certificate_request
 from rmax.agents.factored import Observed, for_game, for_space, with_learned_parents
 from rmax.agents.options import Check, option_checks
-from rmax.agents.registry import LEARNERS
-from rmax.files.checkpoint import agent_file, policy_file
+from rmax.agents.saving import write_checkpoint
 from rmax.model.contradictions import explain
 from rmax.model.factored_game import FactoredGame, factored_names, structure_of
 from rmax.model.factors import Factors
@@ -359,31 +355,6 @@ class Agent(_core.Agent):
         return f"<{type(self).__name__}({sizes}, {options}): {stats.known} entries known after {stats.steps} steps>"
 
 
-def load(path: Location, *, state: Callable[[Any], Hashable] | None = None) -> Any:
-    """The `Agent` or the `Policy` that was saved to `path`. An agent goes on exactly as it would have.
-
-    Args:
-        state: The function that was given to `for_env`, since a file holds no code. Without it such an agent
-            can be looked at, but cannot act.
-
-    Examples:
-        >>> agent = rmax.RMax(None, ["run", "repair"])
-        >>> agent.observe("new", "run", 3, "worn")
-        >>> agent.save("machine.rmax")
-        >>> list(rmax.load("machine.rmax").states)
-        ['new', 'worn']
-    """
-    saved = agent_file.read(path, state)
-    with agent_file.checking(path):
-        if saved.algorithm == policy_file.ALGORITHM:
-            return policy_file.restore(saved)
-        kind = {entry.name: entry for entry in LEARNERS}[saved.algorithm].import_class()
-        agent = kind.__new__(kind)
-        agent._resume(saved.names, saved.learned)  # noqa: SLF001
-    agent.player = saved.player
-    return agent
-
-
 _Learner = TypeVar("_Learner", bound=type[Agent])
 
 
@@ -397,49 +368,3 @@ def learner(kind: _Learner) -> _Learner:
 def agent_names(agent: Agent) -> Names:
     """The agent's own labels, not a copy: they grow as it plays."""
     return agent._names  # noqa: SLF001
-
-
-def set_legal(agent: Agent, state: Any, legal: Any, adversary_legal: Any) -> None:
-    """Gives the agent a state's masks as `act` does, without acting."""
-    agent._set_legal(state, legal, adversary_legal)  # noqa: SLF001
-
-
-def revision(agent: Agent) -> int:
-    """A number that grows whenever the agent takes in a step or a state."""
-    return agent._revision()  # noqa: SLF001
-
-
-def warn_of_contradictions(agent: Agent, stacklevel: int) -> None:
-    """Of those that a factored agent has found during a run."""
-    agent._warn_of_contradictions(stacklevel + 1)  # noqa: SLF001
-
-
-def leave_episodes(agent: Agent) -> None:
-    """Forgets the episodes under way in all its environments, without taking that for a time limit."""
-    agent._leave_episodes()  # noqa: SLF001
-
-
-def announce_run(agent: Agent, seed: int) -> None:
-    """Lets `merge` tell that two agents began with the same draws."""
-    agent._announce_run(seed)  # noqa: SLF001
-
-
-def branch(agent: Agent, seed: int) -> None:
-    """Readies a copy for a worker: it gets a seed of its own, and keeps its new samples apart."""
-    agent._branch(seed)  # noqa: SLF001
-
-
-def keep_only_new_samples(agent: Agent) -> None:
-    """Of a copy that `branch` has readied."""
-    agent._keep_only_new_samples()  # noqa: SLF001
-
-
-def learned_bytes(agent: Agent) -> bytes:
-    """The core's part of a checkpoint, for `write_checkpoint`."""
-    return agent._save()  # noqa: SLF001
-
-
-def write_checkpoint(agent: Agent, path: Location, learned: bytes) -> None:
-    """Saves an agent from those bytes. Unlike `agent.save`, this works while a run in Rust has the agent in use."""
-    algorithm = agent._algorithm  # noqa: SLF001
-    agent_file.write(path, agent_file.Checkpoint(algorithm, agent_names(agent), agent.player, learned))

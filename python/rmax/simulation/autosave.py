@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rmax._support.atomic import Location
-from rmax.agents.base import Agent, learned_bytes, write_checkpoint
+from rmax.agents.base import Agent
+from rmax.agents.saving import learned_bytes, write_checkpoint
 
 PAUSE = 2.0
 """The least seconds between checkpoints. A large agent waits longer, so that saving takes under a tenth of the time."""

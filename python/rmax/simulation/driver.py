@@ -18,7 +18,8 @@ from rmax._support.progress import Report, reporter
 from rmax.adapters.live import connect
 from rmax.adapters.live.one_player import MaskFunction
 from rmax.adapters.live.replies import ResetOptions
-from rmax.agents.base import Agent, agent_names, announce_run, revision, warn_of_contradictions
+from rmax.agents.base import Agent, agent_names
+from rmax.agents.runs import announce_run, revision, warn_of_contradictions
 from rmax.model.game import Game
 from rmax.model.policy import Policy
 from rmax.simulation.adversaries import Adversary, resolve_adversary

@@ -14,7 +14,8 @@ from rmax.adapters.live.one_player import MaskFunction, OnePlayer
 from rmax.adapters.live.replies import ResetOptions
 from rmax.adapters.live.seats import Seat, Totals, random_seat
 from rmax.adapters.live.two_players import TwoPlayers
-from rmax.agents.base import Agent, agent_names, set_legal
+from rmax.agents.base import Agent, agent_names
+from rmax.agents.runs import set_legal
 from rmax.agents.self_play import BothSeats
 from rmax.model.labels import Labels
 from rmax.model.policy import Policy, native_policy, policy_from_native, policy_labels

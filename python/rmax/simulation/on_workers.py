@@ -19,7 +19,8 @@ import numpy as np
 from rmax._support import executors
 from rmax._support.executors import summary
 from rmax._support.progress import Report
-from rmax.agents.base import Agent, branch, keep_only_new_samples
+from rmax.agents.base import Agent
+from rmax.agents.runs import branch, keep_only_new_samples
 from rmax.simulation.adversaries import ITSELF, StateFunction
 from rmax.simulation.environment import Curve, Match
 

@@ -7,7 +7,8 @@ from functools import cache, partial
 from typing import Any
 
 from rmax.adapters.live.seats import Seat
-from rmax.agents.base import Agent, leave_episodes
+from rmax.agents.base import Agent
+from rmax.agents.runs import leave_episodes
 from rmax.simulation.players import Player, is_native
 
 

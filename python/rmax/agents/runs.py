@@ -1,0 +1,40 @@
+"""The internal API by which a run reaches an agent."""
+
+from typing import Any
+
+from rmax.agents.base import Agent
+
+
+def set_legal(agent: Agent, state: Any, legal: Any, adversary_legal: Any) -> None:
+    """Gives the agent a state's masks as `act` does, without acting."""
+    agent._set_legal(state, legal, adversary_legal)  # noqa: SLF001
+
+
+def revision(agent: Agent) -> int:
+    """A number that grows whenever the agent takes in a step or a state."""
+    return agent._revision()  # noqa: SLF001
+
+
+def warn_of_contradictions(agent: Agent, stacklevel: int) -> None:
+    """Of those that a factored agent has found during a run."""
+    agent._warn_of_contradictions(stacklevel + 1)  # noqa: SLF001
+
+
+def leave_episodes(agent: Agent) -> None:
+    """Forgets the episodes under way in all its environments, without taking that for a time limit."""
+    agent._leave_episodes()  # noqa: SLF001
+
+
+def announce_run(agent: Agent, seed: int) -> None:
+    """Lets `merge` tell that two agents began with the same draws."""
+    agent._announce_run(seed)  # noqa: SLF001
+
+
+def branch(agent: Agent, seed: int) -> None:
+    """Readies a copy for a worker: it gets a seed of its own, and keeps its new samples apart."""
+    agent._branch(seed)  # noqa: SLF001
+
+
+def keep_only_new_samples(agent: Agent) -> None:
+    """Of a copy that `branch` has readied."""
+    agent._keep_only_new_samples()  # noqa: SLF001

@@ -1,0 +1,47 @@
+"""An agent to a checkpoint, and back."""
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any
+
+from rmax._support.atomic import Location
+from rmax.agents.registry import LEARNERS
+from rmax.files.checkpoint import agent_file, policy_file
+
+if TYPE_CHECKING:
+    from rmax.agents.base import Agent
+
+
+def load(path: Location, *, state: Callable[[Any], Hashable] | None = None) -> Any:
+    """The `Agent` or the `Policy` that was saved to `path`. An agent goes on exactly as it would have.
+
+    Args:
+        state: The function that was given to `for_env`, since a file holds no code. Without it such an agent
+            can be looked at, but cannot act.
+
+    Examples:
+        >>> agent = rmax.RMax(None, ["run", "repair"])
+        >>> agent.observe("new", "run", 3, "worn")
+        >>> agent.save("machine.rmax")
+        >>> list(rmax.load("machine.rmax").states)
+        ['new', 'worn']
+    """
+    saved = agent_file.read(path, state)
+    with agent_file.checking(path):
+        if saved.algorithm == policy_file.ALGORITHM:
+            return policy_file.restore(saved)
+        kind = {entry.name: entry for entry in LEARNERS}[saved.algorithm].import_class()
+        agent = kind.__new__(kind)
+        agent._resume(saved.names, saved.learned)  # noqa: SLF001
+    agent.player = saved.player
+    return agent
+
+
+def learned_bytes(agent: "Agent") -> bytes:
+    """The core's part of a checkpoint, for `write_checkpoint`."""
+    return agent._save()  # noqa: SLF001
+
+
+def write_checkpoint(agent: "Agent", path: Location, learned: bytes) -> None:
+    """Saves an agent from those bytes. Unlike `agent.save`, this works while a run in Rust has the agent in use."""
+    algorithm, names = agent._algorithm, agent._names  # noqa: SLF001
+    agent_file.write(path, agent_file.Checkpoint(algorithm, names, agent.player, learned))
