@@ -142,3 +142,22 @@ def test_other_learners_refuse_by_name():
         RMax(factors, 2).act_many([(0,), (1,)])
     with pytest.raises(ValueError, match="with Factors cannot merge"):
         RMax(factors, 2).merge(RMax(factors, 2))
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (3,), (2, 2)])
+def test_a_row_of_integers_is_the_state_that_its_tuple_is(shape):
+    def labels(array):
+        return [tuple(row.ravel().tolist()) if shape else int(row) for row in array]
+
+    rng = np.random.default_rng(0)
+    by_row, by_tuple = rmax.RMax(None, 2, seed=0), rmax.RMax(None, 2, seed=0)
+    for _ in range(20):
+        states, reached = rng.integers(2, size=(2, 9, *shape))
+        rewards, ends = rng.random(9), rng.random(9) < 0.3
+        reached[ends] = 7
+        actions = by_row.act_many(states)
+        assert np.array_equal(actions, by_tuple.act_many(labels(states)))
+        by_row.observe_many(states, actions, rewards, reached, terminated=ends)
+        by_tuple.observe_many(labels(states), actions, rewards, labels(reached), terminated=ends)
+    assert by_row.states == by_tuple.states
+    assert by_row._save() == by_tuple._save()

@@ -91,3 +91,46 @@ def test_a_policy_for_a_game_is_legal_in_a_state_that_it_never_met():
     agent.act("met", legal[0])
     agent.observe("met", 1, 1.0, "met")
     assert np.asarray(agent.policy().for_game(game)).tolist() == [[0, 1, 0], [0, 0.5, 0.5]]
+
+
+@pytest.mark.parametrize("masks", [None, np.array, list])
+@pytest.mark.parametrize("actions", [None, ["a", "b", "c"]])
+@pytest.mark.parametrize("horizon", [(), (3,)])
+def test_act_many_is_act_on_each_state_in_turn(masks, actions, horizon):
+    rng = np.random.default_rng(0)
+    weights = np.eye(3)[rng.integers(3, size=(2, *horizon, 6))].mean(axis=0)
+    many, single = (rmax.Policy(weights, actions=actions, seed=1) for _ in range(2))
+    states, steps = rng.integers(6, size=200), rng.integers(8, size=200)
+    legal = np.eye(3, dtype=bool)[rng.integers(3, size=(2, 200))].any(axis=0)
+    expected = []
+    for state, step, mask in zip(states, steps, legal, strict=True):
+        single.start_episode()
+        for _ in range(step):
+            single.observe(0, 0, 0, 0)
+        expected.append(single.act(state, masks and mask))
+    assert list(many.act_many(states, masks and masks(legal), steps=steps)) == expected
+
+
+def test_act_many_plays_a_state_that_was_never_met_uniformly_and_does_not_keep_it():
+    agent = rmax.RMax(None, 2, discount=0.9, seed=0)
+    agent.observe_many([(0, 0)] * 2, [0, 1], [0, 1], [None] * 2, terminated=[True] * 2)
+    policy = agent.policy()
+    actions = policy.act_many(np.array([[0, 0], [5, 5]] * 500))
+    assert (actions[0::2].mean(), actions[1::2].mean()) == (1, pytest.approx(0.5, abs=0.1))
+    assert policy.states == ((0, 0),)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"steps": None}, "has a horizon, so give steps"),
+        ({"steps": [0, -1]}, "an integer from 0 for each of the 2 states"),
+        ({"steps": [0]}, "an integer from 0 for each of the 2 states"),
+        ({"states": [0, 2]}, r"states\[1\]: state 2 is out of range"),
+        ({"legal": [[True]]}, "legal has 1 items, but states has 2"),
+        ({"legal": np.array([[True], [False]])}, "no legal action in state 1"),
+    ],
+)
+def test_act_many_refuses_by_name(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        rmax.Policy(np.ones((2, 2, 1))).act_many(**{"states": [0, 1], "steps": [0, 0]} | arguments)

@@ -73,24 +73,32 @@ def _environments(columns: dict[str, Any]) -> Indices | None:
 def _states(labels: Labels, states: Any, next_states: Any, terminated: Flags) -> tuple[Indices, Indices]:
     # What follows a termination is ignored, so the step's own state stands in for it.
     reached: Iterable[Any]
-    if all(
-        getattr(column, "ndim", 0) == 1 and np.asarray(column).dtype.kind in "iu" for column in (states, next_states)
-    ):
-        reached = np.where(terminated, states, next_states)
+    in_turn: Iterable[Any]
+    if _are_alike_integers(states, next_states):
+        reached = np.where(terminated, states.T, next_states.T).T
+        in_turn = (
+            np.stack([states, reached], axis=1).reshape(2 * len(states), *states.shape[1:]) if labels.grows else ()
+        )
     else:
         listed = list if labels.key else as_list
         pairs = zip(listed(states), listed(next_states), terminated.tolist(), strict=True)
         reached = [state if ended else next_state for state, next_state, ended in pairs]
         if labels.key is None and terminated.any() and any(map(is_missing, compress(next_states, terminated))):
             reached = frames.whole_if_possible(reached)
+        in_turn = chain.from_iterable(zip(states, reached, strict=True))
     if labels.grows:
-        both = labels.add_all("states and next_states, in turn", chain.from_iterable(zip(states, reached, strict=True)))
+        both = labels.add_all("states and next_states, in turn", in_turn)
         state_indices = both[0::2].copy()
         next_indices = both[1::2]
     else:
         state_indices = labels.add_all("states", states)
         next_indices = labels.add_all("next_states", reached)
     return state_indices, np.where(terminated, np.uint32(NOWHERE), next_indices)
+
+
+def _are_alike_integers(one: Any, other: Any) -> bool:
+    are_arrays = isinstance(one, np.ndarray) and isinstance(other, np.ndarray)
+    return are_arrays and one.shape == other.shape and np.result_type(one, other).kind in "biu"
 
 
 def _legal_lists(labels: Labels, name: str, log: dict[str, Any]) -> LegalLists | None:

@@ -38,6 +38,13 @@ def freeze(value: Any) -> Hashable:
     return value  # type: ignore[no-any-return]
 
 
+def freeze_each(array: NDArray[Any]) -> Iterable[Hashable]:
+    """The labels of the items along the first axis."""
+    if array.ndim == 1:
+        return as_list(array)
+    return zip(*array.reshape(len(array), -1).T.tolist(), strict=True) if array.size else [()] * len(array)
+
+
 def lost_function(observation: object) -> NoReturn:
     """Stands in for a user's function from an observation to a state, which no checkpoint holds."""
     raise ValueError("this agent was made with a function for its states; give it again: load(path, state=...)")
@@ -230,20 +237,31 @@ class Labels:
             del self._positions[self.items.pop()]
 
     def add_all(self, name: str, values: Iterable[Any]) -> Indices:
-        """The indices of many values, added in their order."""
+        """The indices of many values, added in their order. A row of an array of integers stands for its tuple."""
+        return self._indices(name, values, self.add)
+
+    def find_all(self, name: str, values: Iterable[Any]) -> Indices:
+        """As `add_all`, but a value that has no index yet gets `NOWHERE`."""
+        return self._indices(name, values, lambda value: NOWHERE if (index := self.find(value)) is None else index)
+
+    def _indices(self, name: str, values: Iterable[Any], index_of: Callable[[Any], int]) -> Indices:
         if self.items is None and self.key is None and getattr(values, "ndim", 0) == 1:
             array = np.asarray(values)
             if array.dtype.kind in "iu" and (array.size == 0 or 0 <= array.min() <= array.max() < self._size):
                 return array.astype(np.uint32)
-        listed = as_list(values) if self.key is None else list(values)
+        listed: Iterable[Any]
+        if self.key in (None, freeze) and isinstance(values, np.ndarray) and values.dtype.kind in "biu":
+            listed = freeze_each(values)
+        else:
+            listed = as_list(values) if self.key is None else list(values)
         known = self._positions if self.key in (None, freeze) else {}
         indices: list[int] = []
         try:
             for value in listed:
                 try:
-                    indices.append(known[value] if known else self.add(value))
+                    indices.append(known[value] if known else index_of(value))
                 except (KeyError, TypeError):
-                    indices.append(self.add(value))
+                    indices.append(index_of(value))
         except (TypeError, ValueError) as error:
             error.args = (f"{name}[{len(indices)}]: {error}",)
             raise

@@ -16,6 +16,7 @@ from rmax._support import checks
 from rmax._support.atomic import Location
 from rmax._support.checks import Floats
 from rmax._support.pickling import State, public, upgraded, versioned
+from rmax.model import frames
 from rmax.model.game import Game, any_native_game, names_of, require_game
 from rmax.model.labels import Labels, Space, lost_function
 from rmax.model.names import Names
@@ -112,12 +113,58 @@ class Policy:
         In a state that the policy knows nothing of, all `legal` actions are equally likely. Any of them that are
         not among `actions` come after those, in this one result.
         """
-        actions, support = self._support(state, legal, step)
+        step = self._step if step is None else checks.count("step", step, least=0)
+        actions, support = self._support(state, self._states.find(state), legal, step)
         return dense_strategy(support, len(actions))
 
     def act(self, state: Any, legal: Any = None, adversary_legal: Any = None) -> Any:
         """Draw an action for `state`."""
-        actions, support = self._support(state, legal, None)
+        return self._draw(*self._support(state, self._states.find(state), legal, self._step))
+
+    def act_many(self, states: Any, legal: Any = None, *, steps: ArrayLike | None = None) -> Any:
+        """Draw an action for each of `states`, as `act` on each in turn would.
+
+        Args:
+            legal: A mask for each state.
+            steps: How far each state's episode has gone. A policy with a horizon needs this in place of its one clock.
+
+        Returns:
+            An array of integers if the actions were given as a count, and otherwise a list.
+
+        Examples:
+            >>> rmax.Policy([[1, 0], [0, 1]]).act_many([1, 0, 1])
+            array([1, 0, 1])
+        """
+        states = frames.plain(states)
+        indices = self._states.find_all("states", states)
+        if legal is not None and len(legal := frames.plain(legal)) != len(indices):
+            raise ValueError(f"legal has {len(legal)} items, but states has {len(indices)}")
+        clocks = self._clocks(steps, len(indices))
+        pure = self._native.pure_actions(indices, clocks)
+        is_settled = pure != _core.NOWHERE
+        if isinstance(legal, np.ndarray) and legal.shape[1:] == (len(self._actions),) and not self._actions.grows:
+            is_settled[is_settled] = checks.flags("legal", legal, legal.shape)[is_settled, pure[is_settled]]
+        elif legal is not None:
+            is_settled[:] = False
+        actions: Any = pure.astype(np.int64)
+        if self._actions.items is not None:
+            actions = [self._actions.form(action) if action != _core.NOWHERE else None for action in pure.tolist()]
+        for at in np.flatnonzero(~is_settled).tolist():
+            mask = None if legal is None else legal[at]
+            actions[at] = self._draw(*self._support(states[at], int(indices[at]), mask, int(clocks[at])))
+        return actions
+
+    def _clocks(self, steps: ArrayLike | None, count: int) -> NDArray[np.uint64]:
+        if steps is None:
+            if (self.horizon or 1) > 1:
+                raise ValueError("the policy has a horizon, so give steps: how far each state's episode has gone")
+            return np.zeros(count, np.uint64)
+        clocks = np.asarray(steps)
+        if clocks.shape != (count,) or (count and (clocks.dtype.kind not in "iu" or clocks.min() < 0)):
+            raise ValueError(f"steps must have an integer from 0 for each of the {count} states")
+        return clocks.astype(np.uint64)
+
+    def _draw(self, actions: Labels, support: Support) -> Any:
         if len(support) == 1:
             ((action, _),) = support
         else:
@@ -185,10 +232,8 @@ class Policy:
             return False
         return index is not None and self._native.knows(index)
 
-    def _support(self, state: Any, legal: Any, step: int | None) -> tuple[Labels, Support]:
-        """The strategy, and the labels that its indices refer to."""
-        index = self._states.find(state)
-        step = self._step if step is None else checks.count("step", step, least=0)
+    def _support(self, state: Any, index: int | None, legal: Any, step: int) -> tuple[Labels, Support]:
+        """The strategy of `state`, which is at `index`, and the labels that its indices refer to."""
         support = [] if index is None else self._native.strategy(index, step)
         if legal is None and support:
             return self._actions, support

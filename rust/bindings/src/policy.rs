@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
-use rmax_core::Translation;
+use rmax_core::{NOWHERE, Translation};
 
 use crate::errors::{exception, named_exception};
 use crate::factored::AnyGame;
@@ -49,6 +49,19 @@ impl Policy {
 
     fn strategy(&self, state: u32, step: u64) -> Vec<(u32, f64)> {
         self.0.strategy(state, step).collect()
+    }
+
+    /// For each state at its step, the one action that is played there, or else `NOWHERE`.
+    fn pure_actions<'py>(
+        &self,
+        states: PyReadonlyArray1<'py, u32>,
+        steps: PyReadonlyArray1<'py, u64>,
+    ) -> PyResult<Array<'py, u32>> {
+        let actions = states.as_slice()?.iter().zip(steps.as_slice()?).map(|(&state, &step)| {
+            let mut support = self.0.strategy(state, step);
+            support.next().filter(|_| support.next().is_none()).map_or(NOWHERE, |(action, _)| action)
+        });
+        Ok(Vec::from_iter(actions).into_pyarray(states.py()))
     }
 
     fn fits(&self, states: u32, actions: u32) -> bool {
