@@ -90,6 +90,48 @@ def test_structured_spaces_and_masks_are_read_for_each_copy(mode, how):
     assert learned_steps(agent, rung) == {(0, 0, 1), (1, 0, 2), (2, 0, 3), (2, 1, 3)}
 
 
+@modes
+@pytest.mark.parametrize("steps", [2, 7, 12])
+@pytest.mark.parametrize("learns", [False, True])
+def test_copies_whose_last_steps_do_not_count_still_play_legal_actions(mode, steps, learns):
+    class Strict(Ladder):
+        def step(self, action):
+            assert self.allowed()[action]
+            return super().step(action)
+
+        def allowed(self):
+            return np.arange(2) != self.rung % 2
+
+    env = copies(Strict, 5, **mode)
+    player = RMax.for_env(env) if learns else rmax.Policy(np.full((4, 2), 0.5))
+    assert simulate(env, player, steps, legal=lambda _, info: info["allowed"]).total_reward == steps
+    assert not learns or player.stats.steps == steps
+
+
+def test_copies_have_the_labels_that_a_single_environment_gives():
+    class Shown(Ladder):
+        observation_space = spaces.Dict(
+            z=spaces.Tuple([spaces.Discrete(3, start=-1), spaces.Text(2), spaces.Box(0, 1, (), bool)]),
+            board=spaces.Box(0, 9, (2, 2), np.uint8),
+            parts=spaces.MultiDiscrete([4, 4]),
+        )
+
+        def seen(self):
+            rung = self.rung
+            board = np.array([[rung, 1], [2, 3]], np.uint8)
+            return {
+                "z": (rung % 3 - 1, "ab"[rung % 2], np.array(rung > 1)),
+                "board": board,
+                "parts": np.array([0, rung]),
+            }
+
+    agents = [RMax.for_env(Shown(), seed=0) for _ in range(2)]
+    for env, agent in zip([Shown(), copies(Shown, 3)], agents, strict=True):
+        simulate(env, agent, 60)
+    assert len(agents[0].states) == 4
+    assert repr(agents[0].states) == repr(agents[1].states)
+
+
 @pytest.mark.parametrize(("count", "rounds"), [(64, 100), (1000, 60)])
 def test_copies_explore_different_things(count, rounds):
     env = copies(lambda: gymnasium.make(CLIFF_WALKING, disable_env_checker=True), count)

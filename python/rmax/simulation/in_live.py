@@ -80,7 +80,7 @@ class LiveEnvironment:
         if not isinstance(match.adversary, str):
             raise ValueError("a Gymnasium environment has no seat for an adversary")
         if isinstance(live, Copies):
-            seat = shared_seat(agent, lambda seed: _seat("the agent", match.agent, *live.actions, seed), seeds.agent)
+            seat = shared_seat(agent, live.env.num_envs)
             return live.play(seat, stretches, match.steps, seeds.environment, self._reset_options, self._legal)
         return live.play(agent, stretches, seeds.environment, self._reset_options, self._legal)
 
@@ -129,7 +129,7 @@ def _seat(owner: str, player: Player, actions: Labels, adversary_actions: Labels
         policy = player
         if is_native(player):  # A copy plays, so that the user's policy keeps its own clock and draws.
             policy = policy_from_native(native_policy(player), states, own_actions, player.discount)
-        seat = Seat(player, policy.act, policy.observe, states)
+        seat = Seat(policy, policy.act, policy.observe, states)
         seat.start_run = lambda: Policy.start_episode(policy.seed(seed))
     else:
         seat = Seat(player, player.act, keeps_observations=True)

@@ -1,6 +1,7 @@
 """A Gymnasium vector environment: copies of one environment that step together."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import compress, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from rmax._support.extras import require
 from rmax.adapters.live import masks, replies, spaces
 from rmax.adapters.live.one_player import MaskFunction, OnePlayer
 from rmax.adapters.live.seats import Seat, Totals
-from rmax.model.labels import Labels
+from rmax.model.labels import Labels, freeze
 from rmax.model.names import Names
 
 Numbers = NDArray[np.intp]
@@ -108,63 +109,67 @@ class _Loop:
         self._utils = require("gymnasium.vector.utils", "gymnasium")
         self._read = seat.reader(env.single_observation_space)
         self._is_numbered = self._read is None and spaces.is_discrete(env.single_observation_space)
-        self._playing = np.arange(env.num_envs)
+        self._is_frozen = seat.states is not None and seat.states.grows and seat.states.key is freeze
+        self._all = np.arange(env.num_envs)
+        self._states = np.zeros(env.num_envs, np.int64 if self._is_numbered else object)
         # A copy that is about to be reset ignores its action, but must be given one.
         self._actions = _column([actions.form(0)] * env.num_envs, is_numbered=actions.items is None)
 
     def start(self, seed: int) -> None:
         options = None if self._options is None else dict(self._options)
         observations, infos = self._env.reset(seed=seed, options=options)
-        if self._mask is None and masks.is_in(observations):
-            self._mask = lambda observation, _info: masks.legal(self._labels, observation[masks.KEY])
-        self._arrive(observations, infos, self._playing)
+        self._read_states(observations, self._all)
+        self._playing = self._all
+        self._legal = self._masks(observations, infos)
         self._seat.start_run()
 
     def step(self, most: int) -> Round:
-        """No more than `most` of the steps count."""
-        playing, states = self._playing[:most], self._states[:most]
+        """No more than `most` of the steps count. The other copies step too, and so need legal actions."""
+        playing, states = self._playing, self._states[self._playing]
         if len(playing):
-            actions = self._seat.act(states, self._legal and self._legal[:most], environments=playing)
+            actions = self._seat.act(states, self._legal, environments=playing)
             self._actions[playing] = _column(actions, is_numbered=self._labels.items is None)
         observations, rewards, terminated, truncated, infos = self._env.step(self._batched_actions())
-        rewards = checks.floats("the rewards", rewards, (self._env.num_envs,))[playing]
-        has_ended = np.logical_or(terminated, truncated)
-        terminated, truncated = (np.asarray(flags, bool)[playing] for flags in (terminated, truncated))
+        terminated, truncated = np.asarray(terminated, bool), np.asarray(truncated, bool)
+        has_ended = terminated | truncated
 
         # What follows a termination is ignored, and need not be a state.
-        reached, listed = states.copy(), self._listed(observations)
-        going = ~has_ended[playing]
-        reached[going] = self._states_of(listed, playing[going])
-        if (cut := truncated & ~terminated).any():
-            last = listed
-            if self._mode == SAME_STEP:
-                last = {number: _final_observation(infos, number) for number in playing[cut].tolist()}
-            reached[cut] = _column([self._state_of(last[number]) for number in playing[cut].tolist()])
-        durations = self._durations(infos, playing, has_ended)
-        if len(playing):
-            details = {"terminated": terminated, "truncated": truncated, "durations": durations}
-            self._seat.observe(states, actions, rewards, reached, **details)
+        self._read_states(observations, self._all[~(has_ended if self._mode == SAME_STEP else terminated)])
+        if self._mode == SAME_STEP:
+            for number in self._all[truncated & ~terminated].tolist():
+                self._states[number] = self._state_of(_final_observation(infos, number))
+        counted = playing[:most]
+        rewards = checks.floats("the rewards", rewards, (len(self._all),))[counted]
+        durations = self._durations(infos, counted, has_ended)
+        if len(counted):
+            step = states[:most], self._actions[counted], rewards, self._states[counted]
+            ends = {"terminated": terminated[counted], "truncated": truncated[counted]}
+            self._seat.observe(*step, **ends, durations=durations, environments=counted)
 
-        if self._mode == DISABLED and has_ended.any():
-            observations, fresh = self._env.reset(options={**(self._options or {}), "reset_mask": has_ended.copy()})
-            if self._mask is not None:
-                infos = [_info_of(fresh if is_new else infos, number) for number, is_new in enumerate(has_ended)]
-        following = np.flatnonzero(~has_ended) if self._mode == NEXT_STEP else np.arange(len(has_ended))
-        self._arrive(
-            observations,
-            infos,
-            following,
-            read=dict(zip(playing[going].tolist(), reached[going], strict=True)) if self._read else None,
-        )
-        return Round(rewards, ~going, np.ones(len(playing)) if durations is None else durations)
+        self._go_on(observations, infos, has_ended)
+        return Round(rewards, has_ended[counted], np.ones(len(counted)) if durations is None else durations)
 
-    def _durations(self, infos: Any, playing: Numbers, has_ended: Flags) -> Floats | None:
+    def _go_on(self, observations: Any, infos: Any, has_ended: Flags) -> None:
+        """Finds the copies that play next, their masks, and the states of those that begin an episode."""
+        if self._mode == NEXT_STEP:
+            self._playing = self._all[~has_ended]
+        elif has_ended.any():
+            if self._mode == DISABLED:
+                earlier = self._mask and _by_copy(infos, len(has_ended))
+                options = {**(self._options or {}), "reset_mask": has_ended.copy()}
+                observations, infos = self._env.reset(options=options)
+                if earlier:
+                    infos = np.where(has_ended, _column(_by_copy(infos, len(has_ended))), _column(earlier))
+            self._read_states(observations, self._all[has_ended])
+        self._legal = self._masks(observations, infos)
+
+    def _durations(self, infos: Any, counted: Numbers, has_ended: Flags) -> Floats | None:
         """`None` if no info tells of any."""
         if isinstance(infos, Mapping) and "duration" not in infos and "duration" not in infos.get("final_info", ()):
             return None
-        durations = np.ones(len(playing))
-        for position, number in enumerate(playing.tolist()):
-            info = _info_of(infos, number)
+        durations, by_copy = np.ones(len(counted)), _by_copy(infos, len(has_ended))
+        for position, number in enumerate(counted.tolist()):
+            info = by_copy[number]
             if self._mode == SAME_STEP and has_ended[number]:
                 info = info.get("final_info", {})
             if "duration" in info:
@@ -176,26 +181,36 @@ class _Loop:
             raise ValueError('in a vector environment, info["duration"] must always be a float, or it may be rounded')
         return durations
 
-    def _arrive(self, observations: Any, infos: Any, playing: Numbers, read: dict[int, Any] | None = None) -> None:
-        """Finds the state and the mask of each copy that plays next. Some states have been `read` already."""
-        listed = self._listed(observations)
-        self._playing = playing
-        if read is None:
-            self._states = self._states_of(listed, playing)
+    def _read_states(self, observations: Any, numbers: Numbers) -> None:
+        if self._is_numbered:
+            self._states[numbers] = np.asarray(observations)[numbers]
+        elif self._is_frozen:
+            labels = spaces.frozen(self._env.single_observation_space, observations, numbers)
+            self._states[numbers] = np.fromiter(labels, object, len(numbers))
         else:
-            self._states = _column([read[at] if at in read else self._state_of(listed[at]) for at in playing.tolist()])
-        self._legal = self._mask and [self._mask(listed[at], _info_of(infos, at)) for at in playing.tolist()]
+            listed = self._listed(observations)
+            self._states[numbers] = _column([self._state_of(listed[number]) for number in numbers.tolist()])
 
-    def _listed(self, observations: Any) -> Any:
+    def _masks(self, observations: Any, infos: Any) -> Any:
+        """Of the copies that play next: one array where possible, which is read far faster than a list."""
+        is_flat = self._labels.forms is None
+        if self._mask is not None:
+            listed, by_copy = self._listed(observations), _by_copy(infos, len(self._all))
+            rows = [self._mask(listed[number], by_copy[number]) for number in self._playing.tolist()]
+        elif not masks.is_in(observations):
+            return None
+        elif is_flat and isinstance(observations[masks.KEY], np.ndarray):
+            return observations[masks.KEY][self._playing]
+        else:
+            listed = self._listed(observations)
+            rows = [masks.legal(self._labels, listed[number][masks.KEY]) for number in self._playing.tolist()]
+        shape = (len(self._labels),)
+        is_flat = is_flat and all(type(row) is np.ndarray and row.shape == shape for row in rows)
+        return np.array(rows) if is_flat else rows
+
+    def _listed(self, observations: Any) -> list[Any]:
         """The observation of each copy."""
-        if self._is_numbered:
-            return np.asarray(observations)
         return list(self._utils.iterate(self._env.observation_space, observations))
-
-    def _states_of(self, listed: Any, numbers: Numbers) -> NDArray[Any]:
-        if self._is_numbered:
-            return listed[numbers]  # type: ignore[no-any-return]
-        return _column([self._state_of(listed[number]) for number in numbers.tolist()])
 
     def _state_of(self, observation: Any) -> Any:
         return observation if self._read is None else self._read(observation)
@@ -235,12 +250,14 @@ def _final_observation(infos: Any, number: int) -> Any:
         raise ValueError('copies that are reset within their last step must give info["final_obs"]') from None
 
 
-def _info_of(infos: Any, number: int) -> dict[str, Any]:
-    """One copy's own info. In a mapping, `_key` flags the copies that have `key`."""
+def _by_copy(infos: Any, count: int) -> list[dict[str, Any]]:
+    """Each copy's own info. In a mapping, `_key` flags the copies that have `key`."""
     if not isinstance(infos, Mapping):
-        return dict(infos[number])
-    return {
-        key: _info_of(column, number) if isinstance(column, Mapping) else column[number]
-        for key, column in infos.items()
-        if not str(key).startswith("_") and (f"_{key}" not in infos or infos[f"_{key}"][number])
-    }
+        return list(map(dict, infos))
+    by_copy: list[dict[str, Any]] = [{} for _ in range(count)]
+    for key, column in infos.items():
+        if not str(key).startswith("_"):
+            items = _by_copy(column, count) if isinstance(column, Mapping) else column
+            for info, item in compress(zip(by_copy, items, strict=True), infos.get(f"_{key}", repeat(True))):
+                info[key] = item
+    return by_copy

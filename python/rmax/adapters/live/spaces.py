@@ -2,16 +2,17 @@
 
 import copy
 import math
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import product
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rmax._core import MAX_ACTIONS
 from rmax._support.extras import require
 from rmax.adapters.live import masks
-from rmax.model.labels import Labels, freeze
+from rmax.model.labels import Labels, freeze, freeze_each
 from rmax.model.state_tuples import variable_name
 
 StateFunction = Callable[[Any], Hashable]
@@ -35,13 +36,28 @@ def states(space: Any, function: StateFunction | None, *, grows: bool = False) -
     return Labels("state", int(space.n)) if is_numbered else Labels("state", None, freeze)
 
 
+def frozen(space: Any, batch: Any, numbers: NDArray[np.intp]) -> Iterable[Hashable]:
+    """What `freeze` makes of some of the members in a vector environment's `batch`, but column by column."""
+    if keys := _keys(space):
+        return zip(*(frozen(space[key], batch[key], numbers) for key in keys), strict=True)
+    if isinstance(batch, np.ndarray) and batch.dtype.kind != "O":
+        return freeze_each(batch[numbers])
+    return [freeze(batch[number]) for number in numbers.tolist()] if keys is None else [()] * len(numbers)
+
+
+def _keys(space: Any) -> Sequence[Any] | None:
+    """Those of the parts of a `Dict` or a `Tuple`, in the order of a label."""
+    if isinstance(space, _spaces().Dict):
+        return sorted(space, key=str)
+    return range(len(space)) if isinstance(space, _spaces().Tuple) else None
+
+
 def variables(space: Any, path: tuple[Hashable, ...] = ()) -> dict[Hashable, range]:
     """The values of each single number in an observation, named by the keys and positions that lead to it."""
     spaces = _spaces()
     if isinstance(space, spaces.Discrete):
         return {variable_name(path or (0,)): numbers(space)}
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        keys = sorted(space, key=str) if isinstance(space, spaces.Dict) else range(len(space))
+    if (keys := _keys(space)) is not None:
         return {name: values for key in keys for name, values in variables(space[key], (*path, key)).items()}
     if (cells := _cells(space)) is None:
         raise ValueError(f"the observations, {space}, are not made of variables; give Factors(variables=) and state=")
