@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+import gymnasium
 import pandas as pd
 import pytest
 
@@ -318,6 +319,22 @@ def test_compare_leaves_out_the_agents_that_cannot_go_by_time(run):
     report = run("compare jobs.csv --steps 100 --seeds 2 --json")
     assert list(report["agents"]) == ["rmax"]
     assert report["optimum"] == pytest.approx(3)
+
+
+def test_a_live_environment_with_durations_is_compared_with_the_learners_that_take_them(run, monkeypatch):
+    class Jobs(gymnasium.Env):
+        observation_space, action_space = gymnasium.spaces.Discrete(1), gymnasium.spaces.Discrete(1)
+
+        def reset(self, *, seed=None, options=None):
+            return 0, {}
+
+        def step(self, action):
+            return 0, 10, False, False, {"duration": 5.0}
+
+    spec = gymnasium.envs.registration.EnvSpec("Jobs-v0", Jobs, disable_env_checker=True)
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+    agents = run("compare Jobs-v0 --steps 100 --seeds 2 --json")["agents"]
+    assert {name: row["reward_rate"] for name, row in agents.items()} == {"rmax": 2}
 
 
 def test_learn_certifies_a_factored_game(run):

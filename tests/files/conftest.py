@@ -3,8 +3,8 @@ import pytest
 
 @pytest.fixture
 def saved(tmp_path):
-    def save(text, name="data.csv"):
-        (tmp_path / name).write_bytes(text.encode())
+    def save(content, name="data.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         return tmp_path / name
 
     return save

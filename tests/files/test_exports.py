@@ -134,8 +134,9 @@ def test_a_written_game_may_have_a_state_behind_a_hash_that_nothing_reaches(save
     plain, hashed = "a,go,a,1.0,1.0,False\r\n", "#a,go,a,1.0,500.0,False\r\n"
     game = rmax.read_game(saved(header + plain + hashed))
     assert (game.states, rmax.solve(game, discount=0.9).value) == (("a", "#a"), pytest.approx(10))
-    with pytest.raises(ValueError, match="line 2: '#a' may be a label"):  # It would be the start.
-        rmax.read_game(saved(header + hashed + plain))
+    game = rmax.read_game(saved(header + hashed + plain))
+    assert (game.states, rmax.solve(game, discount=0.9).value) == (("#a", "a"), pytest.approx(500 + 0.9 * 10))
+    assert rmax.read_game(saved(header + hashed + plain), comments=True).states == ("a",)
 
 
 CELL = st.sampled_from(["a", '"a"', '""', '"a,b"', '"a""b"', 'a"b"', '"a"b', ' "a"', '"a\nb"', '"\u00e9"', 'a"'])

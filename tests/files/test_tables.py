@@ -22,16 +22,6 @@ MACHINE_VALUES = [1300.5 / 0.625, 800, 0]
 HEADER = "state,action,next_state,probability,reward\n"
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content):
-        path = tmp_path / "table.csv"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return save
-
-
 def resaved(text, change=lambda row: row, **dialect):
     out = io.StringIO()
     csv.writer(out, **dialect).writerows(map(change, csv.reader(io.StringIO(text))))
@@ -126,7 +116,7 @@ REFUSED = [
 
 @pytest.mark.parametrize(("content", "message"), REFUSED, ids=[message for _, message in REFUSED])
 def test_a_wrong_or_ambiguous_file_is_refused_with_its_cause(saved, content, message):
-    with pytest.raises(ValueError, match=r"table\.csv: .*" + re.escape(message)):
+    with pytest.raises(ValueError, match=r"data\.csv: .*" + re.escape(message)):
         rmax.read_game(saved(content))
 
 

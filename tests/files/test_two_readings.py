@@ -321,12 +321,3 @@ def test_a_column_that_may_hold_durations_is_asked_about(saved, title):
     assert rmax.read_log(log, columns={title: "duration"})["durations"].tolist() == [5, 1]
     assert "durations" not in rmax.read_log(log, columns={title: None})
     assert value(table, columns={title: "duration"}) == pytest.approx(10 / (1 - 0.9**2))
-
-
-def test_a_clock_is_asked_about_only_if_it_is_uneven(saved):
-    def log(*times):
-        return rmax.read_log(saved(f"{LOG},time\n" + "".join(f"a,go,1,a,{time}\n" for time in times)))
-
-    assert "durations" not in log(0, 0.1, 0.2, 0.3, 0, 0.1)
-    with pytest.raises(ValueError, match="if it is a clock, add a column 'duration'"):
-        log(0, 0.4, 3.1)

@@ -3,6 +3,7 @@
 import numbers
 import os
 import secrets
+from datetime import timedelta
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -17,8 +18,15 @@ SUM_TOLERANCE = 2e-6
 """How far from 1 the core lets probabilities sum."""
 
 
+def refuse_time_span(name: str, value: object) -> None:
+    """A span of time is a number only in some unit. NumPy's would pass for a count of its own ticks."""
+    if isinstance(value, timedelta | np.timedelta64):
+        raise TypeError(f"{name}: {value!r} is a span of time; divide by your unit, such as numpy.timedelta64(1, 'h')")
+
+
 def number(name: str, value: object) -> float:
     """A real number. Its range is for the core to judge."""
+    refuse_time_span(name, value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
     try:
@@ -85,6 +93,7 @@ def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
     if array.dtype == object and all(isinstance(item, numbers.Real) for item in array.flat):
         array = np.array([number(name, item + 0) for item in array.flat]).reshape(array.shape)
     if array.dtype.kind not in "biuf":
+        refuse_time_span(name, next(array.flat, None))
         raise TypeError(f"{name} must hold real numbers, not {array.dtype.name} values")
     return array
 

@@ -14,6 +14,7 @@ from rmax.cli._files import FileFlags
 from rmax.cli._games import open_game
 
 
+@_flags.also(_flags.for_files)
 def certify(
     context: typer.Context,
     game: _flags.Game,
@@ -24,13 +25,7 @@ def certify(
     v_min: _flags.VMin = None,
     v_max: Annotated[float | None, _flags.number("The most that can be earned from any step on.")] = None,
     max_steps: Annotated[int, _flags.whole("The most steps to sample.")] = 100_000_000,
-    seed: Annotated[int | None, _flags.whole("By default a fresh one, which is reported.")] = None,
-    start: _flags.Start = None,
-    column: _flags.Column = None,
-    labels: _flags.Labels = None,
-    comments: _flags.Comments = None,
-    decimal: _flags.DecimalMark = None,
-    match_case: _flags.MatchCase = False,
+    seed: _flags.Seed = None,
     policy: Annotated[Path | None, _flags.file("OUT.csv", "Write the policy that the bounds are about.")] = None,
     json: _flags.Json = False,
 ) -> None:

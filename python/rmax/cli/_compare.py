@@ -4,7 +4,7 @@ import math
 import time
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -17,7 +17,11 @@ from rmax.cli._games import open_game
 if TYPE_CHECKING:
     from rmax.experiments.batches import Maker
 
+_TRIAL_STEPS = 1000
+"""A live environment shows only in play whether its steps take time."""
 
+
+@_flags.also(_flags.for_agents, _flags.for_files)
 def compare(
     context: typer.Context,
     game: _flags.Game,
@@ -31,19 +35,7 @@ def compare(
     steps: Annotated[int, _flags.whole("The steps of each run.")] = 100_000,
     seeds: Annotated[int, _flags.whole("The runs of each agent.")] = 10,
     seed: Annotated[int, _flags.whole("The first seed.")] = 0,
-    discount: _flags.Discount = None,
-    horizon: _flags.Horizon = None,
-    known_after: _flags.KnownAfter = None,
-    r_max: _flags.RMax = None,
-    v_max: _flags.VMax = None,
-    tolerance: _flags.Tolerance = None,
     adversary: _flags.Adversary = None,
-    start: _flags.Start = None,
-    column: _flags.Column = None,
-    labels: _flags.Labels = None,
-    comments: _flags.Comments = None,
-    decimal: _flags.DecimalMark = None,
-    match_case: _flags.MatchCase = False,
     guarantee: Annotated[bool, typer.Option("--guarantee", help="Also follow what each policy guarantees.")] = False,
     threads: _flags.Threads = None,
     plot: Annotated[Path | None, _flags.file("OUT.png", "Draw the curves, with 95% confidence bands.")] = None,
@@ -68,13 +60,13 @@ def compare(
     is_mdp = not isinstance(env, rmax.Game) or env.n_adversary_actions == 1
     general = [learner for learner in LEARNERS if not (learner.plays_both_seats or learner.needs_controller)]
     all_that_fit = [learner.command_name for learner in general if is_mdp or not learner.needs_mdp]
-    if isinstance(env, rmax.Game) and env.is_timed:
+    trial = env if isinstance(env, rmax.Game) else env()
+    if not agent and _is_timed(trial, min(steps, _TRIAL_STEPS), seed):
         all_that_fit = [learner.command_name for learner in general if learner.takes_durations]
     specs = {name: _specs.agent(name, flags) for name in agent or all_that_fit}
     _specs.refuse_unused(flags, [option for spec in specs.values() for option in spec.options], " or ".join(specs))
     makers: dict[str, Maker] = {name: partial(spec.kind.for_env, **spec.options) for name, spec in specs.items()}
     # A bad option should not wait for the other agents' runs.
-    trial = env if isinstance(env, rmax.Game) else env()
     for make in makers.values():
         rmax.simulate(trial, make(trial, seed=seed), 0, adversary=adversary)
 
@@ -122,3 +114,9 @@ def compare(
         _output.show_table([[titles.get(name, name) for name in summary], *(list(row.values()) for row in rows)])
     if failure is not None:
         raise failure
+
+
+def _is_timed(env: Any, steps: int, seed: int) -> bool:
+    if isinstance(env, rmax.Game):
+        return env.is_timed
+    return "time" in rmax.simulate(env, rmax.RMax.for_env(env, seed=seed), steps, seed=seed).curve

@@ -11,6 +11,8 @@ import typer
 
 import rmax
 
+_FOR_ANY_FILE = "comments", "decimal", "match_case", "time_unit"
+
 
 class FileFlags:
     """The flags hold for both a GAME's file and a log."""
@@ -31,7 +33,7 @@ class FileFlags:
 
     def refuse_unused(self) -> None:
         """For a GAME that is no file."""
-        for name in ["start", "labels", *([] if self._flags.get("log") else ["column", "decimal", "match_case"])]:
+        for name in ["start", "labels", *([] if self._flags.get("log") else ["column", *_FOR_ANY_FILE])]:
             if self._flags[name]:
                 raise ValueError(f"--{name.replace('_', '-')} is for a game from a file")
 
@@ -47,7 +49,7 @@ class FileFlags:
                     f"--column takes TITLE=NAME, such as pos=state, or TITLE= to set it aside; not {text!r}"
                 )
             columns[title.strip()] = name.strip() or None
-        return {"columns": columns} | {name: self._flags[name] for name in ("comments", "decimal", "match_case")}
+        return {"columns": columns} | {name: self._flags[name] for name in _FOR_ANY_FILE}
 
 
 @contextmanager

@@ -1,5 +1,8 @@
 """The arguments that several commands take."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Annotated, Any
@@ -37,30 +40,67 @@ AGENT_NAMES = ", ".join(learner.command_name for learner in LEARNERS[:-1]) + f" 
 GAME_HELP = "A name from `rmax games` (soccer:rows=5,columns=7), a file, or a Gymnasium or OpenSpiel id."
 
 Game = Annotated[str, typer.Argument(metavar="GAME", help=GAME_HELP)]
-Start = Annotated[str | None, typer.Option(metavar="STATE", help="The state that a file's game starts in.")]
-Column = Annotated[
-    list[str] | None,
-    typer.Option(metavar="TITLE=NAME", help="What a file's column holds (pos=state). TITLE= sets it aside. Repeat it."),
-]
-Labels = Annotated[str | None, typer.Option(metavar="SIDES", help="A matrix's labels: none, rows, columns or both.")]
-Comments = Annotated[bool | None, typer.Option(help="Whether a file's rows that start with # are comments.")]
-DecimalMark = Annotated[str | None, typer.Option(metavar="MARK", help="A file's decimal mark.")]
-MatchCase = Annotated[bool, typer.Option("--match-case", help="A file's labels may differ only in their case.")]
 Discount = Annotated[float | None, number("What a reward is worth for each step that it is later.")]
 Horizon = Annotated[int | None, whole("The steps that a plan looks ahead.")]
-KnownAfter = Annotated[
-    int | None, whole("The visits that make an entry known. By default, optimism fades with each visit.")
-]
-RMax = Annotated[float | None, number("The highest reward. By default the game's.")]
-VMax = Annotated[float | None, number("A cap on every value, which cuts needless exploration.")]
 VMin = Annotated[float | None, number("The least that can be earned from any step on. It narrows a certificate.")]
-Tolerance = Annotated[float | None, number("The reward per step that planning may give up.")]
 Adversary = Annotated[
     str | None,
     typer.Option(
         metavar="NAME", help="random, minimax, best-response or blocker. By default random; self-play needs none."
     ),
 ]
+Seed = Annotated[int | None, whole("By default a fresh one, which is reported.")]
 Threads = Annotated[int | None, whole("By default all cores. The results do not depend on it.")]
 Curve = Annotated[Path | None, file("OUT.csv", "Write the learning curves' numbers.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def for_agents(
+    discount: Discount = None,
+    horizon: Horizon = None,
+    known_after: Annotated[
+        int | None, whole("The visits that make an entry known. By default, optimism fades with each visit.")
+    ] = None,
+    r_max: Annotated[float | None, number("The highest reward. By default the game's.")] = None,
+    v_max: Annotated[float | None, number("A cap on every value, which cuts needless exploration.")] = None,
+    tolerance: Annotated[float | None, number("The reward per step that planning may give up.")] = None,
+) -> None:
+    """The flags that `_specs.agent_flags` reads."""
+
+
+def for_files(
+    start: Annotated[str | None, typer.Option(metavar="STATE", help="The state that a file's game starts in.")] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TITLE=NAME", help="What a column holds (pos=state). TITLE= sets it aside. Repeat it."),
+    ] = None,
+    labels: Annotated[
+        str | None, typer.Option(metavar="SIDES", help="A matrix's labels: none, rows, columns or both.")
+    ] = None,
+    comments: Annotated[bool | None, typer.Option(help="Whether a file's rows that start with # are comments.")] = None,
+    decimal: Annotated[str | None, typer.Option(metavar="MARK", help="A file's decimal mark.")] = None,
+    match_case: Annotated[
+        bool, typer.Option("--match-case", help="A file's labels may differ only in their case.")
+    ] = False,
+    time_unit: Annotated[
+        str | None, typer.Option(metavar="UNIT", help="Count a file's times in seconds, minutes, hours or days.")
+    ] = None,
+) -> None:
+    """The flags that `FileFlags` reads."""
+
+
+def also(*groups: Callable[..., None]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Gives a command the parameters of these functions as further flags, which it finds in its `context.params`."""
+
+    def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+        own = inspect.signature(command).parameters
+        shared = [parameter for group in groups for parameter in inspect.signature(group).parameters.values()]
+
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            command(**{name: given[name] for name in own})
+
+        run.__signature__ = inspect.Signature([*own.values(), *shared])  # type: ignore[attr-defined]
+        return run
+
+    return with_groups

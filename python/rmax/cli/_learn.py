@@ -23,28 +23,17 @@ _NARROW = 0.1
 """Bounds vouch for a policy if they are within this share of their own size, or of the range of the rewards."""
 
 
+@_flags.also(_flags.for_agents, _flags.for_files)
 def learn(
     context: typer.Context,
     game: Annotated[str | None, typer.Argument(metavar="GAME", help=_flags.GAME_HELP)] = None,
     steps: Annotated[int | None, _flags.whole("The steps to play. By default 1e5.")] = None,
-    discount: _flags.Discount = None,
-    horizon: _flags.Horizon = None,
-    known_after: _flags.KnownAfter = None,
-    r_max: _flags.RMax = None,
     v_min: _flags.VMin = None,
-    v_max: _flags.VMax = None,
-    tolerance: _flags.Tolerance = None,
     agent: Annotated[
         str | None, typer.Option(metavar="NAME", help=f"{_flags.AGENT_NAMES}, with any options. By default rmax.")
     ] = None,
     adversary: _flags.Adversary = None,
-    seed: Annotated[int | None, _flags.whole("By default a fresh one, which is reported.")] = None,
-    start: _flags.Start = None,
-    column: _flags.Column = None,
-    labels: _flags.Labels = None,
-    comments: _flags.Comments = None,
-    decimal: _flags.DecimalMark = None,
-    match_case: _flags.MatchCase = False,
+    seed: _flags.Seed = None,
     log: Annotated[Path | None, _flags.file("IN.csv", "First learn from logged steps. GAME may be left out.")] = None,
     ends: Annotated[
         list[str] | None,
@@ -80,7 +69,7 @@ def learn(
         raise ValueError("name a GAME (see `rmax games`), or give --log or --resume")
     if ends and log is None:
         raise ValueError("--ends is for --log")
-    if game is None and (steps or start):
+    if game is None and (steps or context.params["start"]):
         raise ValueError("--steps and --start need a GAME to play")
     steps = 0 if game is None else _STEPS if steps is None else steps
     if steps == 0 and (plot or curve):
@@ -103,6 +92,9 @@ def learn(
     against = _specs.adversary_name(adversary, [type(learner)])
     report |= {"agent": type(learner).__name__, "options": learner.options, "adversary": against, "seed": seed}
     report |= {"logged_steps": len(logged["states"]) if logged else 0, "steps": steps}
+    if logged:
+        report["logged_reward"] = float(logged["rewards"].sum())
+        report |= {"logged_time": float(logged["durations"].sum())} if "durations" in logged else {}
     if env is not None:
         run = _train(env, learner, steps, adversary, seed, save)
         report |= {"episodes": run.episodes, "total_reward": run.total_reward, "mean_reward": run.mean_reward}
@@ -125,7 +117,7 @@ def learn(
     if known_game and evaluate:
         report |= _judged(known_game, learned)
     if evaluate:
-        report["certificate"] = _certified(learner, known_game, v_min, v_max)
+        report["certificate"] = _certified(learner, known_game, v_min, context.params["v_max"])
     if json:
         _output.show_json(report)
     else:
@@ -197,12 +189,16 @@ def _certified(
             v_min=v_min, v_max=v_max, start=game.start if game and tuple(agent.states) == tuple(game.states) else None
         )
     except (ValueError, MemoryError) as error:
-        is_unbounded = game is None and None in (v_min, v_max)
+        is_unbounded = game is None and None in (v_min, v_max) and not _is_timed(agent)
         reason = "without --v-min and --v-max, a rare extreme reward is always possible" if is_unbounded else str(error)
         return {"vouches": False, "reason": reason}
     scale = max(abs(certificate.lower), abs(certificate.upper), game.r_max - game.r_min if game else 0)
     found = {name: getattr(certificate, name) for name in ("lower", "upper", "confidence")}
     return found | {"vouches": certificate.gap <= _NARROW * scale}
+
+
+def _is_timed(agent: "rmax.Agent") -> bool:
+    return isinstance(agent, rmax.RMax) and agent.factors is None and agent.empirical_game().is_timed
 
 
 def _about_samples(certificate: dict[str, Any]) -> str:
@@ -221,7 +217,9 @@ def _lines(report: dict[str, Any], game: "rmax.Game | None") -> list[tuple[str, 
     if report["game"]:
         lines.insert(0, ("game", f"{report['game']}: {_output.sizes(game)}" if game else report["game"]))
     if report["logged_steps"]:
-        lines.append(("logged steps", f"{report['logged_steps']:,}"))
+        unit = "a unit of time" if report.get("logged_time") else "a step"
+        rate = report["logged_reward"] / (report.get("logged_time") or report["logged_steps"])
+        lines.append(("logged steps", f"{report['logged_steps']:,}, which earned {rate:.6g} {unit}"))
     if report["steps"]:
         against = "" if is_mdp else f" against {report['adversary']}"
         in_all = f" ({report['total_steps']:,} in all)" if report["total_steps"] > report["steps"] else ""

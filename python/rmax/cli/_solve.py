@@ -15,6 +15,7 @@ _MOST_SHOWN = 20
 """A game with more states than this has only its start printed."""
 
 
+@_flags.also(_flags.for_files)
 def solve(
     context: typer.Context,
     game: _flags.Game,
@@ -22,12 +23,6 @@ def solve(
     horizon: _flags.Horizon = None,
     average: Annotated[bool, typer.Option("--average", help="Maximise the reward per step, or unit of time.")] = False,
     tolerance: Annotated[float, _flags.number("The error allowed in the values.")] = 0.0,
-    start: _flags.Start = None,
-    column: _flags.Column = None,
-    labels: _flags.Labels = None,
-    comments: _flags.Comments = None,
-    decimal: _flags.DecimalMark = None,
-    match_case: _flags.MatchCase = False,
     threads: _flags.Threads = None,
     policy: Annotated[Path | None, _flags.file("OUT.csv", "Write the optimal policy.")] = None,
     adversary_policy: Annotated[Path | None, _flags.file("OUT.csv", "Write the adversary's.")] = None,

@@ -23,6 +23,7 @@ LITERAL = " (literal)"
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]{0,17}))(?:[.,](?:00?|0{4,}))?")  # 1.000 may be a thousand.
 _SCIENTIFIC = re.compile(r"-?[0-9](?:\.[0-9]+)?[eE]\+(?:0[0-9]|1[0-5])")
 _GROUPED = re.compile(r"([-+]?[1-9]\d{0,2}([.,'\u2019\s])\d{3}(?:\2\d{3})*)(?:(?!\2)([.,])(\d+))?")
+_CURRENCIES = "$\u20ac\u00a3\u00a5\u20b9"
 _TWO_READINGS = re.compile(r"\s*[-+\u2212]?[1-9]\d{0,2}([.,])\d{3}\s*")
 
 
@@ -54,18 +55,27 @@ def packed(cells: Sequence[str]) -> str:
     return text if text.count("\0") < len(cells) else "\0".join(cell.replace("\0", "\ufffd") for cell in cells)
 
 
+def without_currency(packs: list[str]) -> list[str]:
+    """Amounts as a spreadsheet shows them, such as `-$5` and `($5)`, if all are in one currency."""
+    signs = [sign for sign in _CURRENCIES if any(sign in pack for pack in packs)]
+    if len(signs) != 1:
+        return packs
+    bare = (re.sub(rf"\s?[{signs[0]}]\s*", "", pack) for pack in packs)
+    return [re.sub(r"\((\d[^()\0]*)\)", r"-\1", pack) for pack in bare]
+
+
 def numbers(packs: list[str], delimiter: str, decimal: str | None) -> Floats:
     """The numbers of one file. Whether `1,234` is about one or above a thousand is settled by the others."""
     values = np.concatenate([_floats(pack) for pack in packs])
     if not (is_finite := np.isfinite(values)).all():
-        index, cell = next((index, cell) for index, cell in enumerate(_unpacked(packs)) if not is_finite[index])
+        index, cell = next((index, cell) for index, cell in enumerate(unpacked(packs)) if not is_finite[index])
         raise BadNumber(index, cell, "is not a finite number")
     if decimal != "," and delimiter != ";" and not any("," in pack for pack in packs):
         return values
     if not any(re.search(r"[.,]\d{3}(?!\d)", pack) for pack in packs):
         return values
-    unclear = [(index, cell) for index, cell in enumerate(_unpacked(packs)) if _TWO_READINGS.fullmatch(cell)]
-    marks = {decimal} if decimal or not unclear else set(map(_decimal_mark, set(_unpacked(packs)))) - {None}
+    unclear = [(index, cell) for index, cell in enumerate(unpacked(packs)) if _TWO_READINGS.fullmatch(cell)]
+    marks = {decimal} if decimal or not unclear else set(map(_decimal_mark, set(unpacked(packs)))) - {None}
     for index, cell in unclear:
         digits = cell.strip().replace(",", "").replace(".", "")
         if len(marks) != 1:
@@ -76,7 +86,7 @@ def numbers(packs: list[str], delimiter: str, decimal: str | None) -> Floats:
     return values
 
 
-def _unpacked(packs: list[str]) -> Iterator[str]:
+def unpacked(packs: list[str]) -> Iterator[str]:
     return (cell for pack in packs for cell in pack.split("\0"))
 
 

@@ -149,8 +149,16 @@ def _arrow_columns(table: Any) -> Columns:
 
 
 def _json(file: IO[bytes]) -> Source:
-    content = json.load(file)
-    match content:  # pandas' orients "split" and "table".
+    try:
+        content = json.load(file)
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise
+        file.seek(0)
+        return _json_lines(file)
+    match content:  # RLlib's batch, and pandas' orients "split" and "table".
+        case {"type": str()}:
+            content = [content]
         case {"columns": list(titles), "data": list(rows)}:
             content = [dict(zip(titles, row, strict=True)) for row in rows]
         case {"schema": dict(), "data": list(rows)}:
@@ -178,8 +186,22 @@ def _json_lines(file: IO[bytes]) -> Source:
 def _records(records: list[Any]) -> Columns:
     if not all(isinstance(record, dict) for record in records):
         raise ValueError("each row must be an object")
+    if records and records[0].get("type") in ("SampleBatch", "MultiAgentBatch"):
+        records = list(chain.from_iterable(map(_rows_of_batch, records)))
     titles = dict.fromkeys(title for record in records for title in record)
     return {title: [record.get(title) for record in records] for title in titles}
+
+
+def _rows_of_batch(batch: dict[str, Any]) -> list[dict[str, Any]]:
+    """RLlib writes an object of columns for each batch of steps."""
+    if "policy_batches" in batch:
+        if len(batch["policy_batches"]) != 1:
+            raise ValueError(f"RLlib logged the policies {list(batch['policy_batches'])}; keep the batches of one")
+        (batch,) = batch["policy_batches"].values()
+    if isinstance(batch.get("obs"), str):
+        raise ValueError("RLlib packed 'obs' as a pickle, which could run code; log with output_compress_columns=[]")
+    columns = {title: column for title, column in batch.items() if isinstance(column, list)}
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _numpy(file: IO[bytes]) -> Source:

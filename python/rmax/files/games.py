@@ -7,7 +7,7 @@ import numpy as np
 
 from rmax._support.atomic import Location
 from rmax._support.checks import SUM_TOLERANCE
-from rmax.files import cells, near_duplicates
+from rmax.files import cells, durations, near_duplicates
 from rmax.files.formats import opened
 from rmax.files.matrices import matrix_game
 from rmax.files.options import Options, require_choice
@@ -31,12 +31,13 @@ def read_game(
     comments: bool | None = None,
     decimal: Literal[".", ","] | None = None,
     match_case: bool = False,
+    time_unit: Literal["seconds", "minutes", "hours", "days"] | None = None,
 ) -> Game:
     """Read a game from a file or a data frame: a table with a row per outcome, or the matrix of a repeated game.
 
-    The columns are `state`, `action`, `next_state`, `probability` and `reward`, and optionally `adversary_action`,
-    `terminated` and `start_probability`. An action without rows is illegal, and a state without rows ends the episode.
-    A file with two readings is refused, with the option that settles it.
+    The columns are `state`, `action`, `next_state`, `probability` and `reward` or `cost`, and optionally
+    `adversary_action`, `terminated`, `duration` and `start_probability`. An action without rows is illegal, and a state
+    without rows ends the episode. A file with two readings is refused, with the option that settles it.
 
     Args:
         start: In place of the file's `start_probability` or, without that, the state of its first row.
@@ -46,6 +47,7 @@ def read_game(
         comments: Whether a full row that starts with `#` is a comment.
         decimal: The decimal mark.
         match_case: Whether labels that differ only in their case are meant to.
+        time_unit: What dates and spans of time, such as `1:30:00`, are counted in. Rates and discounts are per unit.
 
     Examples:
         >>> with open("lamp.csv", "w") as file:
@@ -55,7 +57,7 @@ def read_game(
         >>> round(rmax.solve(rmax.read_game("lamp.csv"), discount=1).value, 6)
         4.0
     """
-    options = Options(checked_renaming(columns), comments, decimal, match_case)
+    options = Options(checked_renaming(columns), comments, decimal, match_case, time_unit)
     require_choice("labels", labels, None, "none", "rows", "columns", "both")
     name = path if isinstance(path, str | os.PathLike) else "the table"
     with opened(path) as source:
@@ -68,6 +70,7 @@ def read_game(
         table.require("probability", "reward")
         refuse_legal(title for title in table.others if options.columns.get(title, "") is not None)
         table.leave_others(GAME_COLUMNS, {} if table.has_adversary() else _DOUBTS, name)
+        durations.settle(table)
         return _table_game(table, start)
 
 

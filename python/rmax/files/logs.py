@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rmax._support.atomic import Location
 from rmax._support.checks import Flags
-from rmax.files import cells, near_duplicates
+from rmax.files import cells, durations, near_duplicates, succession
 from rmax.files import ends as endings
 from rmax.files.formats import LOG, opened
 from rmax.files.options import Options
@@ -23,13 +23,13 @@ from rmax.model.columns import (
     Renaming,
     checked_renaming,
     how_to_name,
-    is_bookkeeping,
     spelling,
 )
 from rmax.model.frames import Coded
 from rmax.model.game import Game, names_of, require_game
 
-_WANTED = [column.name for column in COLUMNS if column.argument] + ["continues", "episode", "step", "probability"]
+_WANTED = [column.name for column in COLUMNS if column.argument or column.stands_for]
+_WANTED += ["continues", "episode", "step", "probability"]
 _SIDES = {"action": "legal", "adversary_action": "adversary_legal"}
 _NOT_A_STEP = {
     r"count|n?visits|weight|freq(uency)?": "how often a row occurred, but each row is one step; repeat the rows",
@@ -48,32 +48,36 @@ def read_log(
     comments: bool | None = None,
     decimal: Literal[".", ","] | None = None,
     match_case: bool = False,
+    time_unit: Literal["seconds", "minutes", "hours", "days"] | None = None,
 ) -> dict[str, Any]:
     """Read logged steps from a file or a data frame, for `agent.observe_many(**read_log(path))`.
 
-    The columns are `state`, `action`, `reward` and `next_state`, and optionally `adversary_action`, `terminated`,
-    `truncated`, `episode`, `legal` and `adversary_legal`. The options that are not below are those of `read_game`.
+    The columns are `state`, `action`, `reward` or `cost`, and `next_state`, and optionally `adversary_action`,
+    `terminated`, `truncated`, `episode`, `legal`, `adversary_legal`, and `duration` or `start_time` and `end_time`.
+    The options that are not below are those of `read_game`.
 
     Args:
         game: The game that was played, if it is known. It supplies the labels, the legal actions and the ends.
         ends: What terminates an episode, if no column says: reaching one of these states, reaching a `"rowless"`
             one, the last step of each of the `"episodes"`, or `"none"`.
     """
-    options = Options(checked_renaming(columns), comments, decimal, match_case)
+    options = Options(checked_renaming(columns), comments, decimal, match_case, time_unit)
     if game is not None:
         require_game(game)
     name = path if isinstance(path, str | os.PathLike) else "the log"
     with opened(path) as source:
         table = read_table(source, _WANTED, options)
         if not isinstance(table, Table):
+            first = next((line.strip()[:200] for line in table if line.strip()), "")
             raise ValueError(
-                "there is no header that names the columns state, action, reward and next_state; "
-                f"name them with {how_to_name('TITLE', 'state')}"
+                "there is no header that names the columns state, action, reward or cost, and next_state; "
+                f"name them with {how_to_name('TITLE', 'state')}. The first line is {first!r}"
             )
         table.require("state", "action", "reward")
         _set_propensities_aside(table)
         wanted = [name for name in _WANTED if name != "terminated" or ends is None]
         table.leave_others(wanted, _NOT_A_STEP, name, is_log=True)
+        durations.settle(table)
         log = _steps(table, game, ends, name)
         return {BY_NAME[name].argument or name: column for name, column in log.items()}
 
@@ -105,11 +109,20 @@ def _steps(table: Table, game: Game | None, ends: Any, source: object) -> dict[s
     if game is None:
         _empty_missing_labels(table)
     terminated, truncated = endings.marked(table, ends)
+    has_lone_clock = "duration" not in table.numbers and not table.titles.keys().isdisjoint(durations.CLOCKS)
+    if "next_state" not in table.titles:
+        knows_ends = "terminated" in table.titles or (isinstance(ends, str) and ends != "rowless")
+        succession.require_rows_to_give_next_states(table, knows_ends=knows_ends)
+    rows = np.arange(len(terminated), dtype=np.uint32)
+    following = np.minimum(rows + 1, rows[-1])
+    if has_lone_clock or "next_state" not in table.titles:
+        following = succession.following_rows(table, terminated | truncated)
     if "next_state" in table.titles:
         is_cut = table.flags("truncated") & ~terminated
         has_next = ~(is_cut & endings.without_next_state(table))
     else:
-        has_next = _take_next_states_from_next_rows(table, terminated, truncated, ends)
+        has_next = terminated | (following != rows)
+        table.coded["next_state"] = Coded(table.coded["state"].values, table.coded["state"].codes[following])
     if isinstance(ends, str) and ends == "rowless":
         terminated |= endings.without_next_state(table) & has_next
     state, reached = _states(table, game, ~terminated & has_next)
@@ -118,7 +131,7 @@ def _steps(table: Table, game: Game | None, ends: Any, source: object) -> dict[s
         # An end such as "goal" or "NA" must not make text of the other labels.
         terminated |= is_end
         state, reached = _states(table, game, ~terminated & has_next)
-    log: dict[str, Any] = {"state": state.array(), "next_state": reached.array(), **table.numbers}
+    log: dict[str, Any] = {"state": state.array(), "next_state": reached.array()}
     for name, legal in _SIDES.items():
         if name == "action" or table.has_adversary() or (game and game.n_adversary_actions > 1):
             table.require(name)
@@ -131,10 +144,15 @@ def _steps(table: Table, game: Game | None, ends: Any, source: object) -> dict[s
                 log[legal] = _legal_sets(table, legal, played, known)
     if game is not None:
         terminated |= _apply_rules(log, game, table, knows_ends="terminated" in table.titles or ends is not None)
+    if has_lone_clock:
+        has_next &= durations.between_rows(table, following, terminated)
+        if "next_state" in table.titles:
+            succession.require_chain(table, following, state, reached)
+    log |= {name: table.numbers[name] for name in ("reward", "duration") if name in table.numbers}
     log |= {"terminated": terminated, "truncated": truncated}
     if not has_next.all():
-        LOG.info("%s: ignored %d steps whose next state is not logged", source, (~has_next).sum())
-        truncated[:-1] |= ~has_next[1:] & ~terminated[:-1]
+        LOG.info("%s: ignored %d steps whose next state or time is not logged", source, (~has_next).sum())
+        truncated |= ~has_next[following] & ~terminated
         log = {name: column[has_next] for name, column in log.items()}
     return log
 
@@ -147,31 +165,6 @@ def _states(table: Table, game: Game | None, goes_on: Flags) -> tuple[Coded, Cod
     codes = state.codes.copy()
     codes[goes_on] = reached.codes + len(state.values)
     return state, Coded(state.values + reached.values, codes)
-
-
-def _take_next_states_from_next_rows(table: Table, terminated: Flags, truncated: Flags, ends: Any) -> Flags:
-    """As D4RL and d3rlpy keep logs. Returns the rows that are whole steps: the last before a cut is not."""
-    unknown = [title for title in table.others if not is_bookkeeping(title) and title not in table.options.columns]
-    if unknown or not ("terminated" in table.titles or ends == "episodes"):
-        table.require("next_state")
-    has_next = terminated | ~truncated
-    has_next[-1] = terminated[-1]
-    goes_on = ~(terminated | truncated)[:-1]
-    for name in [name for name in ("episode", "step") if name in table.coded]:
-        values, codes = table.coded[name]
-        if name == "step":
-            is_break = np.diff(np.take([cells.number(str(cell)) for cell in values], codes)) <= 0
-        else:
-            is_break = np.diff(codes) != 0
-        if (is_break := is_break & goes_on).any():
-            raise ValueError(
-                f"{table.place(int(is_break.argmax()))}: by the column {table.titles[name]!r}, the next row does not "
-                "follow this one; without a next_state column, each episode's rows must be together and in order, "
-                "and a cut must be marked in a truncated or an episode column"
-            )
-    state = table.coded["state"]
-    table.coded["next_state"] = Coded(state.values, np.roll(state.codes, -1))
-    return has_next
 
 
 def _legal_sets(table: Table, name: str, played: Coded, known: Any) -> NDArray[Any]:

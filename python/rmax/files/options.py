@@ -6,6 +6,7 @@ from typing import Any
 
 from rmax.files import parts
 from rmax.model.columns import Renaming, meaning, positions
+from rmax.model.times import MICROSECONDS
 
 
 class SharedRenaming(dict[Any, str | None]):
@@ -18,10 +19,12 @@ class Options:
     comments: bool | None
     decimal: str | None
     match_case: bool
+    time_unit: str | None
 
     def __post_init__(self) -> None:
         require_choice("comments", self.comments, None, True, False)
         require_choice("decimal", self.decimal, None, ".", ",")
+        require_choice("time_unit", self.time_unit, None, *MICROSECONDS)
 
     def positions(self, titles: Sequence[Any], wanted: Collection[str]) -> dict[str, list[int]]:
         """Where each of the `wanted` columns is, or where its parts are."""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 from rmax.files import cells
-from rmax.model.columns import BY_NAME, MISSING, Renaming, meaning, spelling
+from rmax.model.columns import BY_NAME, MISSING, Renaming, is_bookkeeping, meaning, spelling
 from rmax.model.frames import Coded, whole_if_possible
 
 _STEM_AND_PART = re.compile(r"(.+?)(?:[\W_]+|(?=\d))([^\W_]+)\W*")
@@ -33,19 +33,29 @@ def _paired(titles: Sequence[Any], renaming: Renaming) -> dict[str, list[int]]:
         if (match := _STEM_AND_PART.fullmatch(str(title))) and (name := meaning(match[1], {})):
             {"state": states, "next_state": reached}.get(name, {})[match[2]] = place
     if len(states) < 2 or states.keys() != reached.keys():
-        return {}
+        return _named_variables(titles, renaming)
     order = sorted(states, key=int) if all(map(str.isdecimal, states)) else list(states)
     return {"state": [states[part] for part in order], "next_state": [reached[part] for part in order]}
 
 
-def left_out(titles: Iterable[Any]) -> list[Any]:
-    """Two unread columns that look like a part of the state and of the next, as `key` and `next_key` do."""
+def _named_variables(titles: Sequence[Any], renaming: Renaming) -> dict[str, list[int]]:
+    """Where no column is the state, it is made of those that have a next one, as `stock` has in `next_stock`."""
+    if any(meaning(title, renaming) in ("state", "next_state") for title in titles):
+        return {}
+    free = [title for title in titles if title not in renaming and not meaning(title, {}) and not is_bookkeeping(title)]
+    found = [[titles.index(title) for title in side] for side in zip(*with_next(free), strict=True)]
+    return dict(zip(("state", "next_state"), found, strict=False))
+
+
+def with_next(titles: Iterable[Any]) -> list[tuple[Any, Any]]:
+    """The pairs that look like a part of the state and of the next, as `key` and `next_key` do."""
     by_spelling = {spelling(title): title for title in titles}
-    for word, title in by_spelling.items():
-        for later in ("next" + word, "new" + word, word + "next"):
-            if word and later in by_spelling:
-                return [title, by_spelling[later]]
-    return []
+    return [
+        (title, by_spelling[later])
+        for word, title in by_spelling.items()
+        for later in ("next" + word, "new" + word, word + "next")
+        if word and later in by_spelling
+    ]
 
 
 def as_texts(rows: Collection[Sequence[str]], delimiter: str) -> list[str]:

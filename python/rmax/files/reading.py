@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from rmax.files import cells, parts
+from rmax.files import cells, durations, parts
 from rmax.files.formats import Columns, Source
 from rmax.files.options import Options, comment_or_label
 from rmax.files.rows import find_header
@@ -19,7 +19,7 @@ from rmax.model.frames import Coded
 def read_table(source: Source, wanted: Collection[str], options: Options) -> Table | Iterator[str]:
     """The `wanted` columns or, if no line near the top is a header, all the lines."""
     if isinstance(source, dict):
-        return _with_terminations(_from_columns(source, wanted, options))
+        return _completed(_from_columns(source, wanted, options))
     top = list(islice(source, 100))
     header = find_header(top, options.columns)
     if header is None:
@@ -42,41 +42,45 @@ def read_table(source: Source, wanted: Collection[str], options: Options) -> Tab
         is_written=_looks_written(top),
         skipped=above + scan.comment_lines,
     )
-    _ask_about_comment_marks(table, scan.hashed)
+    _ask_about_comment_marks(table, scan)
     _add_numbers(table, scan.packs)
-    return _with_terminations(table)
+    return _completed(table)
 
 
-def _with_terminations(table: Table) -> Table:
-    """Some programs mark the steps after which an episode goes on."""
+def _completed(table: Table) -> Table:
+    """With the columns that others stand for: terminations and rewards."""
     if "continues" in table.titles and "terminated" not in table.titles:
         table.titles["terminated"] = table.titles["continues"]
         table.coded["terminated"] = Coded([True, False], table.flags("continues").astype(np.int32))
+    if "cost" in table.titles:
+        table.titles.setdefault("reward", table.titles["cost"])
+        table.numbers["reward"] = table.numbers.get("reward", 0) - table.numbers.pop("cost")
     return table
 
 
-def _ask_about_comment_marks(table: Table, hashed: dict[str, int]) -> None:
+def _ask_about_comment_marks(table: Table, scan: Scan) -> None:
     """A full row that starts with `#` is read only if something shows that this is part of a label."""
-    if table.options.comments is not None or not hashed:
+    if table.options.comments is not None or table.is_written or scan.hashed_rows in (0, len(scan.lines)):
         return
     states, reached = (
         {cell.strip() for cell in table.coded[name].values} if name in table.coded else set()
         for name in ("state", "next_state")
     )
     labels = states & reached
-    for cell, line in hashed.items():
-        # In a game that was written, a state that nothing reaches changes no value, unless it is the start.
-        is_harmless = table.is_written and (line > 2 or cell.strip().lstrip("# ") not in states | reached)
-        if cell.strip() not in labels and not is_harmless:
+    for cell, line in scan.hashed.items():
+        if cell.strip() not in labels:
             raise comment_or_label(line, cell)
 
 
 def _add_numbers(table: Table, packs: dict[str, list[str]]) -> None:
     """The columns are read together, as they share a decimal mark."""
+    durations.take_written_times(table, packs)
     if not packs:
         return
     try:
-        numbers = cells.numbers(list(chain(*packs.values())), table.delimiter, table.options.decimal)
+        numbers = cells.numbers(
+            cells.without_currency(list(chain(*packs.values()))), table.delimiter, table.options.decimal
+        )
     except cells.BadNumber as bad:
         column, row = divmod(bad.index, sum(pack.count("\0") + 1 for pack in next(iter(packs.values()))))
         raise ValueError(f"{table.place(row)}: the {list(packs)[column]} {bad.problem}") from None

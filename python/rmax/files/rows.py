@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rmax.files import parts
 from rmax.model.columns import Renaming, meaning, spelling
 
 DELIMITERS = "\t;|, "
@@ -63,6 +64,8 @@ def find_header(lines: Sequence[str], renaming: Renaming) -> Header | None:
                 continue
             titles = [cell.strip() for cell in split(text, delimiter)]
             found = {name: title for title in titles if (name := meaning(title, renaming))}
+            if "action" in found and delimiter != " ":
+                found |= {name: name for name in parts.places(titles, renaming)}
             # Letters alone may be a matrix's labels (R, P, S), and words between spaces a title.
             words = delimiter != " " and sum(len(spelling(title)) > 2 for title in found.values()) > 1
             if (words or found.keys() >= {"state", "action", "next_state"}) and len(found) > most:

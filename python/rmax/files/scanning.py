@@ -13,9 +13,10 @@ from rmax.files import cells, parts
 from rmax.files.rows import Block, Header, Row, blocks
 from rmax.model.columns import BY_NAME
 from rmax.model.frames import Coded
+from rmax.model.times import FIRST_ROWS
 
 _FEW = 16
-"""A column that is not read is only looked at for flags, and flags have fewer spellings than this."""
+"""A column that is not read is looked at for flags past its first rows, and flags have fewer spellings than this."""
 
 
 class Scan:
@@ -31,12 +32,14 @@ class Scan:
         self.packs: dict[str, list[str]] = {name: [] for name in places if BY_NAME[name].kind == "number"}
         self._distinct = {name: defaultdict[Any, int](count().__next__) for name in places if name not in self.packs}
         self._codes: dict[str, list[NDArray[np.int32]]] = {name: [] for name in self._distinct}
-        self.samples = {
-            place: set[str]() for place in range(len(header.titles)) if place not in chain(*places.values())
+        self.samples: dict[int, list[str]] = {
+            place: [] for place in range(len(header.titles)) if place not in chain(*places.values())
         }
-        """Some cells of each column that is not kept."""
+        """The first cells of each column that is not kept, and then a few that are unlike those."""
+        self._seen = {place: set[str]() for place in self.samples}
         self.hashed: dict[str, int] = {}
         """The first cells that start with `#` in rows that were read, each with its first line."""
+        self.hashed_rows = 0
         self.comment_lines: list[int] = []
         for block in self._full_blocks(blocks(lines, header)):
             self._add(block)
@@ -72,13 +75,17 @@ class Scan:
         if [cell.strip() for cell in full] == titles:
             return None
         if full[0].lstrip().startswith("#"):
-            rewards = [full[places[0]] for name, places in self._places.items() if name in ("reward", "probability")]
+            rewards = [
+                full[self._places[name][0]] for name in ("reward", "cost", "probability") if name in self._places
+            ]
+            rewards = cells.without_currency(rewards)
             if self._comments or not fits or any(math.isnan(cells.number(cell)) for cell in rewards):
                 if self._comments is not False or not fits or not "".join(full[1:]).strip():
                     self.comment_lines.append(row.line)
                     return None
             else:
                 self.hashed.setdefault(full[0], row.line)
+                self.hashed_rows += 1
         if not fits:
             raise ValueError(f"line {row.line}: the header has {width} cells, but this row has {len(row.cells)}")
         return Row(row.line, full)
@@ -96,8 +103,11 @@ class Scan:
             else:
                 self._codes[name].append(np.fromiter(map(self._distinct[name].__getitem__, column), np.int32))
         for place, sample in self.samples.items():
-            if len(sample) < _FEW:
-                sample.update(block.cells[place::width])
+            seen = self._seen[place]
+            if len(sample) < FIRST_ROWS or len(seen) < _FEW:
+                column = block.cells[place::width]
+                sample += column if len(sample) < FIRST_ROWS else set(column) - seen
+                seen.update(column)
 
 
 def _block(rows: list[Row]) -> Block:

@@ -13,8 +13,9 @@ from rmax._support.checks import Flags, Floats
 from rmax.files import cells, parts
 from rmax.files.formats import LOG
 from rmax.files.options import Options
-from rmax.model.columns import end_flag, flag, how_to_name, refuse_time, spelling, suspected
+from rmax.model.columns import STAND_INS, end_flag, flag, how_to_name, spelling, suspected
 from rmax.model.frames import Coded, whole_if_possible
+from rmax.model.times import holds_times, refuse_time
 
 
 @dataclass
@@ -35,6 +36,8 @@ class Table:
     """Whether `write_csv` wrote it, so that what looks like a typing error is meant."""
     skipped: list[int] = field(default_factory=list)
     """The lines of titles and comments."""
+    written_times: list[str] = field(default_factory=list)
+    """The `numbers` that were dates or spans of time, and are microseconds."""
 
     def place(self, row: int) -> str:
         return f"row {row}" if self.lines is None else f"line {self.lines[row]}"
@@ -46,11 +49,17 @@ class Table:
     def require(self, *names: str) -> None:
         for name in names:
             if name not in self.titles:
-                title = next((title for title in self.others if suspected(title, [name], list)), "TITLE")
-                only = f", only {', '.join(self.titles)}" if self.titles else ""
-                others = f"; of {list(self.others)}, name one with {how_to_name(title, name)}" if self.others else ""
-                several = ", or several that are its parts" if len(self.others) > 1 and "state" in name else ""
-                raise ValueError(f"{self.heading}the header has no {name} column{only}{others}{several}")
+                raise ValueError(self.lack(name))
+
+    def lack(self, name: str) -> str:
+        """Says that a column is not there, and which of the others it may be."""
+        kinds = [name, *(stand_in for stand_in in STAND_INS if STAND_INS[stand_in] == name)]
+        guesses = ((title, kind) for title in self.others if (kind := suspected(title, kinds, list)))
+        only = f", only {', '.join(self.titles)}" if self.titles else ""
+        advice = f"; of {list(self.others)}, name one with {how_to_name(*next(guesses, ('TITLE', name)))}"
+        advice += ", or several that are its parts" if len(self.others) > 1 and "state" in name else ""
+        advice += "; a 'reward' is sought, and a 'cost' avoided" if name == "reward" else ""
+        return f"{self.heading}the header has no {name} column{only}{advice if self.others else ''}"
 
     def leave_others(
         self, absent: Collection[str], doubts: dict[str, str], source: object, *, is_log: bool = False
@@ -60,8 +69,12 @@ class Table:
         That is a column that may be one of the `absent` ones or a part of the state, or that varies under a title
         which matches one of the `doubts`.
         """
-        absent = [name for name in absent if name not in self.titles]
+        present = {STAND_INS.get(name, name) for name in self.titles}
+        absent = [name for name in absent if name not in present and name not in STAND_INS]
         unknown = {title: sample for title, sample in self.others.items() if title not in self.options.columns}
+        if "duration" in absent:
+            refuse_time(unknown, is_log=is_log)
+        unknown = {title: sample for title, sample in unknown.items() if not holds_times(sample)}
         for title, sample in unknown.items():
             column, set_aside = f"{self.heading}the column {title!r}", how_to_name(title, None)
             for pattern, problem in doubts.items():
@@ -72,9 +85,7 @@ class Table:
                     f"{column} is unknown; is it {name!r}? If so, give {how_to_name(title, name)}, "
                     f"and if not, {set_aside}"
                 )
-        if "duration" in absent:
-            refuse_time(unknown, is_log=is_log)
-        if pair := parts.left_out(unknown):
+        if pair := next(iter(parts.with_next(unknown)), None):
             raise ValueError(
                 f"{self.heading}the columns {pair[0]!r} and {pair[1]!r} may be a part of the state; if so, name every "
                 f"part as 'state' or 'next_state' in columns=, and if not, give {how_to_name(pair[0], None)}"

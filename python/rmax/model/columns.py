@@ -1,10 +1,8 @@
 """The columns of tables and logs, and the names that they go by."""
 
 import difflib
-import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 Renaming = Mapping[Any, str | None]
@@ -23,6 +21,8 @@ class Column(NamedTuple):
     """The argument of `observe_many` that a log's column becomes."""
     empty: str = ""
     """What an empty cell of numbers stands for, if it may be empty."""
+    stands_for: str | None = None
+    """Where that column is there, this one is read only if the user names it."""
 
 
 COLUMNS = [
@@ -52,6 +52,7 @@ COLUMNS = [
     ),
     Column("probability", "number", "p prob probabilities transitionprobability"),
     Column("reward", "number", "r rt rew rewardt payoff", argument="rewards"),
+    Column("cost", "number", "stepcost", hint="cost|expense|penalty|loss|spen[dt]", stands_for="reward"),
     Column(
         "duration",
         "number",
@@ -60,6 +61,16 @@ COLUMNS = [
         r"|^time(delta|diff|spent|used|needed|in(?!d)|to|(h|s|ms|min|sec)s?$)"
         r"|(service|repair|process(ing)?|wait(ing)?|cycle|travel|dwell|lead|down|step|transition)time",
         argument="durations",
+    ),
+    Column(
+        "start_time", "number", "startedat beganat begintime timestart tstart", in_games=False, stands_for="duration"
+    ),
+    Column(
+        "end_time",
+        "number",
+        "endedat finishedat completedat finishtime timeend tend",
+        in_games=False,
+        stands_for="duration",
     ),
     Column(
         "terminated",
@@ -84,6 +95,7 @@ COLUMNS = [
 ]
 BY_NAME = {column.name: column for column in COLUMNS}
 GAME_COLUMNS = [column.name for column in COLUMNS if column.in_games]
+STAND_INS = {column.name: column.stands_for for column in COLUMNS if column.stands_for}
 
 _BOOKKEEPING = re.compile(r"|unnamed\d*|x|t|i|id|index|row|(time)?step|time(stamp)?|episode|seed|run|note|comment")
 MISSING = frozenset(["", "NA", "<NA>", "N/A", "#N/A", "nan", "NaN", "None", "null", "NULL"])
@@ -140,9 +152,12 @@ def how_to_name(title: object, name: str | None) -> str:
 def positions(titles: Sequence[Any], renaming: Renaming, wanted: Collection[str]) -> dict[str, int]:
     """Where each of the `wanted` columns is, if it is there."""
     found = {}
+    meanings = [meaning(title, renaming) for title in titles]
     for name in wanted:
-        places = [place for place, title in enumerate(titles) if meaning(title, renaming) == name]
+        places = [place for place, held in enumerate(meanings) if held == name]
         named = [place for place in places if titles[place] in renaming]
+        if name in STAND_INS and STAND_INS[name] in meanings and not named:
+            continue
         places = named or [place for place in places if not means_done(titles[place])] or places
         if len(places) > 1:
             raise ValueError(
@@ -179,28 +194,6 @@ def refuse_legal(titles: Iterable[object]) -> None:
                 f"the column {title!r} seems to say which actions are legal, but in a game's table an illegal action "
                 f"has no rows; remove those, and then drop the column or give {how_to_name(title, None)}"
             )
-
-
-def refuse_time(unread: Mapping[Any, Iterable[Any]], *, is_log: bool) -> None:
-    """For a table or a log without durations. A log's column `time` may also just count its steps."""
-    for title, cells in unread.items():
-        if spelling(title) == "time" and not (is_log and _counts_steps(cells)):
-            clock = "if it is a clock, add a column 'duration' with its differences; " if is_log else ""
-            raise ValueError(
-                f"by the column {title!r}, steps may take different times. If it is each step's own, rename it or give "
-                f"{how_to_name(title, 'duration')}; {clock}to count steps, drop it or give {how_to_name(title, None)}"
-            )
-
-
-def _counts_steps(cells: Iterable[Any]) -> bool:
-    """Whether the values are evenly spaced, or are no numbers at all."""
-    try:
-        values = sorted({float(str(cell).replace(",", ".")) for cell in cells if str(cell).strip() not in MISSING})
-    except ValueError:
-        return True
-    gaps = [later - earlier for earlier, later in pairwise(values)]
-    # Any two values are evenly spaced.
-    return all(math.isclose(gap, gaps[0] if len(gaps) > 1 else 1, rel_tol=1e-3) for gap in gaps)
 
 
 def _are_flags(cells: Iterable[Any]) -> bool:

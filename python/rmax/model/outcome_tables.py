@@ -12,11 +12,12 @@ from rmax._core import NOWHERE
 from rmax._support import checks
 from rmax._support.checks import Floats, Indices
 from rmax.model import frames
-from rmax.model.columns import BY_NAME, GAME_COLUMNS, positions, refuse_legal, refuse_time, suspected
+from rmax.model.columns import BY_NAME, GAME_COLUMNS, STAND_INS, positions, refuse_legal, suspected
 from rmax.model.frames import Coded
 from rmax.model.labels import Labels, Space, as_list, is_missing
 from rmax.model.names import Names
 from rmax.model.outcomes import Outcomes
+from rmax.model.times import refuse_time
 
 _LabelColumn = NDArray[Any] | list[Any] | Coded
 _REQUIRED = "state", "action", "next_state", "probability", "reward"
@@ -27,8 +28,11 @@ def table_of(columns: object) -> dict[str, Any]:
     if (given := frames.columns_of(columns)) is None:
         raise TypeError(f"columns must be a mapping or a data frame, not {type(columns).__name__}")
     titles = list(given)
-    places = positions(titles, {name: name for name in GAME_COLUMNS}, GAME_COLUMNS)
+    places = positions(titles, {name: name for name in GAME_COLUMNS if name not in STAND_INS}, GAME_COLUMNS)
     table = {name: given[titles[place]] for name, place in places.items()}
+    if "cost" in table:
+        costs = table.pop("cost")
+        table["reward"] = 0 - _checked("cost", costs, len(costs))
     if missing := [name for name in _REQUIRED if name not in table]:
         raise ValueError(f"the table lacks the column {missing[0]!r}; it has {sorted(map(str, given))}")
     if "continues" in table and "terminated" not in table:
@@ -36,8 +40,9 @@ def table_of(columns: object) -> dict[str, Any]:
     refuse_legal(titles)
     if "duration" not in table:
         refuse_time(given, is_log=False)
+    absent = [name for name in GAME_COLUMNS if name not in table and name not in STAND_INS]
     for title, column in given.items():
-        if name := suspected(title, [name for name in GAME_COLUMNS if name not in table], partial(iter, column)):
+        if name := suspected(title, absent, partial(iter, column)):
             raise ValueError(f"the column {title!r} is unknown; is it {name!r}? Rename it, or leave it out")
     rows = len(table["state"])
     if rows == 0:

@@ -2,6 +2,7 @@
 
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::{PyFloat, PyInt};
 use rmax_core::{BySide, Legal};
 
 /// The legal actions that a call gave.
@@ -29,6 +30,14 @@ pub fn number(value: &Bound<PyAny>) -> PyResult<f64> {
         true => PyValueError::new_err("reward is too large for a float"),
         false => error,
     })
+}
+
+/// NumPy's span of time would pass for a count of its own ticks, so what is no plain number is checked.
+pub fn duration(value: &Bound<PyAny>) -> PyResult<f64> {
+    if !value.is_instance_of::<PyFloat>() && !value.is_instance_of::<PyInt>() {
+        value.py().import("rmax._support.checks")?.call_method1("refuse_time_span", ("duration", value))?;
+    }
+    value.extract()
 }
 
 /// A boolean, or the 0 or 1 that logs and simulators write for one.

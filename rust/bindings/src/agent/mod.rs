@@ -15,7 +15,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use rmax_core::{Algorithm, BySide, Config, InForce, Legal, Side, Transition};
 
-use arguments::{about_next_state, flag, number};
+use arguments::{about_next_state, duration, flag, number};
 pub use claim::Claim;
 use claim::Inner;
 
@@ -93,7 +93,7 @@ impl Agent {
         adversary_action: Option<&Bound<PyAny>>,
         #[pyo3(from_py_with = flag)] terminated: bool,
         #[pyo3(from_py_with = flag)] truncated: bool,
-        duration: f64,
+        #[pyo3(from_py_with = duration)] duration: f64,
     ) -> PyResult<()> {
         let py = state.py();
         self.with(py, |inner| {
