@@ -82,6 +82,40 @@ def test_workers_learn_the_cliff_and_their_rounds_are_no_time_limit(threads):
     assert simulate(make_cliff(), agent.policy(), 130, seed=0).episodes == 10
 
 
+class Corridor(gymnasium.Env):
+    """The episode ends at the far end, 199 steps from the start."""
+
+    observation_space, action_space = gymnasium.spaces.Discrete(200), gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.cell = 0
+        return 0, {}
+
+    def step(self, action):
+        self.cell = max(self.cell + 2 * action - 1, 0)
+        return self.cell, float(self.cell == 199), self.cell == 199, False, {}
+
+
+@pytest.mark.parametrize(
+    ("make_env", "workers"), [(Corridor, 16), (partial(gymnasium.vector.SyncVectorEnv, [Corridor] * 8), 2)]
+)
+def test_rounds_grow_to_reach_what_lies_far_from_the_start(threads, make_env, workers):
+    agent = RMax.for_env(Corridor(), seed=0)
+    simulate(make_env, agent, 16 * 900, executor=threads, workers=workers, seed=0)
+    assert simulate(Corridor(), agent.policy(), 199).total_reward == 1
+
+
+def test_each_copy_of_a_vector_environment_gets_a_whole_share(threads):
+    _, run = learned(threads, partial(gymnasium.make_vec, "FrozenLake-v1", 10), 3000)
+    assert np.diff(run.curve["step"])[0] == 32 * 3 * 10
+
+
+def test_rounds_stay_short_once_nothing_new_is_found(threads):
+    game = games.garnet(4, 2, successors=2)
+    run = simulate(lambda: game, RMax.for_env(game, seed=0), 20_000, executor=threads, workers=2, seed=0)
+    assert run.curve["step"][-2] <= 1.25 * run.curve["step"][-3]
+
+
 def test_a_game_is_learned_against_an_adversary_with_labels_that_grow(threads):
     agent = RMax(None, None, None, horizon=1, seed=0)
     simulate(games.rock_paper_scissors, agent, 1000, executor=threads, adversary="minimax", seed=0)

@@ -24,8 +24,8 @@ from rmax.agents.runs import branch, keep_only_new_samples
 from rmax.simulation.adversaries import ITSELF, StateFunction
 from rmax.simulation.environment import Curve, Match
 
-_FIRST_SHARE = 32
-"""The least steps that a worker takes in a round."""
+_LEAST_STEPS = 32
+"""The least that a simulator, or each copy in a vector environment, takes in a round."""
 
 _GROWTH = 4
 """A round adds one part in this many to the agent's steps. Within it, workers may repeat each other's discoveries."""
@@ -52,6 +52,29 @@ class _Share(NamedTuple):
     samples: Agent
     totals: dict[str, Any]
     """The last point of its curve."""
+    copies: int
+    """Of the simulator, among which the steps were shared."""
+    is_short: bool
+    """Whether no episode ended, and its first quarter went on retracing what was known."""
+
+
+class _Schedule:
+    """How long each round is. Its episodes start anew, so it must outlast the way from the start to what is unknown."""
+
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
+        self._copies = 1
+        self._was_discovering = False
+        self._doubles = False
+
+    def steps(self, steps_so_far: int) -> int:
+        return max(_LEAST_STEPS * self._workers * self._copies, steps_so_far // (1 if self._doubles else _GROWTH))
+
+    def adapt(self, shares: list[_Share], *, is_discovering: bool) -> None:
+        """Once nothing new is found, rounds go back to being short, so that an interruption loses little."""
+        self._copies = max(share.copies for share in shares)
+        self._doubles = (is_discovering or self._was_discovering) and all(share.is_short for share in shares)
+        self._was_discovering = is_discovering
 
 
 class Workers:
@@ -70,21 +93,24 @@ class Workers:
         handed_out = 0
         was_round_lost = False
         seeds = random.Random(match.seed)
+        schedule = _Schedule(self._workers)
         while handed_out < match.steps:
-            steps = min(max(_FIRST_SHARE * self._workers, agent.stats.steps // _GROWTH), match.steps - handed_out)
+            steps = min(schedule.steps(agent.stats.steps), match.steps - handed_out)
             handed_out += steps
             shares = [(share, seeds.getrandbits(64)) for share in _split(steps, self._workers)]
-            is_round_lost = True
+            arrived = []
+            known = agent.stats.known
             for share in self._round(agent, match, shares):
                 agent.merge(share.samples)
                 totals = {name: totals.get(name, 0) + last for name, last in share.totals.items()}
-                is_round_lost = False
-            if not is_round_lost:
+                arrived.append(share)
+            if arrived:
+                schedule.adapt(arrived, is_discovering=agent.stats.known > known)
                 points.append(totals | {"known": agent.stats.known})
                 match.measurements.take(agent)
             elif was_round_lost or handed_out == steps == match.steps:
                 raise RuntimeError(f"no worker is left: {self.lost[-1]}. The agent keeps what it has learned")
-            was_round_lost = is_round_lost
+            was_round_lost = not arrived
             if match.report is not None and handed_out < match.steps:
                 match.report(handed_out)
             if match.autosave is not None and match.autosave.is_due():
@@ -159,10 +185,14 @@ def _work(sent: _Task | bytes, steps: int, seed: int) -> _Share | bytes | Except
 def _play_share(task: _Task, steps: int, seed: int) -> _Share:
     agent = task.agent
     branch(agent, seed)
+    known = agent.stats.known
     with ExitStack() as stack:
         env = task.make_env()
         if hasattr(env, "close"):
             stack.callback(env.close)
         run = task.play(env, agent, steps, adversary=task.adversary, seed=seed, progress=task.progress)
     keep_only_new_samples(agent)
-    return _Share(agent, {name: column[-1] for name, column in run.curve.items()} | {"time": run.time})
+    totals = {name: column[-1] for name, column in run.curve.items()} | {"time": run.time}
+    early = run.curve["step"] <= steps // 4
+    is_short = run.episodes == 0 and bool((run.curve["known"][early] <= known).all())
+    return _Share(agent, totals, getattr(env, "num_envs", 1), is_short)
