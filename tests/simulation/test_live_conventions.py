@@ -1,5 +1,7 @@
 """Environments that do what their library allows, though its own examples do not."""
 
+from itertools import product
+
 import gymnasium
 import numpy as np
 import pettingzoo
@@ -170,13 +172,24 @@ class Ring(pettingzoo.AECEnv):
 
 @pytest.mark.parametrize("player", "ab")
 @pytest.mark.parametrize(
-    ("turns", "cut"), [("ab", "deads first"), ("abb", "deads first"), ("abb", "plain"), ("ab", "keeps the turn")]
+    ("turns", "cut"), list(product(["ab", "abb", "aabab"], ["deads first", "plain", "keeps the turn"]))
 )
 def test_a_time_limit_does_not_change_whose_turn_is_next(turns, cut, player):
     env = OrderEnforcingWrapper(Ring(turns, cut))
     agent = RMax.for_env(env, player=player, discount=0.9, known_after=1000)
     assert simulate(env, agent, 100).episodes == 10
     assert agent.states == tuple(place if turn == player else ("waiting", place) for place, turn in enumerate(turns))
+
+
+def test_a_step_that_is_always_cut_is_learned_though_the_next_mover_is_unknown():
+    class Counted(Ring):
+        def reset(self, seed=None, options=None):
+            super().reset()
+            self.limit = 5
+
+    env = Counted("aabaabab", "keeps the turn")
+    simulate(env, agent := RMax.for_env(env), 50)
+    assert agent.visits.sum(axis=(1, 2))[:5].tolist() == [10, 10, 10, 10, 9]
 
 
 @pytest.mark.parametrize("declared", [7, {"a": 7, "b": 2}])

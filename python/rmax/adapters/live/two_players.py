@@ -12,7 +12,7 @@ import numpy as np
 from rmax.adapters.live import masks, replies, spaces, wrappers
 from rmax.adapters.live.own_turns import OwnTurns
 from rmax.adapters.live.seats import Seat, Totals
-from rmax.model.labels import Labels
+from rmax.model.labels import Labels, freeze
 from rmax.model.names import Names
 
 WAITING = "waiting"
@@ -32,6 +32,8 @@ class View(NamedTuple):
 
 class TwoPlayers(ABC):
     _takes_turns: ClassVar[bool]
+    _knows_mover = True
+    """Whether it is known who would have moved next, but for the time limit that has just ended an episode."""
 
     def __init__(self, env: Any, player: Hashable) -> None:
         everyone = list(env.possible_agents)
@@ -46,6 +48,7 @@ class TwoPlayers(ABC):
         # As in a `Game`, a side with nothing to do has only its first action.
         self._idle = [np.arange(len(actions)) == 0 for actions in self.actions]
         self._sums: dict[bool, float] = {}
+        self._withheld: set[Hashable] = set()
 
     @property
     def observation_space(self) -> Any:
@@ -86,7 +89,11 @@ class TwoPlayers(ABC):
                 terminated, truncated = self._ending(terminations, truncations)
                 rewards = self._rewards(by_player, terminated)
                 reached = states if terminated else list(map(_state, seats, views := self._views()))
+                is_doubtful = truncated and not terminated and not self._knows_mover
                 for side, seat in enumerate(seats):
+                    if (is_doubtful or self._withheld) and self._withholds(seat, states[side], moves, is_doubtful):
+                        seat.start_run()
+                        continue
                     step = states[side], moves[side], rewards[side], reached[side]
                     seat.observe(*step, adversary_action=moves[1 - side], terminated=terminated, truncated=truncated)
                 total += rewards[0]
@@ -96,6 +103,18 @@ class TwoPlayers(ABC):
                     views = self._reset(None)
                     states = _start_episode(seats, views)
             yield Totals(total, episodes)
+
+    def _withholds(self, seat: Seat, state: Any, moves: list[Any], is_doubtful: bool) -> bool:
+        """A learner is not told of a step whose next state may have the wrong mover.
+
+        But a step that is cut every time leads nowhere that is played, and would otherwise never be learned.
+        """
+        if seat.act_while_waiting is None or seat.states is None:
+            return False
+        step = id(seat), seat.states.label(state), freeze(moves)
+        is_withheld = is_doubtful and step not in self._withheld
+        (self._withheld.add if is_doubtful else self._withheld.discard)(step)
+        return is_withheld
 
     def _fitted(self, seat: Seat, player: Hashable) -> Seat:
         if not (self._takes_turns and seat.keeps_observations):
@@ -177,6 +196,8 @@ class TurnBased(TwoPlayers):
         self._layers = wrappers.pettingzoo_layers(env)
         self._followers: tuple[set[int], set[int]] = set(), set()
         """For each side, the sides that have been seen to move right after it."""
+        self._passes_at_cuts = False
+        """Whether the environment has been seen to pass the turn on at a time limit. Some stop before they do."""
 
     def _reset(self, seed: int | None) -> list[View]:
         self._reset_env(seed=seed)
@@ -199,7 +220,9 @@ class TurnBased(TwoPlayers):
         replies.refuse_durations(env.infos)
         terminations, truncations, mover = env.terminations, env.truncations, self._players[side]
         if truncations.get(mover):
-            self._side = self._side_after_cut()
+            following = self._side_after_cut()
+            self._knows_mover = following is not None
+            self._side = side if following is None else following
             if env.unwrapped.agent_selection in self._players:  # An observation may depend on whose turn it is.
                 env.unwrapped.agent_selection = self._players[self._side]
         elif not terminations.get(mover, True):
@@ -207,16 +230,16 @@ class TurnBased(TwoPlayers):
             self._followers[side].add(self._side)
         return env.rewards, terminations, truncations
 
-    def _side_after_cut(self) -> int:
-        """Who would move next but for the time limit. `agent_selection` then only says who is to leave first."""
+    def _side_after_cut(self) -> int | None:
+        """Who would move next but for the time limit, if that can be told."""
         for layer in self._layers:
             if (passed_over := vars(layer).get(_PASSED_OVER)) in self._players:
                 return self._players.index(passed_over)
-        other = 1 - self._side
-        # Some environments stop before they pass the turn on.
-        if self._followers[self._side] == {other} or self.env.agent_selection not in self._players:
-            return other
-        return self._players.index(self.env.agent_selection)
+        other, selected = 1 - self._side, self.env.agent_selection
+        self._passes_at_cuts |= selected == self._players[other]
+        if self._passes_at_cuts and selected in self._players:
+            return self._players.index(selected)
+        return other if self._followers[self._side] == {other} else None
 
 
 def _mask(actions: Labels, observation: Any, info: Mapping[str, Any]) -> Any:
