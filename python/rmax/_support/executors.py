@@ -122,6 +122,9 @@ def _next_done(pool: Executor, done: queue.SimpleQueue[Future[_Result]]) -> Futu
 
 
 def _has_workers(pool: Executor) -> bool:
-    """An executor cannot tell a long task from one that nobody has begun. Dask's has a client, which can."""
-    is_dask = type(pool).__module__.startswith("distributed.")
-    return not is_dask or bool(vars(pool)["_client"].nthreads())
+    """An executor cannot tell a long task from one that nobody has begun. Dask's has a client, which can.
+
+    Dask offers no public way to that client. Without it, the cluster is waited for like any other executor.
+    """
+    threads_by_worker = getattr(getattr(pool, "_client", None), "nthreads", None)
+    return threads_by_worker is None or bool(threads_by_worker())
