@@ -26,6 +26,9 @@ _TRIAL_ROWS_PER_ROW = 20
 _MOST_TRIAL_ROWS = 50_000
 """Random playouts check this many outcomes against the table."""
 
+_OPENING_MOVES = 8
+"""Later states are seldom met twice, and each holds its whole history."""
+
 
 class _Row(NamedTuple):
     """An outcome of a state."""
@@ -116,7 +119,7 @@ class _Walk:
         first = [(self._number(state), probability) for state, probability in starts]
         table: list[list[_Row]] = []
         while self.unexpanded:
-            table.append([row for row, _ in self._rows(self.unexpanded.popleft())])
+            table.append(self._rows(self.unexpanded.popleft())[0])
         if any(text in self.terminal_texts for text, _ in self.numbers):
             raise ValueError(
                 f"{self.game} can end in a state that it also goes on from, so it hides a time limit or some "
@@ -135,42 +138,56 @@ class _Walk:
     def _check_by_playing(self, starts: list[Any], table: list[list[_Row]], budget: int) -> None:
         """The table has each label's outcomes after one history. OpenSpiel does not promise that others agree."""
         choice = random.Random(0).choice
-        state = choice(starts)
+        # Playouts share their openings, which are checked once and kept. A kept state's `id` stands for its history.
+        openings: dict[int, tuple[list[Any], int]] = {}
+        state, depth = choice(starts), 0
         while budget > 0:
-            listed = table[self._number(state)]
-            rows, reached = zip(*self._rows(state), strict=True)
-            budget -= len(rows)
-            onward = [child for child in reached if not child.is_terminal()]
-            if list(rows) != listed and not _agree(rows, listed):
-                # Games count towards their limit in various ways, none of them faster than the history grows.
-                is_late = max(len(child.history()) for child in reached) >= self.game.max_game_length()
-                if not (is_late and _ending_mass(rows) > _ending_mass(listed)):  # A time limit is no part of the game.
-                    raise ValueError(
-                        f"{self.game} has history that its states' strings leave out: "
-                        f"what follows {str(state)!r} depends on the moves that led there"
-                    )
-                onward = []
-            state = choice(onward or starts)
+            if (checked := openings.get(id(state))) is None:
+                listed = table[self._number(state)]
+                checked = self._checked_successors(state, listed), len(listed)
+                if depth < _OPENING_MOVES:
+                    openings[id(state)] = checked
+            onward, outcomes = checked
+            budget -= outcomes
+            state, depth = (choice(onward), depth + 1) if onward else (choice(starts), 0)
 
-    def _rows(self, state: Any) -> Iterator[tuple[_Row, Any]]:
-        """Each outcome of `state`, with the state that it reaches."""
-        mover = state.current_player()
-        earned = state.player_return(self.player)
-        is_simultaneous = state.is_simultaneous_node()
-        movers = range(self.game.num_players()) if is_simultaneous else [mover]
-        choices = [state.legal_actions(side) if side in movers else None for side in range(2)]
-        for moves in product(*(legal or [_NO_MOVE] for legal in choices)):
-            child = state.clone()
-            action = max(moves[self.player], 0)
-            adversary_action = max(moves[1 - self.player], 0)
-            if is_simultaneous:
-                child.apply_actions(moves[: len(movers)])
-            else:
-                child.apply_action(moves[mover])
-            for reached, probability in self._after_chance_moves(child):
+    def _checked_successors(self, state: Any, listed: list[_Row]) -> list[Any]:
+        """Those from which the game goes on."""
+        rows, reached = self._rows(state)
+        if rows == listed or _agree(rows, listed):
+            return [child for row, child in zip(rows, reached, strict=True) if not row.terminated]
+        # Games count towards their limit in various ways, none of them faster than the history grows.
+        is_late = max(len(child.history()) for child in reached) >= self.game.max_game_length()
+        if is_late and _ending_mass(rows) > _ending_mass(listed):  # A time limit is no part of the game.
+            return []
+        raise ValueError(
+            f"{self.game} has history that its states' strings leave out: "
+            f"what follows {str(state)!r} depends on the moves that led there"
+        )
+
+    def _rows(self, state: Any) -> tuple[list[_Row], list[Any]]:
+        """The outcomes of `state`, and the state that each reaches."""
+        player, earned = self.player, state.player_return(self.player)
+        rows, states = [], []
+        for moves, child in self._children(state):
+            for reached, probability in self._after_chance_moves(child) if child.is_chance_node() else ((child, 1.0),):
                 number = self._number(reached)
-                reward = reached.player_return(self.player) - earned
-                yield _Row(action, adversary_action, number, probability, reward, number == NOWHERE), reached
+                reward = reached.player_return(player) - earned
+                rows.append(_Row(moves[player], moves[1 - player], number, probability, reward, number == NOWHERE))
+                states.append(reached)
+        return rows, states
+
+    def _children(self, state: Any) -> list[tuple[tuple[int, int], Any]]:
+        """Each pair of the two seats' actions, with the state that follows it."""
+        if not state.is_simultaneous_node():
+            is_first = state.current_player() == 0
+            return [((move, 0) if is_first else (0, move), state.child(move)) for move in state.legal_actions()]
+        children, seats = [], self.game.num_players()
+        for first, second in product(*((seat < seats and state.legal_actions(seat)) or [_NO_MOVE] for seat in (0, 1))):
+            child = state.clone()
+            child.apply_actions([first, second][:seats])
+            children.append(((max(first, 0), max(second, 0)), child))
+        return children
 
     def _after_chance_moves(self, state: Any) -> Iterator[tuple[Any, float]]:
         """The states that chance can take `state` to before anyone moves, each with its probability."""
@@ -194,9 +211,9 @@ class _Walk:
             self.terminal_texts.add(str(state))
             return NOWHERE
         label = str(state), state.current_player()
-        if label not in self.numbers:
+        if (number := self.numbers.get(label)) is None:
             if len(self.numbers) == self.max_states:
                 raise ValueError(f"{self.game} has more than max_states={self.max_states} states")
-            self.numbers[label] = len(self.numbers)
+            number = self.numbers[label] = len(self.numbers)
             self.unexpanded.append(state)
-        return self.numbers[label]
+        return number

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Set
 from functools import partial
+from operator import attrgetter
 from typing import Any, Protocol, TypeGuard
 
 from rmax._support.pickling import public
@@ -10,6 +11,8 @@ from rmax.agents.base import Agent
 from rmax.agents.self_play import BothSeats
 from rmax.model.policy import Policy, as_policy
 
+_METHODS = ("act", "observe", "start_episode")
+_methods = attrgetter(*_METHODS)
 _MASKS = ("legal", "adversary_legal")
 _STEP_DETAILS = ("adversary_action", "terminated", "truncated")
 _TIMED_DETAILS = (*_STEP_DETAILS, "duration")
@@ -62,14 +65,10 @@ def as_player(argument: str, candidate: object) -> Player:
 
 def is_native(player: Player) -> bool:
     """Whether this is an agent or a policy with none of its three methods replaced, so that Rust can play it."""
-    return all(_is_inherited(player, name) for name in ("act", "observe", "start_episode"))
-
-
-def _is_inherited(player: Player, name: str) -> bool:
-    return any(
-        isinstance(player, base) and getattr(type(player), name) is getattr(base, name) and name not in vars(player)
-        for base in (BothSeats, Agent, Policy)
-    )
+    for base in (BothSeats, Agent, Policy):
+        if isinstance(player, base):
+            return _methods(type(player)) == _methods(base) and vars(player).keys().isdisjoint(_METHODS)
+    return False
 
 
 class UserMethods:
