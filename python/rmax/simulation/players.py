@@ -11,8 +11,6 @@ from rmax.agents.base import Agent
 from rmax.agents.self_play import BothSeats
 from rmax.model.policy import Policy, as_policy
 
-_METHODS = ("act", "observe", "start_episode")
-_methods = attrgetter(*_METHODS)
 _MASKS = ("legal", "adversary_legal")
 _STEP_DETAILS = ("adversary_action", "terminated", "truncated")
 _TIMED_DETAILS = (*_STEP_DETAILS, "duration")
@@ -65,9 +63,14 @@ def as_player(argument: str, candidate: object) -> Player:
 
 def is_native(player: Player) -> bool:
     """Whether this is an agent or a policy with none of its three methods replaced, so that Rust can play it."""
+    return _inherits(player, "act", "observe", "start_episode")
+
+
+def _inherits(player: Player, *names: str) -> bool:
+    methods = attrgetter(*names)
     for base in (BothSeats, Agent, Policy):
         if isinstance(player, base):
-            return _methods(type(player)) == _methods(base) and vars(player).keys().isdisjoint(_METHODS)
+            return methods(type(player)) == methods(base) and vars(player).keys().isdisjoint(names)
     return False
 
 
@@ -92,7 +95,7 @@ class UserMethods:
             )
         self.observe = _observer(player, details)
         self.start_episode: Callable[[], object] | None = None
-        if hasattr(player, "start_episode") and not _is_inherited(player, "start_episode"):
+        if hasattr(player, "start_episode") and not _inherits(player, "start_episode"):
             _keywords_taken(player, "start_episode", (), ())
             self.start_episode = player.start_episode
 
