@@ -176,6 +176,34 @@ def test_an_environment_that_is_vectorised_by_hand_is_learned():
     assert simulate(env, agent, 2000, seed=0).total_reward == 2000
 
 
+def test_r_max_is_read_unless_a_wrapper_may_change_the_rewards():
+    class ByHand(vector.VectorEnv):
+        single_observation_space = single_action_space = spaces.Discrete(2)
+
+        def __init__(self):
+            self.num_envs, self.metadata = 2, {"r_max": 20, **MODES[0]}
+
+    class Declared(Ladder):
+        def __init__(self):
+            self.metadata = {"r_max": 20}
+
+    def r_max(env):
+        return RMax.for_env(env).options["r_max"]
+
+    wrappers = gymnasium.wrappers.vector
+    for env in (ByHand(), copies(Declared, 2)):
+        assert r_max(env) == r_max(wrappers.RecordEpisodeStatistics(env)) == 20
+        assert r_max(wrappers.TransformReward(env, lambda reward: 2 * reward)) is None
+    assert r_max(copies(lambda: gymnasium.wrappers.TransformReward(Declared(), lambda reward: 2 * reward), 2)) is None
+
+
+@modes
+def test_infos_may_come_as_a_list(mode):
+    env = gymnasium.wrappers.vector.DictInfoToList(copies(Ladder, 5, **mode))
+    simulate(env, agent := RMax.for_env(env, seed=0), 300, seed=0, legal=lambda _, info: info["allowed"])
+    assert learned_steps(agent) == {(0, 0, 1), (1, 0, 2), (2, 0, 3), (2, 1, 3)}
+
+
 def test_ctrl_c_saves_the_agent_and_it_can_go_on(tmp_path):
     def interrupt(steps):
         if steps >= 100:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rmax._support import checks
 from rmax._support.checks import Flags, Floats
 from rmax._support.extras import require
-from rmax.adapters.live import masks, replies, spaces
+from rmax.adapters.live import masks, replies, spaces, wrappers
 from rmax.adapters.live.one_player import MaskFunction, OnePlayer
 from rmax.adapters.live.seats import Seat, Totals
 from rmax.model.labels import Labels, freeze
@@ -46,19 +46,19 @@ class Copies:
         return Names(spaces.states(self.observation_space, state), *self.actions)
 
     def r_min(self) -> float | None:
-        return self._extreme_reward(OnePlayer.r_min, min)
+        return self._extreme_reward("r_min", min)
 
     def r_max(self) -> float | None:
-        return self._extreme_reward(OnePlayer.r_max, max)
+        return self._extreme_reward("r_max", max)
 
-    def _extreme_reward(
-        self, of_one: Callable[[OnePlayer], float | None], extreme: Callable[[Iterable[float]], float]
-    ) -> float | None:
-        """It is known only of copies in this process, with no wrapper around them all."""
-        if type(self.env) is not require("gymnasium.vector", "gymnasium").SyncVectorEnv:
-            return None
-        bounds = [of_one(OnePlayer(env)) for env in self.env.envs]
-        return None if None in bounds else extreme(bound for bound in bounds if bound is not None)
+    def _extreme_reward(self, name: str, extreme: Callable[[Iterable[float]], float]) -> float | None:
+        """It is not known of copies in other processes, whose wrappers cannot be seen."""
+        vector, core = require("gymnasium.vector", "gymnasium"), wrappers.past_harmless_vector_wrappers(self.env)
+        if type(core) is vector.SyncVectorEnv:
+            bounds = [OnePlayer(env).extreme_reward(name, extreme) for env in core.envs]
+            return None if None in bounds else extreme(bound for bound in bounds if bound is not None)
+        is_wrapped = isinstance(core, vector.VectorWrapper | vector.SyncVectorEnv | vector.AsyncVectorEnv)
+        return None if is_wrapped else core.metadata.get(name)
 
     def play(
         self,

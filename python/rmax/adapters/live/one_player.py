@@ -26,12 +26,12 @@ class OnePlayer:
         return Names(spaces.states(self.observation_space, state), *self.actions)
 
     def r_min(self) -> float | None:
-        return self._extreme_reward("r_min", min)
+        return self.extreme_reward("r_min", min)
 
     def r_max(self) -> float | None:
-        return self._extreme_reward("r_max", max)
+        return self.extreme_reward("r_max", max)
 
-    def _extreme_reward(self, name: str, extreme: Callable[[Iterable[float]], float]) -> float | None:
+    def extreme_reward(self, name: str, extreme: Callable[[Iterable[float]], float]) -> float | None:
         core = self.env.unwrapped
         if wrappers.altering_wrapper(self.env):
             return None

@@ -63,6 +63,14 @@ def altering_wrapper(env: Any, core: Any = None) -> str | None:
     return next((type(layer).__name__ for layer in outer if type(layer) not in harmless), None)
 
 
+def past_harmless_vector_wrappers(env: Any) -> Any:
+    """The outermost layer of a vector environment that may decide its rewards."""
+    known = require("gymnasium.wrappers.vector", "gymnasium")
+    while type(env) in (known.RecordEpisodeStatistics, known.DictInfoToList):
+        env = env.env
+    return env
+
+
 def is_toy_text(core: Any) -> bool:
     """Whether this is one of Gymnasium's own environments with a table."""
     return type(core).__module__.startswith("gymnasium.envs.toy_text.") and hasattr(core, "P")
