@@ -159,7 +159,7 @@ def test_a_game_in_which_both_move_at_once_and_which_must_end_has_the_values_of_
 
 def test_a_game_in_which_both_sides_can_stall_gets_bounds_that_its_policy_proves():
     solution = rmax.solve(games.soccer(), discount=1)
-    assert abs(solution.value) <= solution.gap < 0.5  # The pitch is symmetric.
+    assert abs(solution.value) <= solution.gap < 1e-3  # The pitch is symmetric.
     assert (rmax.evaluate(games.soccer(), solution.policy) >= solution.values - solution.gap - 1e-9).all()
 
 

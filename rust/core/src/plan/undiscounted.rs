@@ -85,7 +85,12 @@ pub(super) fn solve(
             // Pure policies change only at a few discounts, so longer steps lose nothing.
             discount_bits.next();
         }
-        if contest.enter(strategies, context)? || sweeps > MAX_SWEEPS {
+        // A move that vanishes as the discount nears 1 is what an opponent who does not discount can wait for.
+        let rare = 2f64.powi(-bits).cbrt();
+        let rounded = BySide::from_fn(|side| without_rare_moves(table, side, &strategies[side], rare));
+        let is_close = contest.enter(strategies, context)?
+            || (objective == Objective::Total && contest.enter(rounded, context)?);
+        if is_close || sweeps > MAX_SWEEPS {
             break;
         }
         values = solved_values;
@@ -164,6 +169,22 @@ impl Contest<'_> {
     fn finish(self) -> BySide<Guarantee> {
         self.best.map(|best| best.expect("a policy has been entered for each side"))
     }
+}
+
+/// Leaves out the actions that are played less than `rare` times as often as their state's likeliest.
+fn without_rare_moves(table: &Table, side: Side, strategies: &Strategies, rare: f64) -> Strategies {
+    let mut strategies = strategies.clone();
+    if let Strategies::Mixed(mixed) = &mut strategies {
+        let mut start = 0;
+        for shape in &table.shapes {
+            let strategy = &mut mixed[start..][..shape.actions()[side]];
+            let least = rare * strategy.iter().copied().fold(0.0, larger);
+            let kept: f64 = strategy.iter().filter(|&&probability| probability >= least).sum();
+            strategy.iter_mut().for_each(|p| *p = if *p >= least { *p / kept } else { 0.0 });
+            start += strategy.len();
+        }
+    }
+    strategies
 }
 
 /// Leaves out the states that follow those of `table`.
