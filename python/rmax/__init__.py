@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from rmax.agents.registry import LEARNERS as _LEARNERS
+from rmax.agents.registry import AGENTS as _AGENTS
 from rmax.files.checkpoint import pickles1 as _pickles1
 
 _pickles1.install()
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from rmax.agents.base import Agent as Agent
     from rmax.agents.base import Stats as Stats
     from rmax.agents.certificate import Certificate as Certificate
+    from rmax.agents.certifier import Certifier as Certifier
     from rmax.agents.e3 import E3 as E3
     from rmax.agents.lsg import LSG as LSG
     from rmax.agents.minimax_q import MinimaxQ as MinimaxQ
@@ -75,7 +76,7 @@ else:
             "solve_matrix_game",
         ],
         "rmax.simulation": ["Player", "Run", "certify", "simulate"],
-        **{learner.module: [learner.name] for learner in _LEARNERS},
+        **{learner.module: [learner.name] for learner in _AGENTS},
     }
     _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
     __all__ = sorted([*_HOMES, *_MODULES])

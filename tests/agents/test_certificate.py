@@ -245,3 +245,81 @@ def test_it_names_the_discount_that_was_left_to_the_agent(kind):
     value = rmax.solve(game, discount=certificate.discount, horizon=certificate.horizon).value
     assert certificate.lower <= value <= certificate.upper
     assert f"discount={agent.discount}" in repr(certificate)
+
+
+def in_another_order():
+    """Its states are found from (1, 1), where it starts and has one action. `Factors` count them from (0, 0)."""
+
+    def step(state, action):
+        return [(0.9, state, sum(state)), (0.1, (action, state[0]), sum(state))]
+
+    game = rmax.Game.from_function((1, 1), lambda state: [0] if state == (1, 1) else [0, 1], step)
+    return game, rmax.Factors({"a": 2, "b": 2}, {"a": ["a", "b"], "b": ["a", "b"]})
+
+
+@pytest.mark.filterwarnings("ignore:the samples contradict")
+def test_an_agent_with_factors_finds_the_start_and_the_legal_actions_by_label():
+    game, factors = in_another_order()
+    agent = rmax.RMax.for_env(game, factors=factors, discount=0.5, seed=0)
+    agent.observe((0, 0), 1, 0, (0, 0))
+    with pytest.raises(ValueError, match="not legal"):
+        agent.observe((1, 1), 1, 2, (1, 1))
+    rmax.simulate(game, agent, 20_000, seed=0)
+    certificate = agent.certificate()
+    assert holds(game, certificate)
+    assert certificate.lower == agent.certificate(start=(1, 1)).lower > 0
+
+
+def test_a_factored_game_is_certified_from_its_own_start():
+    game = games.network_defence(3, 2)
+    certificate = rmax.certify(game, epsilon=0.5, discount=0.5, seed=0)
+    assert certificate.converged
+    assert holds(game.flatten(), certificate)
+    agent = rmax.RMax.for_env(game, discount=0.5, seed=0)
+    rmax.simulate(game, agent, 2000, seed=0)
+    assert agent.certificate().lower == agent.certificate(start=game.start).lower > 0
+
+
+def test_one_episode_without_a_start_is_refused_and_not_given_the_whole_range():
+    agent = rmax.RMax(1, 1, r_min=0, r_max=1, discount=0.5)
+    agent.observe_many([0] * 100, [0] * 100, [1] * 100, [0] * 100)
+    with pytest.raises(ValueError, match=r"one episode.*give start"):
+        agent.certificate()
+    pennies = rmax.to_pettingzoo(rmax.Game.from_matrix([[1, 0], [0, 1]]))
+    assert rmax.certify(pennies, epsilon=1e9, discount=0.999999, seed=0).converged
+
+
+class NoisyBandit(gymnasium.Env):
+    observation_space, action_space = gymnasium.spaces.Discrete(1), gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return 0, action / 2 + self.np_random.uniform(0, 0.5), False, False, {}
+
+
+def test_the_range_of_noisy_rewards_can_be_given_to_certify():
+    certificate = rmax.certify(NoisyBandit(), epsilon=1, discount=0.9, r_min=0, r_max=1, max_steps=20_000, seed=0)
+    assert certificate.converged
+    assert certificate.lower <= 0.75 / (1 - 0.9) <= certificate.upper
+    with pytest.raises(ValueError, match="above r_max"):
+        rmax.certify(NoisyBandit(), epsilon=1, discount=0.9, r_min=0, r_max=0.6, seed=0)
+
+
+@pytest.mark.parametrize("objective", [{"discount": 0.5}, {"horizon": 2}])
+def test_a_certifier_in_ones_own_loop_keeps_its_premises_and_can_be_resumed(objective, tmp_path):
+    def play(agent):
+        for _ in range(5000):
+            mine, theirs = agent.act("table")
+            agent.observe("table", mine, payoffs[mine][theirs], "table", adversary_action=theirs)
+        return agent.certificate(start="table")
+
+    payoffs, value = [[3, 0], [1, 2]], 1.5 * 2
+    agent = rmax.Certifier(None, 2, 2, confidence=0.99, v_min=0, v_max=6, seed=0, **objective)
+    play(agent)
+    agent.save(tmp_path / "agent")
+    resumed, certificate = play(rmax.load(tmp_path / "agent")), play(agent)
+    assert (resumed.lower, resumed.upper, resumed.confidence) == (certificate.lower, certificate.upper, 0.99)
+    assert value - 0.1 < certificate.lower <= value <= certificate.upper < value + 0.1

@@ -20,9 +20,9 @@ from rmax.agents.factored import Observed, for_game, for_space, with_learned_par
 from rmax.agents.options import Check, option_checks
 from rmax.agents.saving import write_checkpoint
 from rmax.model.contradictions import explain
-from rmax.model.factored_game import FactoredGame, factored_names, structure_of
+from rmax.model.factored_game import factored_names, structure_of
 from rmax.model.factors import Factors
-from rmax.model.game import Game, Start, game_from_native, names_of, native_game
+from rmax.model.game import Game, Start, any_native_game, game_from_native, names_of
 from rmax.model.labels import Labels
 from rmax.model.names import Names
 from rmax.model.policy import Policy, dense_strategy, policy_from_native
@@ -119,10 +119,10 @@ class Agent(_core.Agent):
         options = {name: rewards[name] for name in cls._options_from_env if name in cls._option_checks} | options
         agent = cls(states, names.actions, names.adversary_actions, **options)
         agent.player = player
-        game = native_game(env) if isinstance(env, Game) and not isinstance(env, FactoredGame) else None
-        agent._declare_facts(rewards["r_min"], rewards["r_max"], game)
-        if game is not None:
-            agent._declare_legal(game)
+        agent._declare_rewards(rewards["r_min"], rewards["r_max"])
+        if isinstance(env, Game):
+            state_numbers = agent._names.states.translation(names.states, "the agent", lambda: env.start > 0)
+            agent._declare_game(any_native_game(env), state_numbers)
         return agent
 
     @property

@@ -33,3 +33,6 @@ LEARNERS = (
     Registration("MinimaxQ", "minimax-q"),
     Registration("SelfPlay", "self-play", plays_both_seats=True),
 )
+
+AGENTS = (*LEARNERS, Registration("Certifier", "certifier"))
+"""With those that `--agent` does not name."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
 
 from rmax._support.atomic import Location
-from rmax.agents.registry import LEARNERS
+from rmax.agents.registry import AGENTS
 from rmax.files.checkpoint import agent_file, policy_file
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def load(path: Location, *, state: Callable[[Any], Hashable] | None = None) -> A
     with agent_file.checking(path):
         if saved.algorithm == policy_file.ALGORITHM:
             return policy_file.restore(saved)
-        kind = {entry.name: entry for entry in LEARNERS}[saved.algorithm].import_class()
+        kind = {entry.name: entry for entry in AGENTS}[saved.algorithm].import_class()
         agent = kind.__new__(kind)
         agent._resume(saved.names, saved.learned)  # noqa: SLF001
     agent.player = saved.player

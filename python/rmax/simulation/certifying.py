@@ -11,11 +11,9 @@ import numpy as np
 from rmax._support import checks
 from rmax._support.progress import Report, reporter
 from rmax.adapters.live.one_player import MaskFunction
-from rmax.agents.base import learner
 from rmax.agents.certificate import Certificate
-from rmax.agents.self_play import BothSeats
-from rmax.model.game import Game, native_game, require_untimed
-from rmax.model.labels import Space
+from rmax.agents.certifier import Certifier, sample_with_restarts
+from rmax.model.game import Game, require_untimed
 from rmax.simulation.driver import simulate
 
 _FIRST_STEPS = 1000
@@ -31,6 +29,8 @@ def certify(
     discount: float | None = None,
     horizon: int | None = None,
     confidence: float = 0.95,
+    r_min: float | None = None,
+    r_max: float | None = None,
     v_min: float | None = None,
     v_max: float | None = None,
     max_steps: int = 100_000_000,
@@ -47,9 +47,12 @@ def certify(
     and not `converged`, but it still holds.
 
     Args:
-        env: A `Game`, or a Gymnasium or PettingZoo environment whose states show all that matters.
+        env: A `Game`, or a Gymnasium or PettingZoo environment whose states show all that matters. For any other
+            simulator, use a `Certifier`.
+        r_min: The least that a step pays, if `env` does not tell it. `r_max` is the most.
         v_min: The least that can be earned from any step on, however both sides play. `v_max` is the most. They follow
-            from the range of the rewards where `env` tells it, but tighter ones save many steps.
+            from the range of the rewards, but tighter ones save many steps. They will also do without that range,
+            though rewards that vary freely then take far more steps.
         progress: `True` for a bar on a terminal, or a function that is told the steps done.
         state: As for `for_env`. `player` and `legal` are as for `simulate`.
 
@@ -67,14 +70,16 @@ def certify(
         raise ValueError(f"epsilon must be above 0, not {epsilon}")
     max_steps = checks.count("max_steps", max_steps)
     seeds = random.Random(checks.seed(seed))
-    premises: dict[str, Any] = {"confidence": confidence, "v_min": v_min, "v_max": v_max}
-    options = {"horizon": horizon, "discount": discount, "seed": seeds.getrandbits(64), **premises}
-    sampler = Certifier.for_env(env, state=state, player=player, **options)
+    given = {"horizon": horizon, "discount": discount, "r_min": r_min, "r_max": r_max, "v_min": v_min, "v_max": v_max}
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    certifier = Certifier.for_env(
+        env, state=state, player=player, confidence=confidence, seed=seeds.getrandbits(64), **options
+    )
     target = min(_FIRST_STEPS, max_steps)
     with reporter(progress, max_steps, "certifying") as report:
         while True:
-            sampler.sample(env, target - sampler.stats.steps, seeds, legal)
-            certificate = sampler.certificate(**premises)
+            _sample(certifier, env, target - certifier.stats.steps, seeds, legal)
+            certificate = certifier.certificate()
             if report is not None:
                 report(target)
             if certificate.gap <= epsilon or target == max_steps:
@@ -83,42 +88,22 @@ def certify(
     if certificate.gap > epsilon:
         warnings.warn(
             f"after max_steps={max_steps}, the bounds are still {certificate.gap:.3g} apart, which is above "
-            f"epsilon={epsilon}; raise max_steps, or give a tighter v_min and v_max",
+            f"epsilon={epsilon}; raise max_steps, or give a tighter v_min, v_max, r_min and r_max",
             RuntimeWarning,
             stacklevel=2,
         )
     return replace(certificate, converged=certificate.gap <= epsilon)
 
 
-@learner
-class Certifier(BothSeats):
-    """Self-play by the certificate's own bounds."""
-
-    def __init__(
-        self,
-        n_states: Space,
-        n_actions: Space,
-        n_adversary_actions: Space,
-        *,
-        horizon: int | None,
-        discount: float | None,
-        confidence: float,
-        r_min: float | None,
-        r_max: float | None,
-        v_min: float | None,
-        v_max: float | None,
-        seed: int | None,
-    ) -> None:
-        self._begin(locals())
-
-    def sample(self, env: Any, steps: int, seeds: random.Random, legal: MaskFunction | None) -> None:
-        """Plays, and starts over at the horizon or, without one, with probability `1 - discount` after each step."""
-        if isinstance(env, Game) and legal is None:
-            self._sample(native_game(env), steps, seeds.getrandbits(64))
-            return
-        lengths = np.random.default_rng(seeds.getrandbits(64))
-        horizon, discount = self.options["horizon"], self.options["discount"]
-        while steps > 0:
-            length = min(horizon or int(lengths.geometric(1 - discount)), steps)
-            simulate(env, self, length, seed=seeds.getrandbits(64), legal=legal)
-            steps -= length
+def _sample(certifier: Certifier, env: Any, steps: int, seeds: random.Random, legal: MaskFunction | None) -> None:
+    """Plays, and starts over at the horizon or, without one, with probability `1 - discount` after each step."""
+    if isinstance(env, Game) and legal is None:
+        sample_with_restarts(certifier, env, steps, seeds.getrandbits(64))
+        return
+    lengths = np.random.default_rng(seeds.getrandbits(64))
+    horizon, discount = certifier.options["horizon"], certifier.options["discount"]
+    while steps > 0:
+        # Even the first certificate needs more than one episode.
+        length = min(horizon or int(lengths.geometric(1 - discount)), steps, max(certifier.stats.steps, 1))
+        simulate(env, certifier, length, seed=seeds.getrandbits(64), legal=legal)
+        steps -= length

@@ -40,6 +40,9 @@ pub trait Environment: Sync {
     /// One side's legal actions in all states, as a fitted policy has them.
     fn all_choices(&self, side: Side) -> Result<&Arc<Choices>>;
 
+    /// Each state that an episode can start in, with its probability.
+    fn start(&self) -> Vec<(u32, f64)>;
+
     /// Draws the state that an episode starts in.
     fn draw_start(&self, generator: &mut Generator) -> u32;
 
@@ -92,6 +95,10 @@ impl Environment for Game {
 
     fn all_choices(&self, side: Side) -> Result<&Arc<Choices>> {
         Ok(self.choices(side))
+    }
+
+    fn start(&self) -> Vec<(u32, f64)> {
+        self.start().to_vec()
     }
 
     #[inline(always)]

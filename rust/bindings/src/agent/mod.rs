@@ -20,6 +20,7 @@ pub use claim::Claim;
 use claim::Inner;
 
 use crate::errors::exception;
+use crate::factored::AnyGame;
 use crate::game::{Array, Game};
 use crate::highs::{detached, with_context};
 use crate::options::{describe, read};
@@ -157,20 +158,22 @@ impl Agent {
         self.with(py, |Inner { agent, .. }| py.detach(|| agent.to_bytes()).map_err(exception))
     }
 
-    /// Takes the legal actions of `game`, whose labels are the agent's, for those of states played without a mask.
-    /// A game that contradicts the agent's options is refused.
-    fn _declare_legal(&self, py: Python, game: &Game) -> PyResult<()> {
+    /// Takes in how `game` starts, and its legal actions. `state_numbers` are as for a run. A game that contradicts
+    /// the agent's options is refused.
+    fn _declare_game(&self, py: Python, game: AnyGame, state_numbers: Option<Vec<u32>>) -> PyResult<()> {
         self.with(py, |inner| {
-            inner.agent.check_controller(&game.0, Side::Agent).map_err(|error| inner.raise(py, error))?;
-            inner.agent.declare_legal(&game.0);
+            inner.agent.check_controller(game.environment(), Side::Agent).map_err(|error| inner.raise(py, error))?;
+            inner.agent.declare_start(game.environment(), state_numbers.as_deref());
+            if let AnyGame::Flat(game) = &game {
+                inner.agent.declare_legal(&game.get().0, state_numbers.as_deref());
+            }
             Ok(())
         })
     }
 
-    /// `game` gives the start, and has the agent's labels.
-    fn _declare_facts(&self, py: Python, r_min: Option<f64>, r_max: Option<f64>, game: Option<&Game>) -> PyResult<()> {
+    fn _declare_rewards(&self, py: Python, r_min: Option<f64>, r_max: Option<f64>) -> PyResult<()> {
         self.with(py, |inner| {
-            inner.agent.declare_facts(r_min, r_max, game.map(|game| &game.0));
+            inner.agent.declare_rewards(r_min, r_max);
             Ok(())
         })
     }
@@ -290,8 +293,8 @@ impl Agent {
         self.with(py, |inner| trust::certificate(py, &inner.agent, request))
     }
 
-    fn _sample(&self, py: Python, game: &Game, steps: u64, seed: u64) -> PyResult<()> {
-        self.with(py, |inner| trust::sample(py, &mut inner.agent, game, steps, seed))
+    fn _sample(&self, py: Python, game: AnyGame, steps: u64, seed: u64) -> PyResult<()> {
+        self.with(py, |inner| trust::sample(py, &mut inner.agent, &game, steps, seed))
     }
 
     fn _model(&self, py: Python, states: u32, actions: [u32; 2]) -> PyResult<Game> {

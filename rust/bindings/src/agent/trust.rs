@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use rmax_core::{Adversary, Certificate, Premises, Ranges, Simulation};
 
 use crate::errors::exception;
-use crate::game::Game;
+use crate::factored::AnyGame;
 use crate::highs::detached;
 use crate::policy::Policy;
 
@@ -34,10 +34,13 @@ pub fn certificate(py: Python, agent: &rmax_core::Agent, request: Request) -> Py
 }
 
 /// Lets `agent` play both seats of `game`, whose labels are its own, with restarts.
-pub fn sample(py: Python, agent: &mut rmax_core::Agent, game: &Game, steps: u64, seed: u64) -> PyResult<()> {
+pub fn sample(py: Python, agent: &mut rmax_core::Agent, game: &AnyGame, steps: u64, seed: u64) -> PyResult<()> {
     let objective = agent.objective();
-    detached(py, |context| {
-        Simulation::new(&game.0, agent.into(), Adversary::Itself, seed)?.run_with_restarts(steps, objective, context)
+    detached(py, |context| match game {
+        AnyGame::Flat(game) => Simulation::new(&game.get().0, agent.into(), Adversary::Itself, seed)?
+            .run_with_restarts(steps, objective, context),
+        AnyGame::Factored(game) => Simulation::new(&game.get().0, agent.into(), Adversary::Itself, seed)?
+            .run_with_restarts(steps, objective, context),
     })
     .map_err(exception)
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::NOWHERE;
 use crate::Result;
 use crate::limits::{self, within};
 
@@ -52,6 +53,18 @@ impl Choices {
     /// The number of legal actions over all states.
     pub(crate) fn total(&self) -> usize {
         self.actions.len()
+    }
+
+    /// The same with each state under its number in `numbers`, unless that is [`NOWHERE`]. Other states have no actions.
+    pub(crate) fn renumbered(&self, numbers: &[u32]) -> Self {
+        let mut states: Vec<_> = (0..self.states()).filter(|&state| numbers[state] != NOWHERE).collect();
+        states.sort_by_key(|&state| numbers[state]);
+        let mut choices = Choices::default();
+        for state in states {
+            (choices.states()..numbers[state] as usize).for_each(|_| choices.push([]));
+            choices.push(self.of(state).iter().copied());
+        }
+        choices
     }
 
     /// Adds the next state's list.

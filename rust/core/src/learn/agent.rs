@@ -11,7 +11,7 @@ use super::registry::{Algorithm, AnyLearner, dispatch};
 use super::rewards::RewardBounds;
 use super::{Cursor, Environments, Facts, Lineage};
 use crate::error::require;
-use crate::game::{BySide, Choices, Game, NOWHERE, Side, Strategy};
+use crate::game::{BySide, Choices, NOWHERE, Side, Strategy};
 use crate::limits::{self, within};
 use crate::model::{Counts, Sample};
 use crate::{Context, Error, Place, Result, Work};
@@ -103,15 +103,6 @@ impl Agent {
             replans: 0,
             preview: None,
         })
-    }
-
-    /// Takes `game`'s legal actions for those of each state that is first played without a mask.
-    pub fn declare_legal(&mut self, game: &Game) {
-        self.declared = BySide::from_fn(|side| {
-            let (choices, all) = (game.choices(side), self.config.actions[side].unwrap_or(0) as usize);
-            let is_masked = (0..choices.states()).any(|state| ![0, all].contains(&choices.of(state).len()));
-            is_masked.then(|| Arc::clone(choices))
-        });
     }
 
     /// Draws an action for `state`, planning first if that is needed.

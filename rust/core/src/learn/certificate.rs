@@ -88,6 +88,10 @@ impl Agent {
         };
         let BySide { agent: (lower, policy), adversary: (upper, adversary_policy) } =
             BySide { agent: prove(Side::Agent)?, adversary: prove(Side::Adversary)? };
+        require!(
+            start.is_some() || counts.steps < 2 || counts.starts.iter().sum::<u64>() > 1,
+            "one episode proves nothing about where episodes begin; give start, the state that the bounds are to be about"
+        );
         Ok(Certificate { lower, upper, policy, adversary_policy })
     }
 }
@@ -103,8 +107,8 @@ pub(super) fn checked_floors(confidence: f64, ranges: Ranges, objective: Objecti
         require!(size.abs() <= limits::VALUE, "v_{end} must be a finite number, not {size:?}");
         require!(
             floors.value(side, objective).is_finite(),
-            "no samples can rule out a rare extreme reward: give v_{end}, the {extreme} that can be earned from any \
-             step on, or make the agent with r_{end}"
+            "no samples can rule out a rare extreme reward: give the agent or certify r_{end}, the {extreme} that a \
+             step pays, or else give v_{end}, the {extreme} that can be earned from any step on"
         );
     }
     let (lowest, highest) = (floors.value(Side::Agent, objective), -floors.value(Side::Adversary, objective));

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::agent::Agent;
-use crate::Result;
-use crate::game::{Choices, Game, Policy, Side, Strategies, position};
+use crate::game::{BySide, Choices, Game, Policy, Side, Strategies, position};
 use crate::model::Ranges;
+use crate::{Environment, Result};
 
 /// What a certificate may take as known. Unlike an option, it refuses no step.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -31,10 +31,26 @@ impl Facts {
 }
 
 impl Agent {
-    /// Tells the agent the range of its environment's rewards and, if that is a `game`, how it starts and is timed.
-    pub fn declare_facts(&mut self, r_min: Option<f64>, r_max: Option<f64>, game: Option<&Game>) {
-        let start = game.map_or_else(Vec::new, |game| game.start().to_vec());
-        self.facts = Facts { r_min, r_max, start, is_timed: game.is_some_and(Game::is_timed) };
+    /// Tells the agent the range of its environment's rewards.
+    pub fn declare_rewards(&mut self, r_min: Option<f64>, r_max: Option<f64>) {
+        (self.facts.r_min, self.facts.r_max) = (r_min, r_max);
+    }
+
+    /// Tells the agent how `game` starts and is timed. `state_numbers` has its own number for each of the game's
+    /// states, if those differ.
+    pub fn declare_start(&mut self, game: &dyn Environment, state_numbers: Option<&[u32]>) {
+        let number = |state: u32| state_numbers.map_or(state, |numbers| numbers[state as usize]);
+        self.facts.start = game.start().into_iter().map(|(state, probability)| (number(state), probability)).collect();
+        self.facts.is_timed = game.is_timed();
+    }
+
+    /// Takes `game`'s legal actions for those of each state that is first played without a mask.
+    pub fn declare_legal(&mut self, game: &Game, state_numbers: Option<&[u32]>) {
+        self.declared = BySide::from_fn(|side| {
+            let (choices, all) = (game.choices(side), self.config.actions[side].unwrap_or(0) as usize);
+            let is_masked = (0..choices.states()).any(|state| ![0, all].contains(&choices.of(state).len()));
+            is_masked.then(|| state_numbers.map_or_else(|| Arc::clone(choices), |to| Arc::new(choices.renumbered(to))))
+        });
     }
 
     /// `None` once a reward has shown that they are of another environment.

@@ -2,9 +2,9 @@
 
 use super::Simulation;
 use crate::plan::Objective;
-use crate::{Context, Result};
+use crate::{Context, Environment, Result};
 
-impl Simulation<'_> {
+impl<E: Environment> Simulation<'_, E> {
     /// Takes `steps` more steps. An episode is also cut at the horizon or, without one, with probability
     /// `1 - discount` after each step.
     pub fn run_with_restarts(&mut self, steps: u64, objective: Objective, context: &mut Context) -> Result<()> {

@@ -163,6 +163,10 @@ impl Environment for FactoredGame {
         Ok(self.choices[side].get_or_init(|| Arc::new(choices)))
     }
 
+    fn start(&self) -> Vec<(u32, f64)> {
+        self.start().collect()
+    }
+
     fn draw_start(&self, generator: &mut Generator) -> u32 {
         self.start_states[draw_index(&self.start_cumulative, generator)]
     }
