@@ -232,6 +232,16 @@ def test_a_wrong_declaration_is_named_by_a_run_and_by_the_policy(changes, messag
     assert caught[0].filename == __file__
 
 
+def test_the_policy_is_legal_in_a_state_of_its_game_that_it_never_met():
+    def step(state, action):
+        return [(1 - 1e-9, state, action), (1e-9, (1,), action)]
+
+    game = rmax.Game.from_function((0,), lambda state: [0] if state == (1,) else [0, 1], step)
+    agent = RMax.for_env(game, factors=Factors({"a": 2}, {"a": []}, rewards=[]), discount=0.5, seed=0)
+    rmax.simulate(game, agent, 50, seed=0)
+    assert np.asarray(agent.policy()).tolist() == [[0, 1], [1, 0]]
+
+
 def test_act_warns_of_a_missing_neighbour():
     game = rmax.games.sysadmin(5)
     agent = RMax(replace(game.factors, parents=game.factors.parents | {3: [2, 3]}), 6, discount=0.95, seed=0)

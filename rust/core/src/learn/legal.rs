@@ -158,7 +158,7 @@ impl Agent {
         }
     }
 
-    fn declared_legal(&self, state: u32, side: Side) -> Option<&[u32]> {
+    pub(super) fn declared_legal(&self, state: u32, side: Side) -> Option<&[u32]> {
         let choices = self.declared[side].as_ref().filter(|choices| (state as usize) < choices.states())?;
         Some(choices.of(state as usize)).filter(|actions| !actions.is_empty())
     }

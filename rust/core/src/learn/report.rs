@@ -79,10 +79,11 @@ impl Agent {
 
     /// The policy to deploy: the best one by all samples, without exploration, and wary of entries seen rarely or never.
     pub fn policy(&self, context: &mut Context) -> Result<Policy> {
-        self.with_declared_states(
-            dispatch!(&self.learner, learner => learner.policy(&self.counts, context))?,
-            Side::Agent,
-        )
+        let policy = dispatch!(&self.learner, learner => learner.policy(&self.counts, context))?;
+        match self.factored() {
+            Some(_) => self.without_illegal_actions(policy),
+            None => self.with_declared_states(policy, Side::Agent),
+        }
     }
 
     /// The same for the adversary's seat.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Factored;
 use crate::Result;
 use crate::game::{Choices, Policy, Side, Strategies, Strategy};
-use crate::model::Counts;
+use crate::learn::Agent;
 use crate::random::scramble;
 
 impl Factored {
@@ -57,20 +57,22 @@ impl Factored {
         self.probabilities.iter_mut().for_each(|p| *p = (1.0 - share) * *p + share / legal.len() as f64);
         Strategy::Mixed(&self.probabilities)
     }
+}
 
-    /// The policy of `stages`, which are over all actions, without those that are known to be illegal.
-    pub(super) fn legal_policy(&self, stages: Vec<Strategies>, counts: &Counts) -> Result<Policy> {
-        let factors = &self.estimate.factors;
-        let all = Arc::new(Choices::all(factors.variables.states(), factors.actions.agent)?);
-        if counts.states.opened_slots().all(|slot| self.unmasked[slot].is_some()) {
-            return Ok(Policy::new(&all, stages, self.objective.horizon()));
+impl Agent {
+    /// A factored learner's `policy`, which is over all actions, without those that are known to be illegal.
+    pub(in crate::learn) fn without_illegal_actions(&self, policy: Policy) -> Result<Policy> {
+        let (all, played) = (&policy.choices, &self.counts.states);
+        let legal = |state: usize| match played.opened(state as u32) {
+            Some(slot) => played.legal(slot, Side::Agent),
+            None => self.declared_legal(state as u32, Side::Agent).unwrap_or(all.of(state)),
+        };
+        if (0..all.states()).all(|state| legal(state).len() == all.of(state).len()) {
+            return Ok(policy);
         }
         let (mut choices, mut probabilities) = (Choices::default(), Vec::new());
-        for state in 0..all.states() {
-            let opened = counts.states.opened(state as u32);
-            choices.push(opened.map_or(all.of(state), |slot| counts.states.legal(slot, Side::Agent)).iter().copied());
-        }
-        let restricted = stages.iter().map(|stage| {
+        (0..all.states()).for_each(|state| choices.push(legal(state).iter().copied()));
+        let restricted = policy.stages.iter().map(|stage| {
             Strategies::collect(&choices, |state, support| {
                 restrict(stage.get(state, all.span(state)), choices.of(state), &mut probabilities);
                 support.extend(Strategy::Mixed(&probabilities).support());
@@ -78,7 +80,7 @@ impl Factored {
             })
         });
         let stages = restricted.collect::<Result<_>>()?;
-        Ok(Policy::new(&Arc::new(choices), stages, self.objective.horizon()))
+        Ok(Policy::new(&Arc::new(choices), stages, policy.horizon))
     }
 }
 

@@ -19,7 +19,7 @@ use super::learner::{Circumstances, InForce, Learner, Turn};
 use super::rewards::RewardBounds;
 use super::rmax::time_limit::Patience;
 use crate::factored::{Completion, Contradiction, Estimate};
-use crate::game::{Policy, Strategy};
+use crate::game::{Choices, Policy, Strategy};
 use crate::model::{Counts, Sample};
 use crate::plan::{Objective, Solved};
 use crate::{Context, Result};
@@ -271,7 +271,8 @@ impl Learner for Factored {
         let completion = Completion::Pessimistic { known_after: 1 };
         let estimate = self.current_estimate(counts, context)?;
         let stages = estimate.plan(counts, completion, self.objective, 0.0, None, context)?.solved.stages.agent;
-        self.legal_policy(stages, counts)
+        let all = Choices::all(estimate.factors.variables.states(), estimate.factors.actions.agent)?;
+        Ok(Policy::new(&Arc::new(all), stages, self.objective.horizon()))
     }
 
     fn in_force(&self) -> InForce {
