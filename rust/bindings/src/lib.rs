@@ -5,6 +5,8 @@
 #![deny(unsafe_code)]
 
 mod agent;
+#[cfg(target_os = "linux")]
+mod allocator;
 mod errors;
 mod exit;
 mod factored;
