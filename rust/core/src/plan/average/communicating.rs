@@ -5,11 +5,11 @@
 //! mixes quickly. Elsewhere each round takes the advantages as rewards, and adds to `h` their values when play stops
 //! at a tiny rate. The new advantages are that rate times those values, so their span cannot grow.
 
-use crate::game::{Side, Strategies, Table};
+use crate::game::{Side, Strategies};
 use crate::plan::iteration::{Payoff, PolicyIteration};
 use crate::plan::patience::Patience;
 use crate::plan::stopping::Stopping;
-use crate::plan::sweep::Sweeper;
+use crate::plan::sweep::{Change, Sweeper};
 use crate::stage::{Interval, larger, smaller};
 use crate::{Context, Result};
 
@@ -33,18 +33,24 @@ pub(in crate::plan) struct Rate {
     pub rows: Vec<u16>,
 }
 
-/// Relative value iteration on any MDP that never ends. Returns `None` once it is slow.
+/// Relative value iteration on any MDP, in which an end leads to `start`. Returns `None` once it is slow.
 pub(super) fn sweep(
-    table: &Table,
-    reward_error: f64,
+    mdp: &Stopping,
+    start: &[(u32, f64)],
     accuracy: Accuracy,
     context: &mut Context,
 ) -> Result<Option<Rate>> {
+    let table = &*mdp.table;
     let mut sweeper = Sweeper::new(table, 1.0, vec![0.0; table.states()], context.threads())?;
     let mut patience = Patience::new(SWEEP_PATIENCE);
+    // A sweep takes an end to be worth 0, so the values are measured from the start's. This bounds what that is off.
+    let mut start_error = 0.0;
     loop {
-        let change = sweeper.sweep(context)?;
-        let rate = change.bounds(reward_error);
+        let mut change = sweeper.sweep(context)?;
+        if table.ends {
+            change = Change { error: change.error + start_error, ..change_where_play_goes_on(&sweeper) };
+        }
+        let rate = change.bounds(mdp.reward_error);
         if rate.width() <= accuracy(rate)
             && let Strategies::Pure(rows) = sweeper.strategies(Side::Agent)?
         {
@@ -53,7 +59,27 @@ pub(super) fn sweep(
         if !patience.lasts_after(rate.width()) {
             return Ok(None);
         }
+        if table.ends {
+            start_error = measure_from(start, &mut sweeper);
+        }
     }
+}
+
+/// The last sweep's change, without the 0 that stands for an end. It has no error of its own.
+fn change_where_play_goes_on(sweeper: &Sweeper) -> Change {
+    let states = sweeper.table.shapes.iter().zip(sweeper.values.iter().zip(sweeper.previous_values()));
+    let changes = states.filter(|(shape, _)| shape.rows > 0).map(|(_, (new, old))| new - old);
+    let (low, high) = (changes.clone().fold(f64::INFINITY, smaller), changes.fold(f64::NEG_INFINITY, larger));
+    Change { low, high, error: 0.0 }
+}
+
+/// Shifts the values so that their mean over `start` is 0, and returns a bound on the rounding error in that.
+fn measure_from(start: &[(u32, f64)], sweeper: &mut Sweeper) -> f64 {
+    let terms = start.iter().map(|&(state, probability)| probability * sweeper.values[state as usize]);
+    let (level, magnitude) = (terms.clone().sum::<f64>(), terms.map(f64::abs).sum::<f64>());
+    let live = sweeper.table.shapes.iter().zip(sweeper.values_mut()).filter(|(shape, _)| shape.rows > 0);
+    live.for_each(|(_, value)| *value -= level);
+    2.0 * f64::EPSILON * (start.len() + 2) as f64 * magnitude
 }
 
 /// The one entry of the state `restart` takes no time.

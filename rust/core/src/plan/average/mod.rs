@@ -35,10 +35,10 @@ pub(super) fn solve_mdp(mdp: &Stopping, start: &[(u32, f64)], context: &mut Cont
     let size = mdp.table.entries.iter().fold(0.0, |size, entry| larger(size, entry.reward.abs()));
     let relative = |rate| accuracy(rate, size);
     let states = mdp.states();
-    let can_end = mdp.endings.iter().any(|&ending| ending > 0.0);
-    if !can_end && let Some(best) = communicating::sweep(&mdp.table, mdp.reward_error, &relative, context)? {
+    if let Some(best) = communicating::sweep(mdp, start, &relative, context)? {
         return Ok(everywhere(best, states));
     }
+    let can_end = mdp.endings.iter().any(|&ending| ending > 0.0);
     let restarting = can_end.then(|| restarting(mdp, start)).transpose()?;
     let restart = can_end.then_some(states);
     let mdp = restarting.as_ref().unwrap_or(mdp);
@@ -81,7 +81,7 @@ pub(super) fn solve_mdp(mdp: &Stopping, start: &[(u32, f64)], context: &mut Cont
 
 fn solve_component(mdp: &Stopping, restart: Option<usize>, accuracy: Accuracy, context: &mut Context) -> Result<Rate> {
     if restart.is_none()
-        && let Some(best) = communicating::sweep(&mdp.table, mdp.reward_error, accuracy, context)?
+        && let Some(best) = communicating::sweep(mdp, &[], accuracy, context)?
     {
         return Ok(best);
     }
