@@ -2,6 +2,7 @@
 
 use crate::Result;
 use crate::game::{Shape, Side, Strategies, Strategy, Table};
+use crate::limits::filled;
 
 /// The opponent's MDP once `side` is fixed to `strategy`, which is asked for state by state in order.
 ///
@@ -11,6 +12,7 @@ pub(super) fn fix<'a>(table: &Table, side: Side, mut strategy: impl FnMut(usize)
     let sign = if side == Side::Agent { -1.0 } else { 1.0 };
     let mut induced = Table { ends: table.ends, ..Table::default() };
     let mut support = Vec::new();
+    let mut merger = Merger::new(table.states())?;
     induced.shapes.try_reserve(table.states())?;
     for (state, &shape) in table.shapes.iter().enumerate() {
         support.clear();
@@ -24,10 +26,42 @@ pub(super) fn fix<'a>(table: &Table, side: Side, mut strategy: impl FnMut(usize)
             let successors = played.flat_map(|(entry, own_probability)| {
                 table.successors(entry).map(move |(target, probability)| (target, own_probability * probability))
             });
-            induced.push_entry(sign * reward, successors)?;
+            if support.len() == 1 {
+                induced.push_entry(sign * reward, successors)?;
+            } else {
+                successors.for_each(|(target, probability)| merger.add(target, probability));
+                induced.push_entry(sign * reward, merger.drain())?;
+            }
         }
     }
     Ok(induced)
+}
+
+/// Adds up the probabilities of equal successors, which the entries of one state often share.
+pub(super) struct Merger {
+    /// By next state.
+    probabilities: Vec<f64>,
+    targets: Vec<u32>,
+}
+
+impl Merger {
+    pub fn new(states: usize) -> Result<Self> {
+        Ok(Merger { probabilities: filled(0.0, states)?, targets: Vec::new() })
+    }
+
+    #[inline]
+    pub fn add(&mut self, target: u32, probability: f64) {
+        if self.probabilities[target as usize] == 0.0 {
+            self.targets.push(target);
+        }
+        self.probabilities[target as usize] += probability;
+    }
+
+    /// Takes out each successor, in order of appearance.
+    #[inline]
+    pub fn drain(&mut self) -> impl Iterator<Item = (u32, f64)> {
+        self.targets.drain(..).map(|target| (target, std::mem::take(&mut self.probabilities[target as usize])))
+    }
 }
 
 /// The entries that a strategy of `side` plays `against` one action, each with its probability.

@@ -11,6 +11,7 @@ pub(super) use factors::Effort;
 use factors::Factors;
 
 use super::graph::Components;
+use super::induced::Merger;
 use super::stopping::Stopping;
 use crate::game::{Strategy, Table};
 use crate::{Context, Result};
@@ -113,9 +114,7 @@ pub(super) fn chain_of<'a>(
     adversary: impl Fn(usize) -> Strategy<'a>,
 ) -> Result<Stopping<'static>> {
     let mut chain = Stopping::default();
-    // By next state: its probability. Entries often share their successors.
-    let mut probabilities = vec![0.0; table.states()];
-    let mut targets = Vec::new();
+    let mut merger = Merger::new(table.states())?;
     for (state, shape) in table.shapes.iter().enumerate() {
         let mut reward = 0.0;
         let mut continuing = 0.0;
@@ -124,16 +123,12 @@ pub(super) fn chain_of<'a>(
                 let played = row_probability * col_probability;
                 reward += played * table.entries[shape.entry(row, col)].reward;
                 for (target, probability) in table.successors(shape.entry(row, col)) {
-                    if probabilities[target as usize] == 0.0 {
-                        targets.push(target);
-                    }
-                    probabilities[target as usize] += discount * played * probability;
+                    merger.add(target, discount * played * probability);
                     continuing += played * probability;
                 }
             }
         }
-        let successors = targets.drain(..).map(|to| (to, std::mem::take(&mut probabilities[to as usize])));
-        chain.push_leaving(state as u32, reward, 1.0 - discount * f64::min(continuing, 1.0), successors)?;
+        chain.push_leaving(state as u32, reward, 1.0 - discount * f64::min(continuing, 1.0), merger.drain())?;
     }
     Ok(chain)
 }
