@@ -39,8 +39,8 @@ pub(super) trait Layer: Clone + Default {
     /// scratch. It is about what that costs.
     const MAX_BACKUPS_PER_STATE: u64;
 
-    /// About what a state takes in one layer, with its value and its place in a queue.
-    const BYTES_PER_STATE: usize;
+    /// About what one layer takes for `model`, with the values and the places in a queue.
+    fn bytes(shared: &Self::Shared, model: &Table) -> usize;
 
     /// Takes in a state that has just got its own entries in `model`.
     fn add_state(_shared: &mut Self::Shared, _model: &Table, _state: usize) {}

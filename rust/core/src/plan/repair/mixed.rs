@@ -139,7 +139,10 @@ impl Layer for MixedLayer {
     type Shared = StageGames;
 
     const MAX_BACKUPS_PER_STATE: u64 = 200;
-    const BYTES_PER_STATE: usize = 160;
+
+    fn bytes(games: &StageGames, model: &Table) -> usize {
+        40 * model.states() + size_of::<f64>() * (games.total_rows + 2 * games.state_of_col.len())
+    }
 
     fn add_state(games: &mut StageGames, model: &Table, state: usize) {
         let shape = model.shapes[state];

@@ -117,7 +117,10 @@ impl Layer for PureLayer {
     type Shared = GreedyEntries;
 
     const MAX_BACKUPS_PER_STATE: u64 = 30;
-    const BYTES_PER_STATE: usize = 48;
+
+    fn bytes(_: &GreedyEntries, model: &Table) -> usize {
+        48 * model.states()
+    }
 
     fn replace_entry(shared: &mut GreedyEntries, model: &Table, state: usize, entry: usize, former: Entry) {
         if shared.reference_counts.get(entry).is_some_and(|&count| count > 0) {

@@ -64,6 +64,9 @@ pub(super) struct Stack<L: Layer> {
     nearby: VecDeque<u32>,
     #[serde(skip)]
     nearby_needs_lp: bool,
+    /// The size of a layer when it was last checked that all of them fit.
+    #[serde(skip)]
+    afforded_layer_bytes: usize,
 }
 
 impl<L: Layer> Stack<L> {
@@ -125,10 +128,12 @@ impl<L: Layer> Stack<L> {
     fn grow(&mut self, criterion: Criterion, model: &Table) -> Result<()> {
         let horizon = criterion.objective.horizon();
         let layers = horizon.unwrap_or(1) as usize;
-        if self.values.last().is_none_or(|values| values.len() < model.states()) {
+        let layer_bytes = L::bytes(&self.shared, model);
+        if layer_bytes > self.afforded_layer_bytes {
             within("horizon x states", (layers * model.states()) as u64, limits::PLAN_STATE_STEPS)?;
             // A vector that grows doubles.
-            afford((layers - 1) * (BYTES_PER_LAYER + 2 * model.states() * L::BYTES_PER_STATE))?;
+            afford((layers - 1) * (BYTES_PER_LAYER + 2 * layer_bytes))?;
+            self.afforded_layer_bytes = layer_bytes;
         }
         resize(&mut self.layers, layers, L::default())?;
         resize(&mut self.queues, layers, Queue::new())?;
