@@ -1,11 +1,12 @@
 """A game that is given by a function, written out for the states that can be reached."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
 
-from rmax._core import NOWHERE
+from rmax._core import MAX_ACTIONS, MAX_ENTRIES, NOWHERE
 from rmax._support import checks
 from rmax.model.labels import Labels, Space
 from rmax.model.names import Names
@@ -18,6 +19,8 @@ Step = Callable[..., Iterable[Sequence[Any]]]
 """From a state and the actions to `(probability, next_state, reward[, terminated[, duration]])` for each outcome."""
 
 _FORM = "(probability, next_state, reward) or (probability, next_state, reward, terminated[, duration])"
+_SEQUENCES = (tuple, list)
+_PLAIN = (float, int, np.float64)
 
 
 def outcomes_from_function(
@@ -31,41 +34,51 @@ def outcomes_from_function(
     other = _Side("adversary_action", 1 if adversary_actions is None else adversary_actions)
     states = list(start)
     numbers = {state: number for number, state in enumerate(states)}
-    rows: list[tuple[int, int, int, int, float, float, bool, float]] = []
+    # Flat lists of numbers give the garbage collector nothing to trace.
+    entries: list[int] = []  # The state, the two actions, and the outcomes so far.
+    outcomes: list[float] = []  # The next state, the probability, the reward and the duration.
     for number, state in enumerate(states):
         legal = own.legal(state)
         adversary_legal = other.legal(state) if legal else []
         if legal and not adversary_legal:
             raise ValueError(f"the adversary has no action in state {state!r}; a side that waits needs one")
-        for row, action in legal:
-            for column, adversary_action in adversary_legal:
-                arguments = (state, action) if adversary_actions is None else (state, action, adversary_action)
-                for probability, next_state, reward, terminated, duration in _outcomes(step, arguments):
-                    target = NOWHERE if terminated else numbers.setdefault(next_state, len(states))
-                    if target == len(states):
-                        if target >= max_states:
-                            raise MemoryError(f"more than max_states={max_states} states can be reached; raise it")
-                        states.append(next_state)
-                    rows.append((number, row, column, target, probability, reward, terminated, duration))
-    if not rows:
+        if (count := len(entries) // 4 + len(legal) * len(adversary_legal)) > MAX_ENTRIES:
+            raise MemoryError(f"entries: {count} is above the limit of {MAX_ENTRIES}")
+        for (row, action), (column, adversary_action) in product(legal, adversary_legal):
+            arguments = (state, action) if adversary_actions is None else (state, action, adversary_action)
+            for probability, next_state, reward, terminated, duration in _outcomes(step, arguments):
+                target = NOWHERE if terminated else numbers.setdefault(next_state, len(states))
+                if target == len(states):
+                    if target >= max_states:
+                        raise MemoryError(f"more than max_states={max_states} states can be reached; raise it")
+                    states.append(next_state)
+                outcomes += target, probability, reward, duration
+            entries += number, row, column, len(outcomes) // 4
+    if not entries:
         raise ValueError("the start has no actions")
-    names = Names.of(states, own.space(), other.space())
-    return Outcomes(*map(np.array, zip(*rows, strict=True))), names
+    return _as_columns(entries, outcomes), Names.of(states, own.space(), other.space())
 
 
-def _outcomes(step: Step, arguments: tuple[Any, ...]) -> list[tuple[float, Hashable, float, bool, float]]:
+def _as_columns(entries: list[int], outcomes: list[float]) -> Outcomes:
+    *keys, ends = np.array(entries).reshape(-1, 4).T
+    state, action, adversary_action = np.repeat(keys, np.diff(ends, prepend=0), axis=1)
+    next_state, probability, reward, duration = np.array(outcomes, float).reshape(-1, 4).T
+    return Outcomes(state, action, adversary_action, next_state, probability, reward, next_state == NOWHERE, duration)
+
+
+def _outcomes(step: Step, arguments: tuple[Any, ...]) -> Iterator[tuple[float, Hashable, float, bool, float]]:
     """Those that can happen, checked."""
     given = step(*arguments)
-    if not isinstance(given, Iterable):
+    if not hasattr(given, "__iter__"):
         raise TypeError(f"step{arguments!r} must yield {_FORM}, but returned {given!r}")
-    outcomes = []
+    is_possible = False
     for outcome in given:
-        if not isinstance(outcome, tuple | list) or len(outcome) not in (3, 4, 5):
+        if not isinstance(outcome, _SEQUENCES) or not 3 <= len(outcome) <= 5:
             raise TypeError(f"step{arguments!r} must yield {_FORM}, but gave {outcome!r}")
         probability, next_state, reward = outcome[:3]
         terminated = outcome[3] if len(outcome) > 3 else False
         try:
-            if type(probability) is not float or type(reward) not in (float, int):
+            if type(probability) not in _PLAIN or type(reward) not in _PLAIN:
                 probability = checks.number("the probability", probability)
                 reward = checks.number("the reward", reward + 0 if isinstance(reward, bool | np.bool_) else reward)
             duration = checks.number("the duration", outcome[4]) if len(outcome) == 5 else 1.0
@@ -73,13 +86,16 @@ def _outcomes(step: Step, arguments: tuple[Any, ...]) -> list[tuple[float, Hasha
                 raise TypeError(f"terminated must be true or false, not {terminated!r}")
             if not terminated:
                 hash(next_state)
+            probability, reward = float(probability), float(reward)
         except TypeError as error:
             raise TypeError(f"step{arguments!r} gave {outcome!r}: {error}") from None
+        except OverflowError as error:
+            raise ValueError(f"step{arguments!r} gave a number that is too large: {error}") from None
         if probability != 0:
-            outcomes.append((probability, next_state, float(reward), bool(terminated), duration))
-    if not outcomes:
+            is_possible = True
+            yield probability, next_state, reward, terminated, duration
+    if not is_possible:
         raise ValueError(f"step{arguments!r} gave no outcome; to forbid an action, give actions as a function")
-    return outcomes
 
 
 class _Side:
@@ -97,7 +113,10 @@ class _Side:
         given = self._function(state)
         if isinstance(given, str) or not isinstance(given, Iterable):
             raise TypeError(f"the {self._labels.kind}s of state {state!r} must be a list of labels, not {given!r}")
-        return list({self._labels.add(action): action for action in given}.items())
+        listed = list(islice(given, MAX_ACTIONS + 1))
+        if len(listed) > MAX_ACTIONS:
+            raise MemoryError(f"state {state!r} has more {self._labels.kind}s than the limit of {MAX_ACTIONS}")
+        return list({self._labels.add(action): action for action in listed}.items())
 
     def space(self) -> Space:
         return self._labels.sequence

@@ -21,7 +21,7 @@ from rmax.model.labels import Labels, Space
 from rmax.model.names import Names, Sizes
 from rmax.model.outcome_tables import outcomes_from_table, start_in, table_of
 from rmax.model.outcomes import Outcomes, entries_from_arrays, reward_array
-from rmax.model.toolbox import outcomes_from_toolbox
+from rmax.model.toolbox import entries_from_toolbox
 
 Start = Hashable | Mapping[Any, float] | ArrayLike
 """A state, a mapping from states to probabilities, or a probability for each state."""
@@ -174,7 +174,7 @@ class Game:
             R: Shape (S,), (S, A) or (A, S, S); the last may be a list of sparse matrices.
             legal: Booleans (S, A). What the arrays hold for an illegal action is ignored.
         """
-        return game_from_outcomes(*outcomes_from_toolbox(P, R, legal), 0 if start is None else start)
+        return game_from_entries(*entries_from_toolbox(P, R, legal), 0 if start is None else start)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a Game never changes, so {name} cannot be set")

@@ -47,7 +47,7 @@ class Outcomes(NamedTuple):
         number = number + self.adversary_action
         rows = self
         if (number[1:] < number[:-1]).any():
-            order = np.argsort(number, kind="stable")
+            order = _stable_order(number)
             number = number[order]
             rows = self.take(order)
         offsets = np.flatnonzero(np.concatenate([[True], number[1:] != number[:-1], [True]])).astype(np.int64)
@@ -61,6 +61,14 @@ class Outcomes(NamedTuple):
             terminated=np.require(rows.terminated, bool, ["C", "A"]),
             durations=None if rows.duration is None else np.require(rows.duration, np.float64, ["C", "A"]),
         )
+
+
+def _stable_order(numbers: NDArray[np.int64]) -> NDArray[Any]:
+    """NumPy's stable sort is not vectorised. With each number's position in its low bits, any sort is stable."""
+    bits = len(numbers).bit_length()
+    if int(numbers.max()).bit_length() + bits > 63:
+        return np.argsort(numbers, kind="stable")
+    return np.sort(numbers << bits | np.arange(len(numbers))) & (1 << bits) - 1
 
 
 def reward_array(rewards: Any, transitions: Any) -> Floats:
@@ -123,7 +131,7 @@ def entries_from_arrays(
     return Entries(
         keys=kept_keys.ravel(),
         offsets=offsets.astype(np.int64),
-        next_states=next_states.astype(np.uint32),
+        next_states=np.require(next_states, np.int32, ["C", "A"]).view(np.uint32),
         probabilities=checks.floats("transitions", probabilities),
         rewards=kept_rewards,
         termination=ends,
@@ -151,7 +159,11 @@ def _dense_rows(transitions: ArrayLike, shape: tuple[int, ...], kept: slice | Fl
         by_action = len(shape) == 2 and dense.shape == (shape[1], shape[0], shape[0])
         advice = f"; it looks like (A, S, S), so pass transitions.swapaxes(0, 1), or, {_TOOLBOX}" if by_action else ""
         raise ValueError(f"transitions must have shape {expected}, not {dense.shape}{advice}")
-    rows = dense.reshape(-1, shape[0])[kept]
-    cells = np.flatnonzero(rows != 0)
-    offsets = np.searchsorted(cells, np.arange(len(rows) + 1) * shape[0])
-    return offsets, cells % shape[0], rows.ravel()[cells]
+    return compressed(dense.reshape(-1, shape[0])[kept])
+
+
+def compressed(rows: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+    """The cells of a dense matrix that are not 0: where each row's begin, their columns, and their values."""
+    is_set = rows != 0
+    offsets = np.concatenate([[0], np.count_nonzero(is_set, axis=1).cumsum()])
+    return offsets, np.broadcast_to(np.arange(rows.shape[1], dtype=np.int32), rows.shape)[is_set], rows[is_set]

@@ -204,17 +204,10 @@ class Policy:
 
         With a horizon above 1, `step` comes first.
         """
-        # The dense array of a long horizon might not fit in memory.
-        rows = [
-            (step, state, action, probability)
-            for step in range(self.horizon or 1)
-            for state in range(len(self._states))
-            for action, probability in self._native.strategy(state, step)
-        ]
-        cells = np.array(rows, float).reshape(-1, 4)
-        step, state, action = cells[:, :3].astype(np.int64).T
-        columns = {"state": self._states.take(state), "action": self._actions.take(action), "probability": cells[:, 3]}
-        return {"step": step} | columns if (self.horizon or 1) > 1 else columns
+        places, probability = self._native.to_sparse()
+        step, state, action = places.reshape(-1, 3).T
+        columns = {"state": self._states.take(state), "action": self._actions.take(action), "probability": probability}
+        return {"step": step.astype(np.int64)} | columns if (self.horizon or 1) > 1 else columns
 
     def save(self, path: Location) -> None:
         """Write it to a file that `load` reads, in every later release too. Its clock and its draws start over."""

@@ -5,42 +5,59 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rmax._core import MAX_ACTIONS
+from rmax._native.protocols import Entries
 from rmax._support import checks
-from rmax._support.checks import Floats
+from rmax._support.checks import Flags, Floats
 from rmax.model.names import Names
-from rmax.model.outcomes import Outcomes
+from rmax.model.outcomes import compressed
 
 
-def outcomes_from_toolbox(transitions: Any, rewards: Any, legal: ArrayLike | None) -> tuple[Outcomes, Names]:
+def entries_from_toolbox(transitions: Any, rewards: Any, legal: ArrayLike | None) -> tuple[Entries, Names]:
     matrices = _matrices("P", transitions)
     n_states, n_actions = matrices[0].shape[0], len(matrices)
     allowed = np.ones((n_states, n_actions), bool)
     if legal is not None:
         allowed = checks.flags("legal", legal, allowed.shape)
-    reward_tables = _reward_tables(rewards, n_states, n_actions)
-    parts = []
-    for action, (matrix, table) in enumerate(zip(matrices, reward_tables, strict=True)):
-        cells = np.array(matrix.nonzero())
-        state, next_state = cells[:, allowed[cells[0], action]]
-        is_empty = allowed[:, action] & (np.bincount(state, minlength=n_states) == 0)
-        if is_empty.any():
-            raise ValueError(
-                f"row {is_empty.argmax()} of P[{action}] is all 0; if the action is illegal there, say so in legal="
-            )
-        reward = table[state] if table.ndim == 1 else _cells("R", table, state, next_state)
-        zeros = np.zeros(len(state), bool)
-        probability = _cells("P", matrix, state, next_state)
-        parts.append(Outcomes(state, np.full(len(state), action), zeros, next_state, probability, reward, zeros))
     if not allowed.any(axis=1).all():
         raise ValueError(f"legal[{allowed.any(axis=1).argmin()}] allows no action")
-    return Outcomes.joined(*parts), Names.of(n_states, n_actions, 1)
+    reward_tables = _reward_tables(rewards, n_states, n_actions)
+    parts = [_rows(matrix, allowed[:, action]) for action, matrix in enumerate(matrices)]
+    lengths = np.stack([length for length, _, _ in parts], axis=1)
+    if (is_empty := allowed & (lengths == 0)).any():
+        state, action = np.argwhere(is_empty)[0]
+        raise ValueError(f"row {state} of P[{action}] is all 0; if the action is illegal there, say so in legal=")
+
+    ends = lengths.cumsum().reshape(lengths.shape)
+    total = ends[-1, -1]
+    next_states, probabilities, paid = np.empty(total, np.uint32), np.empty(total), np.empty(total)
+    for action, ((length, next_state, probability), table) in enumerate(zip(parts, reward_tables, strict=True)):
+        # Each row moves from among its action's to among its state's.
+        places = np.repeat(ends[:, action] - length.cumsum(), length) + np.arange(len(next_state))
+        state = np.repeat(np.arange(n_states), length)
+        next_states[places], probabilities[places] = next_state, probability
+        paid[places] = table[state] if table.ndim == 1 else _cells("R", table, state, next_state)
+    keys = np.argwhere(allowed[:, :, None]).astype(np.uint32).ravel()
+    offsets = np.concatenate([[0], ends[allowed]])
+    return Entries(keys, offsets, next_states, probabilities, paid, np.zeros(total, bool)), Names.of(*allowed.shape, 1)
+
+
+def _rows(matrix: Any, allowed: Flags) -> tuple[NDArray[Any], NDArray[Any], Floats]:
+    """The number of cells that are not 0 in each row, and their columns and values. Only `allowed` rows have any."""
+    rows = matrix if allowed.all() else matrix[allowed]
+    offsets, columns, values = (rows.indptr, rows.indices, rows.data) if hasattr(rows, "tocsr") else compressed(rows)
+    lengths = np.zeros(len(allowed), np.int64)
+    lengths[allowed] = np.diff(offsets)
+    return lengths, columns, checks.floats("P", values)
 
 
 def _matrices(name: str, given: Any) -> list[Any]:
     """A square matrix for each action, dense or in compressed rows."""
     if hasattr(given, "tocsr") or not hasattr(given, "__len__") or len(given) == 0:
         raise TypeError(f"{name} must have shape (A, S, S), or be a list of A sparse matrices")
-    matrices = [_compressed(part) if hasattr(part, "tocsr") else checks.floats(name, part) for part in given]
+    if len(given) > MAX_ACTIONS:
+        raise MemoryError(f"actions: {len(given)} is above the limit of {MAX_ACTIONS}")
+    matrices = [_canonical(part) if hasattr(part, "tocsr") else checks.floats(name, part) for part in given]
     shapes = sorted({matrix.shape for matrix in matrices})
     if len(shapes) > 1 or len(shapes[0]) != 2 or shapes[0][0] != shapes[0][1] or 0 in shapes[0]:
         by_state = len(shapes[0]) == 2 and shapes[0][1] == len(matrices)
@@ -49,9 +66,10 @@ def _matrices(name: str, given: Any) -> list[Any]:
     return matrices
 
 
-def _compressed(matrix: Any) -> Any:
+def _canonical(matrix: Any) -> Any:
     rows = matrix.tocsr(copy=True)
     rows.sum_duplicates()
+    rows.eliminate_zeros()
     return rows
 
 

@@ -76,6 +76,12 @@ impl Policy {
         Ok(py.detach(|| self.0.to_dense(states, actions)).map_err(exception)?.into_pyarray(py))
     }
 
+    /// The step, the state and the action of each action that is played, one after another, and its probability.
+    fn to_sparse<'py>(&self, py: Python<'py>) -> PyResult<(Array<'py, u32>, Array<'py, f64>)> {
+        let (places, probabilities) = py.detach(|| self.0.to_sparse()).map_err(exception)?;
+        Ok((places.into_flattened().into_pyarray(py), probabilities.into_pyarray(py)))
+    }
+
     fn fitted(
         &self,
         game: AnyGame,

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{BySide, Choices, Game, NOWHERE, Outcome, Shape, Table, cumulate, duration_refusal};
+use super::{BySide, Choices, Game, NOWHERE, Outcome, Shape, Side, Table, cumulate, duration_refusal};
 use crate::error::require;
 use crate::limits::{self, filled, within};
 use crate::{Place, Result};
@@ -19,6 +19,7 @@ struct Key {
 }
 
 impl Key {
+    #[inline]
     fn place(self) -> Place {
         Place::entry(self.state, self.action, self.adversary_action)
     }
@@ -41,6 +42,8 @@ pub struct GameBuilder {
     reward_error: f64,
     /// The entries of the state that is being filled.
     pending: Vec<Key>,
+    /// Room for the legal actions of that state.
+    legal: BySide<Vec<u32>>,
     /// The outcomes of the entry that is being added.
     outcomes: Vec<Outcome>,
 }
@@ -64,6 +67,7 @@ impl GameBuilder {
             reward_range: (f64::INFINITY, f64::NEG_INFINITY),
             reward_error: 0.0,
             pending: Vec::new(),
+            legal: BySide::default(),
             outcomes: Vec::new(),
         })
     }
@@ -82,8 +86,11 @@ impl GameBuilder {
         let is_rising = state >= self.table.states() && self.pending.last().is_none_or(|last| *last < key);
         require!(is_rising, "entry {} is repeated or out of order", key.place());
         self.close_states_before(state)?;
-        self.check_outcomes(key.place(), outcomes)?;
+        self.outcomes.clear();
+        self.outcomes.extend(outcomes);
+        self.check_outcomes(key)?;
         self.store_outcomes()?;
+        self.pending.try_reserve(1)?;
         self.pending.push(key);
         Ok(())
     }
@@ -121,11 +128,11 @@ impl GameBuilder {
         })
     }
 
-    /// Leaves the possible outcomes in `self.outcomes`: checked, summing to 1, and the ending ones last.
-    fn check_outcomes(&mut self, place: Place, outcomes: impl IntoIterator<Item = Outcome>) -> Result<()> {
-        self.outcomes.clear();
+    /// Leaves the possible ones among `self.outcomes`: checked, summing to 1, and the ending ones last.
+    fn check_outcomes(&mut self, key: Key) -> Result<()> {
+        let place = key.place();
         let mut total = 0.0;
-        for mut outcome in outcomes {
+        for outcome in &mut self.outcomes {
             check_probability(place, "transitions", outcome.probability)?;
             if !outcome.reward.is_finite() {
                 return Err(place.fault("rewards", format!("is {}; a reward must be finite", outcome.reward)));
@@ -134,15 +141,14 @@ impl GameBuilder {
                 return Err(place.fault("durations", problem));
             }
             match self.live.get(outcome.next_state as usize) {
-                Some(live) => outcome.terminated |= !live,
+                Some(true) => {}
+                Some(false) => outcome.terminated = true,
                 None if outcome.terminated && outcome.next_state == NOWHERE => {}
                 None => return Err(place.fault("transitions", "leads to a state that is out of range")),
             }
             total += outcome.probability;
-            if outcome.probability > 0.0 {
-                self.outcomes.push(outcome);
-            }
         }
+        self.outcomes.retain(|outcome| outcome.probability > 0.0);
         if (total - 1.0).abs() > SUM_TOLERANCE {
             let advice = match total < 1.0 {
                 true => format!("add the missing {}, or give it as termination", rounded(1.0 - total)),
@@ -214,8 +220,9 @@ impl GameBuilder {
         while self.table.states() < state {
             let closing = self.table.states();
             require!(self.live[closing] != self.pending.is_empty(), "state {closing} was given no entries");
-            let rows = distinct(self.pending.iter().map(|key| key.action));
-            let cols = distinct(self.pending.iter().map(|key| key.adversary_action));
+            let BySide { agent: rows, adversary: cols } = &mut self.legal;
+            set_to_distinct(rows, self.pending.iter().map(|key| key.action));
+            set_to_distinct(cols, self.pending.iter().map(|key| key.adversary_action));
             let mut expected = rows.iter().flat_map(|&action| {
                 cols.iter().map(move |&adversary_action| Key { state: closing as u32, action, adversary_action })
             });
@@ -227,8 +234,10 @@ impl GameBuilder {
             let first = self.table.entries.len() - self.pending.len();
             self.table.shapes.try_reserve(1)?;
             self.table.shapes.push(Shape::new(first, rows.len(), cols.len())?);
-            self.choices.agent.push(rows);
-            self.choices.adversary.push(cols);
+            for side in Side::BOTH {
+                self.choices[side].reserve(1, self.legal[side].len())?;
+                self.choices[side].push(self.legal[side].iter().copied());
+            }
             self.pending.clear();
         }
         Ok(())
@@ -236,11 +245,11 @@ impl GameBuilder {
 }
 
 /// Each action once, in rising order.
-fn distinct(actions: impl Iterator<Item = u32>) -> Vec<u32> {
-    let mut actions: Vec<u32> = actions.collect();
-    actions.sort_unstable();
-    actions.dedup();
-    actions
+fn set_to_distinct(list: &mut Vec<u32>, actions: impl Iterator<Item = u32>) {
+    list.clear();
+    list.extend(actions);
+    list.sort_unstable();
+    list.dedup();
 }
 
 #[inline]

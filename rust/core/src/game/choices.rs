@@ -27,8 +27,7 @@ impl Choices {
     pub(crate) fn all(states: usize, actions: usize) -> Result<Self> {
         within("states x actions", (states * actions) as u64, limits::ENTRIES)?;
         let mut choices = Choices::default();
-        choices.offsets.try_reserve_exact(states)?;
-        choices.actions.try_reserve_exact(states * actions)?;
+        choices.reserve(states, states * actions)?;
         (0..states).for_each(|_| choices.push(0..actions as u32));
         Ok(choices)
     }
@@ -65,6 +64,12 @@ impl Choices {
             choices.push(self.of(state).iter().copied());
         }
         choices
+    }
+
+    /// Makes room for so many more states, which have so many actions in all.
+    pub(crate) fn reserve(&mut self, states: usize, actions: usize) -> Result<()> {
+        self.offsets.try_reserve(states)?;
+        Ok(self.actions.try_reserve(actions)?)
     }
 
     /// Adds the next state's list.

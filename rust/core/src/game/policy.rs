@@ -161,6 +161,29 @@ impl Policy {
         Ok(probabilities)
     }
 
+    /// Each action that is played, as `[step, state, action]`, and the probability of each.
+    pub fn to_sparse(&self) -> Result<(Vec<[u32; 3]>, Vec<f64>)> {
+        let steps = self.horizon.unwrap_or(1);
+        let listed = self.listed_states();
+        within("steps x states", u64::from(steps) * listed as u64, limits::ENTRIES)?;
+        let (mut places, mut probabilities) = (Vec::new(), Vec::new());
+        places.try_reserve(steps as usize * listed)?;
+        probabilities.try_reserve(steps as usize * listed)?;
+        for step in 0..steps {
+            for index in 0..listed {
+                let state = self.listed.as_ref().map_or(index as u32, |states| states[index]);
+                let actions = self.choices.of(index);
+                for (row, probability) in self.play(index, self.stage(step.into())).support() {
+                    places.try_reserve(1)?;
+                    probabilities.try_reserve(1)?;
+                    places.push([step, state, actions[row]]);
+                    probabilities.push(probability);
+                }
+            }
+        }
+        Ok((places, probabilities))
+    }
+
     /// The steps after which the policy starts over, if it has a clock.
     pub fn horizon(&self) -> Option<u32> {
         self.horizon
@@ -188,7 +211,11 @@ impl Policy {
             let legal = self.choices.of(index);
             legal.is_empty() || (is_whole && legal.iter().all(|&action| action < actions))
         };
-        has_states && (0..self.listed.as_ref().map_or(usize::MAX, Vec::len).min(self.choices.states())).all(is_sound)
+        has_states && (0..self.listed_states()).all(is_sound)
+    }
+
+    fn listed_states(&self) -> usize {
+        self.listed.as_ref().map_or(usize::MAX, Vec::len).min(self.choices.states())
     }
 
     /// Whether it has a strategy of its own for `state`.
