@@ -156,8 +156,7 @@ pub(crate) fn solve(
 
 /// Whether a row that has been tried has not met every column.
 fn has_untried_column(view: &View, slot: usize) -> bool {
-    let is_partial = |row| (0..view.cols(slot)).any(|col| view.tally(slot, row, col).visits == 0);
-    (0..view.rows(slot)).any(|row| is_partial(row) && view.row_visits(slot, row) > 0)
+    (0..view.rows(slot)).any(|row| view.is_partly_tried(slot, row))
 }
 
 /// The root of the mean variance of the entries that have more than one sample.

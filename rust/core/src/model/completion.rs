@@ -25,10 +25,11 @@ pub(crate) trait Completion {
     }
 }
 
-/// The rows that have been tried. The most visited come first, since the most is known of what follows them.
+/// The rows that have been tried, in the order that ties go by. Those that have met every column come first, since an
+/// untried entry may be worse than anything seen; then the most visited, since the most is known of what follows them.
 pub(super) fn tried_rows(view: &View, slot: usize) -> Vec<usize> {
     let mut rows: Vec<_> = (0..view.rows(slot)).filter(|&row| view.row_visits(slot, row) > 0).collect();
-    rows.sort_by_cached_key(|&row| Reverse(view.row_visits(slot, row)));
+    rows.sort_by_cached_key(|&row| (view.is_partly_tried(slot, row), Reverse(view.row_visits(slot, row))));
     rows
 }
 

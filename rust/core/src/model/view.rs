@@ -51,6 +51,10 @@ impl<'a> View<'a> {
         (0..self.cols(slot)).map(|col| self.tally(slot, row, col).visits).sum()
     }
 
+    pub fn is_partly_tried(&self, slot: usize, row: usize) -> bool {
+        self.row_visits(slot, row) > 0 && (0..self.cols(slot)).any(|col| self.tally(slot, row, col).visits == 0)
+    }
+
     /// What `reward` to the agent is to this side.
     #[inline]
     pub fn own(&self, reward: f64) -> f64 {
