@@ -26,8 +26,18 @@ pub fn about_next_state(py: Python, error: PyErr) -> PyErr {
 }
 
 pub fn number(value: &Bound<PyAny>) -> PyResult<f64> {
-    value.extract().map_err(|error: PyErr| match error.is_instance_of::<PyOverflowError>(value.py()) {
-        true => PyValueError::new_err("reward is too large for a float"),
+    in_range(value.py(), value.extract(), "reward is too large for a float")
+}
+
+pub fn environment_number(value: &Bound<PyAny>) -> PyResult<u32> {
+    in_range(value.py(), value.extract(), "the environment's number is out of range")
+}
+
+/// Reports an overflow as a bad value.
+#[inline]
+fn in_range<T>(py: Python, extracted: PyResult<T>, problem: &'static str) -> PyResult<T> {
+    extracted.map_err(|error| match error.is_instance_of::<PyOverflowError>(py) {
+        true => PyValueError::new_err(problem),
         false => error,
     })
 }
@@ -37,7 +47,7 @@ pub fn duration(value: &Bound<PyAny>) -> PyResult<f64> {
     if !value.is_instance_of::<PyFloat>() && !value.is_instance_of::<PyInt>() {
         value.py().import("rmax._support.checks")?.call_method1("refuse_time_span", ("duration", value))?;
     }
-    value.extract()
+    in_range(value.py(), value.extract(), "duration is too large for a float")
 }
 
 /// A boolean, or the 0 or 1 that logs and simulators write for one.

@@ -15,7 +15,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use rmax_core::{Algorithm, BySide, Config, InForce, Legal, Side, Transition};
 
-use arguments::{about_next_state, duration, flag, number};
+use arguments::{about_next_state, duration, environment_number, flag, number};
 pub use claim::Claim;
 use claim::Inner;
 
@@ -120,7 +120,7 @@ impl Agent {
 
     /// Begin a new episode without a last step of the old one, which sets the T-step clock back.
     #[pyo3(signature = (environment=0))]
-    fn start_episode(&self, py: Python, environment: u32) -> PyResult<()> {
+    fn start_episode(&self, py: Python, #[pyo3(from_py_with = environment_number)] environment: u32) -> PyResult<()> {
         self.with(py, |inner| inner.agent.start_episode_in(environment).map_err(exception))
     }
 
