@@ -39,7 +39,9 @@ def entries_from_toolbox(transitions: Any, rewards: Any, legal: ArrayLike | None
         paid[places] = table[state] if table.ndim == 1 else _cells("R", table, state, next_state)
     keys = np.argwhere(allowed[:, :, None]).astype(np.uint32).ravel()
     offsets = np.concatenate([[0], ends[allowed]])
-    return Entries(keys, offsets, next_states, probabilities, paid, np.zeros(total, bool)), Names.of(*allowed.shape, 1)
+    return Entries(keys, offsets, next_states, probabilities, paid, np.zeros(total, bool)), Names.of(
+        n_states, n_actions, 1
+    )
 
 
 def _rows(matrix: Any, allowed: Flags) -> tuple[NDArray[Any], NDArray[Any], Floats]:

@@ -60,7 +60,13 @@ impl Game {
             let mut builder = GameBuilder::new(start.len(), keys.iter().map(|key| key[0]))?;
             builder.reserve(next_states.len() + termination.map_or(0, <[f64]>::len))?;
             for (entry, &key) in keys.iter().enumerate() {
-                let outcomes = (offsets[entry] as usize..offsets[entry + 1] as usize).map(|at| Outcome {
+                context.poll_at(entry)?;
+                let span = offsets[entry] as usize..offsets[entry + 1] as usize;
+                if terminated.is_none() && durations.is_none() && termination.is_none_or(|ends| ends[entry] == 0.0) {
+                    builder.row(key, rewards[entry], &next_states[span.clone()], &probabilities[span])?;
+                    continue;
+                }
+                let outcomes = span.map(|at| Outcome {
                     next_state: next_states[at],
                     probability: probabilities[at],
                     reward: rewards[if terminated.is_some() { at } else { entry }],
@@ -75,7 +81,6 @@ impl Game {
                     duration: duration(entry),
                 };
                 builder.entry(key, outcomes.chain(termination.map(end)))?;
-                context.poll_at(entry)?;
             }
             builder.finish(start)
         });

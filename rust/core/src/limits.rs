@@ -24,6 +24,7 @@ pub const FACTORED_BYTES: u64 = 8_000_000_000;
 pub const VALUE: f64 = 2e306;
 
 /// Refuses `count` of `what` when it is above `limit`.
+#[inline]
 pub fn within(what: &str, count: u64, limit: u64) -> Result<()> {
     if count > limit {
         return Err(Error::TooLarge(format!("{what}: {count} is above the limit of {limit}")));

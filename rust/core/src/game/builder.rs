@@ -58,10 +58,14 @@ impl GameBuilder {
             require!((state as usize) < states, "state {state} is out of range for {states} states");
             flags[state as usize] = true;
         }
+        let mut table = Table::default();
+        let mut choices = BySide::<Choices>::default();
+        table.shapes.try_reserve_exact(states)?;
+        Side::BOTH.into_iter().try_for_each(|side| choices[side].reserve(states, 0))?;
         Ok(GameBuilder {
             live: flags,
-            table: Table::default(),
-            choices: Default::default(),
+            table,
+            choices,
             rewards: Vec::new(),
             durations: Vec::new(),
             reward_range: (f64::INFINITY, f64::NEG_INFINITY),
@@ -79,18 +83,42 @@ impl GameBuilder {
 
     /// Adds the entry `[state, action, adversary action]`. Entries must come in rising order.
     pub fn entry(&mut self, key: [u32; 3], outcomes: impl IntoIterator<Item = Outcome>) -> Result<()> {
-        let [state, action, adversary_action] = key;
-        let key = Key { state, action, adversary_action };
-        let state = state as usize;
-        require!(self.live.get(state) == Some(&true), "state {state} was not declared to have entries");
-        let is_rising = state >= self.table.states() && self.pending.last().is_none_or(|last| *last < key);
-        require!(is_rising, "entry {} is repeated or out of order", key.place());
-        self.close_states_before(state)?;
+        let key = self.admit(key)?;
         self.outcomes.clear();
         self.outcomes.extend(outcomes);
         self.check_outcomes(key)?;
         self.store_outcomes()?;
-        self.pending.try_reserve(1)?;
+        self.pending.push(key);
+        Ok(())
+    }
+
+    /// As [`Self::entry`] for a row of a sparse matrix, whose outcomes all pay `reward` and take 1.
+    ///
+    /// A row that is already as it would be stored is copied whole, which is several times as fast.
+    pub fn row(&mut self, key: [u32; 3], reward: f64, next_states: &[u32], probabilities: &[f64]) -> Result<()> {
+        require!(next_states.len() == probabilities.len(), "a row needs a probability for each next state");
+        let outcomes = next_states.iter().zip(probabilities);
+        let (mut total, mut previous) = (0.0, 0);
+        let mut is_plain = reward.is_finite() && self.rewards.is_empty() && self.durations.is_empty();
+        for (&next_state, &probability) in outcomes.clone() {
+            is_plain &=
+                (probability > 0.0) & (next_state >= previous) & (self.live.get(next_state as usize) == Some(&true));
+            total += probability;
+            previous = next_state;
+        }
+        if !(is_plain && (total - 1.0).abs() <= SUM_TOLERANCE) {
+            let outcome = |(&next_state, &probability)| Outcome {
+                next_state,
+                probability,
+                reward,
+                terminated: false,
+                duration: 1.0,
+            };
+            return self.entry(key, outcomes.map(outcome));
+        }
+        let key = self.admit(key)?;
+        self.table.push_row(reward, next_states, probabilities, normalizer(total, next_states.len()))?;
+        self.note_reward(reward);
         self.pending.push(key);
         Ok(())
     }
@@ -126,6 +154,21 @@ impl GameBuilder {
             reward_error: self.reward_error,
             cumulative: OnceLock::new(),
         })
+    }
+
+    /// Checks that the entry comes next, and readies its state.
+    #[inline]
+    fn admit(&mut self, [state, action, adversary_action]: [u32; 3]) -> Result<Key> {
+        let key = Key { state, action, adversary_action };
+        let state = state as usize;
+        require!(self.live.get(state) == Some(&true), "state {state} was not declared to have entries");
+        let is_rising = state >= self.table.states() && self.pending.last().is_none_or(|last| *last < key);
+        require!(is_rising, "entry {} is repeated or out of order", key.place());
+        if state > self.table.states() {
+            self.close_states_before(state)?;
+        }
+        self.pending.try_reserve(1)?;
+        Ok(key)
     }
 
     /// Leaves the possible ones among `self.outcomes`: checked, summing to 1, and the ending ones last.
@@ -192,17 +235,21 @@ impl GameBuilder {
             }
             self.rewards.extend(self.outcomes.iter().map(|outcome| outcome.reward));
         }
-        let outcomes = if rewards_differ { &self.outcomes[..] } else { &self.outcomes[..1] };
-        for outcome in outcomes {
-            let (lowest, highest) = self.reward_range;
-            self.reward_range = (lowest.min(outcome.reward), highest.max(outcome.reward));
-        }
+        let distinct = if rewards_differ { self.outcomes.len() } else { 1 };
+        (0..distinct).for_each(|at| self.note_reward(self.outcomes[at].reward));
         if rewards_differ {
+            let outcomes = &self.outcomes;
             mean = outcomes.iter().map(|outcome| outcome.probability * outcome.reward).sum();
             let magnitude: f64 = outcomes.iter().map(|outcome| outcome.probability * outcome.reward.abs()).sum();
             self.reward_error = self.reward_error.max(f64::EPSILON * outcomes.len() as f64 * magnitude);
         }
         Ok(mean)
+    }
+
+    #[inline]
+    fn note_reward(&mut self, reward: f64) {
+        let (lowest, highest) = self.reward_range;
+        self.reward_range = (lowest.min(reward), highest.max(reward));
     }
 
     /// Gives every outcome stored so far the reward of its entry.
@@ -232,10 +279,9 @@ impl GameBuilder {
                 return Err(missing.place().fault("transitions", problem));
             }
             let first = self.table.entries.len() - self.pending.len();
-            self.table.shapes.try_reserve(1)?;
             self.table.shapes.push(Shape::new(first, rows.len(), cols.len())?);
             for side in Side::BOTH {
-                self.choices[side].reserve(1, self.legal[side].len())?;
+                self.choices[side].reserve(0, self.legal[side].len())?;
                 self.choices[side].push(self.legal[side].iter().copied());
             }
             self.pending.clear();

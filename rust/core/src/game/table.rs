@@ -127,6 +127,19 @@ impl Table {
         Ok(())
     }
 
+    /// As [`Self::push_entry`], from slices of one length, with each probability divided by `scale`.
+    #[inline]
+    pub fn push_row(&mut self, reward: f64, targets: &[u32], probabilities: &[f64], scale: f64) -> Result<()> {
+        self.reserve(targets.len())?;
+        self.entries.try_reserve(1)?;
+        let entry = Entry { reward, start: self.targets.len() as u32, len: targets.len() as u32 };
+        self.targets.extend_from_slice(targets);
+        self.probabilities.extend(probabilities.iter().map(|probability| probability / scale));
+        self.widest = self.widest.max(entry.len);
+        self.entries.push(entry);
+        Ok(())
+    }
+
     /// Stores `successors` and returns the entry that points at them.
     #[inline]
     pub fn store(&mut self, reward: f64, successors: impl IntoIterator<Item = (u32, f64)>) -> Result<Entry> {
@@ -144,6 +157,7 @@ impl Table {
     }
 
     /// Makes room for `outcomes` more successors.
+    #[inline]
     pub fn reserve(&mut self, outcomes: usize) -> Result<()> {
         within("outcomes", (self.targets.len() + outcomes) as u64, limits::ENTRIES)?;
         self.probabilities.try_reserve(outcomes)?;
