@@ -4,9 +4,12 @@ import json
 from pathlib import Path
 
 import numpy as np
+from hypothesis import strategies as st
 
 import reference
 import rmax
+
+seeds = st.integers(0, 2**32)
 
 
 def cases(name):

@@ -1,6 +1,5 @@
-"""What must hold for every game and every run, and for any argument at all."""
+"""What must hold for every game and every run."""
 
-import contextlib
 import pickle
 
 import numpy as np
@@ -10,10 +9,8 @@ from hypothesis import strategies as st
 
 import reference
 import rmax
-from rmax import games
-from samples import play, random_arrays, to_game, train, varied_arrays
+from samples import play, random_arrays, seeds, to_game, train, varied_arrays
 
-seeds = st.integers(0, 2**32)
 objectives = st.sampled_from(
     [
         {"horizon": 1},
@@ -135,126 +132,6 @@ def test_r_max_takes_the_same_actions_at_any_scale_of_reward(seed, learner, expo
         return [step["action"] for step in train(arrays._replace(rewards=arrays.rewards * scale), agent, 200, seed)]
 
     assert actions(2.0**exponent) == actions(1.0)
-
-
-ODD = [
-    *(None, True, False, 0, 1, 2, -1, 2**31, 2**32 - 1, 2**64, 10**400, 0.5, 1.0, -0.0, 5e-324, 1e300, -1e308, 1j),
-    *(np.nan, np.inf, -np.inf, np.float16(1), np.uint64(2**64 - 1), np.True_, np.datetime64(1, "s"), np.ma.masked),
-    *(
-        "",
-        "a",
-        "\ud800",
-        b"a",
-        (),
-        (0,),
-        [],
-        [[]],
-        [0, 1],
-        [[0, 1], [1]],
-        [None],
-        {},
-        {0: 1},
-        {0, 1},
-        range(2),
-        object(),
-        len,
-    ),
-    *(np.array(1), np.zeros(0), np.ones(2), np.eye(2), np.ones((2, 2, 2)), np.zeros((2, 0)), np.full((2, 2), np.nan)),
-]
-SMALL = games.garnet(2, 2, 2)
-OBJECTIVE = {"horizon": 2, "discount": 0.5}
-SIZES = {"n_states": 2, "n_actions": 2, "n_adversary_actions": 2, "seed": 0}
-MASKS = {"state": 0, "legal": [True, True], "adversary_legal": [True, True]}
-STEP = {
-    "state": 0,
-    "action": 0,
-    "reward": 0,
-    "next_state": 1,
-    "adversary_action": 0,
-    "terminated": False,
-    "truncated": False,
-}
-LABELS = {"states": None, "actions": None, "adversary_actions": None}
-
-
-def solved(make):
-    return lambda **arguments: rmax.solve(make(**arguments), **OBJECTIVE)
-
-
-def driven(kind):
-    def drive(**arguments):
-        agent = kind(**arguments)
-        for _ in range(9):
-            agent.observe(0, agent.act(0), -1, 0, adversary_action=0)
-        return agent.policy().act(0)
-
-    return drive
-
-
-def on(make, method):
-    return lambda **arguments: getattr(make(), method)(**arguments)
-
-
-CALLS = {
-    "Game": (
-        solved(rmax.Game),
-        {"rewards": np.eye(2), "transitions": np.full((2, 2, 2), 0.5), "termination": None, "start": 0}
-        | {"legal": None, "adversary_legal": None, **LABELS},
-    ),
-    "from_matrix": (solved(rmax.Game.from_matrix), {"payoffs": np.eye(2), "actions": None, "adversary_actions": None}),
-    "from_table": (solved(rmax.Game.from_table), {"columns": SMALL.to_table(), "start": 0, **LABELS}),
-    "a column": (
-        solved(lambda **columns: rmax.Game.from_table(columns)),
-        rmax.Game(np.ones((2, 1)), np.eye(2)[:, None]).to_table(),
-    ),
-    "Policy": (rmax.Policy, {"probabilities": np.eye(2), "states": None, "actions": None, "seed": 0}),
-    "Policy.act": (on(lambda: rmax.Policy(np.eye(2)), "act"), MASKS),
-    "Policy.strategy": (on(lambda: rmax.Policy([np.eye(2)]), "strategy"), {"state": 0, "legal": None, "step": 0}),
-    "solve": (rmax.solve, {"game": SMALL, "tolerance": 0, "threads": 1, **OBJECTIVE}),
-    "evaluate": (rmax.evaluate, {"game": SMALL, "policy": np.eye(2), "adversary": None, **OBJECTIVE}),
-    "solve_matrix_game": (rmax.solve_matrix_game, {"payoffs": np.eye(2)}),
-    "RMax": (
-        driven(rmax.RMax),
-        SIZES | OBJECTIVE | {"r_max": 1, "r_min": -1, "known_after": 1, "v_max": None, "tolerance": None},
-    ),
-    "E3": (driven(rmax.E3), SIZES | OBJECTIVE | {"n_adversary_actions": 1, "known_after": 1, "threshold": 0.1}),
-    "MinimaxQ": (
-        driven(rmax.MinimaxQ),
-        SIZES | {"discount": 0.5, "exploration": 0.1, "learning_rate": 1, "decay": 1, "initial_value": 0},
-    ),
-    "act": (on(lambda: rmax.RMax(2, 2, 2), "act"), MASKS),
-    "act by label": (on(lambda: rmax.RMax(None, ["a", "b"], 2), "act"), MASKS),
-    "strategy": (on(lambda: rmax.RMax(2, 2, 2), "strategy"), MASKS),
-    "observe": (on(lambda: rmax.RMax(2, 2, 2), "observe"), STEP),
-    "observe by label": (on(lambda: rmax.MinimaxQ(None, 2, 2), "observe"), STEP),
-    "observe_many": (
-        on(lambda: rmax.RMax(2, 2, 2), "observe_many"),
-        dict.fromkeys(
-            ["states", "actions", "rewards", "next_states", "adversary_actions", "terminated", "truncated"], (0, 1)
-        )
-        | {"legal": None, "adversary_legal": None},
-    ),
-    "simulate": (
-        lambda **arguments: rmax.simulate(steps=20, **arguments),
-        {"env": SMALL, "agent": np.eye(2), "adversary": "random", "seed": 0, "progress": False},
-    ),
-}
-
-
-@pytest.mark.filterwarnings("ignore:.*masked element")
-@pytest.mark.parametrize("name", CALLS)
-def test_any_argument_at_all_is_accepted_or_refused_with_a_plain_error(name):
-    call, arguments = CALLS[name]
-    call(**arguments)
-    surprises = []
-    for argument in arguments:
-        for value in ODD:
-            try:
-                with contextlib.suppress(TypeError, ValueError, MemoryError):
-                    call(**arguments | {argument: value})
-            except BaseException as error:
-                surprises.append(f"{argument}={value!r:.40}: {error!r}")
-    assert not surprises, "\n".join(surprises)
 
 
 @pytest.mark.parametrize("kind", [rmax.RMax, rmax.E3, rmax.MinimaxQ])

@@ -44,6 +44,12 @@ def under_a_cap(job):
         "games.garnet(10**8, 100)",
         "games.grid_world(10**5, 10**5)",
         "games.security(40)",
+        "games.sysadmin(40)",
+        "games.sysadmin(20).flatten()",
+        "rmax.RMax(2, 2).act_many(np.zeros(2 * 10**6, int))",
+        "rmax.Game.from_function(0, 60_000, print, adversary_actions=60_000)",
+        "rmax.Game.from_function(0, lambda state: range(10**12), print)",
+        "rmax.Game.from_mdptoolbox([np.eye(2)] * 70_000, [0, 0])",
     ],
 )
 def test_a_job_past_a_limit_is_refused_by_that_limit(job):
@@ -59,6 +65,8 @@ def test_a_job_past_a_limit_is_refused_by_that_limit(job):
         "rmax.RMax(10**8, 4).model()",
         "np.asarray(rmax.RMax(10**8, 50).policy())",
         "rmax.simulate(games.garnet(1500, 1), rmax.RMax(1500, 1, r_max=1, horizon=10**6, known_after=1), 10**5)",
+        "rmax.simulate(games.garnet(1, 2, 2000), rmax.RMax(1, 2, 2000, r_max=1, horizon=10**5, known_after=1), 10**5)",
+        "a = rmax.RMax(10**8, 4); a.observe(0, 0, 1, 1); a.empirical_game()",
         "games.garnet(10**7, 10, successors=10)",
         "games.soccer(30, 30)",
         "rmax.Game(np.broadcast_to(0.0, (10**5, 2)), np.broadcast_to(1e-5, (10**5, 2, 10**5)))",
