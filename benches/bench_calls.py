@@ -1,200 +1,242 @@
-"""The other public calls, on small and large inputs that have no rival and that nothing was tuned to."""
+"""Every public call and command, on a small and a large input. The tests check their answers."""
 
+import inspect
+import io
+import subprocess
+import sys
 from functools import partial
 
-import numpy as np
 import pytest
 
-from harness.problems import Problem, case, garnet
-from rmax import E3, Game, MinimaxQ, Policy, RMax, evaluate, games, long_run_value, simulate, solve, theory
+import rmax
+from harness.problems import case
+from harness.workload import ACTIONS, ADVERSARY_ACTIONS, Workload
+from rmax import FactoredGame, Factors, Game, Policy, games, plots, theory
+from rmax.cli import app
 
-pytestmark = pytest.mark.benchmark(max_time=0.15)
+pytestmark = pytest.mark.benchmark(max_time=0.03)
 
-STEPS = 200_000
-CALLS = 10_000
+PROMISE = {"horizon": 20, "r_max": 1, "epsilon": 0.1, "delta": 0.1}
 
-SHAPES = [
-    case("river_swim", "RiverSwim", games.river_swim),
-    case("soccer", "soccer", games.soccer),
-    case("security", "security, 8 servers", partial(games.security, 8)),
-    case("grid", "a 100x100 grid", partial(games.grid_world, 100, 100)),
-    case("dense_mdp", "Garnet 300x30, all 300 successors", garnet(300, 30, successors=300)),
-    case("2x2", "a random game 2,000x2x2", garnet(2000, 2, 2)),
-    case("2x30", "a random game 100x2x30", garnet(100, 2, 30)),
-    case("10x10", "a random game 50x10x10", garnet(50, 10, 10)),
-    case("30x30", "a random game 5x30x30", garnet(5, 30, 30)),
+
+def drawn(plot, *data, **options):
+    figure = pytest.importorskip("matplotlib.figure").Figure
+    return lambda: plot(*data, ax=figure().subplots(), **options).figure.savefig(io.BytesIO(), format="png")
+
+
+def solved(game):
+    solution = rmax.solve(game, discount=0.9)
+    return game, solution.values, solution.policy
+
+
+def after_importing(package, call, *arguments):
+    pytest.importorskip(package)
+    return partial(call, *arguments)
+
+
+def lamps(variables):
+    names = range(variables)
+    return Factors(dict.fromkeys(names, 2), {name: [name] for name in names}, rewards=[[name] for name in names])
+
+
+def shape(work):
+    return work.states, ACTIONS, ADVERSARY_ACTIONS
+
+
+CALLS = {
+    "Game": lambda w: partial(Game, w.rewards, w.transitions),
+    "Game.from_function": lambda w: partial(Game.from_function, 0, ACTIONS, w.step),
+    "Game.from_matrix": lambda w: partial(Game.from_matrix, w.payoffs),
+    "Game.from_mdptoolbox": lambda w: partial(Game.from_mdptoolbox, *w.toolbox),
+    "Game.from_table": lambda w: partial(Game.from_table, w.table),
+    "Game.swapped": lambda w: w.game.swapped,
+    "Game.to_table": lambda w: w.game.to_table,
+    "Factors": lambda w: partial(lamps, w.variables),
+    "Factors.for_actions": lambda w: partial(w.factored.factors.for_actions, w.factored.actions),
+    "FactoredGame": lambda w: partial(FactoredGame, lamps(w.variables), 2, transition=lambda *_: [0, 1], reward=len),
+    "FactoredGame.flatten": lambda w: games.sysadmin(min(w.variables, 11)).flatten,
+    "FactoredGame.swapped": lambda w: w.factored.swapped,
+    "Policy": lambda w: partial(Policy, w.uniform),
+    "Policy.__array__": lambda w: w.policy.__array__,
+    "Policy.__contains__": lambda w: partial(w.policy.__contains__, 1),
+    "Policy.act": lambda w: partial(w.policy.act, 1),
+    "Policy.act_many": lambda w: partial(w.policy.act_many, w.many_states),
+    "Policy.for_game": lambda w: partial(w.agent.policy().for_game, w.game),
+    "Policy.observe": lambda w: partial(w.policy.observe, 0, 0, 0, 0),
+    "Policy.save": lambda w: partial(w.policy.save, w.folder / "policy"),
+    "Policy.seed": lambda w: partial(w.policy.seed, 0),
+    "Policy.start_episode": lambda w: w.policy.start_episode,
+    "Policy.strategy": lambda w: partial(w.policy.strategy, 1),
+    "Policy.to_table": lambda w: w.policy.to_table,
+    "solve": lambda w: partial(rmax.solve, w.game, discount=0.9, threads=1),
+    "Solution.stage_game": lambda w: partial(w.solution.stage_game, 1),
+    "evaluate": lambda w: partial(rmax.evaluate, w.game, w.uniform, discount=0.9),
+    "long_run_value": lambda w: partial(rmax.long_run_value, w.mdp, threads=1),
+    "solve_matrix_game": lambda w: partial(rmax.solve_matrix_game, w.payoffs),
+    "RMax": lambda w: partial(rmax.RMax, *shape(w)),
+    "RMax.model": lambda w: w.agent.model,
+    "RMax.with_guarantee": lambda w: partial(rmax.RMax.with_guarantee, *shape(w), **PROMISE),
+    "E3": lambda w: partial(rmax.E3, w.states, ACTIONS),
+    **{name: lambda w, name=name: partial(getattr(rmax, name), *shape(w)) for name in ("LSG", "MinimaxQ", "SelfPlay")},
+    **{
+        f"simulate, {name}": lambda w, name=name: partial(w.learn, getattr(rmax, name))
+        for name in ("RMax", "E3", "LSG", "MinimaxQ", "SelfPlay")
+    },
+    "simulate, a Policy": lambda w: partial(rmax.simulate, w.game, w.policy, w.steps, seed=0),
+    "SelfPlay.act": lambda w: partial(w.self_play.act, 1),
+    "SelfPlay.adversary_policy": lambda w: w.self_play.adversary_policy,
+    "Agent.for_env": lambda w: w.learner,
+    "Agent.act": lambda w: partial(w.player.act, 1),
+    "Agent.observe": lambda w: partial(w.player.observe, 0, 0, 0.5, 1, adversary_action=0),
+    "Agent.start_episode": lambda w: w.player.start_episode,
+    "Agent.strategy": lambda w: partial(w.player.strategy, 1),
+    "Agent.act_many": lambda w: partial(w.player.act_many, w.many_states),
+    "Agent.observe_many": lambda w: partial(lambda log: w.learner().observe_many(**log), w.log),
+    "Agent.merge": lambda w: partial(lambda other: w.learner().merge(other), w.agent),
+    "Agent.known": lambda w: partial(getattr, w.agent, "known"),
+    "Agent.visits": lambda w: partial(getattr, w.agent, "visits"),
+    "Agent.factors": lambda w: partial(getattr, w.factored_agent, "factors"),
+    "Agent.contradictions": lambda w: partial(getattr, w.factored_agent, "contradictions"),
+    "Agent.empirical_game": lambda w: w.agent.empirical_game,
+    "Agent.policy": lambda w: w.agent.policy,
+    "Agent.policy, exploit=0.1": lambda w: partial(w.agent.policy, exploit=0.1),
+    "Agent.certificate": lambda w: w.agent.certificate,
+    "Agent.save": lambda w: partial(w.agent.save, w.folder / "agent"),
+    "load, an agent": lambda w: partial(rmax.load, w.written("agent", w.agent.save)),
+    "load, a policy": lambda w: partial(rmax.load, w.written("policy", w.policy.save)),
+    "certify": lambda w: partial(rmax.certify, games.garnet(w.side), epsilon=0.5, discount=0.8, seed=0),
+    "compare": lambda w: w.compare,
+    "Comparison.band": lambda w: partial(w.comparison.band, "R-MAX"),
+    "Comparison.curves": lambda w: partial(w.comparison.curves, "R-MAX"),
+    "Comparison.summary": lambda w: w.comparison.summary,
+    "Comparison.to_table": lambda w: w.comparison.to_table,
+    "write_csv": lambda w: partial(rmax.write_csv, w.folder / "game.csv", w.game),
+    "read_game": lambda w: partial(rmax.read_game, w.written("game.csv", partial(rmax.write_csv, data=w.game))),
+    "read_log": lambda w: partial(
+        rmax.read_log, w.written("log.csv", partial(rmax.write_csv, data=w.log)), ends="none"
+    ),
+    "from_gymnasium": lambda w: after_importing(
+        "gymnasium", rmax.from_gymnasium, "FrozenLake-v1" if w.states < 100 else "Taxi-v4"
+    ),
+    "from_openspiel": lambda w: after_importing(
+        "pyspiel", rmax.from_openspiel, "matrix_rps" if w.states < 100 else "tic_tac_toe"
+    ),
+    "to_gymnasium": lambda w: after_importing("gymnasium", rmax.to_gymnasium, w.game),
+    "to_pettingzoo": lambda w: after_importing("pettingzoo", rmax.to_pettingzoo, w.game),
+    **{
+        f"games.{name}": lambda _, name=name: getattr(games, name)
+        for name in ("big_match", "rock_paper_scissors", "six_arms")
+    },
+    **{
+        f"games.{name}": lambda w, name=name: partial(getattr(games, name), w.states)
+        for name in ("chain", "garnet", "river_swim")
+    },
+    **{
+        f"games.{name}": lambda w, name=name: partial(getattr(games, name), w.variables)
+        for name in ("network_defence", "security", "sysadmin")
+    },
+    "games.grid_world": lambda w: partial(games.grid_world, w.side, w.side),
+    "games.soccer": lambda w: partial(games.soccer, *[round(w.side**0.5)] * 2),
+    "games.Soccer.state": lambda _: partial(games.soccer().state, (0, 0), (1, 1), agent_has_ball=True),
+    "games.stocks": lambda w: partial(games.stocks, w.variables // 3, 2),
+    **{
+        f"theory.{name}": lambda w, name=name: partial(getattr(theory, name), *shape(w), **PROMISE)
+        for name in ("known_threshold", "step_bound", "weissman_threshold")
+    },
+    "theory.distance": lambda w: partial(theory.distance, w.game, w.game),
+    "theory.simulation_bound": lambda w: partial(theory.simulation_bound, w.game, w.game, horizon=20),
+    "theory.induced_game": lambda w: partial(theory.induced_game, w.game, w.is_known),
+    "theory.explore_or_exploit": lambda w: partial(
+        theory.explore_or_exploit, w.game, w.is_known, horizon=20, adversary=w.solution.adversary_policy
+    ),
+    "theory.restarting": lambda w: partial(theory.restarting, games.grid_world(w.side, w.side)),
+    "theory.policy_return": lambda w: partial(theory.policy_return, w.game, w.policy),
+    "theory.mixing_time": lambda w: partial(theory.mixing_time, w.game, w.policy, epsilon=0.1),
+    **{
+        f"plots.{name}": lambda w, name=name: drawn(getattr(plots, name), w.comparison)
+        for name in ("known", "regret", "reward")
+    },
+    "plots.measure": lambda w: drawn(plots.measure, w.comparison, name="tried"),
+    "plots.values": lambda w: drawn(plots.values, w.game, w.solution.values),
+    "plots.grid": lambda w: drawn(plots.grid, *solved(games.grid_world(w.side, w.side))),
+    "plots.pitch": lambda w: drawn(plots.pitch, *solved(games.soccer(*[round(w.side**0.5)] * 2))),
+    "plots.graph": lambda w: drawn(plots.graph, w.factored.factors),
+    "plots.policy": lambda w: drawn(
+        plots.policy, Policy(w.uniform, states=[divmod(s, w.side) for s in range(w.states)])
+    ),
+}
+"""By name, a function from the workload to the call that is timed. A plot is also saved as a PNG."""
+
+COMMANDS = [
+    "--help",
+    "learn --help",
+    "games",
+    "solve river_swim --discount 0.95",
+    "solve soccer --discount 0.9",
+    "solve garnet:n_states=100000 --discount 0.99",
+    "learn river_swim --seed 0",
+    "learn soccer --discount 0.9 --known-after 10 --steps 3e6 --seed 0",
+    "compare river_swim --steps 1000 --seeds 2 --threads 1",
+    "compare river_swim --steps 2e4 --seeds 100 --threads 1",
+    "certify big_match --epsilon 0.1 --discount 0.5 --seed 0",
+    "certify soccer:rows=2,columns=3 --epsilon 0.1 --discount 0.9 --v-min -1 --v-max 1 --seed 0",
 ]
 
-
-@pytest.mark.parametrize(
-    "make",
-    [
-        case("river_swim", partial(games.river_swim)),
-        case("soccer", partial(games.soccer)),
-        case("large_soccer", partial(games.soccer, 8, 10)),
-        case("security", partial(games.security, 12)),
-        case("chain", partial(games.chain, 100_000)),
-        case("grid", partial(games.grid_world, 1000, 1000), slow=True),
-        case("garnet", partial(games.garnet, 100_000, 10, successors=10)),
-    ],
-)
-def test_make_a_built_in_game(timed, report, make):
-    arguments = [*map(str, make.args), *(f"{name}={value}" for name, value in make.keywords.items())]
-    report.call(timed(f"`games.{make.func.__name__}({', '.join(arguments)})`", make))
+NOT_CALLED = {
+    *("Agent", "Player", "Player.act", "Player.observe", "games.GridWorld", "games.Soccer", "LSG.policy"),
+    *("Certificate", "Comparison", "ComparisonError", "LongRunValue", "MatrixSolution", "Run", "Solution", "Stats"),
+    *("theory.Distance", "theory.ExploreOrExploit"),
+}
+"""Interfaces, the classes of results, and a method that only hands over to `Agent`'s."""
 
 
-@pytest.mark.parametrize("states", [10, 1000])
-def test_build_from_dense_arrays(timed, report, states):
-    problem = Problem.of(games.garnet(states, 10))
-    build = partial(Game, problem.rewards, problem.dense_transitions())
-    report.call(timed(f"`Game` from dense arrays, {states:,}x10", build))
+def public_calls(module, prefix=""):
+    """Each function and class, and each method under the first public class that has it."""
+    for name in set(module.__all__) - {"adapters"}:  # Its calls are also rmax's own.
+        value = getattr(module, name)
+        if inspect.ismodule(value):
+            yield from public_calls(value, f"{name}.")
+            continue
+        yield prefix + name
+        if inspect.isclass(value):
+            base = next((base for base in (rmax.Agent, Game, tuple, Exception) if base in value.__mro__[1:]), object)
+            for member, method in inspect.getmembers(value, inspect.isroutine):
+                is_own = member in vars(value) or not hasattr(base, member)
+                if callable(method) and is_own and not member.startswith("_"):
+                    yield f"{prefix}{name}.{member}"
 
 
-@pytest.mark.parametrize("states", [10, 100_000])
-def test_convert_a_game(timed, report, states):
-    game = games.garnet(states, 2)
-    table = game.to_table()
-    labelled = table | {name: [f"s{state}" for state in table[name].tolist()] for name in ("state", "next_state")}
-    for name, call in {
-        "`to_table`": game.to_table,
-        "`swapped`": game.swapped,
-        "`Game.from_table`": partial(Game.from_table, table),
-        "`Game.from_table`, text labels": partial(Game.from_table, labelled),
-    }.items():
-        report.call(timed(f"{name}, {10 * states:,} outcomes", call))
+def test_no_call_or_command_is_left_out():
+    assert set(public_calls(rmax)) - NOT_CALLED - {name.partition(",")[0] for name in CALLS} == set()
+    assert {command.callback.__name__ for command in app.registered_commands} <= {line.split()[0] for line in COMMANDS}
 
 
-@pytest.mark.parametrize(("title", "make"), SHAPES)
-def test_plan(timed, report, title, make):
-    game = make()
-    solved = timed(f"`solve`, {title}, discount 0.99", partial(solve, game, discount=0.99, threads=1))
-    long = timed(f"`solve`, {title}, horizon 1,000", partial(solve, game, horizon=1000, threads=1))
-    judged = timed(f"`evaluate`, {title}, discount 0.99", partial(evaluate, game, solved.result.policy))
-    assert judged.result == pytest.approx(solved.result.values, rel=1e-6, abs=1e-6)
-    for timing in (solved, long, judged):
-        report.call(timing)
+@pytest.fixture(scope="module", params=[case("small", 16), case("large", 10_000, slow=True)])
+def workload(request, tmp_path_factory):
+    return Workload(request.param, tmp_path_factory.mktemp("calls"))
 
 
-@pytest.mark.parametrize(("title", "make"), SHAPES)
-def test_long_run_value(timed, report, title, make):
-    bounds = timed(f"`long_run_value`, {title}", partial(long_run_value, make()))
-    assert bounds.result.lower <= bounds.result.upper
-    report.call(bounds)
+@pytest.mark.parametrize("name", CALLS)
+def test_call(timed, report, workload, name):
+    call, comma, detail = name.partition(",")
+    report.call(timed(f"`{call}`{comma}{detail}, size {workload.states:,}", CALLS[name](workload)))
 
 
-def learn(timed, title, game, make_agent, adversary=lambda: "random"):
-    def run(players):
-        simulate(game, players[0], STEPS, adversary=players[1], seed=0)
-        return players[0]
-
-    ours = timed(f"`simulate`, {STEPS:,} steps, {title}", run, setup=lambda: (make_agent(game, seed=0), adversary()))
-    assert ours.result.stats.steps == STEPS
-    return ours
+def time_process(timed, title, *arguments):
+    """From start to exit. The memory that `timed` sees is not the child's, so it is dropped."""
+    run = partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
+    return timed(title, run)._replace(memory=None)
 
 
-DISCOUNTED = partial(RMax.for_env, discount=0.9, known_after=5)
+@pytest.mark.benchmark(max_time=0.3)
+@pytest.mark.parametrize("code", ["pass", "import numpy", "import rmax", "from rmax import RMax"])
+def test_import(timed, report, code):
+    report.call(time_process(timed, f'`python -c "{code}"`', "-c", code))
 
 
-@pytest.mark.parametrize(("title", "make"), SHAPES)
-def test_learn_other_shapes(timed, report, title, make):
-    report.call(learn(timed, f"{title}, discount 0.9", make(), DISCOUNTED))
-
-
-@pytest.mark.parametrize(
-    ("title", "make", "make_agent"),
-    [
-        case("no_options_mdp", "RiverSwim, no options", games.river_swim, RMax.for_env),
-        case("no_options_game", "soccer, no options", games.soccer, RMax.for_env),
-        case("discount_alone", "soccer, discount 0.9 alone", games.soccer, partial(RMax.for_env, discount=0.9)),
-        case("high_discount", "Garnet 300x5, discount 0.999", garnet(300, 5), partial(DISCOUNTED, discount=0.999)),
-        case("exact", "Garnet 300x5, `tolerance=0`", garnet(300, 5), partial(DISCOUNTED, tolerance=0)),
-        case("horizon", "Garnet 300x5, horizon 500", garnet(300, 5), partial(RMax.for_env, horizon=500, known_after=5)),
-        case(
-            "repeated",
-            "a repeated 30x30 game",
-            garnet(1, 30, 30),
-            partial(RMax.for_env, horizon=1, known_after=1),
-        ),
-        case("e3", "`E3`, Garnet 300x5", garnet(300, 5), partial(E3.for_env, discount=0.9, known_after=5)),
-        case("q_learning", "`MinimaxQ`, Garnet 300x5", garnet(300, 5), MinimaxQ.for_env),
-        case("minimax_q", "`MinimaxQ`, soccer", games.soccer, MinimaxQ.for_env),
-    ],
-)
-def test_learn_with_other_options(timed, report, title, make, make_agent):
-    report.call(learn(timed, title, make(), make_agent))
-
-
-@pytest.mark.parametrize("name", ["minimax", "best-response", "blocker", "policy", "function", "self-play"])
-def test_learn_against(timed, report, name):
-    game = games.soccer()
-    adversary = {
-        "policy": lambda: Policy(np.full((game.n_states, 5), 0.2)),
-        "function": lambda: lambda state: state % 5,
-        "self-play": lambda: DISCOUNTED(game.swapped(), seed=1),
-    }.get(name, lambda: name)
-    report.call(learn(timed, f"soccer, discount 0.9, adversary: {name}", game, DISCOUNTED, adversary))
-
-
-@pytest.mark.parametrize(
-    ("title", "make"),
-    [
-        case("river_swim", "RiverSwim", games.river_swim),
-        case("soccer", "soccer", games.soccer),
-        case("garnet", "Garnet 10,000x5", garnet(10_000, 5)),
-    ],
-)
-def test_ask_an_agent(timed, report, title, make):
-    game = make()
-    agent = DISCOUNTED(game, seed=0)
-    simulate(game, agent, 1_000_000, seed=0)
-    policy, states = agent.policy(), np.random.default_rng(0).integers(game.n_states, size=CALLS).tolist()
-    for name, call in {
-        "`RMax.for_env`": partial(DISCOUNTED, game),
-        "`agent.policy()`": agent.policy,
-        "`agent.model()`": agent.model,
-        "`agent.known`": lambda: agent.known,
-        "`np.asarray(policy)`": partial(np.asarray, policy),
-        f"`simulate` a `Policy`, {STEPS:,} steps": partial(simulate, game, policy, STEPS, seed=0),
-    }.items():
-        report.call(timed(f"{name}, {title}", call))
-    for name, call in {"`agent.strategy`": agent.strategy, "`policy.act`": policy.act}.items():
-        report.call(timed(f"{name}, {title}", lambda call=call: list(map(call, states))).per(CALLS))
-
-
-@pytest.mark.parametrize(
-    ("title", "make"),
-    [case("river_swim", "RiverSwim", games.river_swim), case("game", "a random game 500x3x3", garnet(500, 3, 3))],
-)
-def test_theory(timed, report, title, make):
-    game = make()
-    solution, sizes = solve(game, discount=0.95), (game.n_states, game.n_actions, game.n_adversary_actions)
-    known, epsilon = np.random.default_rng(0).random(sizes) < 0.9, game.r_max / 100
-    promise = {"horizon": 20, "r_max": game.r_max, "epsilon": epsilon, "delta": 0.1}
-    for call in [
-        partial(theory.known_threshold, *sizes, **promise),
-        partial(theory.weissman_threshold, *sizes, **promise),
-        partial(theory.step_bound, *sizes, **promise),
-        partial(theory.simulation_bound, game, make(), horizon=20),
-        partial(theory.induced_game, game, known),
-        partial(theory.explore_or_exploit, game, known, horizon=20, adversary=solution.adversary_policy),
-        partial(theory.policy_return, game, solution.policy),
-        partial(theory.mixing_time, game, solution.policy, epsilon=epsilon),
-    ]:
-        report.call(timed(f"`theory.{call.func.__name__}`, {title}", call))
-
-
-@pytest.mark.parametrize("labelled", [case("numbered", False), case("labelled", True)])
-def test_observe_many(timed, report, labelled):
-    table = games.garnet(40_000, 5).to_table()
-    log = [table[name] for name in ("state", "action", "reward", "next_state")]
-    if labelled:
-        log[0], log[3] = ([f"s{state}" for state in column.tolist()] for column in (log[0], log[3]))
-
-    def observe(agent):
-        agent.observe_many(*log)
-        return agent.stats.known
-
-    make_agent = partial(RMax, None if labelled else 40_000, 5, r_max=1, discount=0.9, known_after=5)
-    ours = timed(f"`observe_many`, 1,000,000 steps{', text labels' * labelled}", observe, setup=make_agent)
-    assert ours.result == 200_000
-    report.call(ours)
+@pytest.mark.benchmark(max_time=0.3)
+@pytest.mark.parametrize("line", COMMANDS)
+def test_command(timed, report, line):
+    report.call(
+        time_process(timed, f"`rmax {line}`", "-m", "rmax", *line.split()), under=0.3 if "help" in line else None
+    )

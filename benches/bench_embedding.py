@@ -10,7 +10,6 @@ import pytest
 
 import rmax
 from harness.problems import case, garnet
-from harness.report import number
 from rmax import RMax, games, simulate
 
 STEPS = 20_000
@@ -86,13 +85,13 @@ def test_simulate_live_vs_a_bare_loop(timed, report, name):
     env = make_env(name)
     make_agent = partial(RMax.for_env, env, discount=0.95, known_after=5, seed=0)
     ours = timed("rmax", lambda agent: simulate(env, agent, STEPS, seed=0), setup=make_agent)
-    rival = timed("a loop on `action_space.sample()`", partial(bare_loop, env, env.action_space.sample))
-    # What a step costs the environment depends on the actions, so a replay shows rmax's own share more exactly.
+    # What a step costs the environment depends on the actions, and drawing one with `sample()` is slow.
     actions, seed = record(env, make_agent())
-    replay = timed("a replay", lambda: bare_loop(env, iter(actions).__next__, seed))
+    replay = timed("a bare replay of its actions", lambda: bare_loop(env, iter(actions).__next__, seed))
     assert ours.result.total_reward == replay.result
-    note = f"{number(ours.seconds / replay.seconds)}x the time of a bare replay of the same actions"
-    report.ratio(f"a step of `simulate` on live {name}", ours.per(STEPS), rival.per(STEPS), within=1.15, note=note)
+    sampling = timed("a loop on `action_space.sample()`", partial(bare_loop, env, env.action_space.sample))
+    work = f"a step of `simulate` on live {name}"
+    report.ratio(work, ours.per(STEPS), replay.per(STEPS), sampling.per(STEPS), within=1.15)
 
 
 @pytest.mark.parametrize("name", ["classic/rps-v2", "classic/tictactoe-v3"], ids=["rps", "tictactoe"])

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 from statistics import mean, median
 
 import numpy as np
@@ -37,20 +38,18 @@ def test_solve(timed, report, title, make, faster):
     flat = make().flatten()
     # A fresh game each time, since a game keeps the order of its sums.
     ours = timed("rmax", lambda game: solve(game, **options), setup=make)
-    theirs = timed("flat `solve`", lambda: solve(flat, **options))
+    theirs = timed("rmax on the flat game", lambda: solve(flat, **options))
     assert ours.result.values == pytest.approx(theirs.result.values, abs=2e-6)
     report.ratio(f"solve to 1e-6: {title}", ours, theirs, faster=faster)
 
 
 def test_sweep(timed, report):
     game, sweeps = games.sysadmin(16), 10
-    ours = timed("rmax", lambda: solve(game, horizon=sweeps, discount=DISCOUNT, threads=1)).per(sweeps)
+    # The first sweep, from values of 0, is not counted as one.
+    ours = timed("rmax", lambda: solve(game, horizon=sweeps, discount=DISCOUNT, threads=1)).per(sweeps - 1)
     before = solve(game, horizon=sweeps - 1, discount=DISCOUNT).values.reshape((2,) * 16)
     rivals = [
-        timed(
-            f"`einsum`, optimize={optimize}",
-            lambda optimize=optimize: EinsumSysAdmin(16, optimize).sweep(before, DISCOUNT),
-        )
+        timed(f"our `einsum` loop, optimize={optimize}", partial(EinsumSysAdmin(16, optimize).sweep, before, DISCOUNT))
         for optimize in (False, True)
     ]
     for rival in rivals:
@@ -172,6 +171,8 @@ def test_taxi_against_efficient_rl(report):
     game = taxi()
     steps, seconds = np.mean([learn_taxi(game, seed) for seed in SEEDS], axis=0)
     step_times = efficient_rl_taxi(0)()
+    # Each stops once it plays the six probes optimally, which one algorithm does after about as many steps.
+    assert 0.5 < len(step_times) / steps < 2
     ours = Timing("rmax", seconds / steps, None, None)
     theirs = Timing("`efficient_rl`", mean(step_times), None, None)
     note = f"{duration(seconds)} for {steps:,.0f} steps against {duration(sum(step_times))} for {len(step_times):,}"

@@ -25,7 +25,7 @@ def assert_alike(rival, game, steps, **options):
     """The rival's answers lie among those that rmax gives with different seeds."""
     own = np.array([learn(game, steps, seed=seed, **options) for seed in range(5)])
     # Five seeds can understate the noise, and the learners differ in ties: in soccer, Numba's knows 2-3% less.
-    floor = np.array([0.002 * steps * (game.r_max - game.r_min), 0.025 * game.n_entries])
+    floor = np.array([0.0005 * steps * (game.r_max - game.r_min), 0.025 * game.n_entries])
     is_alike = np.abs(np.array(rival.result) - own.mean(axis=0)) <= 5 * own.std(axis=0, ddof=1) + floor
     assert is_alike.all(), f"(total reward, known): {rival.name} has {rival.result}, and rmax {own.tolist()}"
 
@@ -65,7 +65,7 @@ def test_learn_with_a_horizon(timed, report, work):
     ],
 )
 def test_learn_vs_pure_python(timed, report, work, faster):
-    race(timed, report, "pure Python", learners.pure_python, work, 5, faster)
+    race(timed, report, "our plain NumPy R-MAX", learners.pure_python, work, 5, faster)
 
 
 def test_learn_taxi_vs_msdm(timed, report):
@@ -80,10 +80,10 @@ def test_steps_once_learning_is_over(timed, report, title, make):
     game, early, steps, options = make(), 1_000_000, 10_000_000, {"discount": 0.9, "known_after": 5}
     # The rival cannot resume, so its later steps are the difference between two runs from one seed.
     before, after = (
-        timed(f"Numba R-MAX, {count:,} steps", learners.numba(Problem.of(game), count, **options))
+        timed(f"our Numba R-MAX, {count:,} steps", learners.numba(Problem.of(game), count, **options))
         for count in (early, early + steps)
     )
-    rival = after._replace(name="Numba R-MAX", seconds=after.seconds - before.seconds)
+    rival = after._replace(name="our Numba R-MAX", seconds=after.seconds - before.seconds)
     agent = RMax.for_env(game, r_max=1, seed=0, **options)
     simulate(game, agent, early, seed=0)
     known = agent.stats.known

@@ -36,8 +36,11 @@ def test_a_round_vs_single_calls(timed, report, states, copies):
     def together():
         agent.observe_many(now, agent.act_many(now), rewards, reached, terminated=ends, truncated=ends)
 
-    together()  # The first round plans.
-    rival, ours = timed("`act` and `observe` for each", one_by_one), timed("rmax", together)
+    for call in (together, one_by_one):  # The first round plans.
+        before = agent.visits.sum(axis=(1, 2))
+        call()
+        assert np.array_equal(agent.visits.sum(axis=(1, 2)) - before, np.bincount(now, minlength=states))
+    rival, ours = timed("rmax's `act` and `observe` for each", one_by_one), timed("rmax", together)
     work = f"`act_many` + `observe_many`, {copies:,} environments, {states:,} states"
     report.ratio(work, ours, rival, faster=3 if copies == 1000 else None)
 
@@ -45,14 +48,16 @@ def test_a_round_vs_single_calls(timed, report, states, copies):
 @pytest.mark.parametrize("copies", [8, 256])
 def test_simulate_on_a_vector_environment_vs_a_bare_loop(timed, report, copies):
     envs, rounds = pytest.importorskip("gymnasium").make_vec("FrozenLake-v1", copies), 8192 // copies
+    drawn = np.random.default_rng(0).integers(4, size=(rounds, copies))
 
     def bare_loop():
         envs.reset(seed=0)
-        for _ in range(rounds):
-            envs.step(envs.action_space.sample())
+        for actions in drawn:
+            envs.step(actions)
 
     ours = timed("rmax", lambda agent: simulate(envs, agent, 8192, seed=0), setup=partial(RMax.for_env, envs, seed=0))
-    rival = timed("a loop on `action_space.sample()`", bare_loop)
+    rival = timed("a bare loop on actions drawn beforehand", bare_loop)
+    assert ours.result.steps == drawn.size
     report.ratio(f"a step of `simulate` on {copies} copies of FrozenLake", ours.per(8192), rival.per(8192))
 
 
@@ -99,7 +104,7 @@ def test_eight_workers_vs_one(timed, report, name, share):
 
     needed = {workers: sorted(steps_needed(workers, seed) for seed in range(5))[2] for workers in (1, 8)}
     rival, ours = (
-        timed.once(f"{workers} worker(s)", learn, workers, steps, lambda: Slow(make_env()))
+        timed.once(f"rmax on {workers} simulator(s)", learn, workers, steps, lambda: Slow(make_env()))
         for workers, steps in needed.items()
     )
     note = f"{number(needed[8])} steps against {number(needed[1])}"

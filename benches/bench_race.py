@@ -9,9 +9,10 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy.stats import median_abs_deviation
 
 import zoo
-from harness.problems import Problem, case
+from harness.problems import Problem, builder, case
 from harness.report import duration, number
 from rmax import RMax, games, simulate
 
@@ -50,20 +51,31 @@ def over_seeds(timed, name, run):
 @pytest.mark.parametrize(("title", "make", "discount", "steps"), FAMILIES)
 def test_race(timed, report, title, make, discount, steps):
     numba_rmax, problem = pytest.importorskip("rivals.numba_rmax"), scaled(make())
-    game, residual = problem.game(), 1e-3 * np.ptp(problem.rewards)
+    built = timed("the build", builder(problem))
+    game, residual = built.result, 1e-3 * np.ptp(problem.rewards)
     numba_rmax.learn(problem, discount, 5, 1)  # Compiles.
-    rival = over_seeds(timed, "Numba R-MAX", partial(numba_rmax.learn, problem, discount, 5, steps, residual))
+    rival = over_seeds(timed, "our Numba R-MAX", partial(numba_rmax.learn, problem, discount, 5, steps, residual))
     paper = partial(learn, game, steps, r_max=1, discount=discount, known_after=5)
     ours = over_seeds(timed, "rmax", paper)
     default = over_seeds(timed, "rmax with no options", partial(learn, game, steps))
 
-    # Both are the same algorithm, so their rewards and known entries agree. Either can be walled in by one bad seed.
+    # Both are the same algorithm, so their rewards and known entries agree. Either can be walled in by one bad seed,
+    # which would make a standard deviation wide enough to let random play pass.
     own = np.array([*ours.result, *(paper(seed=seed) for seed in range(len(SEEDS), 10))])
-    allowed = 3 * own.std(axis=0, ddof=1) + 0.03 * np.abs(own.mean(axis=0))
+    allowed = 3 * median_abs_deviation(own, scale="normal") + 0.03 * np.abs(np.median(own, axis=0))
+    print(
+        title,
+        np.median(rival.result, axis=0),
+        np.median(own, axis=0),
+        allowed,
+        simulate(game, np.full((game.n_states, game.n_actions), 1 / game.n_actions), steps, seed=0).total_reward,
+    )
     assert (np.abs(np.median(rival.result, axis=0) - np.median(own, axis=0)) <= allowed).all(), (rival.result, own)
 
     work = f"learn {title}, discount {discount}, `known_after=5`, {steps:,} steps"
-    report.ratio(work, ours, rival, faster=2 if "dense" in title else 3, group="the race with the Numba R-MAX")
+    report.ratio(
+        work, ours, rival, faster=2 if "dense" in title else 3, group="the race with our Numba R-MAX", build=built
+    )
     paper_timing = ours._replace(name="rmax, `known_after=5`")
     report.ratio(f"learn {title}, no options", default, paper_timing, within=20, group="no options against a threshold")
 

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rmax
-from harness.problems import Problem, case, garnet
+from harness.problems import Problem, builder, case, garnet
 from rivals import solvers
 from rmax import games, solve, solve_matrix_game
 
@@ -38,22 +38,30 @@ MDPS = [
 ]
 
 
-def race(timed, report, work, solver, rivals, faster, error=1e-9):
+def race(timed, report, work, problem, solver, rivals, faster, error=1e-9):
     ours = timed("rmax", partial(solver, threads=1))
     theirs = [timed(name, rival) for name, rival in rivals.items()]
     for rival in theirs:
         assert_allclose(ours.result.values, rival.result, rtol=0, atol=error, err_msg=rival.name)
-    report.ratio(work, ours, *theirs, faster=faster)
+    report.ratio(work, ours, *theirs, faster=faster, build=timed("the build", builder(problem)))
 
 
 @pytest.mark.parametrize(("title", "make", "horizon", "faster"), MDPS)
 def test_solve_mdp_for_a_horizon(timed, report, title, make, horizon, faster):
     problem = Problem.of(game := make())
     rivals = {
-        "SciPy loop": solvers.scipy_induction(problem, horizon),
-        "QuantEcon": solvers.quantecon_induction(problem, horizon),
+        "our SciPy loop, values only": solvers.scipy_induction(problem, horizon),
+        "QuantEcon `backward_induction`": solvers.quantecon_induction(problem, horizon),
     }
-    race(timed, report, f"solve {title}, horizon {horizon}", partial(solve, game, horizon=horizon), rivals, faster)
+    race(
+        timed,
+        report,
+        f"solve {title}, horizon {horizon}",
+        problem,
+        partial(solve, game, horizon=horizon),
+        rivals,
+        faster,
+    )
 
 
 @pytest.mark.parametrize(
@@ -61,18 +69,22 @@ def test_solve_mdp_for_a_horizon(timed, report, title, make, horizon, faster):
     [case("soccer", "soccer", games.soccer, 4), case("random_game", "a random game 1,000x5x5", garnet(1000, 5, 5), 2)],
 )
 def test_solve_game_for_a_horizon(timed, report, title, make, faster):
-    game = make()
-    rivals = {"Numba loop on QuantEcon `minmax`": solvers.numba_induction(Problem.of(game), 100)}
+    problem = Problem.of(game := make())
+    rivals = {"our Numba loop on QuantEcon `minmax`": solvers.numba_induction(problem, 100)}
     # `minmax` pivots to a tolerance of 1e-6, and its errors add up over the stages.
-    race(timed, report, f"solve {title}, horizon 100", partial(solve, game, horizon=100), rivals, faster, 1e-5)
+    race(timed, report, f"solve {title}, horizon 100", problem, partial(solve, game, horizon=100), rivals, faster, 1e-5)
 
 
 def test_solve_soccer_with_a_discount(timed, report):
     problem = Problem.of(game := games.soccer())
     truth = solve(game, discount=0.99).values
-    rivals = {"Numba loop on QuantEcon `minmax`": solvers.numba_until_accurate(problem, 0.99, truth, ERROR)}
+    rivals = {
+        "our Numba loop on QuantEcon `minmax`, told the answer": solvers.numba_until_accurate(
+            problem, 0.99, truth, ERROR
+        )
+    }
     solver = partial(solve, game, discount=0.99, tolerance=ERROR)
-    race(timed, report, "solve soccer, discount 0.99, to 1e-6", solver, rivals, 4, 2 * ERROR)
+    race(timed, report, "solve soccer, discount 0.99, to 1e-6", problem, solver, rivals, 4, 2 * ERROR)
 
 
 def test_solve_vs_openspiel(timed, report):

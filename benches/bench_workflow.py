@@ -1,12 +1,7 @@
-"""From a file to a figure: tables, experiments, plots and the command line."""
+"""Large files, and experiments on two cores."""
 
-import io
 import os
-import subprocess
-import sys
-import sysconfig
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -56,70 +51,3 @@ def test_compare_on_one_and_two_cores(timed, report, title, make, steps, seeds, 
     assert np.array_equal(one.result.total_reward["R-MAX"], two.result.total_reward["R-MAX"])
     report.call(one._replace(name=f"{work}, on 1 core"), under=limit)
     report.ratio(f"{work}, on 2 cores", two, one, faster=1.6)
-
-
-def test_summarise_a_comparison(timed, report):
-    result = compare(games.river_swim(), AGENTS, 5000, seeds=1000)
-    for method in (result.summary, result.to_table):
-        report.call(timed(f"`Comparison.{method.__name__}`, 1,000 seeds", method))
-
-
-def curves():
-    return (compare(games.river_swim(), AGENTS, 5000, seeds=1000),)
-
-
-def solved(make, *size):
-    solution = solve(game := make(*size), discount=0.95)
-    return game, solution.values, solution.policy
-
-
-@pytest.mark.parametrize(
-    ("plot", "title", "prepare"),
-    [
-        *(case(plot, plot, "1,000 seeds", curves) for plot in ("reward", "regret", "known")),
-        case("values", "values", "100,000 states", lambda: solved(games.garnet, 100_000)[:2]),
-        case("small_grid", "grid", "10x10", partial(solved, games.grid_world)),
-        case("large_grid", "grid", "300x300", partial(solved, games.grid_world, 300, 300)),
-        case("pitch", "pitch", "soccer", partial(solved, games.soccer)),
-    ],
-)
-def test_plot(timed, report, plot, title, prepare):
-    figure, data = pytest.importorskip("matplotlib.figure").Figure, prepare()
-
-    def draw():
-        picture = io.BytesIO()
-        getattr(rmax.plots, plot)(*data, ax=figure().subplots()).figure.savefig(picture, format="png")
-        return picture.getvalue()
-
-    drawn = timed(f"`plots.{plot}` saved as a PNG, {title}", draw)
-    assert drawn.result.startswith(b"\x89PNG")
-    report.call(drawn)
-
-
-def time_command(timed, title, *command):
-    """From start to exit. The memory that `timed` sees is not the child's, so it is dropped."""
-    return timed(title, partial(subprocess.run, command, check=True, capture_output=True))._replace(memory=None)
-
-
-@pytest.mark.parametrize("code", ["pass", "import numpy", "import rmax", "from rmax import RMax"])
-def test_import(timed, report, code):
-    report.call(time_command(timed, f'`python -c "{code}"`', sys.executable, "-c", code))
-
-
-@pytest.mark.parametrize(
-    ("arguments", "limit"),
-    [
-        case("help", "--help", 0.3),
-        case("learn_help", "learn --help", 0.3),
-        case("games", "games", None),
-        case("solve_small", "solve river_swim --discount 0.95", None),
-        case("solve_soccer", "solve soccer --discount 0.9", None),
-        case("solve_large", "solve garnet:n_states=100000 --discount 0.99", None),
-        case("learn_small", "learn river_swim --seed 0", None),
-        case("learn_soccer", "learn soccer --discount 0.9 --known-after 10 --steps 3e6 --seed 0", None),
-        case("compare", "compare river_swim --steps 2e4 --seeds 100 --threads 1", None),
-    ],
-)
-def test_cli(timed, report, arguments, limit):
-    program = Path(sysconfig.get_path("scripts")) / "rmax"
-    report.call(time_command(timed, f"`rmax {arguments}`", program, *arguments.split()), under=limit)

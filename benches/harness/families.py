@@ -17,6 +17,16 @@ def root(outcomes, per_cell, dimensions=2):
     return round((outcomes / per_cell) ** (1 / dimensions))
 
 
+def sailing(side):
+    """Cross a lake, at a cost that depends on the angle to a wind that veers among four directions."""
+    state, heading, _ = zoo.axes(4 * side * side, 4)
+    cell, wind = divmod(state, 4)
+    y, x = (np.clip(at + zoo.MOVES[heading, axis], 0, side - 1) for axis, at in enumerate(divmod(cell, side)))
+    cost, has_arrived = np.array([1.0, 2, 5, 2])[(heading - wind) % 4], y * side + x == side * side - 1
+    targets = [np.where(has_arrived, zoo.END, 4 * (y * side + x) + (wind + turn) % 4) for turn in (0, 1, 3)]
+    return zoo.build((4 * side * side, 4, 1), [(p, to, -cost) for p, to in zip((0.6, 0.2, 0.2), targets, strict=True)])
+
+
 MDPS = {
     "garnet": lambda n: zoo.garnet(n // 25, 5),
     "dense": lambda n: zoo.dense(root(n, 4)),
@@ -28,6 +38,7 @@ MDPS = {
     "queue": lambda n: zoo.queue(n // 12),
     "tandem": lambda n: zoo.tandem(root(n, 8)),
     "islands": lambda n: zoo.islands(n // 230),
+    "sailing": lambda n: sailing(root(n, 48)),
 }
 
 GAMES = {
@@ -61,19 +72,23 @@ def repairs(grades):
     return zoo.build((grades**3, 4, 1), [(0.25, target, reward) for target in [after, *worse]])
 
 
-def sailing(side):
-    """Cross a lake, at a cost that depends on the angle to a wind that veers among four directions."""
-    state, heading, _ = zoo.axes(4 * side * side, 4)
-    cell, wind = divmod(state, 4)
-    y, x = (np.clip(at + zoo.MOVES[heading, axis], 0, side - 1) for axis, at in enumerate(divmod(cell, side)))
-    cost, has_arrived = np.array([1.0, 2, 5, 2])[(heading - wind) % 4], y * side + x == side * side - 1
-    targets = [np.where(has_arrived, zoo.END, 4 * (y * side + x) + (wind + turn) % 4) for turn in (0, 1, 3)]
-    return zoo.build((4 * side * side, 4, 1), [(p, to, -cost) for p, to in zip((0.6, 0.2, 0.2), targets, strict=True)])
+def railway(length):
+    """Drive a train to the end of a line, at 1 a step. The controls can fail, and speeding means a fine and a stop."""
+    state, action, _ = zoo.axes(10 * length, 3)
+    place, speed = divmod(state, 10)
+    limits = np.random.default_rng(0).integers(3, 10, length // 20 + 1)
+
+    def outcome(probability, speed):
+        is_fined = speed > limits[place // 20]
+        reached = np.where(is_fined, 10 * place, 10 * (place + speed) + speed)
+        return probability, np.where(reached >= 10 * length, zoo.END, reached), -1 - 5.0 * is_fined
+
+    return zoo.build((10 * length, 3, 1), [outcome(0.8, (speed + action - 1).clip(0, 9)), outcome(0.2, speed)])
 
 
 HELD_OUT = {
     "inventory": lambda n: inventory(n // 100),
     "repairs": lambda n: repairs(root(n, 16, 3)),
-    "sailing": lambda n: sailing(root(n, 48)),
+    "railway": lambda n: railway(n // 50),
 }
 """No method or constant of the planner was chosen by these."""

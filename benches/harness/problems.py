@@ -19,6 +19,13 @@ def case(name, *values, slow=False):
     return pytest.param(*values, id=name, marks=[pytest.mark.slow] if slow else [])
 
 
+def builder(problem):
+    """The call that makes the `Game` of a problem's arrays."""
+    ends = (1 - np.asarray(problem.transitions.sum(axis=1))).reshape(problem.rewards.shape)
+    termination = np.where(ends < 1e-12, 0, ends) if ends.max() >= 1e-12 else None
+    return partial(Game, problem.rewards, problem.transitions, termination=termination, start=problem.start)
+
+
 def load_code():
     """Use rmax and HiGHS once, so that importing them is charged to no row."""
     game = games.garnet(1, 30, 30)

@@ -40,6 +40,10 @@ def size(count):
     return "<0.1 MB" if count < 1e5 else f"{number(round(count / 1e6, 1))} MB"
 
 
+def _comparison(speed):
+    return f"{number(speed)}x faster" if speed >= 1 else f"{number(1 / speed)}x slower"
+
+
 def _verdict(is_met):
     return "yes" if is_met else "**no**"
 
@@ -49,13 +53,18 @@ class Report:
         self._ratios, self._figures, self._calls = [], [], []
         self._groups = defaultdict(list)
 
-    def ratio(self, work, ours, *rivals, faster=None, within=None, note="", group=None):
-        """`ours` against the fastest rival. It should be `faster` times as fast, or take `within` times its time."""
+    def ratio(self, work, ours, *rivals, faster=None, within=None, note="", group=None, build=None):
+        """`ours` against the fastest rival. It should be `faster` times as fast, or take `within` times its time.
+
+        `build` is the time of making the `Game`, which `ours` leaves out.
+        """
         rival, *others = sorted(rivals, key=lambda timing: timing.seconds)
         speed = rival.seconds / ours.seconds
         if group is not None:
             self._groups[group].append(speed if within is None else 1 / speed)
-        ratio = f"{number(speed)}x faster" if speed >= 1 else f"{number(1 / speed)}x slower"
+        if build is not None:
+            note = "; ".join(filter(None, [self._with_build(ours, build, rival.seconds, group), note]))
+        ratio = _comparison(speed)
         target = met = ""
         if faster is not None:
             target, met = f"≥ {faster:,}x", _verdict(speed >= faster)
@@ -66,8 +75,18 @@ class Report:
         memory = f"{size(ours.memory)} / {size(rival.memory)}"
         self._ratios.append((work, rival.name, *times, ratio, target, met, memory, notes))
 
-    def cut_off(self, work, ours, limit, *, faster, note=""):
-        """`ours` against rivals of which none gave a right answer within `limit` seconds."""
+    def _with_build(self, ours, build, rival_seconds, group):
+        """The rival's own set-up stays left out, so this is the worst that one use of a `Game` can come to."""
+        speed = rival_seconds / (ours.seconds + build.seconds)
+        if group is not None:
+            self._groups[f"{group}, with rmax's build and none of the rival's"].append(speed)
+        text = f"with the build of {duration(build.seconds)}, {_comparison(speed)}"
+        return f"**{text}**" if speed < 1 <= rival_seconds / ours.seconds else text
+
+    def cut_off(self, work, ours, limit, *, faster, note, group, build):
+        """`ours` against rivals of which none gave a right answer within `limit` seconds, taken as their time."""
+        self._groups[group].append(limit / ours.seconds)
+        note = "; ".join(filter(None, [f"{self._with_build(ours, build, limit, group)} at worst", note]))
         met = _verdict(limit >= faster * ours.seconds)
         times = duration(ours.seconds), f"over {duration(limit)}"
         self._ratios.append((work, "all", *times, "-", f"≥ {faster:,}x", met, f"{size(ours.memory)} / -", note))
@@ -116,6 +135,7 @@ def _conditions():
         versions += {f"OpenBLAS's {lib['architecture']} kernel" for lib in threadpool_info() if "architecture" in lib}
     return (
         "A time is the median of warm rounds, or a single round where the call is slow. "
-        "Peak memory is what the first round added to the process.\n"
+        "Peak memory is what the first round added to the process. "
+        "A note in bold marks a lead that building the `Game` reverses.\n"
         f"{get_cpu_info().get('brand_raw')}, {os.cpu_count()} cores, {platform.system()}; {', '.join(versions)}."
     )

@@ -44,6 +44,16 @@ def quantecon_model(problem, discount):
     return partial(markov.DiscreteDP, rewards, transitions, discount, *np.divmod(np.arange(len(rewards)), actions))
 
 
+def scipy_checked_copy(problem):
+    """What a `Game` checks of its arrays, in whole-array operations."""
+    rewards, transitions = problem.rewards.copy(), problem.transitions.copy()
+    transitions.check_format(full_check=True)
+    assert np.isfinite(rewards).all()
+    assert transitions.data.min() >= 0
+    assert np.abs(transitions.sum(axis=1) - 1).max() <= 2e-6
+    return rewards, transitions
+
+
 def quantecon_induction(problem, horizon):
     induction = pytest.importorskip("quantecon.markov").backward_induction
     with warnings.catch_warnings(action="ignore"):  # It warns that a discount of 1 needs a horizon.
