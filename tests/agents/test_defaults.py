@@ -76,8 +76,9 @@ def test_an_adversary_cannot_keep_the_agent_exploring_at_a_loss(adversary, optio
 
 def test_soccer_costs_little_against_a_best_response():
     game = games.soccer()
-    agent = RMax.for_env(game, discount=0.9, seed=0)
-    assert simulate(game, agent, 1_000_000, adversary="best-response", seed=0).total_reward >= -3000
+    agents = {seed: RMax.for_env(game, discount=0.9, seed=seed) for seed in range(5)}
+    runs = [simulate(game, agent, 1_000_000, adversary="best-response", seed=seed) for seed, agent in agents.items()]
+    assert np.median([run.total_reward for run in runs]) >= -3000
 
 
 def test_a_far_goal_is_reached_without_dawdling():
