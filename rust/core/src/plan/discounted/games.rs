@@ -17,6 +17,9 @@ const VALUE_ITERATION_PATIENCE: usize = 20;
 const NEWTON_PATIENCE: usize = 6;
 const HOFFMAN_KARP_PATIENCE: usize = 12;
 
+/// A gap within this many times the tolerance is closed sooner by sweeps than by evaluations.
+const NEAR: f64 = 1e3;
+
 /// The share of its residual that evaluating a pair of policies may leave.
 const EVALUATION_ACCURACY: f64 = 1e-3;
 
@@ -72,7 +75,7 @@ impl Search<'_> {
             let chain = chain_of(table, discount, uniform(Side::Agent), uniform(Side::Adversary))?;
             Evaluator::new(false).evaluate(&chain, EVALUATION_ACCURACY, self.sweeper.values_mut(), context)?;
             self.sweeper.sweep(context)?;
-        } else if self.iterate(VALUE_ITERATION_PATIENCE, &mut |_, _| Ok(true), context)? {
+        } else if self.iterate(self.value_iteration_patience(), &mut |_, _| Ok(true), context)? {
             return Ok(true);
         }
         if self.newton(context)? {
@@ -80,6 +83,15 @@ impl Search<'_> {
         }
         // With pure strategies it ends after a few steps, and with mixed ones it only draws near.
         Ok(is_pure(&self.sweeper.strategies(Side::Agent)?) && self.hoffman_karp(HOFFMAN_KARP_PATIENCE, context)?)
+    }
+
+    /// The discount alone halves the span in about `0.7 / (1 - discount)` sweeps. With far to go, they continue only
+    /// while they are several times as quick as that, since the lower the discount is, the surer Newton's method is.
+    fn value_iteration_patience(&self) -> usize {
+        if self.latest.gap <= NEAR * self.tolerance {
+            return VALUE_ITERATION_PATIENCE;
+        }
+        ((0.2 / (1.0 - self.sweeper.discount)).round() as usize).clamp(2, VALUE_ITERATION_PATIENCE)
     }
 
     /// Whether all entries are worth the same in over a quarter of the states.
