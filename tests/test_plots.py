@@ -108,6 +108,8 @@ def test_the_wrong_thing_to_plot_is_named(ax):
         plots.grid(BANDIT, [0], ax=ax)
     with pytest.raises(ValueError, match=r"values must have shape \(100,\)"):
         plots.grid(games.grid_world(), [0], ax=ax)
+    with pytest.raises(TypeError, match="ax must be one matplotlib Axes, not str"):
+        plots.values(BANDIT, [0], "value")
     with pytest.raises(ValueError, match="no steps"):
         plots.reward(rmax.simulate(BANDIT, [[1, 0]], 0), ax)
 

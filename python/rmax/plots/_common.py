@@ -12,6 +12,8 @@ MOST_MARKED_CELLS = 2500
 
 
 def axes_or_new(ax: "Axes | None") -> "Axes":
+    if not isinstance(ax, require("matplotlib.axes", "plot").Axes | None):
+        raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}; give other options by keyword")
     axes: Axes = ax or require("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
     return axes
 
