@@ -76,11 +76,15 @@ CALLS = {
     "RMax": lambda w: partial(rmax.RMax, *shape(w)),
     "RMax.model": lambda w: w.agent.model,
     "RMax.with_guarantee": lambda w: partial(rmax.RMax.with_guarantee, *shape(w), **PROMISE),
+    "Certifier": lambda w: partial(rmax.Certifier, *shape(w), discount=0.9, r_min=0, r_max=1),
+    "Certifier.certificate": lambda w: w.learn(rmax.Certifier).certificate,
+    "Certifier.adversary_policy": lambda w: w.learn(rmax.Certifier).adversary_policy,
+    "Certifier.act": lambda w: partial(w.learn(rmax.Certifier).act, 1),
     "E3": lambda w: partial(rmax.E3, w.states, ACTIONS),
     **{name: lambda w, name=name: partial(getattr(rmax, name), *shape(w)) for name in ("LSG", "MinimaxQ", "SelfPlay")},
     **{
         f"simulate, {name}": lambda w, name=name: partial(w.learn, getattr(rmax, name))
-        for name in ("RMax", "E3", "LSG", "MinimaxQ", "SelfPlay")
+        for name in ("RMax", "E3", "LSG", "MinimaxQ", "SelfPlay", "Certifier")
     },
     "simulate, a Policy": lambda w: partial(rmax.simulate, w.game, w.policy, w.steps, seed=0),
     "SelfPlay.act": lambda w: partial(w.self_play.act, 1),

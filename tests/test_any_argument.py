@@ -58,7 +58,7 @@ def driven(kind):
         agent = kind(**arguments)
         for _ in range(9):
             action = agent.act(0)
-            agent.observe(0, action[0] if kind is rmax.SelfPlay else action, -1, 0, adversary_action=0)
+            agent.observe(0, action[0] if isinstance(action, tuple) else action, -1, 0, adversary_action=0)
         return agent.policy().act(0)
 
     return drive
@@ -186,6 +186,10 @@ CALLS = {
     "stocks": (games.stocks, {"sectors": 1, "stocks": 1}),
     "network_defence": (games.network_defence, {"n": 2, "subnets": 2}),
     "SelfPlay": (driven(rmax.SelfPlay), SIZES | {"r_min": -1, "r_max": 1, "discount": 0.5}),
+    "Certifier": (
+        driven(rmax.Certifier),
+        SIZES | OBJECTIVE | {"confidence": 0.9, "r_min": -1, "r_max": 1, "v_min": None, "v_max": None},
+    ),
     "LSG": (driven(rmax.LSG), SIZES | {"controller": "agent", "r_max": 1, "discount": 0.5, "known_after": 1}),
     "act_many": (
         on(lambda: rmax.RMax(2, 2, 2), "act_many"),
@@ -198,7 +202,7 @@ CALLS = {
     "certify": (
         certify,
         {"env": SMALL, "epsilon": 9, "confidence": 0.9, "seed": 0, **OBJECTIVE}
-        | dict.fromkeys(["v_min", "v_max", "state", "player", "legal"]),
+        | dict.fromkeys(["r_min", "r_max", "v_min", "v_max", "state", "player", "legal"]),
     ),
     "compare": (
         compare,

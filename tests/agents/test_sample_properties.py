@@ -41,7 +41,6 @@ def assert_holds(agent, history, shape):
     assert_allclose(found.transitions * visits[..., None], moves, atol=1e-9)
 
 
-@settings(max_examples=60)
 @given(seeds, learners, learners, st.integers(1, 60), st.integers(1, 60))
 def test_a_merged_agent_holds_the_samples_of_both(seed, first, second, steps, other_steps):
     arrays = varied_arrays(seed)
@@ -54,7 +53,6 @@ def test_a_merged_agent_holds_the_samples_of_both(seed, first, second, steps, ot
     assert_holds(agent, history + other_history, shape)
 
 
-@settings(max_examples=40)
 @given(seeds, learners, st.integers(1, 6))
 def test_many_environments_get_legal_actions_and_pool_their_samples(seed, make, copies):
     arrays, random = varied_arrays(seed), np.random.default_rng(seed)
@@ -75,7 +73,6 @@ def test_many_environments_get_legal_actions_and_pool_their_samples(seed, make, 
     assert_holds(agent, history, shape)
 
 
-@settings(max_examples=40)
 @given(seeds, st.sampled_from([None, 0.9]))
 def test_an_agent_and_its_run_keep_the_time_of_their_steps(seed, discount):
     arrays = varied_arrays(seed)
@@ -104,18 +101,17 @@ def assert_sound(certificate, arrays, objective):
 objectives = st.sampled_from([{"discount": 0.5}, {"horizon": 3}, {"horizon": 2, "discount": 0.5}])
 
 
-@settings(max_examples=60)
-@given(seeds, objectives, st.sampled_from([0, 1, 30, 3000]))
-def test_a_certificate_holds_after_any_number_of_steps(seed, objective, steps):
+@given(seeds, st.sampled_from([rmax.RMax, rmax.Certifier]), objectives, st.sampled_from([0, 1, 30, 3000]))
+def test_a_certificate_holds_after_any_number_of_steps(seed, kind, objective, steps):
     arrays = varied_arrays(seed)
     game = to_game(arrays)
-    agent = rmax.RMax.for_env(game, seed=seed, **objective)
+    agent = kind.for_env(game, seed=seed, **objective)
     if steps:
         rmax.simulate(game, agent, steps, seed=seed)
     assert_sound(agent.certificate(1 - 1e-6), arrays, objective)
 
 
-@settings(max_examples=20)
+@settings(max_examples=60)
 @given(seeds, objectives)
 def test_certify_comes_within_epsilon_and_holds(seed, objective):
     arrays = varied_arrays(seed)
@@ -125,7 +121,6 @@ def test_certify_comes_within_epsilon_and_holds(seed, objective):
     assert_sound(certificate, arrays, objective)
 
 
-@settings(max_examples=40)
 @given(seeds, st.sampled_from([0.01, 0.2]))
 def test_exploiting_a_known_matrix_game_stays_within_its_budget_and_earns_no_less(seed, budget):
     random = np.random.default_rng(seed)
@@ -140,7 +135,7 @@ def test_exploiting_a_known_matrix_game_stays_within_its_budget_and_earns_no_les
     assert bold @ times >= safe @ times - 1e-9
 
 
-@settings(max_examples=25)
+@settings(max_examples=75)
 @given(seeds, st.tuples(st.integers(1, 3), st.integers(1, 3)))
 @example(2, (2, 2))  # A row with an untried entry ties with the safe one.
 def test_self_play_finds_both_sides_of_a_matrix_games_equilibrium(seed, shape):
@@ -155,6 +150,10 @@ def test_self_play_finds_both_sides_of_a_matrix_games_equilibrium(seed, shape):
 
 def self_play(seed):
     return to_game(varied_arrays(seed)), rmax.SelfPlay.for_env
+
+
+def certifier(seed):
+    return to_game(varied_arrays(seed)), partial(rmax.Certifier.for_env, discount=0.8)
 
 
 def lsg(seed):
@@ -172,8 +171,8 @@ def timed(seed):
     return to_game(arrays, durations=durations), rmax.RMax.for_env
 
 
-@pytest.mark.parametrize("setting", [self_play, lsg, factored, timed])
-@settings(max_examples=20)
+@pytest.mark.parametrize("setting", [self_play, certifier, lsg, factored, timed])
+@settings(max_examples=60)
 @given(seeds, st.integers(1, 300))
 def test_neither_a_look_nor_a_file_changes_how_an_agent_goes_on(tmp_path_factory, setting, seed, pause):
     (game, make), path = setting(seed), tmp_path_factory.getbasetemp() / "agent"
@@ -187,7 +186,7 @@ def test_neither_a_look_nor_a_file_changes_how_an_agent_goes_on(tmp_path_factory
     assert runs[0].total_reward == runs[1].total_reward == runs[2].total_reward
 
 
-@settings(max_examples=10)
+@settings(max_examples=30)
 @given(seeds, st.integers(1, 4), st.integers(1, 300))
 def test_workers_take_just_the_steps_asked_for_on_any_number_of_threads(seed, workers, steps):
     arrays = varied_arrays(seed)
@@ -201,7 +200,7 @@ def test_workers_take_just_the_steps_asked_for_on_any_number_of_threads(seed, wo
     assert_array_equal(agents[0].visits, agents[1].visits)
 
 
-@settings(max_examples=10)
+@settings(max_examples=30)
 @given(seeds, st.integers(1, 50))
 def test_a_measure_sees_the_agent_at_each_point_and_changes_no_run(seed, steps):
     compare = partial(rmax.compare, to_game(varied_arrays(seed)), {"agent": rmax.RMax.for_env}, steps, seeds=[seed])

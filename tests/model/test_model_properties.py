@@ -115,7 +115,7 @@ def test_a_policy_comes_back_from_its_table_and_from_its_file(tmp_path_factory, 
 factored_shapes = st.tuples(st.lists(st.integers(1, 3), min_size=1, max_size=3), st.integers(1, 3), st.integers(1, 2))
 
 
-@settings(max_examples=25)
+@settings(max_examples=75)
 @given(seeds, factored_shapes)
 def test_a_factored_game_moves_by_the_product_of_its_tables(seed, shape):
     parts = random_parts(seed, *shape)
@@ -136,7 +136,6 @@ def test_a_factored_game_moves_by_the_product_of_its_tables(seed, shape):
             assert found.get((state, action, reply, reached), 0) == pytest.approx(expected)
 
 
-@settings(max_examples=40)
 @given(seeds, factored_shapes, st.booleans(), st.sampled_from([{"horizon": 4}, {"discount": 0.9}]))
 def test_a_factored_game_has_the_values_of_its_flat_form(seed, shape, ends, objective):
     game = random_game(seed, *shape, ends=ends)

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -15,7 +15,6 @@ from timed_games import RandomTimed
 
 
 @given(seeds, st.sampled_from([{"horizon": 1}, {"horizon": 4, "discount": 0.5}, {"discount": 0.3}]))
-@settings(max_examples=40)
 def test_a_stage_game_has_the_reference_payoffs(seed, objective):
     arrays = varied_arrays(seed)
     solution = rmax.solve(to_game(arrays), **objective)
@@ -63,7 +62,6 @@ def test_no_pure_reply_gets_past_the_bounds_on_the_rate(seed, shape, ends, coars
 
 
 @given(seeds, st.booleans(), st.booleans(), st.sampled_from([1e-6, 1, 3600]))
-@settings(max_examples=50)
 def test_a_timed_game_has_its_best_policys_values_in_any_unit_of_time(seed, instants, ends, unit):
     timed = RandomTimed(seed, states=3, actions=2, instants=instants, ends=ends)
     table = timed.game.to_table()
