@@ -12,9 +12,8 @@ RENEWALS = {*range(1, 8), *(step << shift for step in range(4, 8) for shift in r
 
 
 def frequencies(steps, n_states):
-    """Of the successors, with G0 last."""
     reached = [step["next_state"] for step in steps if not step["terminated"]]
-    return np.bincount(reached, minlength=n_states + 1) / len(steps)
+    return np.bincount(reached, minlength=n_states) / len(steps)
 
 
 def by_entry(history):
@@ -52,47 +51,55 @@ def test_every_strategy_is_optimal_in_an_optimistic_model_of_the_samples(objecti
         assert (agent.known == (agent.visits > 0)).all()
         for entry, steps in by_entry(history).items():
             prefixes = (steps[:count] for count in range(len(steps), 0, -1))
+            hope = model.transitions[entry][-1]
+            assert hope == 0 or model.rewards[entry] == pytest.approx(model.rewards[-1].max())
             assert any(
-                np.allclose(model.transitions[entry], frequencies(prefix, shape[0]))
+                np.allclose(model.transitions[entry][:-1], (1 - hope) * frequencies(prefix, shape[0]))
                 and np.mean([step["reward"] for step in prefix]) - 1e-12 <= model.rewards[entry]
                 for prefix in prefixes
             )
-            assert model.rewards[entry] <= model.rewards[-1].max()
+            assert model.rewards[entry] <= model.rewards[-1].max() + 1e-12
 
 
-def documented_rewards(history, r_max, values):
-    """What a review gives each entry of an MDP with two actions. `values` are the last plan's, with G0 last."""
+def documented_model(history, r_max, discount):
+    """The reward and the hope that a review gives each entry of an MDP that never ends, and pays something."""
     entries, rewards = by_entry(history), np.array([step["reward"] for step in history])
-    t, tried, spread = len(history), len(entries), np.ptp(rewards)
-    means = {entry: np.mean([step["reward"] for step in steps]) for entry, steps in entries.items()}
-    gain = sum(max(means[entry], 0) * len(steps) for entry, steps in entries.items()) / t
-    costs = np.bincount([state for state, *_ in means], [max(-mean, 0) / 2 for mean in means.values()])
-    typical = gain + min(costs[costs > 0], default=0)
-    r_max = 2 * max(rewards.max(), 0) + 30 * typical if r_max is None else r_max
-    log = np.log(1 + t / tried)
-    unseen = (r_max - rewards.max()) / (abs(r_max) + abs(rewards.max()))
-    variances, upsides, downsides, windfalls = [], [], [], np.zeros(len(values))
-    for (state, *_), steps in entries.items():
-        if len(steps) > 1:
-            variances.append(np.var([step["reward"] for step in steps], ddof=1))
-            reached = np.array([step["next_state"] for step in steps])
-            upsides.append(values[reached].max() - values[reached].mean())
-            downsides.append(values[reached].mean() - values[reached].min())
-            if len(ranked := sorted(set(reached), key=values.__getitem__)) > 1:
-                lead = min(values[ranked[-1]] - values[ranked[-2]], typical / np.mean(reached == ranked[-1]))
-                windfalls[state] = max(windfalls[state], 6 * log * unseen * (lead - 2 * spread))
-    doubt = 8 * (max(r_max, 0) - rewards.min()) * t**0.25 / (tried + 10) ** 1.5
-    visits = [len(steps) for steps in entries.values() if len(steps) > 1]
-    noise = 0.4 * (
-        np.mean(variances) ** 0.5 + np.average(np.abs(np.multiply(upsides, downsides)) ** 0.5, weights=visits)
-    )
-    bad_start = 0.25 * log * np.average(downsides, weights=visits)
-    bonuses = {
-        entry: bad_start / n**2 + (doubt + windfalls[entry[0]]) / n + noise * (log / n) ** 0.5
-        for entry, n in zip(entries, map(len, entries.values()), strict=True)
-    }
-    most = max(r_max, 0) + min(spread, 30 * typical)
-    return {entry: min(means[entry] + bonuses[entry], most) for entry in entries}, windfalls.any()
+    t, tried, spread, states = len(history), len(entries), np.ptp(rewards), max(entries)[0] + 1
+    means, transitions = np.zeros((states, 2, 1)), np.zeros((states, 2, 1, states))
+    visits = np.zeros_like(means)
+    for entry, steps in entries.items():
+        means[entry], visits[entry] = np.mean([step["reward"] for step in steps]), len(steps)
+        transitions[entry] = frequencies(steps, states)
+    later = discount * reference.solve(reference.Game(means, transitions), discount=discount)[0].values
+
+    def gain(origin):
+        return np.average(np.maximum(means - origin, 0), weights=visits)
+
+    def typical(origin):
+        costs = np.maximum(origin - means, 0).mean(axis=(1, 2))
+        return gain(origin) + min(costs[costs > 0], default=0)
+
+    def hoped(origin):
+        return origin + 2 * max(rewards.max() - origin, 0) + 30 * typical(origin) if r_max is None else r_max
+
+    origin, log = np.clip(0, rewards.min(), rewards.max()), np.log(1 + t / tried)
+    unseen = (hoped(origin) - rewards.max()) / (abs(hoped(origin) - origin) + abs(rewards.max() - origin))
+    deviations, windfalls = np.zeros_like(means), np.zeros((states, 1, 1))
+    for entry, steps in entries.items():
+        reached = np.array([step["next_state"] for step in steps])
+        deviations[entry] = np.std([step["reward"] for step in steps] + later[reached])
+        if len(ranked := sorted(set(reached), key=later.__getitem__)) > 1:
+            lead = min(later[ranked[-1]] - later[ranked[-2]], gain(origin) / np.mean(reached == ranked[-1]))
+            windfalls[entry[0]] = np.maximum(windfalls[entry[0]], 6 * log * unseen * (lead - 2 * spread))
+    doubt = 8 * (max(hoped(origin), origin) - rewards.min()) * t**0.25 / (tried + 10) ** 1.5
+    pooled = min(deviations[visits > 1].mean(), np.average(deviations, weights=visits * (visits > 1)))
+    noise = 0.4 * np.maximum(deviations, pooled)
+    stakes = pooled * np.cbrt(visits.sum(axis=1, keepdims=True))
+    bonuses = log * pooled / visits**2 + (doubt + windfalls) / visits + noise * np.sqrt(log / visits)
+    wanted = means + np.maximum(bonuses, stakes / visits)
+    most = max(hoped(0), 0) + min(spread, 30 * typical(0))
+    hopes = np.clip((wanted - most) * (1 - discount) / (most - rewards.mean()), 0, 1)
+    return np.minimum(wanted, most), hopes, windfalls.any()
 
 
 def rare_door():
@@ -102,22 +109,31 @@ def rare_door():
     return reference.Game(rewards, transitions)
 
 
-@pytest.mark.parametrize("r_max", [2, None])
-@pytest.mark.parametrize(("arrays", "has_windfall"), [(random_arrays(0, (4, 2, 1)), False), (rare_door(), True)])
-def test_a_review_gives_each_entry_the_documented_bonus(arrays, has_windfall, r_max):
+@pytest.mark.parametrize(
+    ("arrays", "r_max", "steps", "has_windfall", "has_hope"),
+    [
+        (random_arrays(0, (4, 2, 1)), 2, 3000, False, False),
+        (random_arrays(0, (4, 2, 1)), None, 3000, False, False),
+        (random_arrays(0, (4, 2, 1), rewards=(100, 101)), None, 3000, False, False),
+        (random_arrays(0, (4, 2, 1), rewards=(-3, 1)), 1, 100_000, False, False),
+        (rare_door(), 2, 3000, True, True),
+        (rare_door(), None, 3000, True, False),
+    ],
+)
+def test_a_review_gives_each_entry_the_documented_bonus(arrays, r_max, steps, has_windfall, has_hope):
     agent, history = rmax.RMax(*arrays.rewards.shape, r_max=r_max, discount=0.99, tolerance=0, seed=0), []
     review = 1
-    while review < 3000:
+    while review < steps:
         review += 1 + review // 2
-    for step in play(arrays, agent, review, 0, noise=0.05):
+    for step in play(arrays, agent, review, 0):
         history.append(step)
-        if len(history) == review:
-            values = reference.solve(to_arrays(agent.model()), discount=0.99)[0].values
         agent.observe(**step)
-    expected, is_windfall_used = documented_rewards(history, r_max, values)
-    assert is_windfall_used == has_windfall
-    rewards = to_arrays(agent.model()).rewards
-    assert [rewards[entry] for entry in expected] == pytest.approx(list(expected.values()), rel=1e-6)
+    rewards, hopes, is_windfall_used = documented_model(history, r_max, 0.99)
+    assert (is_windfall_used, hopes.any()) == (has_windfall, has_hope)
+    model = to_arrays(agent.model())
+    # A review finds its values only to a hundredth of the rewards' range.
+    assert model.rewards[:-1] == pytest.approx(rewards, abs=1e-3)
+    assert model.transitions[:-1, ..., -1] == pytest.approx(hopes, rel=1e-2)
 
 
 def test_between_reviews_an_entry_is_renewed_only_at_the_listed_visits_and_never_rises():

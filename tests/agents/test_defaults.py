@@ -81,6 +81,45 @@ def test_soccer_costs_little_against_a_best_response():
     assert np.median([run.total_reward for run in runs]) >= -3000
 
 
+@pytest.mark.parametrize("offset", [-1e6, -1000, 1000, 1e6])
+def test_what_all_rewards_share_does_not_prolong_exploration(offset):
+    plain = games.garnet(30, 4, seed=5)
+    table = plain.to_table()
+    game = rmax.Game.from_table({**table, "reward": np.add(table["reward"], offset)})
+    # Random play earns 0.3 less.
+    assert late_rates(game, 60_000, seeds=3).min() >= rmax.long_run_value(plain).lower + offset - 0.01
+
+
+@pytest.mark.parametrize("ends", [False, True], ids=["a setback", "an end"])
+def test_an_unlucky_first_successor_is_not_final(ends):
+    """Both actions fall one time in a hundred, which ends play or idles it for 30 steps. The second pays more."""
+    random, agent = np.random.default_rng(0), RMax(31, 2, r_max=1, discount=0.99, seed=0)
+    agent.observe(0, 1, 1.0, 30, terminated=ends)
+    state = 0
+    for _ in range(100_000):
+        action, falls = agent.act(state), state == 0 and random.random() < 0.01
+        reached = 30 if falls else max(state - 1, 0)
+        agent.observe(state, action, (state == 0) * (0.7, 1.0)[action], reached, terminated=falls and ends)
+        state = 0 if falls and ends else reached
+    assert agent.policy().act(0) == 1
+
+
+def test_a_defence_that_was_breached_early_is_tried_again():
+    def intrusion(stage, guard, attack):
+        """Five stages lead to a breach. Guarding the attack's way may send it back, and attack 3 lies low."""
+        cost = -0.1 * guard
+        if attack == 3:
+            return [(0.9, stage, cost, False), (0.1, max(stage - 1, 0), cost, False)]
+        caught = (0.6, 0.4, 0.3)[attack] if guard == attack else 0.05
+        advances = (1 - caught) * (0.5, 0.3, 0.2)[attack]
+        onward = (advances, min(stage + 1, 4), -100 if stage == 4 else cost, stage == 4)
+        return [(caught, 0, 1 + cost, False), onward, (1 - caught - advances, stage, cost, False)]
+
+    game = rmax.Game.from_function(0, 3, intrusion, adversary_actions=4)
+    rates = late_rates(game, 300_000, seeds=5, make=RMax.for_env, adversary="best-response", discount=0.95)
+    assert rates.mean() >= 1.15 * rmax.long_run_value(game).lower
+
+
 def test_a_far_goal_is_reached_without_dawdling():
     assert late_rates(games.grid_world(40, 40, slip=0), 300_000, seeds=2).min() >= 0.99 / 78
 
@@ -104,12 +143,18 @@ def test_a_long_queue_is_kept_short(capacity, make):
     assert late_rates(zoo.queue(capacity).game(), 1_000_000, seeds=5, share=0.9, make=make).mean() >= -9
 
 
-def test_the_mountain_car_arrives():
+@pytest.mark.parametrize("fuel", [0, 0.01])
+def test_the_mountain_car_arrives(fuel):
     def binned(observation):
         position, speed = observation.tolist()
         return int((position + 1.2) / 1.8 * 30), int((speed + 0.07) / 0.14 * 30)
 
-    env, returns = gymnasium.make("MountainCar-v0"), []
+    class Thirsty(gymnasium.Wrapper):
+        def step(self, action):
+            observation, reward, *rest = self.env.step(action)
+            return observation, reward - fuel * (action != 1), *rest
+
+    env, returns = Thirsty(gymnasium.make("MountainCar-v0")), []
     for seed in range(3):
         curve = simulate(env, RMax.for_env(env, state=binned, seed=seed), 100_000, seed=seed).curve
         returns.append(-20_000 / (curve["episodes"][-1] - curve["episodes"][399]))

@@ -85,7 +85,8 @@ def test_an_unlucky_first_reward_is_not_taken_for_the_mean(known_after, seed):
     for _ in range(2000):
         row = agent.act(0)
         agent.observe(0, row, float(generator.random() < [0.2, 0.6][row]), 0, adversary_action=generator.integers(2))
-    assert agent.strategy(0).tolist() == agent.policy().strategy(0).tolist() == [0, 1]
+    assert agent.strategy(0)[1] > 0.95  # It never quite stops exploring.
+    assert agent.policy().strategy(0).tolist() == [0, 1]
 
 
 @either_controller

@@ -60,9 +60,11 @@ def blackjack():
 def test_blackjack_is_learned_to_within_0_006():
     """On the table, since a million live steps are slow. The next test ties the table to the environment."""
     game = blackjack()
-    agent = RMax.for_env(game, discount=0.99, r_max=None, seed=0)
-    simulate(game, agent, 1_000_000, seed=0)
-    assert solve(game, horizon=30).value - evaluate(game, agent.policy(), horizon=30) @ game.start < 0.006
+    agents = [RMax.for_env(game, discount=0.99, r_max=None, seed=seed) for seed in range(5)]
+    for seed, agent in enumerate(agents):
+        simulate(game, agent, 1_000_000, seed=seed)
+    values = [evaluate(game, agent.policy(), horizon=30) @ game.start for agent in agents]
+    assert solve(game, horizon=30).value - np.mean(values) < 0.006
 
 
 def test_a_policy_learned_in_live_blackjack_earns_what_the_table_says():

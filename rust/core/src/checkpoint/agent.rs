@@ -12,9 +12,6 @@ use crate::game::{BySide, Side};
 use crate::learn::{Agent, Config, Cursor, Environments, Facts, Lineage, SavedLearner};
 use crate::{Result, Work};
 
-/// Raise this whenever a learner's plan changes in layout or in meaning. A plan of another version is dropped.
-const PLAN_VERSION: u32 = 2;
-
 /// No counter gets this far, so one that is read cannot overflow.
 pub(super) const MOST_COUNTED: u64 = 1 << 62;
 
@@ -57,7 +54,7 @@ impl Agent {
             facts: self.facts.clone(),
             work: self.work,
             replans: self.replans,
-            plan_version: PLAN_VERSION,
+            plan_version: self.learner.plan_version(),
             plan: self.learner.save_plan()?.into(),
         })
     }
@@ -90,7 +87,7 @@ impl Agent {
         }
         let untaught = agent.learner.clone();
         agent.learner.restore(&saved.learner, &mut agent.counts)?;
-        if saved.plan_version == PLAN_VERSION && agent.learner.restore_plan(&saved.plan).is_err() {
+        if saved.plan_version == agent.learner.plan_version() && agent.learner.restore_plan(&saved.plan).is_err() {
             agent.learner = untaught;
             agent.learner.restore(&saved.learner, &mut agent.counts)?;
         }

@@ -178,6 +178,10 @@ impl Learner for E3 {
         self.escape.restore(saved, counts)
     }
 
+    fn plan_version(&self) -> u32 {
+        self.escape.plan_version()
+    }
+
     fn save_plan(&self) -> Result<Vec<u8>> {
         to_bare_bytes(&(self.escape.save_plan()?, self.exploit().map(Policy::to_bytes).transpose()?))
     }

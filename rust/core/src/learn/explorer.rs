@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::learner::{Circumstances, Turn};
 use crate::encoding::ensure;
 use crate::game::{Entry, Strategy};
-use crate::model::{Change, Counts, OptimisticModel, Tally};
+use crate::model::{Change, Counts, Optimism, OptimisticModel, Tally};
 use crate::plan::{Objective, Plan};
 use crate::{Context, Result};
 
@@ -49,21 +49,23 @@ impl Explorer {
         })
     }
 
-    /// Gives `entry` `reward` and the successor frequencies that it has now, or else its `pool`, and returns whether it
+    /// Gives `entry` `optimism` and the successor frequencies that it has now, or else its `pool`, and returns whether it
     /// did. One that is known already stays as it is if its value would rise, which a repair cannot follow.
     pub fn learn(
         &mut self,
         counts: &mut Counts,
         slot: usize,
         entry: usize,
-        reward: f64,
+        optimism: Optimism,
         pool: Option<&Tally>,
     ) -> Result<bool> {
-        let stored = self.model.estimate(counts, entry, reward, pool)?;
+        let stored = self.model.estimate(counts, entry, optimism, pool)?;
         if counts.timing.is_discounted() {
             let (tally, probabilities) = (&counts.tallies[entry], &mut self.model.table.probabilities[stored.span()]);
             let delay = counts.timing.delays(tally, self.discount);
-            tally.frequencies().zip(probabilities).for_each(|((state, _), probability)| *probability *= delay(state));
+            // G0 comes last, unless it is the only successor.
+            let sampled = tally.frequencies().zip(probabilities).filter(|_| optimism.hope < 1.0);
+            sampled.for_each(|((state, _), probability)| *probability *= delay(state));
         }
         if self.model.is_known(entry) {
             return Ok(self.replace_unless_raised(slot, entry, stored));
@@ -209,7 +211,7 @@ impl Explorer {
         let outcomes = known.lengths.iter().map(|&len| len as usize).sum();
         ensure([known.entries.len(), known.rewards.len(), known.lengths.len()] == [due; 3], "model")?;
         ensure([known.successors.len(), known.probabilities.len()] == [outcomes; 2], "model")?;
-        ensure(known.successors.iter().all(|&slot| (1..counts.states.slots()).contains(&(slot as usize))), "model")?;
+        ensure(known.successors.iter().all(|&slot| (slot as usize) < counts.states.slots()), "model")?;
         let rewards = lowest_reward..=self.model.table.entries[0].reward;
         let mut outcomes = known.successors.iter().copied().zip(known.probabilities.iter().copied());
         for ((&entry, &reward), &len) in known.entries.iter().zip(&known.rewards).zip(&known.lengths) {

@@ -144,6 +144,11 @@ pub(crate) trait Learner: Clone + Sized {
     /// Takes a new learner to where a saved one was. It must trust nothing in `saved`.
     fn restore(&mut self, saved: &Self::Saved, counts: &mut Counts) -> Result<()>;
 
+    /// Raise it whenever what [`Self::save_plan`] writes changes in layout or in meaning. Another version is dropped.
+    fn plan_version(&self) -> u32 {
+        2
+    }
+
     /// Whatever else lets it go on exactly as it would have, in a layout that any release may drop.
     fn save_plan(&self) -> Result<Vec<u8>> {
         Ok(Vec::new())

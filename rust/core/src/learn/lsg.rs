@@ -129,6 +129,10 @@ impl Learner for Lsg {
         self.rmax.restore(model, counts)
     }
 
+    fn plan_version(&self) -> u32 {
+        self.rmax.plan_version()
+    }
+
     fn save_plan(&self) -> Result<Vec<u8>> {
         self.rmax.save_plan()
     }

@@ -89,6 +89,10 @@ registry! {
 }
 
 impl AnyLearner {
+    pub fn plan_version(&self) -> u32 {
+        dispatch!(self, learner => learner.plan_version())
+    }
+
     pub fn save_plan(&self) -> Result<Vec<u8>> {
         dispatch!(self, learner => learner.save_plan())
     }

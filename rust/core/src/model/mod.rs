@@ -10,6 +10,7 @@ mod merging;
 mod optimistic;
 pub(crate) mod pooled;
 mod priced;
+mod prospects;
 mod proven;
 mod radius;
 mod range;
@@ -20,7 +21,8 @@ mod view;
 
 pub(crate) use completion::{Completed, Completion, merge_successors};
 pub(crate) use counts::{Counts, Recorded, Sample};
-pub(crate) use optimistic::{Change, OptimisticModel, first_row};
+pub(crate) use optimistic::{Change, Optimism, OptimisticModel, first_row};
+pub(crate) use prospects::Prospects;
 pub(crate) use proven::Proven;
 pub(crate) use radius::Radius;
 pub(crate) use range::Floors;

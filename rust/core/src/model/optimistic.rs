@@ -28,6 +28,15 @@ pub(crate) enum Change {
     Entry,
 }
 
+/// What a known entry pays, and how far it leans towards G0. Neither can make it worth more than G0.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Optimism {
+    /// At most G0's.
+    pub reward: f64,
+    /// The probability that it leads to G0, in place of what its samples show.
+    pub hope: f64,
+}
+
 /// A state's order of rows for breaking ties.
 #[derive(Clone, Copy, Debug, Default)]
 struct Order {
@@ -87,10 +96,18 @@ impl OptimisticModel {
         self.table.entries.iter_mut().filter(|entry| !is_known(**entry)).for_each(|entry| entry.reward = reward);
     }
 
-    /// Stores `reward` with the successor frequencies that `entry` has now, or else its `pool`.
-    pub fn estimate(&mut self, counts: &mut Counts, entry: usize, reward: f64, pool: Option<&Tally>) -> Result<Entry> {
+    /// Stores `optimism` with the successor frequencies that `entry` has now, or else its `pool`.
+    pub fn estimate(
+        &mut self,
+        counts: &mut Counts,
+        entry: usize,
+        optimism: Optimism,
+        pool: Option<&Tally>,
+    ) -> Result<Entry> {
+        let Optimism { reward, hope } = optimism;
         let frequencies = pool.unwrap_or(&counts.tallies[entry]).frequencies();
-        let stored = self.table.store(reward, frequencies.map(|(state, p)| (counts.states.add(state) as u32, p)));
+        let sampled = frequencies.map(|(state, p)| (counts.states.add(state) as u32, p * (1.0 - hope)));
+        let stored = self.table.store(reward, sampled.chain([(0, hope)]).filter(|&(_, p)| p > 0.0));
         self.cover(counts)?;
         stored
     }

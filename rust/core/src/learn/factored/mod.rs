@@ -17,7 +17,7 @@ use settings::{Rule, Settings};
 
 use super::learner::{Circumstances, InForce, Learner, Turn};
 use super::rewards::RewardBounds;
-use super::rmax::time_limit::Patience;
+use super::rmax::time_limit::G0Decay;
 use crate::factored::{Completion, Contradiction, Estimate};
 use crate::game::{Choices, Policy, Strategy};
 use crate::model::{Counts, Sample};
@@ -74,7 +74,7 @@ struct Progress {
     /// The steps from which each of the first two calls for a new plan.
     knowledge_waits_until: u64,
     doubling_waits_until: u64,
-    patience: Patience,
+    g0_decay: G0Decay,
     next_test: u64,
     known_entries: u64,
     plans: u64,
@@ -93,7 +93,7 @@ impl Factored {
     fn solve(&self, counts: &Counts, context: &mut Context) -> Result<(Plan, u64, f64)> {
         let Settings { known_after, .. } = self.settings;
         // A coarse plan could miss an unknown entry far away, so the plan is exact when none has been found for long.
-        let is_exact = self.progress.has_new_settings && self.progress.patience.last_discovery < counts.steps / 2;
+        let is_exact = self.progress.has_new_settings && self.progress.g0_decay.last_discovery < counts.steps / 2;
         let tolerance = self.rule.tolerance(counts, is_exact) * self.objective.effective_horizon();
         let last = self.plan.as_deref();
         let mut solve = |completion, tolerance, last| {
@@ -101,7 +101,7 @@ impl Factored {
         };
         let Some(threshold) = self.rule.escape_threshold else {
             let planned = solve(
-                self.settings.optimism(&self.rule, self.progress.patience, self.objective),
+                self.settings.optimism(&self.rule, self.progress.g0_decay, self.objective),
                 tolerance,
                 last.map(|plan| &plan.explore),
             )?;
@@ -125,12 +125,12 @@ impl Factored {
         let (plan, known_entries, work) = planned?;
         let longest_wait = if self.rule.is_eager() { 0 } else { counts.steps / LONGEST_WAIT };
         let earned_at = |work_per_step: f64| counts.steps + longest_wait.min((work / work_per_step) as u64);
-        let Progress { patience, next_test, plans, .. } = self.progress;
+        let Progress { g0_decay, next_test, plans, .. } = self.progress;
         self.plan = Some(Arc::new(plan));
         self.progress = Progress {
             knowledge_waits_until: earned_at(WORK_PER_STEP_FOR_DISCOVERY),
             doubling_waits_until: earned_at(WORK_PER_STEP),
-            patience,
+            g0_decay,
             next_test: if counts.steps >= next_test { 2 * counts.steps } else { next_test },
             known_entries,
             plans: plans + 1,
@@ -157,7 +157,7 @@ impl Factored {
         self.objective = settings.objective(&self.rule)?;
         self.progress.has_new_knowledge |= settings.known_after != self.settings.known_after;
         (self.progress.has_new_settings, self.progress.is_stale) = (true, true);
-        self.progress.patience.renew(counts.mean_over_steps(|tally| tally.mean_reward).min(0.0));
+        self.progress.g0_decay.renew(counts.mean_over_steps(|tally| tally.mean_reward).min(0.0));
         self.settings = settings;
         Ok(())
     }
@@ -252,7 +252,7 @@ impl Learner for Factored {
         progress.is_stale |= progress.has_new_knowledge && counts.steps >= progress.knowledge_waits_until;
         progress.is_stale |= progress.has_new_doubling && counts.steps >= progress.doubling_waits_until;
         if was_unknown || is_new_sum {
-            progress.patience.last_discovery = counts.steps;
+            progress.g0_decay.last_discovery = counts.steps;
         }
         if counts.steps >= self.settings.next_review || is_outgrown || had_ended != pooled.has_ended {
             self.review(counts)?;
@@ -262,7 +262,7 @@ impl Learner for Factored {
 
     fn cut(&mut self, counts: &Counts, steps: u64, _: bool) -> Result<()> {
         if self.rule.escape_threshold.is_none() && self.progress.known_entries < self.entries {
-            self.progress.is_stale |= self.progress.patience.cut(counts.steps.saturating_sub(steps));
+            self.progress.is_stale |= self.progress.g0_decay.cut(counts.steps.saturating_sub(steps));
         }
         Ok(())
     }

@@ -72,7 +72,7 @@ impl Factored {
         let (progress, rewards, plan): (Progress, RewardFit, Option<(SavedSolved, Option<SavedSolved>)>) =
             from_bare_bytes(bytes)?;
         ensure(rewards.is_like(&self.estimate.rewards) && progress.plans < 1 << 62, "plan")?;
-        ensure(progress.patience.is_sound(self.rewards.largest()), "plan")?;
+        ensure(progress.g0_decay.is_sound(self.rewards.largest()), "plan")?;
         if let Some((explore, exploit)) = plan {
             let exploit = exploit.map(|saved| self.restore_solved(saved)).transpose()?;
             self.plan = Some(Arc::new(Plan { explore: self.restore_solved(explore)?, exploit }));

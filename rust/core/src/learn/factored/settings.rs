@@ -7,7 +7,7 @@ use crate::factored::{Completion, Estimate, Factors};
 use crate::game::BySide;
 use crate::learn::learner::Circumstances;
 use crate::learn::rmax::schedule::{guessed_r_max, next_review, rising_discount};
-use crate::learn::rmax::time_limit::Patience;
+use crate::learn::rmax::time_limit::G0Decay;
 use crate::learn::{Algorithm, E3Options, RMaxOptions};
 use crate::model::Counts;
 use crate::plan::Objective;
@@ -125,12 +125,12 @@ impl Settings {
         Objective::new(rule.options.horizon, self.discount)
     }
 
-    pub fn optimism(self, rule: &Rule, patience: Patience, objective: Objective) -> Completion {
+    pub fn optimism(self, rule: &Rule, g0_decay: G0Decay, objective: Objective) -> Completion {
         let Settings { known_after, r_max, bonus, .. } = self;
         // A bonus also stands for better successors, so even the best reward needs room for one.
         let r_max = r_max.max(0.0) + bonus;
         let unknown_value =
-            patience.has_lowered_g0().then(|| patience.g0_reward(r_max) * objective.effective_horizon());
+            g0_decay.has_lowered_g0().then(|| g0_decay.g0_reward(r_max) * objective.effective_horizon());
         let v_max = rule.options.v_max.unwrap_or(f64::INFINITY);
         Completion::Optimistic { known_after, r_max, v_max, bonus, unknown_value }
     }

@@ -22,14 +22,14 @@ use pace::Pace;
 pub(crate) use pooling::Pooling;
 pub(crate) use saving::SavedRMax;
 use settings::{Knowing, Settings};
-use time_limit::Patience;
+use time_limit::G0Decay;
 
 use super::environments::Crowd;
 use super::explorer::Explorer;
 use super::learner::{Circumstances, InForce, Learner, Turn};
 use super::rewards::RewardBounds;
 use crate::game::{Policy, Side, Strategy};
-use crate::model::{Counts, OptimisticModel, Recorded, Sample, Tally, cautious, first_row, pooled};
+use crate::model::{Counts, Optimism, OptimisticModel, Recorded, Sample, Tally, cautious, first_row, pooled};
 use crate::plan::{Objective, Tolerance};
 use crate::{Context, Result};
 
@@ -59,7 +59,7 @@ struct Progress {
     /// About the highest mean reward other than 0 of a known entry. A penalty does not blur a tolerance based on it.
     best_reward: Option<f64>,
     bonus: Bonus,
-    patience: Patience,
+    g0_decay: G0Decay,
     budget: Budget,
     /// A turn whose strategy is ready although the plan is stale.
     ready_for: Option<Turn>,
@@ -93,7 +93,7 @@ impl RMax {
             let has_pools = self.pooling.controller.is_some();
             if !self.options.are_complete()
                 || has_pools
-                || self.progress.patience.has_lowered_g0()
+                || self.progress.g0_decay.has_lowered_g0()
                 || counts.timing.is_uneven()
             {
                 return self.review(counts).map(|()| true);
@@ -124,19 +124,23 @@ impl RMax {
         if let Some(pool) = self.pooling.pool(counts, slot, entry) {
             return self.estimate_in_pool(counts, slot, entry, &pooled::successors(counts, pool));
         }
-        let own = &counts.tallies[entry];
-        let reward = if self.counts_rewards { self.optimistic_reward(counts, slot, own, own.visits) } else { 0.0 };
-        self.changes += u64::from(self.explorer.learn(counts, slot, entry, reward, None)?);
+        let optimism = match self.counts_rewards {
+            true => self.optimism(counts, slot, entry, counts.tallies[entry].visits),
+            false => Optimism { reward: 0.0, hope: 0.0 },
+        };
+        self.changes += u64::from(self.explorer.learn(counts, slot, entry, optimism, None)?);
         Ok(())
     }
 
     /// `evidence` is the number of samples that average the entry's noise out.
-    fn optimistic_reward(&mut self, counts: &Counts, slot: usize, own: &Tally, evidence: u64) -> f64 {
+    fn optimism(&mut self, counts: &Counts, slot: usize, entry: usize, evidence: u64) -> Optimism {
+        let own = &counts.tallies[entry];
         let (mean_reward, visits) = (self.settings.net_reward(counts, own), own.visits);
         self.note_reward(mean_reward);
         // A reward may pass `r_max` by the rounding of an `f32`.
         let mean = mean_reward.min(self.settings.r_max);
-        (mean + self.progress.bonus.of(slot, visits, evidence)).min(self.settings.g0_reward)
+        let bonus = &self.progress.bonus;
+        bonus.within(self.settings.g0_reward, mean + bonus.of(slot, entry, visits, evidence))
     }
 
     fn review(&mut self, counts: &mut Counts) -> Result<()> {
@@ -144,8 +148,11 @@ impl RMax {
         let (mut settings, net) = Settings::at_pace(&self.options, self.knowing, self.circumstances, counts, pace)?;
         settings.known_after = settings.known_after.max(self.settings.known_after);
         if self.knowing == Knowing::ByDegree {
-            let values = self.explorer.plan.values(self.objective.horizon().unwrap_or(1));
-            self.progress.bonus = Bonus::new(net.as_ref().unwrap_or(counts), settings.r_max, values);
+            let (r_max, objective) = (self.options.r_max.map(|_| settings.r_max), settings.objective(&self.options)?);
+            let planned = self.explorer.plan.values(self.objective.horizon().unwrap_or(1));
+            let counts = net.as_ref().unwrap_or(counts);
+            self.progress.bonus =
+                self.progress.bonus.reviewed(counts, r_max, settings.g0_reward, objective, planned)?;
         }
         self.progress.best_reward = None;
         self.progress.budget = Budget::default();
@@ -187,7 +194,7 @@ impl RMax {
         self.changes += 1;
         let net_reward = |tally: &Tally| if tally.visits > 0 { settings.net_reward(counts, tally) } else { 0.0 };
         let mean_reward = if self.counts_rewards { counts.mean_over_steps(net_reward) } else { 0.0 };
-        self.progress.patience.renew(mean_reward.min(0.0));
+        self.progress.g0_decay.renew(mean_reward.min(0.0));
         self.progress.ready_for = None;
         self.apply_tolerance();
         Ok(())
@@ -267,6 +274,7 @@ impl Learner for RMax {
     fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) -> Result<()> {
         self.changes += 1;
         self.progress.ready_for = None;
+        self.progress.bonus.narrow(counts, slot, kept);
         if self.explorer.narrow(counts, slot, kept)? {
             return Ok(());
         }
@@ -297,7 +305,7 @@ impl Learner for RMax {
         let recorded = counts.record(sample);
         self.progress.ready_for = None;
         if recorded.visits <= self.settings.known_after {
-            self.progress.patience.last_discovery = counts.steps;
+            self.progress.g0_decay.last_discovery = counts.steps;
         }
         if self.is_estimated_at(recorded.visits) | recorded.is_extreme | (counts.steps >= self.progress.next_review) {
             return self.update(counts, sample.slot, recorded);
@@ -308,7 +316,7 @@ impl Learner for RMax {
     fn cut(&mut self, counts: &Counts, steps: u64, is_early: bool) -> Result<()> {
         // Once every row has been tried, it is the adversary that keeps entries unknown, and optimism is the defence.
         let is_withheld = self.circumstances.has_adversary && !self.explorer.has_fresh_state();
-        if is_withheld || !self.progress.patience.cut(counts.steps.saturating_sub(steps)) {
+        if is_withheld || !self.progress.g0_decay.cut(counts.steps.saturating_sub(steps)) {
             return Ok(());
         }
         self.changes += 1;
@@ -317,7 +325,7 @@ impl Learner for RMax {
             // A state may have made this cut. However little G0 pays, the nearest way to it would hide all others.
             self.explorer.close_unplayed_states(counts)?;
         }
-        self.explorer.lower_g0(self.progress.patience.g0_reward(self.settings.g0_reward))
+        self.explorer.lower_g0(self.progress.g0_decay.g0_reward(self.settings.g0_reward))
     }
 
     fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
@@ -344,8 +352,8 @@ impl Learner for RMax {
 
     fn absorb(&mut self, counts: &mut Counts) -> Result<()> {
         self.progress.has_scale = counts.has_reward();
-        self.progress.patience.last_discovery = counts.steps;
-        self.progress.next_review = schedule::review_after_merge(counts.steps);
+        self.progress.g0_decay.last_discovery = counts.steps;
+        self.progress.next_review = schedule::next_review(counts.steps);
         self.review(counts)
     }
 
@@ -371,6 +379,10 @@ impl Learner for RMax {
 
     fn restore(&mut self, saved: &SavedRMax, counts: &mut Counts) -> Result<()> {
         self.restore_model(saved, counts)
+    }
+
+    fn plan_version(&self) -> u32 {
+        3
     }
 
     fn save_plan(&self) -> Result<Vec<u8>> {

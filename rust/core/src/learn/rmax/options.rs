@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::schedule::LONGEST_VIEW;
+use super::schedule::LONGEST_HORIZON;
 use crate::Result;
 use crate::error::require;
 use crate::learn::rewards::RewardBounds;
@@ -38,7 +38,7 @@ impl RMaxOptions {
     /// Checks the options, and returns the rewards that they allow.
     pub(crate) fn reward_bounds(&self) -> Result<RewardBounds> {
         let limit = match (self.horizon, self.discount) {
-            (None, None) => limits::VALUE / LONGEST_VIEW,
+            (None, None) => limits::VALUE / LONGEST_HORIZON,
             (horizon, discount) => Objective::new(horizon, discount)?.reward_limit(),
         };
         let bounds = RewardBounds::given(self.r_min, self.r_max, limit)?;

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::schedule::{LONGEST_VIEW, next_review};
+use super::schedule::{LONGEST_HORIZON, next_review};
 use crate::game::{Policy, Side};
 use crate::limits;
 use crate::model::{Counts, Tally, cautious};
@@ -24,7 +24,7 @@ const MOST_PRICES: usize = 8;
 const SETTLED: f64 = 1e-5;
 
 /// The largest size of a reward less its price.
-pub(super) const LARGEST_NET_REWARD: f64 = limits::VALUE / LONGEST_VIEW;
+pub(super) const LARGEST_NET_REWARD: f64 = limits::VALUE / LONGEST_HORIZON;
 
 /// What a review makes of the durations.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

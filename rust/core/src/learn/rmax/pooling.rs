@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::RMax;
 use crate::Result;
 use crate::game::{BySide, Pool, Side};
-use crate::model::{Counts, Sample, Tally, pooled};
+use crate::model::{Counts, Optimism, Sample, Tally, pooled};
 
 /// The visits that each entry is owed when its pool has `pool_visits`. Without them, an entry that leads elsewhere than
 /// its pool, or whose first reward misled, could go unnoticed for good.
@@ -90,14 +90,14 @@ impl RMax {
     ) -> Result<()> {
         let own = &counts.tallies[entry];
         let owed = self.pooling.reward_known_after(self.settings.known_after).max(spot_checks(pool.visits));
-        let reward = if own.visits < owed {
-            self.settings.g0_reward
+        let optimism = if own.visits < owed {
+            Optimism { reward: self.settings.g0_reward, hope: 0.0 }
         } else {
-            self.optimistic_reward(counts, slot, own, if self.pooling.rewards_vary { own.visits } else { pool.visits })
+            self.optimism(counts, slot, entry, if self.pooling.rewards_vary { own.visits } else { pool.visits })
         };
         // A reward that has become known must get in, even if the newer successors cannot.
-        let has_changed = self.explorer.learn(counts, slot, entry, reward, Some(pool))?
-            || self.explorer.lower_reward(slot, entry, reward);
+        let has_changed = self.explorer.learn(counts, slot, entry, optimism, Some(pool))?
+            || self.explorer.lower_reward(slot, entry, optimism.reward);
         self.changes += u64::from(has_changed);
         Ok(())
     }

@@ -59,8 +59,8 @@ impl RMax {
         let progress = &self.progress;
         let largest = self.largest_reward();
         let has_scale = progress.best_reward.is_none_or(|best| best.abs() <= largest);
-        ensure(has_scale && progress.bonus.is_sound() && progress.patience.is_sound(largest), "plan")?;
-        self.explorer.model.set_g0_reward(progress.patience.g0_reward(self.settings.g0_reward));
+        ensure(has_scale && progress.bonus.is_sound() && progress.g0_decay.is_sound(largest), "plan")?;
+        self.explorer.model.set_g0_reward(progress.g0_decay.g0_reward(self.settings.g0_reward));
         let is_in_use = progress.ready_for.is_some();
         self.apply_tolerance();
         self.explorer.plan.restore(&self.explorer.model.table, plan, is_in_use)

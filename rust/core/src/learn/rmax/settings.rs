@@ -104,7 +104,7 @@ impl Settings {
             return Ok(is_paced && Settings { pace: None, ..self }.fit(&in_model_terms, knowing)?);
         }
         let has_discount = match (options.discount, options.horizon) {
-            (None, None) => self.discount.is_some_and(|discount| discount <= 1.0 - 1.0 / schedule::LONGEST_VIEW),
+            (None, None) => self.discount.is_some_and(|discount| discount <= 1.0 - 1.0 / schedule::LONGEST_HORIZON),
             _ => self.discount == options.discount,
         };
         let has_threshold = match knowing {

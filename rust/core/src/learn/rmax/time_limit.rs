@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 const MOST_HALVINGS: u8 = 40;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Patience {
+pub(crate) struct G0Decay {
     /// The last step that tried an unknown entry.
     pub last_discovery: u64,
     /// Each cut episode that tried one excuses one that does not, since the way there may only be uncertain.
@@ -20,10 +20,10 @@ pub(crate) struct Patience {
     floor: f64,
 }
 
-impl Patience {
+impl G0Decay {
     /// Restores G0's reward. It will fall towards `floor`, which is at most 0.
     pub fn renew(&mut self, floor: f64) {
-        *self = Patience { last_discovery: self.last_discovery, floor, ..Patience::default() };
+        *self = G0Decay { last_discovery: self.last_discovery, floor, ..G0Decay::default() };
     }
 
     /// Takes in an episode that began after step `start` and was cut short. Returns whether G0 now pays less.

@@ -6,6 +6,7 @@ use crate::Result;
 use crate::error::require;
 use crate::learn::certificate::checked_floors;
 use crate::learn::rewards::RewardBounds;
+use crate::learn::rmax::schedule::LONGEST_HORIZON;
 use crate::model::{Completion, Counts, Floors, Proven, Radius, Ranges};
 use crate::plan::Objective;
 
@@ -56,7 +57,7 @@ impl Aim for SelfPlayOptions {
 
     fn reward_bounds(&self) -> Result<RewardBounds> {
         require!(self.discount != Some(1.0), "self-play needs a discount below 1");
-        let objective = Objective::new(None, self.discount.or(Some(1.0 - 1.0 / 65_536.0)))?;
+        let objective = Objective::new(None, self.discount.or(Some(1.0 - 1.0 / LONGEST_HORIZON)))?;
         // A guessed range is up to three times as far from 0 as a reward, and the bounds lie at both its ends.
         RewardBounds::given(self.r_min, self.r_max, objective.reward_limit() / 8.0)
     }
@@ -68,7 +69,7 @@ impl Aim for SelfPlayOptions {
         let margin = if highest > lowest { highest - lowest } else { 1.0 };
         let steps_per_entry = counts.steps_per_entry();
         Settings {
-            discount: self.discount.unwrap_or(1.0 - 1.0 / (2.0 * steps_per_entry.sqrt()).clamp(50.0, 65_536.0)),
+            discount: self.discount.unwrap_or(1.0 - 1.0 / (2.0 * steps_per_entry.sqrt()).clamp(50.0, LONGEST_HORIZON)),
             r_min: self.r_min.unwrap_or(lowest - margin),
             r_max: self.r_max.unwrap_or(highest + margin),
             steps_per_entry,

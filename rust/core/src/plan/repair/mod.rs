@@ -44,7 +44,7 @@
 //!   taken off its column's residual. A state with a residual below `-tolerance` is queued.
 //! - **The tolerance is lowered** ([`Plan::set_tolerance`]). The next repair queues every state.
 //! - **A long repair is solved from scratch.** Each value is lowered to the solver's plus its proven gap, which is
-//!   still an upper bound, and every planned state is queued.
+//!   still an upper bound, and every planned state is queued. A guess ([`Plan::start_from`]) only starts that solver.
 //! - **A repair is interrupted, or an LP fails.** A state stops waiting only when its backup is done, so the next
 //!   repair goes on from there.
 //!
