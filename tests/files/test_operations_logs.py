@@ -172,6 +172,15 @@ def test_in_a_log_of_events_the_next_state_is_in_the_units_next_row(saved):
         rmax.read_log(frame[::-1].assign(duration=1), columns={"pump": "episode"}, ends="none")
 
 
+def test_labels_that_look_like_spans_of_time_are_labels():
+    table = {"state": ["1 day"] * 2, "action": ["5 min", "10 min"], "next_state": ["1 day"] * 2}
+    table |= {"probability": [1, 1], "reward": [1, 2]}
+    for game in rmax.Game.from_table(table), rmax.read_game(table):
+        assert (game.states, game.actions, game.is_timed) == (("1 day",), ("5 min", "10 min"), False)
+    with pytest.raises(ValueError, match="by the column 'wait', steps may take different times"):
+        rmax.Game.from_table(table | {"wait": table["action"]})
+
+
 def test_a_mapping_of_columns_may_hold_a_setting_too():
     row = {"state": [0], "action": [0], "next_state": [0], "probability": [1], "reward": [2], "seed": 3}
     assert rmax.Game.from_table(row).r_max == 2

@@ -39,7 +39,7 @@ def table_of(columns: object) -> dict[str, Any]:
         table["terminated"] = ~checks.flags("continues", table["continues"], (len(table["continues"]),))
     refuse_legal(titles)
     if "duration" not in table:
-        refuse_time(given, is_log=False)
+        refuse_time({title: given[title] for at, title in enumerate(titles) if at not in places.values()}, is_log=False)
     absent = [name for name in GAME_COLUMNS if name not in table and name not in STAND_INS]
     for title, column in given.items():
         if name := suspected(title, absent, partial(iter, column)):
