@@ -129,7 +129,14 @@ def test_steps_that_may_take_different_times_are_not_counted_in_silence(saved, t
 
 
 @pytest.mark.parametrize(
-    "cells", [[0, 0.1, 0.2, 0.3, 0, 0.1], [5, 5, 6, 6, 7], [7, 7], ["2026-02-27", "2026-02-28", "2026-03-01"]]
+    "cells",
+    [
+        [0, 0.1, 0.2, 0.3, 0, 0.1],
+        [0, 1, 0, 0, 1, 2],
+        [5, 5, 6, 6, 7],
+        [7, 7],
+        ["2026-02-27", "2026-02-28", "2026-03-01"],
+    ],
 )
 def test_a_clock_that_counts_the_steps_is_ignored(saved, cells):
     assert "durations" not in rmax.read_log(saved(with_column("time", *cells)))

@@ -131,5 +131,7 @@ def _counts_steps(clock: Floats) -> bool:
     rises, restarts = gaps[gaps > 0], clock[moves[gaps < 0]]
     if len(np.unique(clock)) == 2:  # Any two readings are evenly spaced, and so are two durations that take turns.
         return clock[:2].tolist() == [0, 1] and len(set(stays)) == 1
+    if len(restarts):  # After an episode of one step, it starts over without having moved.
+        stays = stays[clock[moves - 1] != clock.min()]
     is_even = np.allclose(rises, rises[:1], rtol=1e-3, atol=0) and len(set(stays)) <= 1
     return is_even and bool((restarts == clock.min()).all())
