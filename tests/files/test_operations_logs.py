@@ -175,7 +175,7 @@ def test_in_a_log_of_events_the_next_state_is_in_the_units_next_row(saved):
     ]
     with pytest.raises(ValueError, match=r"no next_state column.*name as 'episode'"):
         rmax.read_log(frame, columns={"clock": "start_time"}, ends="none")
-    with pytest.raises(ValueError, match="by the column 'clock' the newest row is first"):
+    with pytest.raises(ValueError, match=r"by the column 'clock', the next row does not follow.*in order"):
         rmax.read_log(frame[::-1].assign(duration=1), columns={"pump": "episode"}, ends="none")
 
 
@@ -186,6 +186,32 @@ def test_labels_that_look_like_spans_of_time_are_labels():
         assert (game.states, game.actions, game.is_timed) == (("1 day",), ("5 min", "10 min"), False)
     with pytest.raises(ValueError, match="by the column 'wait', steps may take different times"):
         rmax.Game.from_table(table | {"wait": table["action"]})
+
+
+@pytest.mark.parametrize(
+    ("title", "cells"),
+    [
+        ("id", [1, 2, 1, 2]),
+        ("run", [1, 1, 2, 2]),
+        ("seed", [7, 7, 7, 8]),
+        ("start_time", [3, 9, 4, 12]),
+        ("timestamp", ["", "2026-01-03", "2026-01-01", "2026-01-04"]),
+    ],
+)
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_next_states_are_not_taken_from_rows_that_an_unread_column_shows_not_to_follow(saved, title, cells, as_frame):
+    rows = "".join(f"P,{state},go,1,1,{cell}\n" for state, cell in zip("abcd", cells, strict=True))
+    path = saved(f"pump,state,action,reward,duration,{title}\n{rows}")
+    source = pd.read_csv(path) if as_frame else path
+    with pytest.raises(ValueError, match=f"by the column '{title}', the next row does not follow.*'{title}': None"):
+        rmax.read_log(source, ends="none", columns={"pump": "episode"})
+    log = rmax.read_log(source, ends="none", columns={"pump": "episode", title: None})
+    assert log["next_states"].tolist() == ["b", "c", "d"]
+
+
+def test_a_row_has_an_id_of_its_own_and_a_run_and_its_clock_may_change_where_an_episode_ends(saved):
+    path = saved("id,run,time,state,action,reward,done\n1,1,0,a,go,1,0\n2,1,1,b,go,1,1\n3,2,0,c,go,1,0\n4,2,1,d,go,1,1")
+    assert steps(rmax.read_log(path), "states", "next_states")[::2] == [("a", "b"), ("c", "d")]
 
 
 def test_a_mapping_of_columns_may_hold_a_setting_too():

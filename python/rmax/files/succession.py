@@ -1,5 +1,8 @@
 """Which row of a log follows which. That matters where a step's next state, or its end, is in the next row."""
 
+import re
+from typing import Any
+
 import numpy as np
 
 from rmax._support.checks import Flags, Indices
@@ -7,8 +10,10 @@ from rmax.files import cells
 from rmax.files.durations import CLOCKS
 from rmax.files.tables import Table
 from rmax.model import times
-from rmax.model.columns import how_to_name, is_bookkeeping
+from rmax.model.columns import how_to_name, is_bookkeeping, spelling
 from rmax.model.frames import Coded
+
+_RUN = re.compile(r"id|(run|unit|env)(id)?|seed")
 
 
 def following_rows(table: Table, is_last: Flags) -> Indices:
@@ -27,22 +32,35 @@ def following_rows(table: Table, is_last: Flags) -> Indices:
             is_break = steps[following] <= steps
         else:
             is_break = table.numbers[name][following] < table.numbers[name]
-        _refuse_breaks(table, name, is_break & (following != rows))
+        _refuse_breaks(table, table.titles[name], is_break & (following != rows))
+    if "next_state" not in table.titles:
+        _refuse_unread_breaks(table, following)
     return following
+
+
+def _refuse_unread_breaks(table: Table, following: Indices) -> None:
+    """By the first rows of the columns that are not read: a clock that goes back, or a run that changes."""
+    has_clock = not table.titles.keys().isdisjoint(CLOCKS)
+    for title, sample in _unread(table).items():
+        texts = np.array(list(times.first_texts(sample))[: len(following)], str)
+        rows = np.arange(len(texts))
+        later = np.where(following[rows] < len(rows), following[rows], rows)
+        # A number that never repeats is the row's own.
+        if _RUN.fullmatch(spelling(title)) and len(set(texts)) < len(texts):
+            _refuse_breaks(table, title, texts[later] != texts)
+        elif not has_clock and (clock := times.clock_by_row(title, sample)) is not None:
+            _refuse_breaks(table, title, clock[later] < clock[rows])
 
 
 def require_chain(table: Table, following: Indices, state: Coded, reached: Coded) -> None:
     """Each step must start where the one before it ended, or else rows of several runs are mixed."""
     is_break = state.array()[following] != reached.array()
-    _refuse_breaks(table, "next_state", is_break & (following != np.arange(len(following))))
+    _refuse_breaks(table, table.titles["next_state"], is_break & (following != np.arange(len(following))))
 
 
 def require_rows_to_give_next_states(table: Table, *, knows_ends: bool) -> None:
     """Without a next_state column it is the next row's state, as in D4RL's logs and in a log of events."""
-    unread = {title: sample for title, sample in table.others.items() if title not in table.options.columns}
-    for title, sample in unread.items():
-        if times.runs_backwards(title, sample):
-            raise ValueError(f"{table.heading}by the column {title!r} the newest row is first; sort the rows by it")
+    unread = _unread(table)
     unknown = [title for title in unread if not is_bookkeeping(title) and not times.holds_times(unread[title])]
     if not knows_ends or (unknown and not _are_episodes_named(table)):
         raise ValueError(
@@ -51,15 +69,21 @@ def require_rows_to_give_next_states(table: Table, *, knows_ends: bool) -> None:
         )
 
 
+def _unread(table: Table) -> dict[Any, Any]:
+    return {title: sample for title, sample in table.others.items() if title not in table.options.columns}
+
+
 def _are_episodes_named(table: Table) -> bool:
     return "episode" in table.titles and table.titles["episode"] in table.options.columns
 
 
-def _refuse_breaks(table: Table, name: str, is_break: Flags) -> None:
+def _refuse_breaks(table: Table, title: Any, is_break: Flags) -> None:
     if is_break.any():
         episode = how_to_name(table.titles.get("episode", "TITLE"), "episode")
+        aside = f"; if the column tells nothing of that, give {how_to_name(title, None)}"
         raise ValueError(
-            f"{table.place(int(is_break.argmax()))}: by the column {table.titles[name]!r}, the next row does not "
+            f"{table.place(int(is_break.argmax()))}: by the column {title!r}, the next row does not "
             "follow this one. Each episode's rows must be in order, and a cut must be marked in a truncated or an "
             f"episode column; if the rows of several runs or units are mixed, give {episode}"
+            + (aside if title in table.others else "")
         )

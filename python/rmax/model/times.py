@@ -31,7 +31,9 @@ _DAYS = "%d.%m.%Y", "%d.%m.%y", "%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d", "%d/%m/%y", 
 _HOURS = "", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 
-_CLOCK = re.compile(r"(sim|simulation|event|current|log|decision)?(time|timestamp|clock|date|datetime)|now|ts")
+_CLOCK = re.compile(
+    r"(sim(ulation)?|event|current|log|decision)?(time(stamp)?|clock|date(time)?)|(start|end)time|now|ts"
+)
 _CLOCK_IF_FRACTIONAL = re.compile(r"t|start|begin|end|finish")
 
 
@@ -91,16 +93,24 @@ def refuse_time(unread: Mapping[Any, Iterable[Any]], *, is_log: bool) -> None:
             )
 
 
-def runs_backwards(title: object, cells: Iterable[Any]) -> bool:
-    """Whether this is the clock of a log that has its newest row first."""
-    clock = _clock(title, cells)
-    return clock is not None and bool(clock[0] > clock[-1] and (np.diff(clock) <= 0).all())
+def clock_by_row(title: object, cells: Iterable[Any]) -> Floats | None:
+    """The reading in each of the first rows, if this column is a clock. NaN where there is none."""
+    has_text = np.array([bool(text) for text in first_texts(cells)])
+    if (clock := _clock(title, cells)) is None or len(clock) != has_text.sum():
+        return None
+    by_row = np.full(len(has_text), np.nan)
+    by_row[has_text] = clock
+    return by_row
+
+
+def first_texts(cells: object) -> Iterator[str]:
+    """Of the first cells, and empty for a missing one. A mapping of columns may hold other things too."""
+    texts = (str(cell).strip() for cell in islice(cells, FIRST_ROWS)) if np.iterable(cells) else ()
+    return ("" if text in MISSING or text == "NaT" else text for text in texts)
 
 
 def _texts(cells: object) -> Iterator[str]:
-    """Of the first cells that are not empty. A mapping of columns may hold other things too."""
-    texts = (str(cell).strip() for cell in islice(cells, FIRST_ROWS)) if np.iterable(cells) else ()
-    return (text for text in texts if text not in MISSING and text != "NaT")
+    return filter(None, first_texts(cells))
 
 
 def _clock(title: object, cells: Iterable[Any]) -> Floats | None:
