@@ -258,6 +258,15 @@ class Agent(_core.Agent):
 
         Returns:
             An array of integers if the actions were given as a count, and otherwise a list.
+
+        Examples:
+            >>> agent = rmax.RMax(1, 3, known_after=1, seed=0)
+            >>> actions = agent.act_many([0, 0, 0])
+            >>> sorted(actions.tolist())
+            [0, 1, 2]
+            >>> agent.observe_many([0, 0, 0], actions, actions == 2, [0, 0, 0])
+            >>> agent.act_many([0, 0, 0]).tolist()
+            [2, 2, 2]
         """
         is_bare = legal is None and adversary_legal is None and environments is None
         if is_bare and (plain := self._act_plain(states)) is not None:
@@ -321,6 +330,14 @@ class Agent(_core.Agent):
         Args:
             allow_overlap: Also take an agent that may hold some of the same samples: a copy, one that was merged
                 before, or one whose first run had the same seed. There is then no certificate.
+
+        Examples:
+            >>> agent, other = rmax.RMax(1, 2, seed=0), rmax.RMax(1, 2, seed=1)
+            >>> agent.observe(0, 0, 0.5, 0)
+            >>> other.observe(0, 1, 1.0, 0)
+            >>> agent.merge(other)
+            >>> agent.visits[0, :, 0].tolist()
+            [1, 1]
         """
         if not isinstance(other, Agent):
             raise TypeError(f"other must be an agent of rmax's, not {type(other).__name__}")

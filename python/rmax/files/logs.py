@@ -60,6 +60,17 @@ def read_log(
         game: The game that was played, if it is known. It supplies the labels, the legal actions and the ends.
         ends: What terminates an episode, if no column says: reaching one of these states, reaching a `"rowless"`
             one, the last step of each of the `"episodes"`, or `"none"`.
+
+    Examples:
+        >>> with open("steps.csv", "w") as file:
+        ...     print("state,action,cost,next_state", "worn,repair,150,new", "new,run,5,worn", sep="\\n", file=file)
+        >>> log = rmax.read_log("steps.csv")
+        >>> log["rewards"].tolist()
+        [-150.0, -5.0]
+        >>> agent = rmax.RMax(None, ["run", "repair"])
+        >>> agent.observe_many(**log)
+        >>> agent.stats.steps
+        2
     """
     options = Options(checked_renaming(columns), comments, decimal, match_case, time_unit)
     if game is not None:

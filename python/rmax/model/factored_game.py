@@ -44,6 +44,23 @@ class FactoredGame(Game):
         action_reward: `action_reward(action)` gives the term on the actions; with an adversary, it takes both.
         termination: `termination(values)` gives the probability that the episode ends, on the scope `factors.ends`.
         start: A state or a distribution; by default the first state.
+
+    Examples:
+        Each of two lamps pays 1 while it is on. An action switches its lamp on, for good: 0 + 1 + 2 in three steps.
+
+        >>> lamps = ["hall", "porch"]
+        >>> game = rmax.FactoredGame(
+        ...     rmax.Factors(
+        ...         variables=dict.fromkeys(lamps, 2),
+        ...         parents={lamp: [lamp] for lamp in lamps},
+        ...         rewards=[[lamp] for lamp in lamps],
+        ...     ),
+        ...     actions=lamps,
+        ...     transition=lambda lamp, values, action: {1 if action == lamp else values[lamp]: 1.0},
+        ...     reward=lambda values: sum(values.values()),
+        ... )
+        >>> rmax.solve(game, horizon=3).value
+        3.0
     """
 
     _native: _core.FactoredGame
