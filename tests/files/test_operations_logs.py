@@ -214,6 +214,11 @@ def test_a_row_has_an_id_of_its_own_and_a_run_and_its_clock_may_change_where_an_
     assert steps(rmax.read_log(path), "states", "next_states")[::2] == [("a", "b"), ("c", "d")]
 
 
+def test_a_time_of_day_is_not_subtracted_from_a_date(saved):
+    with pytest.raises(ValueError, match="'start_time' and 'end_time' do not tell the time in one way"):
+        rmax.read_log(saved(f"{LOG},start_time,end_time\na,go,1,a,08:00:00,2026-03-01 09:00"), time_unit="hours")
+
+
 def test_a_mapping_of_columns_may_hold_a_setting_too():
     row = {"state": [0], "action": [0], "next_state": [0], "probability": [1], "reward": [2], "seed": 3}
     assert rmax.Game.from_table(row).r_max == 2

@@ -28,14 +28,14 @@ def take_written_times(table: Table, packs: dict[str, list[str]]) -> None:
             if np.isfinite(other).all() and (differs := other != values)[row := int(differs.argmax())]:
                 raise table.fault(name, row, texts[row], "has two readings; write the dates as 2026-03-01 14:30:00")
         table.numbers[name] = values
-        table.written_times.append(name)
+        table.written_times[name] = "span" if is_span else "date"
 
 
 def settle(table: Table) -> None:
     """Puts the times into the user's unit, and a start and an end together. A lone clock is left to `between_rows`."""
     names = [name for name in ("duration", *CLOCKS) if name in table.titles]
     titles, unit = [table.titles[name] for name in names], table.options.time_unit
-    if names[1:] and (names[0] == "duration" or len(table.written_times) == 1):
+    if names[1:] and (names[0] == "duration" or len(set(map(table.written_times.get, names))) > 1):
         raise ValueError(
             f"{table.heading}the columns {titles[0]!r} and {titles[1]!r} do not tell the time in one way; "
             f"set one aside, as with {how_to_name(titles[0], None)}"

@@ -36,8 +36,8 @@ class Table:
     """Whether `write_csv` wrote it, so that what looks like a typing error is meant."""
     skipped: list[int] = field(default_factory=list)
     """The lines of titles and comments."""
-    written_times: list[str] = field(default_factory=list)
-    """The `numbers` that were dates or spans of time, and are microseconds."""
+    written_times: dict[str, str] = field(default_factory=dict)
+    """The `numbers` that are microseconds, and whether each was a "date" or a "span" of time."""
 
     def place(self, row: int) -> str:
         return f"row {row}" if self.lines is None else f"line {self.lines[row]}"
