@@ -14,7 +14,7 @@ from scipy.stats import median_abs_deviation
 import zoo
 from harness.problems import Problem, builder, case
 from harness.report import duration, number
-from rmax import RMax, games, simulate
+from rmax import RMax, evaluate, games, simulate, solve
 
 SEEDS = range(3)
 FAMILIES = [
@@ -36,16 +36,24 @@ def scaled(problem):
 
 
 def learn(game, steps, seed=0, **options):
-    """The total reward, and the entries known."""
     agent = RMax.for_env(game, seed=seed, **options)
-    return simulate(game, agent, steps, seed=seed).total_reward, agent.stats.known
+    return simulate(game, agent, steps, seed=seed).total_reward, agent
+
+
+def assert_planned(agent):
+    """Its strategies are optimal in its own model, but for the default tolerance. Rewards alone cannot show that in
+    `cyclic`, where any play earns about the same against a random adversary."""
+    model, discount = agent.model(), agent.discount
+    strategies = [agent.strategy(state) for state in range(model.n_states - 1)]
+    guaranteed = evaluate(model, np.array([*strategies, strategies[0]]), discount=discount)
+    assert guaranteed == pytest.approx(solve(model, discount=discount).values, abs=1e-3 / (1 - discount))
 
 
 def over_seeds(timed, name, run):
     """The mean time, since the seed decides how much there is to plan, with each seed's answer."""
     timings = [timed(f"{name}, seed {seed}", partial(run, seed=seed)) for seed in SEEDS]
     seconds = np.mean([timing.seconds for timing in timings])
-    return timings[0]._replace(name=name, seconds=seconds, result=np.array([timing.result for timing in timings]))
+    return timings[0]._replace(name=name, seconds=seconds, result=[timing.result for timing in timings])
 
 
 @pytest.mark.parametrize(("title", "make", "discount", "steps"), FAMILIES)
@@ -61,16 +69,11 @@ def test_race(timed, report, title, make, discount, steps):
 
     # Both are the same algorithm, so their rewards and known entries agree. Either can be walled in by one bad seed,
     # which would make a standard deviation wide enough to let random play pass.
-    own = np.array([*ours.result, *(paper(seed=seed) for seed in range(len(SEEDS), 10))])
+    runs = [*ours.result, *(paper(seed=seed) for seed in range(len(SEEDS), 10))]
+    own = np.array([(total_reward, agent.stats.known) for total_reward, agent in runs])
     allowed = 3 * median_abs_deviation(own, scale="normal") + 0.03 * np.abs(np.median(own, axis=0))
-    print(
-        title,
-        np.median(rival.result, axis=0),
-        np.median(own, axis=0),
-        allowed,
-        simulate(game, np.full((game.n_states, game.n_actions), 1 / game.n_actions), steps, seed=0).total_reward,
-    )
     assert (np.abs(np.median(rival.result, axis=0) - np.median(own, axis=0)) <= allowed).all(), (rival.result, own)
+    assert_planned(runs[0][1])
 
     work = f"learn {title}, discount {discount}, `known_after=5`, {steps:,} steps"
     report.ratio(
