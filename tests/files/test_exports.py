@@ -134,8 +134,11 @@ def test_a_written_game_may_have_a_state_behind_a_hash_that_nothing_reaches(save
     plain, hashed = "a,go,a,1.0,1.0,False\r\n", "#a,go,a,1.0,500.0,False\r\n"
     game = rmax.read_game(saved(header + plain + hashed))
     assert (game.states, rmax.solve(game, discount=0.9).value) == (("a", "#a"), pytest.approx(10))
-    game = rmax.read_game(saved(header + hashed + plain))
-    assert (game.states, rmax.solve(game, discount=0.9).value) == (("#a", "a"), pytest.approx(500 + 0.9 * 10))
+    game = rmax.read_game(saved(header + hashed.replace("#a", "#1") + plain))
+    assert (game.states, rmax.solve(game, discount=0.9).value) == (("#1", "a"), pytest.approx(500 + 0.9 * 10))
+    with pytest.raises(ValueError, match="line 2: '#a' may be a label, or start a comment"):
+        rmax.read_game(saved(header + hashed + plain))
+    assert rmax.read_game(saved(header + hashed + plain), comments=False).states == ("#a", "a")
     assert rmax.read_game(saved(header + hashed + plain), comments=True).states == ("a",)
 
 

@@ -60,7 +60,7 @@ def _completed(table: Table) -> Table:
 
 def _ask_about_comment_marks(table: Table, scan: Scan) -> None:
     """A full row that starts with `#` is read only if something shows that this is part of a label."""
-    if table.options.comments is not None or table.is_written or scan.hashed_rows in (0, len(scan.lines)):
+    if table.options.comments is not None or scan.hashed_rows in (0, len(scan.lines)):
         return
     states, reached = (
         {cell.strip() for cell in table.coded[name].values} if name in table.coded else set()
@@ -68,7 +68,9 @@ def _ask_about_comment_marks(table: Table, scan: Scan) -> None:
     )
     labels = states & reached
     for cell, line in scan.hashed.items():
-        if cell.strip() not in labels:
+        # In a game that `write_csv` wrote, a state that nothing reaches matters only as the start, in the first row.
+        may_be_comment = not table.is_written or (line == scan.lines[0] and cell.lstrip("# ") in states | reached)
+        if may_be_comment and cell.strip() not in labels:
             raise comment_or_label(line, cell)
 
 
