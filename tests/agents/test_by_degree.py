@@ -1,5 +1,7 @@
 """The rule of `docs/algorithm.md` for entries that are known by degree, with planning unbounded."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -185,3 +187,17 @@ def test_the_unit_of_reward_does_not_matter(scale, r_max):
         return agent.visits
 
     assert (visits(scale) == visits(1)).all()
+
+
+@pytest.mark.parametrize("seed", [8, 71, 109])
+def test_estimates_that_were_replaced_leave_no_trace_that_a_copy_lacks(seed):
+    # With values this large, the planner's allowance for rounding decides between actions.
+    random = np.random.default_rng(seed)
+    rewards, outcomes = random.uniform(-1000, -999, (25, 3, 1)), random.dirichlet(np.full(26, 0.15), (25, 3, 1))
+    agent, copies = rmax.RMax(25, 3, discount=1 - 1e-12, seed=seed), []
+    for count, step in enumerate(play(reference.Game(rewards, outcomes[..., :-1]), agent, 300, seed)):
+        assert all(copy.act(step["state"]) == step["action"] for copy in copies)
+        for learner in [agent, *copies]:
+            learner.observe(**step)
+        if count % 10 == 0:
+            copies = [*copies[-5:], pickle.loads(pickle.dumps(agent))]

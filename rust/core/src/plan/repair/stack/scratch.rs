@@ -47,6 +47,8 @@ impl<L: Layer> Stack<L> {
         if let Some(first) = first.filter(|_| !model.ends) {
             advantages[0] = advantages[first];
         }
+        // Entries that were replaced must not count in the rounding, since a model that was loaded never had them.
+        model.widest = model.entries.iter().map(|entry| entry.len).max().unwrap_or(0);
         let entries = std::mem::replace(&mut model.entries, advantages);
         let work = context.work;
         let solved = discounted::solve(model, criterion.objective.discount(), allowed_gap, context);
