@@ -32,6 +32,6 @@ for ax, (title, known_after) in zip(axes, PANELS.items(), strict=True):
     for arm, (mean, style) in enumerate(zip(MEANS, STYLES, strict=True)):
         ax.plot(np.arange(1, STEPS + 1), paid[:, arm], style, label=f"true mean {mean}, {visits[arm]:,} visits")
     ax.set(title=title, xlabel="step", xscale="log")
-    ax.legend(frameon=False, loc="upper right")
+    ax.legend(frameon=False, loc="best")
 axes[0].set_ylabel("reward in the model")
 figure.savefig(Path(__file__).with_suffix(".png"), dpi=110)
