@@ -12,8 +12,8 @@ use crate::Result;
 use crate::model::{Counts, Optimism, Prospects, Tally};
 use crate::plan::Objective;
 
-/// Any entry may have been unlucky, whatever its samples look like. This part of `B` grows without bound, so each is
-/// tried again in the end. It is shared out among the entries, counted as if there were a few more.
+/// Any entry may have been unlucky, whatever its samples look like. This part of `B` grows without bound, so each
+/// regains its appeal in the end. It is shared out among the entries, counted as if there were a few more.
 const DOUBT: f64 = 8.0;
 const FEW_ENTRIES: f64 = 10.0;
 
