@@ -11,10 +11,9 @@ from rmax._support import checks
 from rmax._support.checks import Flags, Floats
 from rmax._support.extras import require
 from rmax.adapters.live import masks, replies, spaces, wrappers
-from rmax.adapters.live.one_player import MaskFunction, OnePlayer
+from rmax.adapters.live.one_player import MaskFunction, OnePlayer, WithoutAdversary
 from rmax.adapters.live.seats import Seat, Totals
 from rmax.model.labels import Labels, freeze
-from rmax.model.names import Names
 
 Numbers = NDArray[np.intp]
 """Of some of the copies."""
@@ -31,27 +30,15 @@ class Round(NamedTuple):
     durations: Floats
 
 
-class Copies:
-    player = None
-
+class Copies(WithoutAdversary):
     def __init__(self, env: Any) -> None:
-        self.env = env
-        self.actions = spaces.actions(env.single_action_space), Labels("adversary_action", 1)
+        super().__init__(env, env.single_action_space)
 
     @property
     def observation_space(self) -> Any:
         return self.env.single_observation_space
 
-    def names(self, state: spaces.StateFunction | None) -> Names:
-        return Names(spaces.states(self.observation_space, state), *self.actions)
-
-    def r_min(self) -> float | None:
-        return self._extreme_reward("r_min", min)
-
-    def r_max(self) -> float | None:
-        return self._extreme_reward("r_max", max)
-
-    def _extreme_reward(self, name: str, extreme: Callable[[Iterable[float]], float]) -> float | None:
+    def extreme_reward(self, name: str, extreme: Callable[[Iterable[float]], float]) -> float | None:
         """It is not known of copies in other processes, whose wrappers cannot be seen."""
         vector, core = require("gymnasium.vector", "gymnasium"), wrappers.past_harmless_vector_wrappers(self.env)
         if type(core) is vector.SyncVectorEnv:

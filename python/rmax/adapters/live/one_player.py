@@ -1,5 +1,6 @@
 """A Gymnasium environment."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -11,16 +12,21 @@ from rmax.model.names import Names
 MaskFunction = Callable[[Any, dict[str, Any]], Any]
 
 
-class OnePlayer:
+class WithoutAdversary(ABC):
+    """What a Gymnasium environment and a vector of its copies tell an agent about themselves."""
+
     player = None
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Any, action_space: Any) -> None:
         self.env = env
-        self.actions = spaces.actions(env.action_space), Labels("adversary_action", 1)
+        self.actions = spaces.actions(action_space), Labels("adversary_action", 1)
 
     @property
-    def observation_space(self) -> Any:
-        return self.env.observation_space
+    @abstractmethod
+    def observation_space(self) -> Any: ...
+
+    @abstractmethod
+    def extreme_reward(self, name: str, extreme: Callable[[Iterable[float]], float]) -> float | None: ...
 
     def names(self, state: spaces.StateFunction | None) -> Names:
         return Names(spaces.states(self.observation_space, state), *self.actions)
@@ -30,6 +36,15 @@ class OnePlayer:
 
     def r_max(self) -> float | None:
         return self.extreme_reward("r_max", max)
+
+
+class OnePlayer(WithoutAdversary):
+    def __init__(self, env: Any) -> None:
+        super().__init__(env, env.action_space)
+
+    @property
+    def observation_space(self) -> Any:
+        return self.env.observation_space
 
     def extreme_reward(self, name: str, extreme: Callable[[Iterable[float]], float]) -> float | None:
         core = self.env.unwrapped

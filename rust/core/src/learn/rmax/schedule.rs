@@ -39,8 +39,8 @@ pub(super) fn mean_gain(counts: &Counts, origin: f64) -> f64 {
     counts.mean_over_steps(|tally| (tally.mean_reward - origin).max(0.0))
 }
 
-/// The size of an ordinary reward, measured from `origin`: what a step has gained on average, plus the mean cost in the cheapest state
-/// that has any.
+/// The size of an ordinary reward, measured from `origin`: what a step has gained on average, plus the mean cost in
+/// the cheapest state that has any.
 ///
 /// Larger costs are left out. They grow as the agent strays, and a hope that grew with them would lead it further.
 fn typical_reward(counts: &Counts, origin: f64) -> f64 {
