@@ -237,6 +237,26 @@ def test_a_mistake_gets_one_line_and_changes_nothing(capfd, command, message):
     assert (sorted(os.listdir()), Path("game.csv").read_text()) == (["game.csv", "log.csv"], TABLE)
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "learn chain --steps 10 --save agent",
+        "learn chain --steps 10 --resume other --save agent",
+        "learn chain --steps 10 --curve agent",
+        "learn --resume agent --policy agent",
+        "solve chain --discount 0.9 --policy agent",
+    ],
+)
+def test_a_checkpoint_is_replaced_only_by_the_run_that_resumes_it(run, capfd, command):
+    Path("agent").touch()
+    for name in ("agent", "other"):
+        run(f"learn chain --steps 100 --save {name}")
+    assert main(command.split()) == 1
+    assert "cannot write agent" in capfd.readouterr().err
+    run("learn chain --steps 1 --resume agent --save ./agent")
+    assert rmax.load("agent").stats.steps == 101
+
+
 def test_a_saved_agent_keeps_its_options_and_its_game(run, capfd):
     run("learn chain --discount 0.9 --steps 10 --save agent")
     saved = Path("agent").read_bytes()

@@ -63,8 +63,8 @@ def learn(
       rmax learn --resume agent.rmax --policy policy.csv
       rmax learn --log steps.csv --discount 0.95 --policy policy.csv
     """
-    _output.check_paths([policy, curve, save], plot, [game, log])
     _output.check_paths([policy, curve], plot, [resume])
+    _output.check_paths([policy, curve, save], plot, [game, log], resumed=resume)
     if game is None and log is None and resume is None:
         raise ValueError("name a GAME (see `rmax games`), or give --log or --resume")
     if ends and log is None:

@@ -15,8 +15,13 @@ from rmax._support.atomic import replacing
 from rmax._support.extras import require
 
 
-def check_paths(outputs: Iterable[Path | None], plot: Path | None, inputs: Iterable[str | Path | None]) -> None:
-    """Finds out before a long run that its results could not be written, or would replace one of its inputs."""
+def check_paths(
+    outputs: Iterable[Path | None], plot: Path | None, inputs: Iterable[str | Path | None], resumed: Path | None = None
+) -> None:
+    """Finds out before a long run that its results could not be written, or would replace an input or a checkpoint.
+
+    The checkpoint that is `resumed` may be replaced.
+    """
     taken = {os.path.realpath(path) for path in inputs if path is not None and os.path.exists(path)}
     for path in filter(None, [*outputs, plot]):
         target = Path(os.path.realpath(path))
@@ -29,10 +34,24 @@ def check_paths(outputs: Iterable[Path | None], plot: Path | None, inputs: Itera
             raise ValueError(f"cannot write {path}: it is {'a folder' if target.is_dir() else 'not a regular file'}")
         if not os.access(target.parent, os.W_OK | os.X_OK) or (target.exists() and not os.access(target, os.W_OK)):
             raise ValueError(f"cannot write {path}: permission denied")
+        if _is_checkpoint(target) and not (resumed and resumed.exists() and target.samefile(resumed)):
+            raise ValueError(
+                f"cannot write {path}: it holds a checkpoint; go on from it with --resume and --save, "
+                "delete it, or choose another name"
+            )
     if plot is not None:
         require("matplotlib", "plot")
         if _format(plot) not in ("png", "svg", "pdf", "jpg", "jpeg", "webp", "eps"):
             raise ValueError(f"cannot write {plot}: a plot's name must end in .png, .svg, .pdf, .jpg, .webp or .eps")
+
+
+def _is_checkpoint(path: Path) -> bool:
+    from rmax.files.checkpoint.container import MAGIC
+
+    if not path.exists():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
 
 
 @contextmanager
