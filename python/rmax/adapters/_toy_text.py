@@ -1,13 +1,12 @@
 """A `Game` from the table of a Gymnasium environment."""
 
 import copy
-import inspect
 import math
 import random
 from typing import Any, NamedTuple
 
 from rmax._support.extras import require
-from rmax.adapters.live import replies, wrappers
+from rmax.adapters.live import masks, replies, wrappers
 from rmax.adapters.live.spaces import numbers
 from rmax.model.game import Game, Start
 
@@ -43,8 +42,7 @@ def from_gymnasium(env: Any, *, start: Start = None) -> Game:
     wrappers.refuse_vector(env)
     if not isinstance(env, gymnasium.Env):
         raise TypeError(f"env must be a Gymnasium environment or its id, not {type(env).__name__}")
-    inward = [*wrappers.layers(env), env.unwrapped]
-    core = next((layer for layer in inward if _has(layer, "P")), env.unwrapped)
+    core = env.unwrapped if (owner := wrappers.owner_of(env, "P")) is None else owner
     name = type(core).__name__
     spaces = core.observation_space, core.action_space
     if not hasattr(core, "P") or not all(isinstance(space, gymnasium.spaces.Discrete) for space in spaces):
@@ -53,7 +51,9 @@ def from_gymnasium(env: Any, *, start: Start = None) -> Game:
         raise ValueError(f"{name}'s table knows nothing of the wrapper {wrapper}; learn it live, or pass env.unwrapped")
     if getattr(env.unwrapped, "fickle_passenger", False):
         raise ValueError(f"{name} with fickle_passenger=True has hidden state that its table leaves out")
-    declared = next((layer.initial_state_distrib for layer in inward if _has(layer, "initial_state_distrib")), None)
+    if wrappers.owner_of(env, masks.METHOD) is not None:
+        raise ValueError(f"{name}'s table knows nothing of {masks.METHOD}(); learn it live, with for_env and simulate")
+    declared = getattr(wrappers.owner_of(env, "initial_state_distrib"), "initial_state_distrib", None)
     if start is None and declared is None:
         raise ValueError(f"{name} has no initial_state_distrib; give start")
     states, actions = map(numbers, spaces)
@@ -65,11 +65,6 @@ def from_gymnasium(env: Any, *, start: Start = None) -> Game:
     if start is None and (ruled_out := [state for state in starts_seen if game.start[states.index(state)] == 0]):
         raise ValueError(f"{name} started in state {ruled_out[0]}, which initial_state_distrib rules out; give start")
     return game
-
-
-def _has(layer: Any, name: str) -> bool:
-    """Whether the attribute is this layer's own, and not passed on from one inside."""
-    return inspect.getattr_static(layer, name, None) is not None
 
 
 def _table(core: Any, states: range, actions: range) -> _Table:

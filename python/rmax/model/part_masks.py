@@ -30,6 +30,11 @@ def joint_mask(forms: Sequence[Any], legal: Any) -> NDArray[np.bool_] | None:
         return None
     if type(legal) is tuple and all(_is_like(forms[0], item) for item in legal):
         raise ValueError(f"{legal!r} has two readings; write boolean arrays for the parts' masks, or a list of actions")
+    return joined(masks)
+
+
+def joined(masks: Sequence[Any]) -> NDArray[np.bool_]:
+    """A flag for each action: whether all its parts are allowed."""
     return reduce(np.logical_and.outer, masks, np.ones(1, bool)).ravel()
 
 

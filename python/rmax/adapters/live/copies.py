@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rmax._support import checks
 from rmax._support.checks import Flags, Floats
 from rmax._support.extras import require
-from rmax.adapters.live import masks, replies, spaces, wrappers
+from rmax.adapters.live import masks, replies, spaces, vector_faults, wrappers
 from rmax.adapters.live.one_player import MaskFunction, OnePlayer, WithoutAdversary
 from rmax.adapters.live.seats import Seat, Totals
 from rmax.model.labels import Labels, freeze
@@ -93,6 +93,10 @@ class _Loop:
         self._mode = _autoreset_mode(env)
         if options is not None and self._mode != DISABLED:
             raise ValueError("reset_options cannot reach copies that reset themselves; use AutoresetMode.DISABLED")
+        vector_faults.refuse_stale_observations(env)
+        self._reset = env.reset if options is None else vector_faults.with_copies_apart(env, env.reset)
+        self._may_lose_finals = self._mode == SAME_STEP and not spaces.is_discrete(env.single_observation_space)
+        self._step = vector_faults.with_copies_apart(env, env.step) if self._may_lose_finals else env.step
         self._utils = require("gymnasium.vector.utils", "gymnasium")
         self._read = seat.reader(env.single_observation_space)
         self._is_numbered = self._read is None and spaces.is_discrete(env.single_observation_space)
@@ -103,12 +107,25 @@ class _Loop:
         self._actions = _column([actions.form(0)] * env.num_envs, is_numbered=actions.items is None)
 
     def start(self, seed: int) -> None:
-        options = None if self._options is None else dict(self._options)
-        observations, infos = self._env.reset(seed=seed, options=options)
-        self._read_states(observations, self._all)
+        options = None if self._options is None else replies.fresh(dict(self._options))
+        observations, infos = self._reset(seed=seed, options=options)
         self._playing = self._all
+        has_mask = self._mask is not None or masks.is_in(observations)
+        self._method = None if has_mask else masks.method_of_copies(self._env)
+        if self._mode == NEXT_STEP and vector_faults.keeps_pending_resets(self._env):
+            self._playing = self._all[~self._pending_resets(observations, infos)]
+            observations, infos = self._reset(seed=seed)
+        self._read_states(observations, self._all)
         self._legal = self._masks(observations, infos)
         self._seat.start_run()
+
+    def _pending_resets(self, observations: Any, infos: Any) -> Flags:
+        """An earlier run may have left any. After one more step, which is not learned, they are known."""
+        if (legal := self._masks(observations, infos)) is not None:
+            firsts = [self._labels.form(min(self._labels.allowed(mask, "legal"), default=0)) for mask in legal]
+            self._actions[:] = _column(firsts, is_numbered=self._labels.items is None)
+        _, _, terminated, truncated, _ = self._step(self._batched_actions())
+        return np.asarray(np.logical_or(terminated, truncated))
 
     def step(self, most: int) -> Round:
         """No more than `most` of the steps count. The other copies step too, and so need legal actions."""
@@ -116,7 +133,7 @@ class _Loop:
         if len(playing):
             actions = self._seat.act(states, self._legal, environments=playing)
             self._actions[playing] = _column(actions, is_numbered=self._labels.items is None)
-        observations, rewards, terminated, truncated, infos = self._env.step(self._batched_actions())
+        observations, rewards, terminated, truncated, infos = self._step(self._batched_actions())
         terminated, truncated = np.asarray(terminated, bool), np.asarray(truncated, bool)
         has_ended = terminated | truncated
 
@@ -124,6 +141,8 @@ class _Loop:
         self._read_states(observations, self._all[~(has_ended if self._mode == SAME_STEP else terminated)])
         if self._mode == SAME_STEP:
             for number in self._all[truncated & ~terminated].tolist():
+                if self._may_lose_finals:
+                    vector_faults.refuse_overwritten_finals(self._env)
                 self._states[number] = self._state_of(_final_observation(infos, number))
         counted = playing[:most]
         rewards = checks.floats("the rewards", rewards, (len(self._all),))[counted]
@@ -143,8 +162,8 @@ class _Loop:
         elif has_ended.any():
             if self._mode == DISABLED:
                 earlier = self._mask and _by_copy(infos, len(has_ended))
-                options = {**(self._options or {}), "reset_mask": has_ended.copy()}
-                observations, infos = self._env.reset(options=options)
+                options = replies.fresh({**(self._options or {}), "reset_mask": has_ended})
+                observations, infos = self._reset(options=options)
                 if earlier:
                     infos = np.where(has_ended, _column(_by_copy(infos, len(has_ended))), _column(earlier))
             self._read_states(observations, self._all[has_ended])
@@ -184,6 +203,8 @@ class _Loop:
         if self._mask is not None:
             listed, by_copy = self._listed(observations), _by_copy(infos, len(self._all))
             rows = [self._mask(listed[number], by_copy[number]) for number in self._playing.tolist()]
+        elif self._method is not None:
+            rows = [masks.from_method(self._labels, mask) for mask in self._method(self._playing.tolist())]
         elif not masks.is_in(observations):
             return None
         elif is_flat and isinstance(observations[masks.KEY], np.ndarray):

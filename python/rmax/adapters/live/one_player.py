@@ -65,8 +65,7 @@ class OnePlayer(WithoutAdversary):
         read = seat.reader(self.env.observation_space)
         total, episodes, time, untimed_steps = 0.0, 0, 0.0, 0
         observation, info = replies.first(reset(seed=seed))
-        if mask is None and masks.is_in(observation):
-            mask = self._observed_mask
+        mask = mask or self._own_mask(observation)
         seat.start_run()
         if start_episode is not None:
             start_episode()
@@ -104,5 +103,10 @@ class OnePlayer(WithoutAdversary):
                     state = reached
             yield Totals(total, episodes, time + untimed_steps)
 
-    def _observed_mask(self, observation: Any, _info: Any) -> Any:
-        return masks.legal(self.actions[0], observation[masks.KEY])
+    def _own_mask(self, first_observation: Any) -> MaskFunction | None:
+        actions = self.actions[0]
+        if masks.is_in(first_observation):
+            return lambda observation, _info: masks.legal(actions, observation[masks.KEY])
+        if (method := masks.method_of(self.env)) is not None:
+            return lambda _observation, _info: masks.from_method(actions, method())
+        return None

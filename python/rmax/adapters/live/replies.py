@@ -1,8 +1,9 @@
 """What `reset` and `step` return, where it is not what Gymnasium and PettingZoo ask for."""
 
+import copy
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, MutableMapping, MutableSequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,16 @@ def resetter(env: Any, options: ResetOptions) -> Callable[..., Any]:
         raise TypeError(f"reset takes no seed, so the environment {OLD_GYM}")
     if options is None:
         return env.reset  # type: ignore[no-any-return]
-    return lambda **seed: env.reset(**seed, options=dict(options))  # An environment may pop its options.
+    return lambda **seed: env.reset(**seed, options=fresh(dict(options)))
+
+
+def fresh(options: Any) -> Any:
+    """A copy that an environment may pop from or write to. Other objects, such as a random generator, stay shared."""
+    if type(options) is dict:
+        return {name: fresh(option) for name, option in options.items()}
+    if type(options) in (list, tuple):
+        return type(options)(map(fresh, options))
+    return copy.copy(options) if isinstance(options, MutableMapping | MutableSequence | set | np.ndarray) else options
 
 
 def first(reply: Any) -> tuple[Any, Any]:
@@ -32,7 +42,8 @@ def first(reply: Any) -> tuple[Any, Any]:
 
 
 def refuse_old_step(error: ValueError) -> None:
-    """Python's own words are the only sign, since it may be a wrapper that failed to unpack the step."""
+    """Names the cause where a step could not be unpacked."""
+    # It may be a wrapper that failed to unpack it, and Python's own words are then the only sign.
     if "(expected 5, got 4)" in str(error):
         raise TypeError(f"step returns one flag for terminated and truncated, so the environment {OLD_GYM}") from error
 

@@ -82,6 +82,11 @@ def is_discrete(space: Any) -> bool:
     return isinstance(space, _spaces().Discrete)
 
 
+def has_text_or_one_of(space: Any) -> bool:
+    is_one = isinstance(space, _spaces().Text | _spaces().OneOf)
+    return is_one or any(has_text_or_one_of(space[key]) for key in _keys(space) or ())
+
+
 def _spaces() -> Any:
     return require("gymnasium.spaces", "gymnasium")
 

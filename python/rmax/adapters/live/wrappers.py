@@ -1,5 +1,6 @@
 """What an environment's own table and metadata can be trusted for."""
 
+import inspect
 from itertools import takewhile
 from typing import Any
 
@@ -28,11 +29,27 @@ _HARMLESS_IN_PETTINGZOO = (
 
 def layers(env: Any) -> list[Any]:
     """The wrappers around the environment, from the outside in."""
-    found = []
-    while isinstance(env, require("gymnasium", "gymnasium").Wrapper):
+    gymnasium, found = require("gymnasium", "gymnasium"), []
+    while isinstance(env, gymnasium.Wrapper | gymnasium.vector.VectorWrapper):
         found.append(env)
         env = env.env
     return found
+
+
+def owner_of(env: Any, name: str) -> Any:
+    """The outermost layer that has this attribute as its own, and not passed on from one inside. Or `None`."""
+    inward = [*layers(env), env.unwrapped]
+    return next((layer for layer in inward if inspect.getattr_static(layer, name, None) is not None), None)
+
+
+def action_wrapper(env: Any, core: Any) -> str | None:
+    """The name of a wrapper that gives the layer `core` other actions than `env` was given."""
+    gymnasium = require("gymnasium", "gymnasium")
+    for layer in takewhile(lambda layer: layer is not core, layers(env)):
+        is_one = isinstance(layer, gymnasium.ActionWrapper | gymnasium.vector.VectorActionWrapper)
+        if is_one or layer.action_space != layer.env.action_space:
+            return type(layer).__name__
+    return None
 
 
 def pettingzoo_layers(env: Any) -> list[Any]:
