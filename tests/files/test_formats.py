@@ -2,11 +2,17 @@
 
 import csv
 import gzip
+import subprocess
+import sys
 from collections import namedtuple
+from dataclasses import make_dataclass
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -56,7 +62,6 @@ def test_a_format_that_is_not_read_is_refused_by_name(tmp_path, read, name, know
 
 
 def test_a_gambit_game_is_read_if_it_is_zero_sum(tmp_path):
-    pytest.importorskip("pyspiel")
     path, head = tmp_path / "game.nfg", 'NFG 1 R "Pennies" { "Row" "Column" } { 2 2 }\n\n'
     path.write_text(head + "2 -2 -1 1 -1 1 1 -1\n")
     assert rmax.solve(rmax.read_game(path), horizon=1).value == pytest.approx(0.2)
@@ -144,3 +149,62 @@ def test_a_workbook_may_have_notes_beside_its_one_table(tmp_path):
     assert rmax.read_game(tmp_path / "one.xlsx").actions == ("safe", "cash")
     with pytest.raises(ValueError, match=r"one sheet with numbers, but has \['a', 'b'\]"):
         rmax.read_game(tmp_path / "two.xlsx")
+
+
+@pytest.mark.parametrize("cell", ["#REF!", "=1>0"])
+@pytest.mark.parametrize("column", "ABCDEFG")
+def test_a_workbooks_cell_without_a_value_is_refused_by_name_where_it_is_read(tmp_path, column, cell):
+    book = openpyxl.Workbook()
+    book.active.append(["state", "action", "next_state", "probability", "reward", "terminated", "note"])
+    book.active.append(["a", "go", "a", 1, 3, False, "fine"])
+    book.active[column + "2"] = cell
+    book.save(tmp_path / "game.xlsx")
+    if column == "G":
+        assert rmax.read_game(tmp_path / "game.xlsx").r_max == 3
+    else:
+        with pytest.raises(ValueError, match=f"error or uncomputed formula in {column}2"):
+            rmax.read_game(tmp_path / "game.xlsx")
+
+
+def test_nanoseconds_are_read_without_pandas(tmp_path):
+    ticks = pa.array([1, 3600 * 10**9 + 1])
+    columns = {"state": [0, 0], "action": [0, 0], "reward": [1, 1], "next_state": [0, 0]}
+    columns |= {"duration": ticks.cast(pa.duration("ns")), "seen": ticks.cast(pa.timestamp("ns", "UTC"))}
+    columns |= {"hour": ticks.cast(pa.time64("ns")), "info": pa.StructArray.from_arrays([columns["seen"]], ["at"])}
+    pyarrow.parquet.write_table(pa.table(columns), tmp_path / "log.parquet")
+    program = """
+import sys
+
+class WithoutPandas:
+    def find_spec(self, name, *_):
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+sys.meta_path.insert(0, WithoutPandas())
+import rmax
+assert rmax.read_log(sys.argv[1], time_unit="hours")["durations"].tolist() == [0, 1]
+"""
+    subprocess.run([sys.executable, "-c", program, tmp_path / "log.parquet"], check=True)
+
+
+def test_a_file_that_is_not_read_is_shown_beside_what_is(saved, tmp_path):
+    CASH.to_feather(tmp_path / "game.arr")
+    with pytest.raises(ValueError, match=r"begins b'ARROW1.*What is read.*\.arrow"):
+        rmax.read_game(tmp_path / "game.arr")
+    with pytest.raises(ValueError, match=r"lines such as 'transition 0 0 1 4.0 0.5'.*What is read"):
+        rmax.read_game(saved("numStates 2\ntransition 0 0 1 4.0 0.5\ndiscount 0.9\n"))
+
+
+def test_a_gzip_file_has_its_own_name_and_no_time(tmp_path):
+    rmax.write_csv(tmp_path / "x.csv.gz", {"a": [1]})
+    content = (tmp_path / "x.csv.gz").read_bytes()
+    assert (content[4:8], content[10:16], gzip.decompress(content)) == (bytes(4), b"x.csv\0", b"a\r\n1\r\n")
+
+
+@pytest.mark.parametrize("kind", [namedtuple("Spot", "s step"), make_dataclass("Spot", ["s", "step"], frozen=True)])
+def test_a_policy_has_a_column_for_each_field_of_its_states(tmp_path, kind):
+    rmax.write_csv(tmp_path / "policy.csv", rmax.Policy(np.eye(2), states=[kind(0, 3), "end"], actions=["l", "r"]))
+    frame = pd.read_csv(tmp_path / "policy.csv")
+    assert list(frame) == ["state", "action", "probability", "s", "state_step"]
+    assert frame.iloc[0, 3:].tolist() == [0, 3]
+    assert [rmax.Policy(frame).act(state) for state in frame.state] == ["l", "r"]

@@ -42,7 +42,7 @@ def test_integers_with_blanks_at_terminations_are_labels(frame):
 def test_an_empty_flag_is_false_and_an_empty_number_is_named(frame):
     table = STEPS | {"probability": [1, 1, 1], "terminated": [None, None, True]}
     assert rmax.Game.from_table(frame(table)).to_table()["terminated"].tolist() == STEPS["terminated"]
-    with pytest.raises(ValueError, match=r"rewards\[1, 0\] is NaN"):
+    with pytest.raises(ValueError, match=r"reward\[1\] is empty"):
         rmax.Game.from_table(frame(table | {"reward": [0, None, 3]}))
 
 
@@ -69,6 +69,7 @@ def test_a_start_goes_by_label():
         pl.DataFrame({"move": [0, 1], "state": ["b", "a"], "stay": [1, 0]}),
         pl.DataFrame({"state": ["b", "a"], "action": ["stay", "move"], "probability": [1, 1]}),
         pd.DataFrame({"action": ["stay", "move"]}, index=["b", "a"]),
+        pd.DataFrame({"State": ["b", "a"], " Action": ["stay", "move"]}),
         pd.Series({"b": "stay", "a": "move"}),
         rmax.solve(GAME, discount=0.5).policy.to_table(),
     ],
@@ -86,6 +87,11 @@ def test_a_written_policy_reads_back_without_its_ends_and_unplayed_actions(tmp_p
     assert rmax.evaluate(game, pd.read_csv(tmp_path / "policy.csv"), discount=0.5) == pytest.approx([0.5, 1, 0])
     with pytest.raises(ValueError, match="does not have the game's state 5"):
         rmax.evaluate(game, pd.read_csv(tmp_path / "policy.csv")[1:], discount=0.5)
+
+
+def test_a_policy_that_was_split_at_the_wrong_mark_shows_its_one_column():
+    with pytest.raises(ValueError, match=r"needs the columns state and action, but has \['state;action'\]"):
+        rmax.Policy(pd.DataFrame({"state;action": ["a;move"]}))
 
 
 def test_payoffs_rewards_and_masks_go_by_label():

@@ -115,7 +115,7 @@ TABLE = {
     "next_state": ["home", None, ("away", 1), "gone"],
     "probability": [0.5, 0.5, 1, 1],
     "reward": [4, -1, 0, 5],
-    "terminated": [False, True, False, False],
+    "terminated": [False, True, False, None],
 }
 
 

@@ -84,8 +84,16 @@ def workers(name: str, value: object) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def refuse_masked(name: str, value: object) -> None:
+    """`numpy.asarray` would uncover what a mask hides, also in a list of masked rows."""
+    first = value[0] if isinstance(value, list | tuple) and value else value
+    if hasattr(first, "recordmask") and (is_masked := np.ma.getmaskarray(np.ma.asarray(value))).any():
+        raise ValueError(f"{name}{np.argwhere(is_masked)[0].tolist()} is empty or masked, and so is no number")
+
+
 def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
     """An array of real numbers, copied only if it must be."""
+    refuse_masked(name, value)
     try:
         array = np.asarray(value)
     except ValueError:
@@ -93,6 +101,8 @@ def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
     if array.dtype == object and all(isinstance(item, numbers.Real) for item in array.flat):
         array = np.array([number(name, item + 0) for item in array.flat]).reshape(array.shape)
     if array.dtype.kind not in "biuf":
+        if array.ndim and array.dtype == object:
+            refuse_masked(name, np.ma.masked_array(array, np.equal(array, np.array(None))))
         refuse_time_span(name, next(array.flat, None))
         raise TypeError(f"{name} must hold real numbers, not {array.dtype.name} values")
     return array

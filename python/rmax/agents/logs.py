@@ -33,11 +33,9 @@ def to_steps(names: Names, log: dict[str, Any]) -> Steps:
     else:
         raise ValueError("adversary_actions is required: the adversary has a choice")
     actions = names.actions.add_all("actions", log["actions"])
-    rewards = checks.floats("rewards", frames.filled(log["rewards"], np.nan), shape)
+    rewards = checks.floats("rewards", log["rewards"], shape)
     states, next_states = _states(names.states, log["states"], log["next_states"], terminated)
-    durations = (
-        checks.floats("durations", frames.filled(log["durations"], np.nan), shape) if "durations" in log else None
-    )
+    durations = checks.floats("durations", log["durations"], shape) if "durations" in log else None
     return Steps(
         states, actions, adversary_actions, rewards, next_states, truncated, _environments(log), legal, durations
     )

@@ -29,7 +29,7 @@ class FileFlags:
         if ends and len(ends) == 1 and ends[0] in ("rowless", "episodes", "none"):
             ends = ends[0]
         with _listing_what_is_ignored():
-            return rmax.read_log(path, game, ends=ends, **self._shared())
+            return rmax.read_log(path, game, ends=ends, resets=self._flags.get("resets"), **self._shared())
 
     def refuse_unused(self) -> None:
         """For a GAME that is no file."""

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from rmax._support.checks import Floats
+from rmax.model.frames import refuse_rounded
 from rmax.model.labels import freeze
 
 FORMULA = re.compile(r"'*\s*[-+=@]")
@@ -20,6 +21,11 @@ FORMULA = re.compile(r"'*\s*[-+=@]")
 LITERAL = " (literal)"
 """After a title, it says that the column's labels are written as in Python: `'1'`, `1`, `0.5`."""
 
+NO_VALUE = "error or uncomputed formula in "
+"""Before a cell's name, it stands for a workbook's cell that has no value. It is no label, number or flag."""
+_ERRORS = frozenset(["#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!"])
+
+_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][-+]?[0-9]+)?|[eE][-+][0-9]+)?|-?inf")
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]{0,17}))(?:[.,](?:00?|0{4,}))?")  # 1.000 may be a thousand.
 _SCIENTIFIC = re.compile(r"-?[0-9](?:\.[0-9]+)?[eE]\+(?:0[0-9]|1[0-5])")
 _GROUPED = re.compile(r"([-+]?[1-9]\d{0,2}([.,'\u2019\s])\d{3}(?:\2\d{3})*)(?:(?!\2)([.,])(\d+))?")
@@ -112,9 +118,9 @@ def label_text(cell: str) -> str:
 
 
 def labels(cells: Sequence[str], *, is_written: bool = False) -> list[Hashable]:
-    """The labels of one kind: integers if all are, or else tuples and text.
+    """The labels of one kind: numbers if all are, or else tuples and text.
 
-    `write_csv` has one way to write an integer or a tuple, so where a file `is_written` by it, other ways are text.
+    `write_csv` has one way to write an integer or a tuple, so where a file `is_written` by it, all else is text.
     """
     texts = list(map(str.strip, cells))
     with suppress(ValueError):
@@ -125,11 +131,29 @@ def labels(cells: Sequence[str], *, is_written: bool = False) -> list[Hashable]:
         texts = [text[:-4] for text in texts]
     if all(_WHOLE.fullmatch(text) if is_written else whole(text) is not None for text in texts):
         return list(map(whole, texts))
+    if not is_written and (decimals := _decimals(texts)):
+        return decimals
     tuples = map(as_tuple, texts)
     return [
         text if found is None or (is_written and repr(found) != text) else found
         for text, found in zip(texts, tuples, strict=True)
     ]
+
+
+def _decimals(texts: list[str]) -> list[Hashable] | None:
+    """`None` unless all are numbers, and stay distinct: `1.1` beside `1.10` numbers the sections of a book."""
+    if not all(map(_DECIMAL.fullmatch, texts)):
+        return None
+    values: list[Hashable] = [int(text) if text.lstrip("-").isdigit() else float(text) for text in texts]
+    refuse_rounded(values)
+    spellings = {(value, text) for value, text in zip(values, texts, strict=True) if "e" not in text.lower()}
+    spellings = {(value, "" if whole(text) is not None else text) for value, text in spellings}
+    return values if len(dict(spellings)) == len(spellings) else None
+
+
+def is_error(cell: str) -> bool:
+    """Whether a spreadsheet has put this where a formula failed."""
+    return NO_VALUE in cell or cell.strip() in _ERRORS
 
 
 def is_blank(cell: Any) -> bool:
@@ -142,7 +166,10 @@ def readings(label: Hashable) -> list[Hashable]:
 
 
 def ungrouped(cells: list[str], delimiter: str) -> list[str]:
-    """Whole numbers without a spreadsheet's thousands separators, if all the labels are such, and stay distinct."""
+    """Without a spreadsheet's decimal commas or thousands separators, if all are numbers, and stay distinct."""
+    if delimiter == ";" and all(re.fullmatch(r"\s*-?\d+(,\d+)?\s*", cell) for cell in cells):
+        pointed = [cell.strip().replace(",", ".") for cell in cells]
+        return pointed if _decimals(pointed) else cells
     texts, decimal = [], "," if delimiter == ";" else "."
     for cell in map(str.strip, cells):
         if not cell.isdigit() and whole(cell) is None:
@@ -189,5 +216,7 @@ def folded(label: Hashable) -> Hashable:
         label = label.replace(grouped[2], "")
     if (integer := whole(label)) is not None:
         return integer
+    if _DECIMAL.fullmatch(label) and "." in label:
+        return float(f"{float(label):.12g}")
     text = " ".join(label.split())
     return (text if text.isprintable() else "".join(filter(str.isprintable, text))).casefold()

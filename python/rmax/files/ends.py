@@ -12,6 +12,7 @@ from rmax.files.tables import Table
 from rmax.model.columns import how_to_name, means_done
 from rmax.model.frames import Coded
 from rmax.model.game import Game, names_of, outcomes_of
+from rmax.model.rounding import rounded_twin
 
 
 def marked(table: Table, ends: Any) -> tuple[Flags, Flags]:
@@ -51,8 +52,7 @@ def _last_steps(table: Table) -> Flags:
 
 
 def without_next_state(table: Table) -> Flags:
-    column = table.coded.get("next_state", table.coded["state"])
-    return np.array(list(map(cells.is_blank, column.values))).take(column.codes)
+    return table.blanks("next_state" if "next_state" in table.coded else "state")
 
 
 def by_state(table: Table, state: Coded, reached: Coded, ends: Any) -> Flags:
@@ -68,6 +68,9 @@ def by_state(table: Table, state: Coded, reached: Coded, ends: Any) -> Flags:
             named.add(next(reading for reading in readings if reading in met))
         return np.array([label in named for label in reached.values]).take(reached.codes)
     is_rowless: Flags = np.array([label not in live for label in reached.values])[reached.codes]
+    rowless = [label for label in reached.values if label not in live]
+    if problem := rounded_twin(rowless, live, in_single=ends == "rowless"):
+        raise ValueError(problem)
     if ends == "rowless":
         return is_rowless & ~table.flags("truncated")
     if ends is None and "terminated" not in table.titles:

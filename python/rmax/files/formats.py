@@ -6,6 +6,8 @@ import io
 import json
 import logging
 import os
+import re
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -16,17 +18,21 @@ import numpy as np
 
 from rmax._support.atomic import Location
 from rmax._support.extras import require
+from rmax.files.cells import NO_VALUE
+from rmax.files.gambit import read_nfg
 from rmax.model import frames
+from rmax.model.game import Game
 
 Columns = dict[Any, Any]
-Source = Iterator[str] | Columns
-"""Lines of text, or columns by title."""
+Source = Iterator[str] | Columns | Game
+"""Lines of text, columns by title, or a whole game."""
 
 LOG = logging.getLogger("rmax.files")
 """Says what was ignored, at the level INFO."""
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 _LARGEST_FILE = 2**30
+_UNCOMPUTED = re.compile(rb'(<c r="\w+")(?![^>]*t="str")[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
 
 _REFUSED = {
     ".tra .lab .srew .trew .rew .sta .drn": "a model in the explicit format of Storm or PRISM",
@@ -79,8 +85,7 @@ def _source(file: IO[bytes], path: Path) -> Source:
             raise MemoryError(f"{path}: unpacked, it is above the limit of {_LARGEST_FILE} bytes")
         file, suffix = io.BytesIO(content), Path(path.stem).suffix.lower()
     if suffix in _NAMES:
-        advice = "save it as CSV, or pass its columns as a data frame"
-        raise ValueError(f"by its suffix {suffix} this is {_NAMES[suffix]}; that is not read here, so {advice}")
+        raise ValueError(f"by its suffix {suffix} this is {_NAMES[suffix]}, and is not read. {WHAT_IS_READ}")
     if suffix not in _READERS:
         return _lines(file)
     with _library_errors(suffix):
@@ -98,13 +103,14 @@ def _library_errors(suffix: str) -> Iterator[None]:
 
 
 def _lines(file: IO[bytes]) -> Iterator[str]:
-    with io.TextIOWrapper(file, encoding="utf-8-sig", newline="") as text:
+    with io.TextIOWrapper(file, encoding="utf-8-sig") as text:
         try:
             yield from text
         except UnicodeDecodeError:
             file.seek(0)
-            line = next(line for line, raw in enumerate(file, 1) if raw.decode(errors="ignore").encode() != raw)
-            raise ValueError(f"line {line} is not UTF-8 text; save the file as CSV UTF-8") from None
+            line, raw = next((at, raw) for at, raw in enumerate(file, 1) if raw.decode(errors="ignore").encode() != raw)
+            advice = f"if the file is CSV, save it as CSV UTF-8. {WHAT_IS_READ}"
+            raise ValueError(f"line {line} is not UTF-8 text, and begins {raw[:12]!r}; {advice}") from None
 
 
 def _as_lines(rows: Any) -> Iterator[str]:
@@ -114,15 +120,11 @@ def _as_lines(rows: Any) -> Iterator[str]:
     return text
 
 
-def _matrix_lines(payoffs: Any) -> Iterator[str]:
-    """With both sides numbered, so that no payoff can be taken for a label."""
-    return _as_lines([["", *range(payoffs.shape[1])], *([i, *row] for i, row in enumerate(payoffs.tolist()))])
-
-
 def _workbook(file: IO[bytes]) -> Source:
-    book = require("python_calamine", "excel").CalamineWorkbook.from_filelike(file)
+    calamine = require("python_calamine", "excel")
+    book = calamine.CalamineWorkbook.from_filelike(_with_uncomputed_as_errors(file))
     sheets = {
-        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False, preserve_errors=True)
         for name in book.sheet_names
     }
     filled = [name for name, rows in sheets.items() if rows]
@@ -132,7 +134,33 @@ def _workbook(file: IO[bytes]) -> Source:
         raise ValueError(f"it must have one sheet with numbers, but has {filled}; save that one alone")
     if len(sheets) > 1:
         LOG.info("%s: ignored all sheets but %r", getattr(file, "name", "the workbook"), filled[0])
-    return _as_lines(map(frames.whole_if_possible, sheets[filled[0]]))
+    for line, row in enumerate(sheets[filled[0]], 1):
+        for place, cell in enumerate(row):
+            if type(cell) is float and cell.is_integer():
+                row[place] = int(cell)
+            elif type(cell) is calamine.CellError:
+                row[place] = f"{NO_VALUE}{_letters(place)}{line} ({cell.value})"
+    return _as_lines(sheets[filled[0]])
+
+
+def _with_uncomputed_as_errors(file: IO[bytes]) -> IO[bytes]:
+    """A formula that was saved without its value, as openpyxl saves all, would be read as an empty cell."""
+    parts = {}
+    if zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as book:
+            parts = {name: book.read(name) for name in book.namelist()}
+    file.seek(0)
+    if not any(b"<f" in part and _UNCOMPUTED.search(part) for name, part in parts.items() if "worksheets/" in name):
+        return file
+    with zipfile.ZipFile(marked := io.BytesIO(), "w") as book:
+        for name, part in parts.items():
+            book.writestr(name, _UNCOMPUTED.sub(rb'\1 t="e"><v>#N/A</v></c>', part))
+    marked.seek(0)
+    return marked
+
+
+def _letters(column: int) -> str:
+    return (_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
 
 
 def _parquet(file: IO[bytes]) -> Source:
@@ -210,17 +238,8 @@ def _numpy(file: IO[bytes]) -> Source:
         return columns
     if content.ndim != 2:
         raise ValueError(f"a payoff matrix has two axes, but this has the shape {content.shape}")
-    return _matrix_lines(content)
-
-
-def _gambit(file: IO[bytes]) -> Source:
-    game = require("pyspiel", "openspiel").load_nfg_game(file.read().decode("utf-8-sig"))
-    if game.num_players() != 2:
-        raise ValueError(f"it has {game.num_players()} players, not 2")
-    payoffs = np.array(game.row_utilities())
-    if np.ptp(payoffs + game.col_utilities()) > 1e-9 * np.abs(payoffs).max():
-        raise ValueError("the two players' payoffs do not have a constant sum, so the game is not zero-sum")
-    return _matrix_lines(payoffs)
+    # With both sides numbered, so that no payoff can be taken for a label.
+    return _as_lines([["", *range(content.shape[1])], *([i, *row] for i, row in enumerate(content.tolist()))])
 
 
 _READERS: dict[str, Callable[[IO[bytes]], Source]] = {
@@ -230,5 +249,9 @@ _READERS: dict[str, Callable[[IO[bytes]], Source]] = {
     **dict.fromkeys([".jsonl", ".ndjson"], _json_lines),
     **dict.fromkeys([".npy", ".npz"], _numpy),
     ".json": _json,
-    ".nfg": _gambit,
+    ".nfg": read_nfg,
 }
+WHAT_IS_READ = (
+    "What is read: CSV with a header such as state,action,next_state,probability,reward, a payoff matrix, "
+    f"data frames, and by their suffix {' '.join(_READERS)}"
+)

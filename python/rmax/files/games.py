@@ -9,7 +9,7 @@ from rmax._support.atomic import Location
 from rmax._support.checks import SUM_TOLERANCE
 from rmax.files import cells, durations, near_duplicates
 from rmax.files.formats import opened
-from rmax.files.matrices import matrix_game
+from rmax.files.matrices import matrix_game, require_only_state
 from rmax.files.options import Options, require_choice
 from rmax.files.reading import read_table
 from rmax.files.tables import Table
@@ -61,6 +61,10 @@ def read_game(
     require_choice("labels", labels, None, "none", "rows", "columns", "both")
     name = path if isinstance(path, str | os.PathLike) else "the table"
     with opened(path) as source:
+        if isinstance(source, Game):
+            options.require_titles([])
+            require_only_state(start)
+            return source
         table = read_table(source, GAME_COLUMNS, options)
         if not isinstance(table, Table):
             return matrix_game(table, name, start, labels, options)
@@ -76,7 +80,7 @@ def read_game(
 
 def _table_game(table: Table, start: Start) -> Game:
     if (truncated := table.flags("truncated")).any():
-        raise ValueError(f"{table.place(int(truncated.argmax()))}: a game has no truncation; use terminated")
+        raise ValueError(f"{table.place(int(truncated.argmax()))}: a game has no truncation; a horizon limits its time")
     probability = table.numbers["probability"]
     if probability[row := int((probability < 0).argmax())] < 0:
         raise table.fault("probability", row, f"{probability[row]:g}", "is negative")
@@ -87,7 +91,8 @@ def _table_game(table: Table, start: Start) -> Game:
     for name in ["action", "adversary_action"] if table.has_adversary() else ["action"]:
         (columns[name],) = table.labels({name: None})
         near_duplicates.refuse_alike_actions(table, name, columns[name])
-    outcomes, names = outcomes_from_table(columns, None, None, None)
+    columns["said_to_go_on"] = None if table.is_written else ~terminated & ~table.blanks("terminated")
+    outcomes, names = outcomes_from_table(columns | {"unread": table.unread()}, None, None, None, table.place)
     if isinstance(start, str):
         start = next((label for label in cells.readings(start) if label in state.values), start)
     try:

@@ -12,9 +12,10 @@ from rmax._support.atomic import Location
 from rmax._support.checks import Flags
 from rmax.files import cells, durations, near_duplicates, succession
 from rmax.files import ends as endings
-from rmax.files.formats import LOG, opened
-from rmax.files.options import Options
+from rmax.files.formats import LOG, WHAT_IS_READ, opened
+from rmax.files.options import Options, require_choice
 from rmax.files.reading import read_table
+from rmax.files.resets import refuse_observations, reset_rows
 from rmax.files.tables import Table
 from rmax.model.columns import (
     BY_NAME,
@@ -45,6 +46,7 @@ def read_log(
     *,
     columns: Renaming | None = None,
     ends: Literal["rowless", "episodes", "none"] | Collection[Hashable] | None = None,
+    resets: bool | None = None,
     comments: bool | None = None,
     decimal: Literal[".", ","] | None = None,
     match_case: bool = False,
@@ -60,6 +62,7 @@ def read_log(
         game: The game that was played, if it is known. It supplies the labels, the legal actions and the ends.
         ends: What terminates an episode, if no column says: reaching one of these states, reaching a `"rowless"`
             one, the last step of each of the `"episodes"`, or `"none"`.
+        resets: Whether the row after each end is a reset, as a vector environment logs it, and so is left out.
 
     Examples:
         >>> with open("steps.csv", "w") as file:
@@ -73,23 +76,28 @@ def read_log(
         2
     """
     options = Options(checked_renaming(columns), comments, decimal, match_case, time_unit)
+    require_choice("resets", resets, None, True, False)
     if game is not None:
         require_game(game)
     name = path if isinstance(path, str | os.PathLike) else "the log"
     with opened(path) as source:
+        if isinstance(source, Game):
+            raise ValueError("this is a game, not a log of steps")
         table = read_table(source, _WANTED, options)
         if not isinstance(table, Table):
             first = next((line.strip()[:200] for line in table if line.strip()), "")
             raise ValueError(
                 "there is no header that names the columns state, action, reward or cost, and next_state; "
-                f"name them with {how_to_name('TITLE', 'state')}. The first line is {first!r}"
+                f"name them with {how_to_name('TITLE', 'state')}. The first line is {first!r}. {WHAT_IS_READ}"
             )
         table.require("state", "action", "reward")
+        if "next_state" not in table.titles:
+            refuse_observations(table)
         _set_propensities_aside(table)
         wanted = [name for name in _WANTED if name != "terminated" or ends is None]
         table.leave_others(wanted, _NOT_A_STEP, name, is_log=True)
         durations.settle(table)
-        log = _steps(table, game, ends, name)
+        log = _steps(table, game, ends, resets, name)
         return {BY_NAME[name].argument or name: column for name, column in log.items()}
 
 
@@ -116,7 +124,7 @@ def _empty_missing_labels(table: Table) -> None:
                 table.coded[name] = Coded(["" if cell.strip() in MISSING else cell for cell in values], codes)
 
 
-def _steps(table: Table, game: Game | None, ends: Any, source: object) -> dict[str, Any]:
+def _steps(table: Table, game: Game | None, ends: Any, resets: bool | None, source: object) -> dict[str, Any]:
     if game is None:
         _empty_missing_labels(table)
     terminated, truncated = endings.marked(table, ends)
@@ -134,6 +142,8 @@ def _steps(table: Table, game: Game | None, ends: Any, source: object) -> dict[s
     else:
         has_next = terminated | (following != rows)
         table.coded["next_state"] = Coded(table.coded["state"].values, table.coded["state"].codes[following])
+    is_reset = reset_rows(table, terminated, table.flags("truncated"), resets)
+    has_next &= ~is_reset
     if isinstance(ends, str) and ends == "rowless":
         terminated |= endings.without_next_state(table) & has_next
     state, reached = _states(table, game, ~terminated & has_next)
@@ -162,8 +172,8 @@ def _steps(table: Table, game: Game | None, ends: Any, source: object) -> dict[s
     log |= {name: table.numbers[name] for name in ("reward", "duration") if name in table.numbers}
     log |= {"terminated": terminated, "truncated": truncated}
     if not has_next.all():
-        LOG.info("%s: ignored %d steps whose next state or time is not logged", source, (~has_next).sum())
-        truncated |= ~has_next[following] & ~terminated
+        LOG.info("%s: ignored %d resets, or steps whose next state or time is not logged", source, (~has_next).sum())
+        truncated |= ~(has_next | is_reset)[following] & ~terminated
         log = {name: column[has_next] for name, column in log.items()}
     return log
 

@@ -9,13 +9,14 @@ import numpy as np
 
 from rmax._support.checks import Floats
 from rmax.files import cells
+from rmax.files.formats import WHAT_IS_READ
 from rmax.files.options import Options, comment_or_label
 from rmax.files.rows import DELIMITERS, Row, rows, split
 from rmax.files.tables import report_skipped
-from rmax.model.columns import spelling
+from rmax.model.columns import meaning, spelling
 from rmax.model.game import Game, Start
 
-_NOTHING = "there is neither a table of outcomes nor a payoff matrix"
+_NOTHING = f"there is neither a table of outcomes nor a payoff matrix. {WHAT_IS_READ}"
 _PAIR = re.compile(r"[(\[]?\s*([-+\u2212]?[\d.]+)\s*[,;]\s*([-+\u2212]?[\d.]+)\s*[)\]]?")
 
 
@@ -35,13 +36,16 @@ def matrix_game(lines: Iterable[str], name: object, start: Start, labels: str | 
     delimiter = next((mark for mark in DELIMITERS if sum(map(bool, split(last, mark))) > 1), ",")
     filled = [Row(line, [cell.strip() for cell in row]) for line, row in rows(texts, delimiter) if row]
     header, body, has_row_labels = _layout(_without_comments(filled, options.comments), labels)
-    payoffs = _payoffs([Row(line, row[has_row_labels:]) for line, row in body], delimiter, options.decimal)
+    unlabelled = [Row(line, row[has_row_labels:]) for line, row in body]
+    payoffs = _payoffs(unlabelled, delimiter, options.decimal, max(texts, key=len))
     if labels is None:
+        _ask_about_other_tables(payoffs, body[0].line, header, has_row_labels)
         _ask_about_numbers(payoffs, body[0].line, header is not None, has_row_labels)
-    if start not in (None, 0, "0"):
-        raise ValueError(f"start is {start!r}, but a payoff matrix has only the state 0")
+    require_only_state(start)
     if header and has_row_labels and header[-1] == body[-1].cells[0] == "All" and labels is None:
-        raise ValueError(f"line {body[-1].line}: 'All' may be pandas' margins; remove them, or give labels='both'")
+        raise ValueError(
+            f"line {body[-1].line}: 'All' may be pandas' margins; remove it or, if not, give labels='both'"
+        )
     unread = sorted({row.line for row in filled} - {row.line for row in body})
     above = [row.line for row in filled if row.line < body[0].line and not row.cells[0].startswith("#")]
     report_skipped(name, [line for line in unread if not (header and above and line == above[-1])])
@@ -50,6 +54,11 @@ def matrix_game(lines: Iterable[str], name: object, start: Start, labels: str | 
         actions=_labels([row.cells[0] for row in body]) if has_row_labels else None,
         adversary_actions=_labels(header[has_row_labels:]) if header else None,
     )
+
+
+def require_only_state(start: Start) -> None:
+    if start not in (None, 0, "0"):
+        raise ValueError(f"start is {start!r}, but a payoff matrix has only the state 0")
 
 
 def _without_comments(filled: list[Row], comments: bool | None) -> list[Row]:
@@ -90,12 +99,12 @@ def _layout(filled: list[Row], labels: str | None) -> _Layout:
     return _Layout(header, body, width > 1 and (labels in ("rows", "both") if labels else has_row_labels))
 
 
-def _payoffs(body: list[Row], delimiter: str, decimal: str | None) -> Floats:
+def _payoffs(body: list[Row], delimiter: str, decimal: str | None, longest: str) -> Floats:
     texts = [cell for row in body for cell in row.cells]
     if decimal != "," and _are_pairs(texts, delimiter):
         raise ValueError(
-            f"line {body[0].line}: {texts[0]!r} may be a payoff for each player; keep only the row player's, "
-            "since the game is zero-sum, or, if it has a decimal comma, give decimal=',' (--decimal ,)"
+            f"line {body[0].line}: {texts[0]!r} may be a payoff for each player; if their sum is constant, keep "
+            "only the row player's, and if it has a decimal comma, give decimal=',' (--decimal ,)"
         )
     sums = {sum(map(cells.number, text.split("/"))) for text in texts if "/" in text}
     if len(sums) == 1 and len(set(texts)) > 2 and all("/" in text for text in texts):
@@ -103,10 +112,11 @@ def _payoffs(body: list[Row], delimiter: str, decimal: str | None) -> Floats:
     try:
         return cells.numbers([cells.packed(texts)], delimiter, decimal).reshape(len(body), -1)
     except cells.BadNumber as bad:
-        why = "no header names state, action and next_state, so the file is read as a payoff matrix"
-        advice = "columns= names other titles, and labels= the sides that have labels"
-        line = body[bad.index // len(body[0].cells)].line
-        raise ValueError(f"line {line}: the payoff {bad.problem} ({why}; {advice})") from None
+        raise ValueError(
+            f"line {body[bad.index // len(body[0].cells)].line}: the payoff {bad.problem}. No header names state, "
+            f"action and next_state, so the file, with lines such as {longest.strip()[:60]!r}, is read as a payoff "
+            f"matrix; columns= names other titles, and labels= the sides that have labels. {WHAT_IS_READ}"
+        ) from None
 
 
 def _are_pairs(texts: list[str], delimiter: str) -> bool:
@@ -126,14 +136,30 @@ def _is_corner(cell: str) -> bool:
     return not cell or spelling(cell) in ("action", "unnamed0") or (cell[0].isalpha() and ("\\" in cell or "/" in cell))
 
 
+def _ask_about_other_tables(payoffs: Floats, line: int, header: list[str] | None, has_row_labels: bool) -> None:
+    """Values by state, and transition probabilities, have the shape of a matrix too."""
+    titles, (height, width) = header or [], payoffs.shape
+    is_keyed = any(len(title) > 2 and meaning(title, {}) in ("state", "step", "episode") for title in titles[:1])
+    is_stochastic = any(np.allclose(payoffs.sum(axis), 1, rtol=0, atol=0.011) for axis in (0, 1))
+    if is_keyed or (has_row_labels and width == 1 and titles and _is_text(titles[-1])):
+        kind = f"a list of {titles[-1]!r}" + (f" by {titles[0]!r}" if titles[0] else "")
+    elif height == width > 1 and is_stochastic and payoffs.min() >= 0 and (payoffs % 1).any():
+        kind = "transition probabilities, without actions or rewards"
+    else:
+        return
+    sides = _sides(has_row_labels or is_keyed, bool(header))
+    raise ValueError(
+        f"line {line}: this looks like {kind}, which is no game; if they are payoffs, and the agent picks the row, "
+        f"give labels={sides!r} (--labels {sides}). {WHAT_IS_READ}"
+    )
+
+
 def _ask_about_numbers(payoffs: Floats, line: int, has_header: bool, has_row_labels: bool) -> None:
     """Numbers that were taken for payoffs may be outcomes, or a data frame's own numbering of a side."""
     settle = "if they are payoffs, give labels={0!r} (--labels {0})".format(_sides(has_row_labels, has_header))
     if not has_row_labels and _could_be_outcomes(payoffs):
-        header = "state,action,next_state,probability,reward"
-        raise ValueError(
-            f"line {line}: these look like outcomes, so put a header above them, such as {header}; {settle}"
-        )
+        advice = "title each column, in the file's order, as state, action, next_state, probability or reward"
+        raise ValueError(f"line {line}: these look like outcomes, so {advice}; {settle}")
     if not has_header and _starts_with_numbering(payoffs):
         side, sides = "row may number the columns", _sides(has_row_labels, True)
     elif not has_row_labels and (_starts_with_numbering(payoffs.T) or (has_header and _starts_with_scale(payoffs))):
@@ -173,6 +199,8 @@ def _could_be_outcomes(matrix: Floats) -> bool:
 def _labels(texts: list[str]) -> list[Hashable]:
     if "" in texts:
         raise ValueError("a row or a column of the payoff matrix has no label, though others have")
+    if broken := [text for text in texts if cells.is_error(text)]:
+        raise ValueError(f"{broken[0]!r} is not a label")
     if spelling(texts[-1]) in ("total", "sum", "grandtotal"):
         raise ValueError(f"{texts[-1]!r} would be read as an action; remove the totals, or rename it")
     return cells.labels(texts)

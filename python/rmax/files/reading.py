@@ -1,22 +1,25 @@
 """Lines of text, or the columns of a data frame, into a `Table`."""
 
+import csv
 import re
 from collections.abc import Collection, Iterator
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
 from rmax.files import cells, durations, parts
-from rmax.files.formats import Columns, Source
+from rmax.files.formats import Columns
 from rmax.files.options import Options, comment_or_label
 from rmax.files.rows import find_header
 from rmax.files.scanning import Scan
 from rmax.files.tables import Table
 from rmax.model.columns import BY_NAME
 from rmax.model.frames import Coded
+from rmax.model.outcome_tables import is_own
 
 
-def read_table(source: Source, wanted: Collection[str], options: Options) -> Table | Iterator[str]:
+def read_table(source: Iterator[str] | Columns, wanted: Collection[str], options: Options) -> Table | Iterator[str]:
     """The `wanted` columns or, if no line near the top is a header, all the lines."""
     if isinstance(source, dict):
         return _completed(_from_columns(source, wanted, options))
@@ -92,17 +95,21 @@ def _add_numbers(table: Table, packs: dict[str, list[str]]) -> None:
 def _from_columns(columns: Columns, wanted: Collection[str], options: Options) -> Table:
     titles = list(columns)
     found = {name: [titles[place] for place in places] for name, places in options.positions(titles, wanted).items()}
-    lengths = {title: len(columns[title]) for title in chain(*found.values())}
+    kept = {name: parts.as_column(map(columns.get, own)) if own[1:] else columns[own[0]] for name, own in found.items()}
+    if _has_last_observation(kept):
+        found["next_state"] = found["state"]
+        kept |= {"state": kept["state"][:-1], "next_state": kept["state"][1:]}
+    lengths = {found[name][0]: len(column) for name, column in kept.items()}
     if len(set(lengths.values())) > 1 or 0 in lengths.values():
         raise ValueError(f"the columns must have rows, and as many each, but have {lengths}")
-    others = {
-        title: np.ravel(column) if isinstance(column, np.ndarray) else column
-        for title, column in columns.items()
-        if title not in lengths
-    }
-    table = Table(options, {name: own[0] for name, own in found.items()}, others, {})
-    kept = {name: parts.as_column(map(columns.get, own)) if own[1:] else columns[own[0]] for name, own in found.items()}
-    for name, column in _row_per_step(kept).items():
+    axes = _buffer_axes(kept)
+    read = set(chain(*found.values()))
+    others = {title: _row_per_step(column, axes) for title, column in columns.items() if title not in read}
+    others = {title: np.ravel(column) if isinstance(column, np.ndarray) else column for title, column in others.items()}
+    table = Table(options, {name: own[0] for name, own in found.items()}, others, {}, is_written=is_own(columns))
+    table.environments = axes[1] if axes else 1
+    for name, given in kept.items():
+        column = _row_per_step(given, axes)
         if BY_NAME[name].kind != "number":
             table.coded[name] = Coded.of(column)
         elif (
@@ -118,19 +125,37 @@ def _from_columns(columns: Columns, wanted: Collection[str], options: Options) -
     return table
 
 
-def _row_per_step(columns: Columns) -> Columns:
-    """A replay buffer's arrays have an axis for the environments, and one of length 1 for a single number."""
+def _has_last_observation(columns: Columns) -> bool:
+    """Whether these are one episode, with a state more than it has steps."""
+    steps = {len(column) + (name != "state") for name, column in columns.items()}
+    if len(steps) != 1 or not {"state", "action"} <= columns.keys() or columns.keys() & {"next_state", "episode"}:
+        return False
+    ends = [np.ravel(columns[name][:-1]) for name in ("terminated", "truncated") if name in columns]
+    return not any(map(np.any, ends)) and np.all(columns.get("continues", [])[:-1]).item()
+
+
+def _buffer_axes(columns: Columns) -> tuple[int, ...]:
+    """The steps and the environments, if the arrays have an axis for each, as a replay buffer's do."""
     shapes = {column.shape[:2] if isinstance(column, np.ndarray) else () for column in columns.values()}
-    if len(shapes) == 1 and len(shapes.pop()) == 2 and {"next_state", "terminated"} <= columns.keys():
-        columns = {name: np.concatenate(column.swapaxes(0, 1)) for name, column in columns.items()}
-    return {
-        name: column.ravel() if isinstance(column, np.ndarray) and column.size == len(column) else column
-        for name, column in columns.items()
-    }
+    return shape if len(shapes) == 1 and len(shape := shapes.pop()) == 2 else ()
+
+
+def _row_per_step(column: Any, axes: tuple[int, ...]) -> Any:
+    """One environment after another, and without an axis of length 1 for a single number."""
+    if not isinstance(column, np.ndarray) or not column.ndim:
+        return column
+    column = np.concatenate(column.swapaxes(0, 1)) if column.shape[:2] == axes else column
+    return column.ravel() if column.size == len(column) else column
 
 
 def _looks_written(top: list[str]) -> bool:
-    """Whether these first lines are as `write_csv` writes those of a game, to the last digit and the line ending."""
-    titles = r"state,action,(adversary_action,)?next_state,probability,reward,terminated(,start_probability)?\r\n"
-    ending = r"(,-?\d+(\.\d+|(\.\d+)?e[-+]\d+)){2},(True|False)(,[-.e\d]+)?\r\n$"
-    return bool(re.fullmatch(titles, top[0])) and any(re.search(ending, line) for line in top[1:])
+    """Whether these first lines are as `write_csv` has written those of a game, to the last digit."""
+    titles = (
+        r"state,action,(adversary_action,)?next_state,probability,reward,terminated(,duration)?(,start_probability)?"
+    )
+    if not re.fullmatch(titles, top[0].rstrip("\n").replace(cells.LITERAL, "")):
+        return False
+    header, *rows = csv.reader(line[:100_000] for line in top)
+    ends = [",".join(row[header.index("probability") :]) for row in rows if len(row) == len(header)]
+    written = r"(-?\d+(\.\d+|(\.\d+)?e[-+]\d+),){2}(True|False|)(,[-+.e\d]+)*"
+    return bool(ends) and all(re.fullmatch(written, end) for end in ends)

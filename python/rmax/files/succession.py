@@ -23,6 +23,11 @@ def following_rows(table: Table, is_last: Flags) -> Indices:
     if _are_episodes_named(table):  # Otherwise a number that comes back may be that of another run.
         order = rows[np.argsort(table.coded["episode"].codes, kind="stable")]
     following[order[:-1]] = order[1:]
+    if table.environments > 1 and "next_state" not in table.titles:
+        ends = is_last.reshape(table.environments, -1)
+        if len(ends[0]) > 1 and ends[-1].all() and not ends[0].any():
+            raise ValueError("the arrays' first axis must be the steps, but seems to be the episodes; swap the two")
+    is_last = is_last | ((rows + 1) % table.rows_per_environment() == 0)
     following[is_last] = rows[is_last]
     for name in [name for name in ("episode", "step", *CLOCKS) if name in table.titles]:
         if name == "episode":
@@ -41,7 +46,7 @@ def following_rows(table: Table, is_last: Flags) -> Indices:
 def _refuse_unread_breaks(table: Table, following: Indices) -> None:
     """By the first rows of the columns that are not read: a clock that goes back, or a run that changes."""
     has_clock = not table.titles.keys().isdisjoint(CLOCKS)
-    for title, sample in _unread(table).items():
+    for title, sample in table.unread().items():
         texts = np.array(list(times.first_texts(sample))[: len(following)], str)
         rows = np.arange(len(texts))
         later = np.where(following[rows] < len(rows), following[rows], rows)
@@ -60,17 +65,13 @@ def require_chain(table: Table, following: Indices, state: Coded, reached: Coded
 
 def require_rows_to_give_next_states(table: Table, *, knows_ends: bool) -> None:
     """Without a next_state column it is the next row's state, as in D4RL's logs and in a log of events."""
-    unread = _unread(table)
+    unread = table.unread()
     unknown = [title for title in unread if not is_bookkeeping(title) and not times.holds_times(unread[title])]
     if not knows_ends or (unknown and not _are_episodes_named(table)):
         raise ValueError(
             f"{table.lack('next_state')}. If it is the next row's state, name as 'episode' any column that tells runs "
             "or units apart, or else set the others aside; and if nothing terminates, give ends='none' (--ends none)"
         )
-
-
-def _unread(table: Table) -> dict[Any, Any]:
-    return {title: sample for title, sample in table.others.items() if title not in table.options.columns}
 
 
 def _are_episodes_named(table: Table) -> bool:

@@ -17,6 +17,11 @@ from rmax.model.columns import STAND_INS, end_flag, flag, how_to_name, spelling,
 from rmax.model.frames import Coded, whole_if_possible
 from rmax.model.times import holds_times, refuse_time
 
+_SENSES = {
+    "terminated": ", true in an episode's last step (not 'truncated', a time limit, nor its opposite, 'continues')",
+    "duration": ", the time that this one step took",
+}
+
 
 @dataclass
 class Table:
@@ -38,6 +43,11 @@ class Table:
     """The lines of titles and comments."""
     written_times: dict[str, str] = field(default_factory=dict)
     """The `numbers` that are microseconds, and whether each was a "date" or a "span" of time."""
+    environments: int = 1
+    """Of a replay buffer, whose rows are those of one environment after another."""
+
+    def rows_per_environment(self) -> int:
+        return len(self.coded["state"].codes) // self.environments
 
     def place(self, row: int) -> str:
         return f"row {row}" if self.lines is None else f"line {self.lines[row]}"
@@ -71,7 +81,7 @@ class Table:
         """
         present = {STAND_INS.get(name, name) for name in self.titles}
         absent = [name for name in absent if name not in present and name not in STAND_INS]
-        unknown = {title: sample for title, sample in self.others.items() if title not in self.options.columns}
+        unknown = self.unread()
         if "duration" in absent:
             refuse_time(unknown, is_log=is_log)
         unknown = {title: sample for title, sample in unknown.items() if not holds_times(sample)}
@@ -82,8 +92,8 @@ class Table:
                     raise ValueError(f"{column} seems to say {problem} or, if it does not, give {set_aside}")
             if name := suspected(title, absent, sample.__iter__):
                 raise ValueError(
-                    f"{column} is unknown; is it {name!r}? If so, give {how_to_name(title, name)}, "
-                    f"and if not, {set_aside}"
+                    f"{column} is unknown; is it {name!r}{_SENSES.get(name, '')}? If so, give "
+                    f"{how_to_name(title, name)}, and if not, name what it is, or give {set_aside}"
                 )
         if pair := next(iter(parts.with_next(unknown)), None):
             raise ValueError(
@@ -105,6 +115,14 @@ class Table:
             value = column.values[meanings.index(None)]
             raise self.fault(name, column.first_row(value), value, "must be true or false (1 or 0)")
         return np.array(meanings, bool).take(column.codes)
+
+    def blanks(self, name: str) -> Flags:
+        column = self.coded.get(name) or Coded([None], np.zeros_like(self.coded["state"].codes))
+        return np.array(list(map(cells.is_blank, column.values))).take(column.codes)
+
+    def unread(self) -> dict[Any, Any]:
+        """The other columns, but for those that the user has spoken of."""
+        return {title: sample for title, sample in self.others.items() if title not in self.options.columns}
 
     def labels(self, kept: dict[str, Flags | None], known: Sequence[Hashable] | None = None) -> list[Coded]:
         """Columns that share their labels, which must be among those `known`. Each has only its `kept` rows."""
@@ -137,6 +155,8 @@ class Table:
         else:
             plain = values if self.is_written else cells.ungrouped(values, self.delimiter)
             labels = [None if label == "" else label for label in cells.labels(plain, is_written=self.is_written)]
+            if not self.is_written and re.search(f"#|{cells.NO_VALUE}", "".join(values)):
+                labels = [None if cells.is_error(text) else label for label, text in zip(labels, values, strict=True)]
         if known is None:
             return labels
         exact = {label: label for label in known}

@@ -1,12 +1,15 @@
 """Games, policies, curves and columns as CSV files."""
 
 import csv
+import dataclasses
+import gzip
 import importlib
+import io
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -17,6 +20,7 @@ from rmax.model import frames
 from rmax.model.columns import meaning
 from rmax.model.game import Game, outcomes_of
 from rmax.model.labels import as_list, is_missing
+from rmax.model.policy import Policy
 
 _SHARING_LABELS = [("state", "next_state"), ("action",), ("adversary_action",)]
 
@@ -30,11 +34,33 @@ def write_csv(path: Location, data: Any) -> None:
     if len(lengths := set(map(len, table.values()))) > 1:
         raise ValueError(f"the columns differ in length: {sorted(lengths)}")
     literal = _needing_literals(table)
+    if isinstance(data, Policy):
+        table |= _fields(table["state"])
     titles = [f"{title}{cells.LITERAL}" if title in literal else title for title in table]
     columns = [_cells(column, as_literals=title in literal) for title, column in table.items()]
-    opener = importlib.import_module(COMPRESSIONS[suffix]).open if suffix in COMPRESSIONS else open
-    with replacing(path) as draft, opener(draft, "wt", encoding="utf-8", errors="backslashreplace", newline="") as file:
+    with (
+        replacing(path) as draft,
+        draft.open("wb") as raw,
+        io.TextIOWrapper(_compressing(raw, Path(path)), "utf-8", "backslashreplace", newline="") as file,
+    ):
         csv.writer(file).writerows(chain([_cells(titles)], zip(*columns, strict=True)))
+
+
+def _compressing(file: IO[bytes], path: Path) -> Any:
+    suffix = path.suffix.lower()
+    if suffix == ".gz":  # Its header would hold the draft's name, and the time.
+        return gzip.GzipFile(path.stem, "wb", fileobj=file, mtime=0)
+    return importlib.import_module(COMPRESSIONS[suffix]).open(file, "wb") if suffix in COMPRESSIONS else file
+
+
+def _fields(states: Any) -> dict[str, list[Any]]:
+    """A column for each field of the states that are named tuples or dataclasses."""
+    names: list[str] = []
+    for kind in dict.fromkeys(map(type, states if states.dtype == object else ())):
+        is_dataclass = dataclasses.is_dataclass(kind)
+        names += [field.name for field in dataclasses.fields(kind)] if is_dataclass else getattr(kind, "_fields", ())
+    titles = {name: f"state_{name}" if name in ("step", "state", "action", "probability") else name for name in names}
+    return {title: [getattr(state, name, None) for state in states] for name, title in titles.items()}
 
 
 def _columns(data: Any) -> dict[Any, Any]:
@@ -52,7 +78,11 @@ def _columns(data: Any) -> dict[Any, Any]:
 
 def _game_columns(game: Game) -> dict[str, Any]:
     columns = game.to_table()
-    states = outcomes_of(game).state
+    outcomes = outcomes_of(game)
+    states = outcomes.state
+    # A row that reaches a state without rows must neither deny the end, nor mark it and so lose that state's label.
+    if (is_unmarked := outcomes.terminated & ~columns["terminated"]).any():
+        columns["terminated"] = np.where(is_unmarked, np.array(None), columns["terminated"])
     if list(game.adversary_actions) == [0]:
         del columns["adversary_action"]
     if game.start[states[0]] != 1:
@@ -81,7 +111,8 @@ def _come_back(labels: list[Hashable]) -> bool:
     if any(not text or text[0] == "#" or not math.isnan(cells.number(text)) or "\r" in text for text in texts):
         return False
     is_distinct = len(set(map(cells.folded, labels))) == len(labels)
-    return is_distinct and cells.labels(list(map(str, _cells(labels)))) == labels
+    written = list(map(str, _cells(labels)))
+    return is_distinct and cells.labels(written, is_written=True) == labels == cells.labels(written)
 
 
 def _plain(value: Any) -> Any:

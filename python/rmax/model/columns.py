@@ -98,7 +98,7 @@ GAME_COLUMNS = [column.name for column in COLUMNS if column.in_games]
 STAND_INS = {column.name: column.stands_for for column in COLUMNS if column.stands_for}
 
 _BOOKKEEPING = re.compile(r"|unnamed\d*|x|t|i|id|index|row|(time)?step|time(stamp)?|episode|seed|run|note|comment")
-MISSING = frozenset(["", "NA", "<NA>", "N/A", "#N/A", "nan", "NaN", "None", "null", "NULL"])
+MISSING = frozenset(["", "NA", "<NA>", "N/A", "n/a", "#N/A", "nan", "NaN", "None", "null", "NULL"])
 """How R, pandas, NumPy, spreadsheets and databases write that a cell has no value."""
 
 # A spreadsheet writes its booleans in the user's language.
@@ -162,7 +162,7 @@ def positions(titles: Sequence[Any], renaming: Renaming, wanted: Collection[str]
         if len(places) > 1:
             raise ValueError(
                 f"there are {len(places)} columns for the {name}, {titles[places[0]]!r} and {titles[places[1]]!r}; "
-                f"remove one, or set it aside with {how_to_name(titles[places[1]], None)}"
+                f"remove the one that is something else, or set it aside with {how_to_name('TITLE', None)}"
             )
         if places:
             found[name] = places[0]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from rmax._support.extras import require
 from rmax.model.columns import meaning
 from rmax.model.labels import Space, as_list, freeze, is_missing
 
@@ -67,7 +68,13 @@ def is_frame(value: object) -> bool:
 
 
 def plain(column: Any) -> Any:
-    """A series as an array of numbers or a list, with `None` where it is empty. Anything else is left as it is."""
+    """A series or a masked array as an array of numbers or a list, with `None` where it is empty.
+
+    Anything else is left as it is.
+    """
+    if hasattr(column, "recordmask") and np.ndim(column) and not column.dtype.names:
+        is_empty: Any = np.ma.getmaskarray(column).any(axis=tuple(range(1, column.ndim)))
+        return _emptied(column.data.tolist(), is_empty) if is_empty.any() else column.data
     series = _wrapped(column)
     if series is None or hasattr(series, "columns"):
         return column
@@ -76,7 +83,30 @@ def plain(column: Any) -> Any:
     is_empty = series.is_null().to_numpy()
     if (series.dtype.is_numeric() or series.dtype == narwhals.Boolean) and not is_empty.any():
         return series.to_numpy()
-    return [None if empty else cell for cell, empty in zip(series.to_list(), is_empty.tolist(), strict=True)]
+    try:
+        return _emptied(series.to_list(), is_empty)
+    except ValueError:
+        if not series.implementation.is_pyarrow():
+            raise
+        native = series.to_native()  # Without pandas, Python has no type for Arrow's nanoseconds.
+        return native.cast(_in_microseconds(native.type), safe=False).to_pylist()
+
+
+def _emptied(cells: list[Any], is_empty: NDArray[Any]) -> list[Any]:
+    return [None if empty else cell for cell, empty in zip(cells, is_empty.tolist(), strict=True)]
+
+
+def _in_microseconds(kind: Any) -> Any:
+    arrow = require("pyarrow", "arrow")
+    if arrow.types.is_struct(kind):
+        return arrow.struct([field.with_type(_in_microseconds(field.type)) for field in kind])
+    if arrow.types.is_list(kind) or arrow.types.is_large_list(kind):
+        return arrow.large_list(_in_microseconds(kind.value_type))
+    if getattr(kind, "unit", None) != "ns":
+        return kind
+    return (
+        arrow.timestamp("us", kind.tz) if hasattr(kind, "tz") else arrow.type_for_alias(str(kind).replace("ns", "us"))
+    )
 
 
 def filled(column: Any, value: float) -> Any:
@@ -86,13 +116,26 @@ def filled(column: Any, value: float) -> Any:
 
 def whole_if_possible(labels: list[Any]) -> list[Any]:
     """A data frame turns a column of integers into floats as soon as one cell is empty. This turns them back."""
+    refuse_rounded(labels)
     return [int(label) if isinstance(label, float) and label.is_integer() else label for label in labels]
+
+
+def refuse_rounded(labels: list[Any]) -> None:
+    """Beside integers or empty cells, a float above 2**53 was an integer, and has lost its last digits."""
+    kinds = set(map(type, labels))
+    if float in kinds and not kinds.isdisjoint([int, type(None)]):
+        floats = [label for label in labels if type(label) is float and label == label]
+        if all(map(float.is_integer, floats)) and abs(longest := max(floats, key=abs, default=0)) >= 2**53:
+            raise ValueError(
+                f"the label {longest!r} is a float, too long to be exact, so an integer may have been rounded; keep "
+                "the column as integers or text, as pandas does with dtype_backend='numpy_nullable'"
+            )
 
 
 def columns_of(table: object) -> dict[Any, Any] | None:
     """The columns of a mapping, a structured array or a frame, with any named index. `None` for anything else."""
     if isinstance(table, np.ndarray) and table.dtype.names:
-        return {name: table[name] for name in table.dtype.names}
+        return {name: plain(table[name]) for name in table.dtype.names}
     frame = _wrapped(table)
     if frame is None:
         keys = getattr(table, "keys", None)

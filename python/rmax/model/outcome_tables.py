@@ -17,10 +17,12 @@ from rmax.model.frames import Coded
 from rmax.model.labels import Labels, Space, as_list, is_missing
 from rmax.model.names import Names
 from rmax.model.outcomes import Outcomes
+from rmax.model.table_checks import Place, refuse_pooled_steps, refuse_slips
 from rmax.model.times import refuse_time
 
 _LabelColumn = NDArray[Any] | list[Any] | Coded
 _REQUIRED = "state", "action", "next_state", "probability", "reward"
+_OWN_TITLES = ["state", "action", "adversary_action", "next_state", "probability", "reward", "terminated"]
 
 
 def table_of(columns: object) -> dict[str, Any]:
@@ -38,8 +40,9 @@ def table_of(columns: object) -> dict[str, Any]:
     if "continues" in table and "terminated" not in table:
         table["terminated"] = ~checks.flags("continues", table["continues"], (len(table["continues"]),))
     refuse_legal(titles)
+    unread = {title: given[title] for at, title in enumerate(titles) if at not in places.values()}
     if "duration" not in table:
-        refuse_time({title: given[title] for at, title in enumerate(titles) if at not in places.values()}, is_log=False)
+        refuse_time(unread, is_log=False)
     absent = [name for name in GAME_COLUMNS if name not in table and name not in STAND_INS]
     for title, column in given.items():
         if name := suspected(title, absent, partial(iter, column)):
@@ -50,13 +53,21 @@ def table_of(columns: object) -> dict[str, Any]:
     for name, column in table.items():
         if len(column) != rows:
             raise ValueError(f"the column {name!r} has {len(column)} rows, but 'state' has {rows}")
+    marks = table.get("terminated")
     table = {name: _checked(name, column, rows) for name, column in table.items()}
     if "truncated" in table and table["truncated"].any():
         raise ValueError(f"truncated[{table['truncated'].argmax()}] is set, but a game has no truncation")
     # After a termination the next state means nothing, and may be left empty.
     reached, goes_on = table["next_state"], ~table.setdefault("terminated", np.zeros(rows, bool))
     table["next_state"] = reached[goes_on] if isinstance(reached, np.ndarray) else list(compress(reached, goes_on))
-    return table
+    is_marked = [cell is not None for cell in marks] if isinstance(marks, list) else marks is not None
+    return table | {"said_to_go_on": None if is_own(given) else goes_on & is_marked, "unread": unread}
+
+
+def is_own(columns: Mapping[Any, Any]) -> bool:
+    """Whether these are as `Game.to_table` gives them. To keep the label of an end, it does not mark the way there."""
+    kinds = [getattr(columns.get(name), "dtype", None) for name in _OWN_TITLES[-3:]]
+    return list(columns)[: len(_OWN_TITLES)] == _OWN_TITLES and list(map(str, kinds)) == ["float64", "float64", "bool"]
 
 
 def _checked(name: str, column: Any, rows: int) -> Any:
@@ -64,15 +75,18 @@ def _checked(name: str, column: Any, rows: int) -> Any:
         return _column(column)
     if BY_NAME[name].kind == "flag":
         return checks.flags(name, frames.filled(column, False), (rows,))
-    return checks.floats(name, frames.filled(column, float(BY_NAME[name].empty or "nan")), (rows,))
+    return checks.floats(
+        name, frames.filled(column, float(empty)) if (empty := BY_NAME[name].empty) else column, (rows,)
+    )
 
 
 def outcomes_from_table(
-    table: Mapping[str, Any], states: Space, actions: Space, adversary_actions: Space
+    table: Mapping[str, Any], states: Space, actions: Space, adversary_actions: Space, place: Place = "row {}".format
 ) -> tuple[Outcomes, Names]:
     """The outcomes of a table with any labels. Labels that are left as `None` are taken from the table.
 
-    Its `next_state` has only the rows that are not `terminated`.
+    Its `next_state` has only the rows that are not `terminated`. `said_to_go_on` marks the rows that say so outright,
+    and is `None` if the table is rmax's own. `unread` has the columns that are left over.
     """
     terminated = table["terminated"]
     adversary_action = table.get("adversary_action", np.zeros(len(terminated), np.uint8))
@@ -93,6 +107,9 @@ def outcomes_from_table(
         terminated,
         table.get("duration"),
     )
+    refuse_pooled_steps(table["unread"], outcomes.state)
+    if states is None and table["said_to_go_on"] is not None:
+        refuse_slips(outcomes, names, table["said_to_go_on"], place)
     return outcomes, names
 
 
@@ -127,6 +144,7 @@ def discover(*columns: _LabelColumn) -> Space:
         except TypeError as error:
             raise TypeError(f"labels must be hashable, so use tuples and not lists: {error}") from None
     labels: list[Any] = [label for label in distinct if not is_missing(label)]
+    frames.refuse_rounded(labels)
     if not all(type(label) is int or (type(label) is float and label.is_integer()) for label in labels):
         return labels
     whole = sorted(map(int, labels))

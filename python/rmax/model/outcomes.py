@@ -81,7 +81,7 @@ def reward_array(rewards: Any, transitions: Any) -> Floats:
             raise TypeError(
                 f"{name} is a list of sparse matrices, which stacking would put in the wrong order; {_TOOLBOX}"
             )
-    array = checks.floats("rewards", rewards)
+    array = checks.floats("rewards", rewards.filled(0) if _is_masked(rewards) else rewards)
     if array.ndim not in (2, 3) or 0 in array.shape:
         advice = f"; {_TOOLBOX}" if array.ndim == 1 else ""
         raise ValueError(
@@ -89,14 +89,31 @@ def reward_array(rewards: Any, transitions: Any) -> Floats:
         )
     if array.ndim == 3 and array.shape[2] in array.shape[:2] and array.shape[2] > 1:
         is_sparse = hasattr(transitions, "tocsr")
-        shape = transitions.shape if is_sparse else checks.real_array("transitions", transitions).shape
+        shape = transitions.shape if is_sparse else _shape(transitions)
         if shape == ((array.shape[0] * array.shape[1], array.shape[2]) if is_sparse else array.shape):
             raise ValueError(
                 f"rewards of shape {array.shape} seem to depend on the next state, but their third axis is the "
                 "adversary's action; give (transitions * rewards).sum(axis=2), their expectation, or give both "
                 "as (A, S, S) to Game.from_mdptoolbox(P, R)"
             )
-    return array
+    return np.ma.masked_array(array, rewards.mask) if _is_masked(rewards) else array
+
+
+def _is_masked(value: object) -> bool:
+    return hasattr(value, "recordmask")
+
+
+def _shape(transitions: Any) -> tuple[int, ...]:
+    return (transitions if _is_masked(transitions) else checks.real_array("transitions", transitions)).shape
+
+
+def unmasked_where_illegal(value: Any, is_legal: Flags) -> Any:
+    """What an array holds for an illegal action is ignored, so there it may be masked."""
+    if not _is_masked(value) or value.shape[: is_legal.ndim] != is_legal.shape:
+        return value
+    value = value.copy()
+    value[~is_legal] = 0
+    return value
 
 
 def entries_from_arrays(
@@ -112,6 +129,11 @@ def entries_from_arrays(
     mask = _mask("legal", legal, sizes.states, sizes.actions)
     adversary_mask = _mask("adversary_legal", adversary_legal, sizes.states, sizes.adversary_actions)
     is_legal = (mask[:, :, None] & adversary_mask[:, None, :]).ravel()
+    rewards, transitions, termination, durations = (
+        unmasked_where_illegal(value, is_legal.reshape(rewards.shape))
+        for value in (rewards, transitions, termination, durations)
+    )
+    rewards = checks.floats("rewards", rewards)
     kept = slice(None) if is_legal.all() else is_legal  # A slice copies nothing.
     keys = np.empty((*sizes, 3), np.uint32)
     keys[..., 0], keys[..., 1], keys[..., 2] = np.indices(sizes, sparse=True)

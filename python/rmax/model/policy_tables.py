@@ -7,10 +7,12 @@ import numpy as np
 
 from rmax._support import checks
 from rmax.model import frames
-from rmax.model.columns import positions
+from rmax.model.columns import meaning, positions, spelling
 from rmax.model.frames import Coded, Grid
 from rmax.model.labels import Labels, Space
 from rmax.model.outcome_tables import discover
+
+_COLUMNS = "state", "action", "probability"
 
 
 def is_labelled(policy: object) -> bool:
@@ -22,14 +24,16 @@ def policy_array(policy: Any, states: Space, actions: Space) -> tuple[Any, Space
     if not is_labelled(policy):
         return policy, states, actions
     table = frames.columns_of(policy) or {}
+    if "action" not in table:
+        table = {word if (word := spelling(title)) in (*_COLUMNS, "step") else title: table[title] for title in table}
     index = frames.row_labels(policy)
     if index is not None and not frames.is_frame(policy) and "action" not in table:
         table = {"state": index, "action": frames.plain(policy)}
     elif index is not None and "action" in table:
-        table = {"state": index} | table if not positions(list(table), {}, ["state"]) else table
+        table = {"state": index} | table if all(meaning(title, {}) != "state" for title in table) else table
     if "action" in table:
         return _from_rows(table, states, actions)
-    if (grid := Grid.of(policy)) is None:
+    if (grid := Grid.of(policy)) is None or not grid.columns:
         raise ValueError(f"a policy's table needs the columns state and action, but has {list(table)}")
     states, actions = grid.rows if states is None else states, grid.columns if actions is None else actions
     return frames.in_order("the policy", policy, states, actions), states, actions
@@ -38,7 +42,9 @@ def policy_array(policy: Any, states: Space, actions: Space) -> tuple[Any, Space
 def _from_rows(table: dict[Any, Any], states: Space, actions: Space) -> tuple[Any, Space, Space]:
     """A row for each action that is played, as `Policy.to_table` gives."""
     titles = list(table)
-    found = {name: table[titles[at]] for name, at in positions(titles, {}, ["state", "action", "probability"]).items()}
+    # The exact titles win, since the column of a state's field may be called `s` or `p`.
+    places = positions(titles, {name: name for name in _COLUMNS}, _COLUMNS)
+    found = {name: table[titles[place]] for name, place in places.items()}
     if "state" not in found:
         raise ValueError(f"a policy's table needs the columns state and action, but has {titles}")
     state, action = Coded.of(found["state"]), Coded.of(found["action"])

@@ -10,10 +10,14 @@ from rmax._native.protocols import Entries
 from rmax._support import checks
 from rmax._support.checks import Flags, Floats
 from rmax.model.names import Names
-from rmax.model.outcomes import compressed
+from rmax.model.outcomes import compressed, unmasked_where_illegal
 
 
 def entries_from_toolbox(transitions: Any, rewards: Any, legal: ArrayLike | None) -> tuple[Entries, Names]:
+    if legal is not None:
+        is_legal = checks.real_array("legal", legal) != 0
+        transitions = unmasked_where_illegal(transitions, is_legal.T)
+        rewards = unmasked_where_illegal(rewards, is_legal.T if getattr(rewards, "ndim", 0) == 3 else is_legal)
     matrices = _matrices("P", transitions)
     n_states, n_actions = matrices[0].shape[0], len(matrices)
     allowed = np.ones((n_states, n_actions), bool)
