@@ -138,5 +138,10 @@ def test_a_spreadsheets_error_is_no_state(saved):
         rmax.read_game(saved(MACHINE.replace("broken", "#REF!")))
 
 
+def test_a_table_takes_no_next_state_from_its_next_row():
+    with pytest.raises(ValueError, match="as many each"):
+        rmax.read_game({"state": [0, 1], "action": [0], "probability": [1], "reward": [0]})
+
+
 def test_a_game_of_wins_and_losses_is_no_chain(saved):
     assert rmax.solve(rmax.read_game(saved(",h,t\nh,1,0\nt,0,1\n")), horizon=1).value == pytest.approx(0.5)

@@ -28,6 +28,11 @@ def test_a_masked_cell_is_empty(read, name):
         read(steps)
 
 
+def test_a_masked_label_stays_empty_in_a_list():
+    with pytest.raises(ValueError, match="row 1: the state is empty"):
+        rmax.read_log(STEPS | {"state": list(np.ma.masked_equal([0, 9], 9))})
+
+
 def test_a_next_state_may_be_masked_after_a_termination():
     log = rmax.read_log(STEPS | {"next_state": np.ma.masked_equal([1, -1], -1), "terminated": [0, 1]})
     assert log["next_states"].tolist() == [1, 1]

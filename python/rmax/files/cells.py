@@ -157,7 +157,7 @@ def is_error(cell: str) -> bool:
 
 
 def is_blank(cell: Any) -> bool:
-    return cell is None or not str(cell).strip()
+    return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
 def readings(label: Hashable) -> list[Hashable]:

@@ -1,6 +1,7 @@
 """Where a log's episodes terminate, and where they were only cut."""
 
 from collections.abc import Iterable
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -68,7 +69,7 @@ def by_state(table: Table, state: Coded, reached: Coded, ends: Any) -> Flags:
             named.add(next(reading for reading in readings if reading in met))
         return np.array([label in named for label in reached.values]).take(reached.codes)
     is_rowless: Flags = np.array([label not in live for label in reached.values])[reached.codes]
-    rowless = [label for label in reached.values if label not in live]
+    rowless = list(filterfalse(live.__contains__, reached.values))
     if problem := rounded_twin(rowless, live, in_single=ends == "rowless"):
         raise ValueError(problem)
     if ends == "rowless":

@@ -72,13 +72,14 @@ def read_game(
         if "probability" not in table.titles and not table.others:
             raise ValueError(f"{table.heading}a game needs a probability column; without one, this is a log of steps")
         table.require("probability", "reward")
-        refuse_legal(title for title in table.others if options.columns.get(title, "") is not None)
+        unread = {title: sample for title, sample in table.others.items() if options.columns.get(title, "") is not None}
+        refuse_legal(unread)
         table.leave_others(GAME_COLUMNS, {} if table.has_adversary() else _DOUBTS, name)
         durations.settle(table)
-        return _table_game(table, start)
+        return _table_game(table, unread, start)
 
 
-def _table_game(table: Table, start: Start) -> Game:
+def _table_game(table: Table, unread: dict[Any, Any], start: Start) -> Game:
     if (truncated := table.flags("truncated")).any():
         raise ValueError(f"{table.place(int(truncated.argmax()))}: a game has no truncation; a horizon limits its time")
     probability = table.numbers["probability"]
@@ -92,7 +93,7 @@ def _table_game(table: Table, start: Start) -> Game:
         (columns[name],) = table.labels({name: None})
         near_duplicates.refuse_alike_actions(table, name, columns[name])
     columns["said_to_go_on"] = None if table.is_written else ~terminated & ~table.blanks("terminated")
-    outcomes, names = outcomes_from_table(columns | {"unread": table.unread()}, None, None, None, table.place)
+    outcomes, names = outcomes_from_table(columns | {"unread": unread}, None, None, None, table.place)
     if isinstance(start, str):
         start = next((label for label in cells.readings(start) if label in state.values), start)
     try:

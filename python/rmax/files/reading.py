@@ -95,16 +95,17 @@ def _add_numbers(table: Table, packs: dict[str, list[str]]) -> None:
 def _from_columns(columns: Columns, wanted: Collection[str], options: Options) -> Table:
     titles = list(columns)
     found = {name: [titles[place] for place in places] for name, places in options.positions(titles, wanted).items()}
+    lengths = {title: len(columns[title]) for title in chain(*found.values())}
+    has_last = "episode" in wanted and _has_last_observation({name: columns[own[0]] for name, own in found.items()})
+    steps = {length - (has_last and title in found["state"]) for title, length in lengths.items()}
+    if len(steps) > 1 or 0 in steps:
+        raise ValueError(f"the columns must have rows, and as many each, but have {lengths}")
     kept = {name: parts.as_column(map(columns.get, own)) if own[1:] else columns[own[0]] for name, own in found.items()}
-    if _has_last_observation(kept):
+    if has_last:
         found["next_state"] = found["state"]
         kept |= {"state": kept["state"][:-1], "next_state": kept["state"][1:]}
-    lengths = {found[name][0]: len(column) for name, column in kept.items()}
-    if len(set(lengths.values())) > 1 or 0 in lengths.values():
-        raise ValueError(f"the columns must have rows, and as many each, but have {lengths}")
     axes = _buffer_axes(kept)
-    read = set(chain(*found.values()))
-    others = {title: _row_per_step(column, axes) for title, column in columns.items() if title not in read}
+    others = {title: _row_per_step(column, axes) for title, column in columns.items() if title not in lengths}
     others = {title: np.ravel(column) if isinstance(column, np.ndarray) else column for title, column in others.items()}
     table = Table(options, {name: own[0] for name, own in found.items()}, others, {}, is_written=is_own(columns))
     table.environments = axes[1] if axes else 1

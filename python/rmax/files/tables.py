@@ -153,7 +153,8 @@ class Table:
         elif self.is_literal(name):
             labels = list(map(cells.literal, values))
         else:
-            plain = values if self.is_written else cells.ungrouped(values, self.delimiter)
+            delimiter = ";" if self.options.decimal == "," else self.delimiter
+            plain = values if self.is_written else cells.ungrouped(values, delimiter)
             labels = [None if label == "" else label for label in cells.labels(plain, is_written=self.is_written)]
             if not self.is_written and re.search(f"#|{cells.NO_VALUE}", "".join(values)):
                 labels = [None if cells.is_error(text) else label for label, text in zip(labels, values, strict=True)]

@@ -25,7 +25,7 @@ class Coded(NamedTuple):
         if isinstance(column, np.ndarray) and column.ndim > 2:  # An array's label is flat.
             column = column.reshape(len(column), -1)
         places: dict[Hashable, int] = {}
-        cells = (freeze(cell) if isinstance(cell, list | dict | np.ndarray) else cell for cell in as_list(column))
+        cells = (_label(cell) if isinstance(cell, list | dict | np.ndarray) else cell for cell in as_list(column))
         codes = np.fromiter((places.setdefault(cell, len(places)) for cell in cells), np.int32)
         return cls([None if is_missing(value) else value for value in places], codes)
 
@@ -41,8 +41,13 @@ class Coded(NamedTuple):
 
     def array(self) -> NDArray[Any]:
         """A value for each row: integers if all are, or else objects."""
-        is_whole = all(type(value) is int and abs(value) < 2**63 for value in self.values)
+        is_whole = set(map(type, self.values)) <= {int} and max(map(abs, self.values), default=0) < 2**63
         return np.fromiter(self.values, np.int64 if is_whole else object, len(self.values)).take(self.codes)
+
+
+def _label(cell: Any) -> Hashable:
+    """`numpy.ma.masked` is an array without axes, which only `tolist` tells from 0."""
+    return freeze(cell.tolist() if getattr(cell, "ndim", 1) == 0 else cell)
 
 
 def _wrapped(value: object) -> Any:

@@ -53,14 +53,15 @@ def table_of(columns: object) -> dict[str, Any]:
     for name, column in table.items():
         if len(column) != rows:
             raise ValueError(f"the column {name!r} has {len(column)} rows, but 'state' has {rows}")
-    marks = table.get("terminated")
+    marks: Any = table.get("terminated")
     table = {name: _checked(name, column, rows) for name, column in table.items()}
     if "truncated" in table and table["truncated"].any():
         raise ValueError(f"truncated[{table['truncated'].argmax()}] is set, but a game has no truncation")
     # After a termination the next state means nothing, and may be left empty.
     reached, goes_on = table["next_state"], ~table.setdefault("terminated", np.zeros(rows, bool))
     table["next_state"] = reached[goes_on] if isinstance(reached, np.ndarray) else list(compress(reached, goes_on))
-    is_marked = [cell is not None for cell in marks] if isinstance(marks, list) else marks is not None
+    has_blanks = isinstance(marks, list) and None in set(marks)
+    is_marked = [cell is not None for cell in marks] if has_blanks else marks is not None
     return table | {"said_to_go_on": None if is_own(given) else goes_on & is_marked, "unread": unread}
 
 
