@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -360,3 +361,20 @@ def test_a_live_environment_with_durations_is_compared_with_the_learners_that_ta
 def test_learn_certifies_a_factored_game(run):
     report = run("learn sysadmin:n=3 --discount 0.5 --steps 3000 --seed 0 --json")
     assert report["certificate"]["lower"] < report["value"] < report["certificate"]["upper"]
+
+
+@pytest.mark.parametrize("has_grown", [False, True])
+def test_a_log_that_a_resumed_agent_has_learned_is_refused(run, capfd, has_grown):
+    def write_log(name, seed, rows):
+        flips = "".join(f"0,0,{flip},0\n" for flip in random.Random(seed).choices([0, 1], k=rows))
+        Path(name).write_text("state,action,reward,next_state\n" + flips)
+
+    write_log("monday.csv", 0, 400 if has_grown else 4)
+    write_log("tuesday.csv", 1, 5)
+    run("learn --log monday.csv --discount 0.5 --save a.rmax")
+    run("learn --log tuesday.csv --resume a.rmax --save a.rmax")
+    before = Path("a.rmax").read_bytes()
+    write_log("monday.csv", 0, 600 if has_grown else 4)
+    assert main(["learn", "--log", "monday.csv", "--resume", "a.rmax", "--save", "a.rmax"]) != 0
+    assert "already learned steps of monday.csv" in capfd.readouterr().err
+    assert Path("a.rmax").read_bytes() == before

@@ -1,5 +1,6 @@
 """Agents that release 0.2.0 saved open whole, and go on learning."""
 
+import gzip
 import json
 import pickle
 from pathlib import Path
@@ -58,3 +59,12 @@ def test_the_samples_of_many_environments_are_kept(opened):
     """State 3 pays most, so the best plan moves on until it is there."""
     policy = opened("many").policy()
     assert np.asarray(policy)[0].argmax(axis=1).tolist() == [1, 1, 1, 0]
+
+
+def test_the_files_that_the_release_could_not_load_open():
+    fresh = rmax.load(SAVED / "fresh-self-play.rmax")
+    fresh.observe(0, 0, -4, 1, adversary_action=0)
+    assert (fresh.options["r_max"], fresh.stats.steps) == (-3, 1)
+    wide = pickle.loads(gzip.decompress((SAVED / "many-successors.pickle.gz").read_bytes()))
+    assert wide.empirical_game().to_table()["probability"][:40_000] == pytest.approx(1 / 40_000)
+    assert (wide.stats.steps, wide.stats.known) == (40_000, 1)

@@ -81,3 +81,64 @@ def test_a_job_past_the_memory_is_refused(job):
 def test_a_large_sparse_game_fits_in_memory_that_follows_its_entries():
     job = "rmax.solve(rmax.Game(np.ones((10**6, 1)), scipy.sparse.eye_array(10**6)), discount=0.9, threads=1)"
     assert "refused" not in under_a_cap(job)
+
+
+SQUEEZED = """
+import os, pickle, resource, sys, tempfile
+import numpy as np, rmax
+
+draw, path = np.random.default_rng(0).integers, os.path.join(tempfile.mkdtemp(dir=sys.argv[3]), "agent")
+log, more = ([draw(top, size=60_000) for top in (6000, 4, 10, 6000)] for _ in range(2))
+agent, other = (eval(sys.argv[1]) for _ in range(2))
+agent.observe_many(*log), other.observe_many(*more), agent.save(path)
+game, policy, before = agent.empirical_game(), agent.policy(), agent.stats
+
+def used():
+    with open("/proc/self/statm") as file:
+        return int(file.read().split()[0]) * resource.getpagesize()
+
+for megabytes in (0.5, 2, 4, 7, 11, 16, 24, 36, 300):
+    if (child := os.fork()) == 0:
+        start, free_heap = used(), []
+        while used() <= start:
+            free_heap.append(np.empty(60_000, np.uint8))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_AS, (used() + int(megabytes * 2**20), -1))
+        try:
+            exec(sys.argv[2])
+            os._exit(0)
+        except MemoryError:
+            os._exit(1 if agent.stats == before else 2)
+        finally:
+            os._exit(3)
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    print({0: "done", 1: "refused", 2: "changed", 3: "failed"}.get(code, "aborted"))
+"""
+
+
+@pytest.mark.parametrize(
+    ("agent", "call"),
+    [
+        *[
+            ("rmax.RMax(6000, 4, discount=0.5)", call)
+            for call in (
+                "agent.save(path)",
+                "rmax.load(path)",
+                "pickle.dumps(agent)",
+                "agent.merge(other)",
+                "agent.observe_many(*more)",
+                "agent.act_many(more[0])",
+                "agent.policy()",
+                "agent.certificate(start=0, v_min=0, v_max=20)",
+                "rmax.long_run_value(game)",
+            )
+        ],
+        ("rmax.RMax(None, 4, horizon=20, known_after=1)", "agent.act_many(more[0])"),
+        ("rmax.RMax(None, 4, horizon=20, known_after=1)", "pickle.dumps(policy)"),
+        ("rmax.MinimaxQ(6000, 4, discount=0.5)", "agent.observe_many(*more)"),
+    ],
+)
+def test_however_little_memory_is_left_a_call_is_done_or_leaves_the_agent_as_it_was(agent, call, tmp_path):
+    done = subprocess.run([sys.executable, "-c", SQUEEZED, agent, call, tmp_path], capture_output=True, text=True)
+    results = done.stdout.split()
+    assert (set(results), results[-1:]) == ({"refused", "done"}, ["done"]), done.stderr

@@ -3,11 +3,14 @@
 import multiprocessing
 import os
 import random
+import sys
 import threading
 import time
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import partial
 
+import cloudpickle
 import gymnasium
 import numpy as np
 import pytest
@@ -103,6 +106,103 @@ def test_rounds_grow_to_reach_what_lies_far_from_the_start(threads, make_env, wo
     agent = RMax.for_env(Corridor(), seed=0)
     simulate(make_env, agent, 16 * 900, executor=threads, workers=workers, seed=0)
     assert simulate(Corridor(), agent.policy(), 199).total_reward == 1
+
+
+class Season(gymnasium.Env):
+    """Episodes of 100 days, which pay the day's number."""
+
+    observation_space, action_space = gymnasium.spaces.Discrete(101), gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.day = 0
+        return 0, {}
+
+    def step(self, action):
+        self.day += 1
+        return self.day, float(self.day), self.day == 100, False, {}
+
+
+class RemadeSeason(Season, gymnasium.utils.EzPickle):
+    def __init__(self):
+        gymnasium.utils.EzPickle.__init__(self)
+
+
+class LockedSeason(Season):
+    def __init__(self):
+        self.lock = threading.Lock()
+
+
+def season_game():
+    return rmax.Game.from_function(0, 2, lambda day, _: [(1, day + 1, day + 1, day == 99)])
+
+
+def season_for_two():
+    return rmax.to_pettingzoo(season_game())
+
+
+@pytest.fixture(scope="module")
+def processes():
+    with ProcessPoolExecutor(2, multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")) as pool:
+        yield pool
+
+
+@pytest.mark.parametrize("pool", ["threads", "processes"])
+@pytest.mark.parametrize("make_env", [Season, RemadeSeason, season_game, season_for_two])
+def test_workers_keep_their_episodes(request, pool, make_env):
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    agent = RMax.for_env(make_env(), seed=0)
+    run = simulate(make_env, agent, 5 * 300, executor=request.getfixturevalue(pool), workers=5, seed=0)
+    assert (run.episodes, run.total_reward) == (15, 15 * 5050)
+    assert agent.visits.sum(axis=(1, 2))[:100].tolist() == [15] * 100
+    assert agent.empirical_game().start[0] == 1
+    assert agent.certificate(v_min=0, v_max=5050).lower >= 0
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
+def test_no_step_of_a_vector_environment_is_lost_between_rounds(threads, mode):
+    if not hasattr(gymnasium.vector, "AutoresetMode"):
+        pytest.skip("this Gymnasium has one mode")
+    make_env = partial(gymnasium.vector.SyncVectorEnv, [Season] * 3, autoreset_mode=mode)
+    agent = RMax.for_env(Season(), seed=0)
+    run = simulate(make_env, agent, 2 * 3 * 700, executor=threads, workers=2, seed=0)
+    assert run.episodes == 42
+    assert agent.visits.sum(axis=(1, 2))[:100].tolist() == [42] * 100
+    assert agent.empirical_game().start[0] == 1
+
+
+def test_a_simulator_that_cannot_be_pickled_runs_in_processes_with_fresh_episodes(processes):
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    agent = RMax.for_env(Season(), seed=0)
+    run = simulate(LockedSeason, agent, 3000, executor=processes, workers=2, seed=0)
+    table = agent.empirical_game().to_table()
+    assert (run.steps, run.episodes > 0) == (3000, True)
+    assert (table["reward"] == table["state"] + 1)[agent.visits[table["state"], table["action"], 0] > 0].all()
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_each_simulator_is_made_once_and_closed_once(threads, fails):
+    events = []
+
+    class Logged(Season):
+        def __init__(self):
+            events.append("made")
+
+        def step(self, action):
+            return super().step(action) if self.day < 90 or not fails else 1 / 0
+
+        def close(self):
+            events.append("closed")
+
+    with pytest.raises(RuntimeError, match="ZeroDivisionError") if fails else nullcontext():
+        simulate(Logged, RMax(101, 2), 1002, executor=threads, workers=5)
+    assert events == ["made"] * 5 + ["closed"] * 5
+
+
+def test_one_environment_for_all_workers_is_refused():
+    env, agent = Season(), RMax(101, 2)
+    with ThreadPoolExecutor(1) as pool, pytest.raises(ValueError, match="the same environment"):
+        simulate(lambda: env, agent, 1000, executor=pool, workers=2)
+    assert agent.stats.steps == 0
 
 
 def test_each_copy_of_a_vector_environment_gets_a_whole_share(threads):

@@ -79,8 +79,6 @@ class CertificateRequest(NamedTuple):
     v_max: float | None
     start: tuple[Indices, Floats] | None
     """States, and their probabilities."""
-    entries: float | None
-    """The most that there can be, if the labels are fixed."""
 
 
 class NativeAgent(NamedTuple):

@@ -1,6 +1,5 @@
 """`Certificate`: what an agent's samples prove."""
 
-import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -66,13 +65,11 @@ class Certificate(Result):
 def certificate_request(
     names: Names, confidence: float, v_min: float | None, v_max: float | None, start: Start
 ) -> CertificateRequest:
-    grows = names.states.grows or names.actions.grows or names.adversary_actions.grows
     return CertificateRequest(
         checks.number("confidence", confidence),
         checks.optional_number("v_min", v_min),
         checks.optional_number("v_max", v_max),
         None if start is None else _start(names.states, start),
-        None if grows else float(math.prod(names.sizes)),
     )
 
 

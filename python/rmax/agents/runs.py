@@ -26,15 +26,30 @@ def leave_episodes(agent: Agent) -> None:
 
 
 def announce_run(agent: Agent, seed: int) -> None:
-    """Lets `merge` tell that two agents began with the same draws."""
+    """`seed` is any number that decides the samples to come. With it, `merge` can tell that two agents share them."""
     agent._announce_run(seed)  # noqa: SLF001
 
 
-def branch(agent: Agent, seed: int) -> None:
-    """Readies a copy for a worker: it gets a seed of its own, and keeps its new samples apart."""
-    agent._branch(seed)  # noqa: SLF001
+def has_played_run(agent: Agent, seed: int) -> bool:
+    """Whether it holds the samples of a run that was announced with `seed`."""
+    return agent._has_played_run(seed)  # noqa: SLF001
 
 
-def keep_only_new_samples(agent: Agent) -> None:
-    """Of a copy that `branch` has readied."""
-    agent._keep_only_new_samples()  # noqa: SLF001
+def declare_hidden_information(agent: Agent) -> None:
+    """It gives no certificate from then on."""
+    agent._declare_hidden_information()  # noqa: SLF001
+
+
+def broken_premise(agent: Agent) -> str | None:
+    """Why its samples prove nothing, if that is known."""
+    return agent._broken_premise()  # noqa: SLF001
+
+
+def branch(agent: Agent, seed: int, episode_steps: list[int]) -> None:
+    """Readies a copy for a worker, whose episodes have taken these steps. It keeps its new samples apart."""
+    agent._branch(seed, episode_steps)  # noqa: SLF001
+
+
+def keep_only_new_samples(agent: Agent) -> list[int]:
+    """Of a copy that `branch` has readied. Returns the steps that its episodes have taken."""
+    return agent._keep_only_new_samples()  # noqa: SLF001

@@ -1,6 +1,7 @@
 """`rmax learn`."""
 
 import dataclasses
+import hashlib
 import signal
 import sys
 import time
@@ -87,7 +88,7 @@ def learn(
 
     began = time.perf_counter()
     if logged is not None:
-        learner.observe_many(**logged)
+        _learn_once(learner, logged, log)
     report: dict[str, Any] = {"game": game, **(_output.describe(known_game) if known_game else {})}
     against = _specs.adversary_name(adversary, [type(learner)])
     report |= {"agent": type(learner).__name__, "options": learner.options, "adversary": against, "seed": seed}
@@ -131,6 +132,27 @@ def _new(name: str, flags: dict[str, Any], env: Any, log: dict[str, Any], seed: 
         return kind.for_env(env, seed=seed, **options)
     sides = _logged_actions(log, "actions", "legal"), _logged_actions(log, "adversary_actions", "adversary_legal")
     return kind(None, *sides, seed=seed, **options)
+
+
+def _learn_once(agent: "rmax.Agent", logged: dict[str, Any], path: Path | None) -> None:
+    """Refuses a log that the agent has learned before, wholly or in part. Nothing is saved then."""
+    from rmax.agents import runs
+
+    digest = hashlib.blake2b(digest_size=8)
+    for name in ("states", "actions", "rewards", "next_states"):
+        column = logged[name]
+        digest.update(
+            repr(column.tolist()).encode(errors="surrogatepass") if column.dtype == object else column.tobytes()
+        )
+    mark, was_sound = int.from_bytes(digest.digest()), runs.broken_premise(agent) is None
+    if not (is_repeated := runs.has_played_run(agent, mark)):
+        runs.announce_run(agent, mark)
+        agent.observe_many(**logged)
+    if is_repeated or (was_sound and runs.broken_premise(agent)):
+        raise ValueError(
+            f"the agent has already learned steps of {path}, which would count twice; give --log only the new steps, "
+            "or leave out --resume"
+        )
 
 
 def _logged_actions(log: dict[str, Any], played: str, legal: str) -> list[Any]:

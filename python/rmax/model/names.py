@@ -1,5 +1,6 @@
 """`Names`: the three kinds of label, together."""
 
+import math
 import warnings
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -35,6 +36,12 @@ class Names:
     @property
     def sizes(self) -> Sizes:
         return Sizes(len(self.states), len(self.actions), len(self.adversary_actions))
+
+    @property
+    def fixed_entries(self) -> float | None:
+        """The most entries that there can be, unless labels grow."""
+        grows = self.states.grows or self.actions.grows or self.adversary_actions.grows
+        return None if grows else float(math.prod(self.sizes))
 
     def describe(self) -> State:
         """Plain data, from which `from_description` makes the same names."""

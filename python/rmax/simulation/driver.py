@@ -139,11 +139,9 @@ def simulate(
     steps = checks.count("steps", steps, least=0)
     agent = as_player("agent", agent)
     resolved = resolve_adversary(adversary, agent)
-    if executor is None and workers is None:
-        environment = _environment(env, agent, player, legal, reset_options)
-    else:
-        play = partial(simulate, player=player, legal=legal, reset_options=reset_options)
-        environment = _workers(env, executor, workers, play)
+    connect_to = partial(_environment, player=player, legal=legal, reset_options=reset_options)
+    is_alone = executor is None and workers is None
+    environment = connect_to(env, agent) if is_alone else _workers(env, executor, workers, connect_to)
     measurements = Measurements(resolve_measure(measure, env))
     learners = [side for side in (agent, resolved) if isinstance(side, Agent)]
     seed = _seed_of_run(checks.seed(seed), learners)
@@ -163,13 +161,15 @@ def simulate(
     return Run(curve | measurements.columns(), tuple(environment.lost) if isinstance(environment, Workers) else ())
 
 
-def _workers(make_env: Any, executor: Executor | None, workers: int | None, play: Callable[..., Run]) -> Environment:
+def _workers(
+    make_env: Any, executor: Executor | None, workers: int | None, connect_to: Callable[[Any, Agent], Environment]
+) -> Environment:
     if executor is None:
         raise ValueError("workers needs an executor, such as concurrent.futures.ProcessPoolExecutor()")
     executors.check_executor(executor)
     if not callable(make_env):
         raise TypeError(f"with an executor, env must be a function that makes one, not {type(make_env).__name__}")
-    return Workers(make_env, executor, checks.workers("workers", 8 if workers is None else workers), play)
+    return Workers(make_env, executor, checks.workers("workers", 8 if workers is None else workers), connect_to)
 
 
 def _environment(

@@ -28,13 +28,15 @@ class Match:
     """Is told the steps done now and then. The driver tells it of the last."""
     autosave: Autosave | None
     measurements: Measurements
+    is_last: bool = True
+    """If false, another match will go on with its episodes."""
 
 
 class Environment(Protocol):
     """Each kind has the loop that suits it: a `Game`'s is in Rust, and a live environment's in Python."""
 
     def play(self, match: Match) -> Curve:
-        """Starts an episode, and plays. Players that do not fit are refused before either has begun."""
+        """Starts an episode or, at a later call, goes on with it. Players that do not fit are refused first."""
 
 
 class Seeds(NamedTuple):

@@ -27,6 +27,8 @@ _FACTORED_DISCOUNT = 0.99
 class GameEnvironment:
     def __init__(self, game: Game) -> None:
         self._game = game
+        self._position: tuple[int, int] | None = None
+        """The state that the last match left, and the steps of its episode."""
 
     def play(self, match: Match) -> Curve:
         game = self._game
@@ -34,9 +36,10 @@ class GameEnvironment:
         agent = _GameSide(game, is_adversary=False).seat(match.agent, match)
         measurer = match.measurements.for_native_loop(match.agent, is_claimed=isinstance(agent, NativeAgent))
         watchers = match.report, match.autosave, measurer
-        return _core.simulate(
-            any_native_game(game), agent, adversary, match.steps, match.seed, *watchers, names_of(game)
+        curve, self._position = _core.simulate(
+            any_native_game(game), agent, adversary, match.steps, match.seed, self._position, *watchers, names_of(game)
         )
+        return curve
 
     def _adversary(self, match: Match) -> NamedAdversary | _core.Policy | NativeAgent | PythonPlayer:
         adversary = match.adversary

@@ -10,12 +10,13 @@ import numpy as np
 
 from rmax import _core
 from rmax.adapters.live.copies import Copies
+from rmax.adapters.live.hidden_information import watch_of
 from rmax.adapters.live.one_player import MaskFunction, OnePlayer
 from rmax.adapters.live.replies import ResetOptions
 from rmax.adapters.live.seats import Seat, Totals, random_seat
 from rmax.adapters.live.two_players import TwoPlayers
 from rmax.agents.base import Agent, agent_names
-from rmax.agents.runs import set_legal
+from rmax.agents.runs import declare_hidden_information, set_legal
 from rmax.agents.self_play import BothSeats
 from rmax.model.labels import Labels
 from rmax.model.policy import Policy, native_policy, policy_from_native, policy_labels
@@ -39,6 +40,8 @@ class LiveEnvironment:
         self._live = live
         self._reset_options = reset_options
         self._legal = legal
+        self._policies: dict[int, Policy] = {}
+        """By seat. A copy plays, so that the user's policy keeps its own clock and draws."""
 
     def play(self, match: Match) -> Curve:
         agent = match.agent
@@ -71,18 +74,26 @@ class LiveEnvironment:
         seeds = Seeds.of(match)
         stretches = (end - start for start, end in pairwise(chain([0], _stops(points))))
         actions, adversary_actions = live.actions
-        agent = _seat("the agent", match.agent, actions, adversary_actions, seeds.agent)
+        agent = _seat("the agent", self._player_in(0, match.agent), actions, adversary_actions, seeds.agent)
         if isinstance(live, TwoPlayers):
             if isinstance(match.agent, BothSeats) and isinstance(match.adversary, str) and match.adversary == ITSELF:
                 return live.play(_both_seats(match.agent, agent), stretches, seeds.environment, self._reset_options)
-            adversary = _adversary_seat(match.adversary, adversary_actions, actions, seeds.adversary)
+            adversary = _adversary_seat(
+                self._player_in(1, match.adversary), adversary_actions, actions, seeds.adversary
+            )
             return live.play([agent, adversary], stretches, seeds.environment, self._reset_options)
         if not isinstance(match.adversary, str):
             raise ValueError("a Gymnasium environment has no seat for an adversary")
         if isinstance(live, Copies):
             seat = shared_seat(agent, live.env.num_envs)
-            return live.play(seat, stretches, match.steps, seeds.environment, self._reset_options, self._legal)
+            how = seeds.environment, self._reset_options, self._legal
+            return live.play(seat, stretches, match.steps, *how, is_last=match.is_last)
         return live.play(agent, stretches, seeds.environment, self._reset_options, self._legal)
+
+    def _player_in(self, seat: int, player: Any) -> Any:
+        if isinstance(player, Policy) and is_native(player) and seat not in self._policies:
+            self._policies[seat] = policy_from_native(native_policy(player), *policy_labels(player), player.discount)
+        return self._policies.get(seat, player)
 
 
 def _stops(points: list[int]) -> Iterator[int]:
@@ -123,14 +134,13 @@ def _seat(owner: str, player: Player, actions: Labels, adversary_actions: Labels
         seat = Seat(player, partial(Agent.act, player), player.observe, names.states)
         seat.start_run = partial(Agent.start_episode, player)
         seat.act_while_waiting = partial(Agent.act, player)
+        seat.watch = watch_of(player)
+        seat.declare_hidden_information = partial(declare_hidden_information, player)
     elif isinstance(player, Policy):
         states, own_actions = policy_labels(player)
         _require_same(owner, own_actions, actions)
-        policy = player
-        if is_native(player):  # A copy plays, so that the user's policy keeps its own clock and draws.
-            policy = policy_from_native(native_policy(player), states, own_actions, player.discount)
-        seat = Seat(policy, policy.act, policy.observe, states)
-        seat.start_run = lambda: Policy.start_episode(policy.seed(seed))
+        seat = Seat(player, player.act, player.observe, states)
+        seat.start_run = lambda: Policy.start_episode(player.seed(seed))
     else:
         seat = Seat(player, player.act, keeps_observations=True)
     if not is_native(player):

@@ -3,7 +3,7 @@
 use numpy::IntoPyArray;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use rmax_core::{Adversary, Context, Objective, Point, Simulation};
+use rmax_core::{Adversary, Context, Environment, Objective, Player, Point, Position, Simulation};
 
 use crate::agent::Agent;
 use crate::errors::{exception, named_exception};
@@ -84,6 +84,7 @@ pub struct Measurer {
 
 impl Measurer {
     fn measure(&self, learner: Option<&rmax_core::Agent>) -> PyResult<()> {
+        learner.map_or(Ok(()), rmax_core::Agent::require_memory).map_err(exception)?;
         let copy = learner.cloned();
         Python::attach(|py| {
             if let Some((stand_in, copy)) = self.stand_in.as_ref().zip(copy) {
@@ -94,6 +95,7 @@ impl Measurer {
     }
 }
 
+/// Goes on from `position`, a state and the steps of its episode, if one is given, and returns the next with the curve.
 /// `names` are the game's.
 #[pyfunction]
 #[expect(clippy::too_many_arguments, reason = "the signature is Python's")]
@@ -103,11 +105,12 @@ pub fn simulate<'py>(
     adversary: AnyAdversary,
     steps: u64,
     seed: u64,
+    position: Option<(usize, u64)>,
     progress: Option<Py<PyAny>>,
     autosave: Option<Py<PyAny>>,
     measurer: Option<Measurer>,
     names: &Bound<'py, PyAny>,
-) -> PyResult<Curve<'py>> {
+) -> PyResult<(Curve<'py>, (usize, u64))> {
     let py = names.py();
     // Such an agent would take the GIL back twice in each step.
     let keeps_gil = matches!(agent, AnyPlayer::Python(_));
@@ -126,22 +129,43 @@ pub fn simulate<'py>(
             _ => return Err(PyValueError::new_err(format!("there is no adversary {name}"))),
         },
     };
-    let mut reporter = Reporter { progress, autosave, pacer: Pacer::default() };
-    let run =
-        |context: &mut Context| {
-            let measure = |learner: Option<&rmax_core::Agent>| {
-                Ok(measurer.as_ref().map_or(Ok(()), |measurer| measurer.measure(learner))?)
-            };
-            let report = |steps, learner: Option<&rmax_core::Agent>| Ok(reporter.report(steps, learner)?);
-            match &game {
-                AnyGame::Flat(game) => Simulation::new(&game.get().0, agent, adversary, seed)?
-                    .run_measuring(steps, context, report, measure),
-                AnyGame::Factored(game) => Simulation::new(&game.get().0, agent, adversary, seed)?
-                    .run_measuring(steps, context, report, measure),
-            }
+    let position = position.map(|(state, episode_steps)| Position { state, episode_steps });
+    let reporter = Reporter { progress, autosave, pacer: Pacer::default() };
+    let run = Run { agent, adversary, steps, seed, position, reporter, measurer };
+    let play = |context: &mut Context| match &game {
+        AnyGame::Flat(game) => run.play(&game.get().0, context),
+        AnyGame::Factored(game) => run.play(&game.get().0, context),
+    };
+    let played = if keeps_gil { with_context(play) } else { detached(py, play) };
+    let (points, Position { state, episode_steps }) = played.map_err(|error| named_exception(error, names))?;
+    Ok((Curve::new(py, &points), (state, episode_steps)))
+}
+
+struct Run<'a> {
+    agent: Player<'a>,
+    adversary: Adversary<'a>,
+    steps: u64,
+    seed: u64,
+    position: Option<Position>,
+    reporter: Reporter,
+    measurer: Option<Measurer>,
+}
+
+impl<'a> Run<'a> {
+    fn play(self, game: &'a impl Environment, context: &mut Context) -> rmax_core::Result<(Vec<Point>, Position)> {
+        let Run { agent, adversary, steps, seed, position, mut reporter, measurer } = self;
+        let mut simulation = match position {
+            Some(position) => Simulation::going_on(game, agent, adversary, seed, position)?,
+            None => Simulation::new(game, agent, adversary, seed)?,
         };
-    let points = if keeps_gil { with_context(run) } else { detached(py, run) };
-    Ok(Curve::new(py, &points.map_err(|error| named_exception(error, names))?))
+        let points = simulation.run_measuring(
+            steps,
+            context,
+            |steps, learner| Ok(reporter.report(steps, learner)?),
+            |learner| Ok(measurer.as_ref().map_or(Ok(()), |measurer| measurer.measure(learner))?),
+        )?;
+        Ok((points, simulation.position()))
+    }
 }
 
 #[pyfunction]

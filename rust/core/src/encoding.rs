@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
+use crate::limits::afford;
 use crate::{Error, Result};
 
 /// The format that is written. It is the first MessagePack value of the bytes.
@@ -17,6 +18,8 @@ pub(crate) fn to_bytes(value: &impl Serialize) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    // A number of one byte takes four or eight in a vector, which doubles as it grows.
+    afford(8 * bytes.len())?;
     let mut deserializer = rmp_serde::Deserializer::from_read_ref(bytes);
     let version = u32::deserialize(&mut deserializer).map_err(|_| damaged("version"))?;
     require!(version <= VERSION, "it has format version {version}, which is newer than {VERSION}; upgrade rmax");

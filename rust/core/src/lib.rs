@@ -62,5 +62,5 @@ pub use learn::{
 pub use model::Ranges;
 pub use plan::{LongRunValue, Objective, Solution, evaluate, long_run_value, solve, stage_game};
 pub use random::{Generator, Stream};
-pub use sim::{Adversary, ExternalPlayer, Player, Point, Simulation, curve_steps};
+pub use sim::{Adversary, ExternalPlayer, Player, Point, Position, Simulation, curve_steps};
 pub use stage::{Lp, LpSolution, LpSolver, MatrixSolution, solve_matrix_game};

@@ -1,5 +1,7 @@
 //! The sizes past which input is refused, and allocation that fails with an error instead of an abort.
 
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
 use crate::{Error, Result};
 
 /// States in one game.
@@ -33,12 +35,17 @@ pub fn within(what: &str, count: u64, limit: u64) -> Result<()> {
 }
 
 /// Refuses a job that will need more `bytes` than can be had, before its many small allocations could abort.
-pub(crate) fn afford(bytes: usize) -> Result<()> {
-    if bytes >= 1 << 25 {
-        // The pages are never touched, so this costs one system call.
-        std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes)?;
-    }
-    Ok(())
+pub fn afford(bytes: usize) -> Result<()> {
+    // The pages are never touched, so this costs a system call at most.
+    Ok(std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes)?)
+}
+
+/// A pool of `threads`, if there are several and memory for them besides the `bytes` of their job.
+pub(crate) fn thread_pool(threads: usize, bytes: usize) -> Option<ThreadPool> {
+    // A thread's stack, and the address space that the C library sets aside for its heap.
+    const PER_THREAD: usize = 66 << 20;
+    let is_worthwhile = threads > 1 && afford(bytes.saturating_add(threads.saturating_mul(PER_THREAD))).is_ok();
+    is_worthwhile.then(|| ThreadPoolBuilder::new().num_threads(threads).build().ok()).flatten()
 }
 
 /// `Vec::resize` that reports a failed allocation.

@@ -1,6 +1,7 @@
 """A Gymnasium vector environment: copies of one environment that step together."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import compress, repeat
 from typing import Any, NamedTuple
 
@@ -25,14 +26,33 @@ NEXT_STEP, SAME_STEP, DISABLED = "NextStep", "SameStep", "Disabled"
 class Round(NamedTuple):
     """The real steps among one step of all copies."""
 
+    copies: Numbers
+    states: NDArray[Any]
+    actions: NDArray[Any]
     rewards: Floats
-    ended: Flags
-    durations: Floats
+    next_states: NDArray[Any]
+    terminated: Flags
+    truncated: Flags
+    durations: Floats | None
+
+    def part(self, steps: slice) -> "Round":
+        return Round._make(None if column is None else column[steps] for column in self)
+
+
+class _Position(NamedTuple):
+    """Where the copies stand."""
+
+    states: NDArray[Any]
+    actions: NDArray[Any]
+    playing: Numbers
+    legal: Any
+    uncounted: Round | None
 
 
 class Copies(WithoutAdversary):
     def __init__(self, env: Any) -> None:
         super().__init__(env, env.single_action_space)
+        self._position: _Position | None = None
 
     @property
     def observation_space(self) -> Any:
@@ -55,12 +75,19 @@ class Copies(WithoutAdversary):
         seed: int,
         options: replies.ResetOptions,
         mask: MaskFunction | None,
+        *,
+        is_last: bool,
     ) -> Iterator[Totals]:
-        """Pauses after each stretch of the `steps`. The `seat`'s functions are like `act_many` and `observe_many`."""
+        """Pauses after each stretch of the `steps`. The `seat`'s functions are like `act_many` and `observe_many`.
+
+        Unless it `is_last`, a later call goes on with the same episodes.
+        """
         seat.check(self.observation_space)
         loop = _Loop(self.env, self.actions[0], seat, options, mask)
-        # Copy i is seeded with `seed + i`, which must stay within 32 bits.
-        loop.start(seed >> 1)
+        if self._position is None:
+            loop.start(seed >> 1)  # Copy i is seeded with `seed + i`, which must stay within 32 bits.
+        else:
+            loop.go_on_from(self._position)
         total, episodes, time = 0.0, 0, 0.0
         rewards, ended, durations = np.zeros(0), np.zeros(0, bool), np.zeros(0)
         for stretch in stretches:
@@ -78,9 +105,10 @@ class Copies(WithoutAdversary):
                 time += float(durations[:taken].sum())
                 rewards, ended, durations = rewards[taken:], ended[taken:], durations[taken:]
                 stretch -= taken
-            if steps == 0:  # The end of a run is no time limit.
+            if steps == 0 and is_last:  # The end of a run is no time limit.
                 seat.start_run()
             yield Totals(total, episodes, time)
+        self._position = loop.position
 
 
 class _Loop:
@@ -105,13 +133,23 @@ class _Loop:
         self._states = np.zeros(env.num_envs, np.int64 if self._is_numbered else object)
         # A copy that is about to be reset ignores its action, but must be given one.
         self._actions = _column([actions.form(0)] * env.num_envs, is_numbered=actions.items is None)
+        self._uncounted: Round | None = None
+
+    @cached_property
+    def _method(self) -> Callable[[list[int]], Any] | None:
+        return masks.method_of_copies(self._env)
+
+    @property
+    def position(self) -> _Position:
+        return _Position(self._states, self._actions, self._playing, self._legal, self._uncounted)
+
+    def go_on_from(self, position: _Position) -> None:
+        self._states, self._actions, self._playing, self._legal, self._uncounted = position
 
     def start(self, seed: int) -> None:
         options = None if self._options is None else replies.fresh(dict(self._options))
         observations, infos = self._reset(seed=seed, options=options)
         self._playing = self._all
-        has_mask = self._mask is not None or masks.is_in(observations)
-        self._method = None if has_mask else masks.method_of_copies(self._env)
         if self._mode == NEXT_STEP and vector_faults.keeps_pending_resets(self._env):
             self._playing = self._all[~self._pending_resets(observations, infos)]
             observations, infos = self._reset(seed=seed)
@@ -127,8 +165,18 @@ class _Loop:
         _, _, terminated, truncated, _ = self._step(self._batched_actions())
         return np.asarray(np.logical_or(terminated, truncated))
 
-    def step(self, most: int) -> Round:
-        """No more than `most` of the steps count. The other copies step too, and so need legal actions."""
+    def step(self, most: int) -> tuple[Floats, Flags, Floats]:
+        """Tells the player of at most `most` steps, and returns their rewards, ends and durations. Others wait."""
+        steps, self._uncounted = self._uncounted or self._step_all(), None
+        if len(steps.copies) > most:
+            steps, self._uncounted = steps.part(slice(most)), steps.part(slice(most, None))
+        copies, *step, terminated, truncated, durations = steps
+        if len(copies):
+            ends = {"terminated": terminated, "truncated": truncated}
+            self._seat.observe(*step, **ends, durations=durations, environments=copies)
+        return steps.rewards, terminated | truncated, np.ones(len(copies)) if durations is None else durations
+
+    def _step_all(self) -> Round:
         playing, states = self._playing, self._states[self._playing]
         if len(playing):
             actions = self._seat.act(states, self._legal, environments=playing)
@@ -144,16 +192,12 @@ class _Loop:
                 if self._may_lose_finals:
                     vector_faults.refuse_overwritten_finals(self._env)
                 self._states[number] = self._state_of(_final_observation(infos, number))
-        counted = playing[:most]
-        rewards = checks.floats("the rewards", rewards, (len(self._all),))[counted]
-        durations = self._durations(infos, counted, has_ended)
-        if len(counted):
-            step = states[:most], self._actions[counted], rewards, self._states[counted]
-            ends = {"terminated": terminated[counted], "truncated": truncated[counted]}
-            self._seat.observe(*step, **ends, durations=durations, environments=counted)
-
+        rewards = checks.floats("the rewards", rewards, (len(self._all),))
+        step = states, self._actions[playing], rewards[playing], self._states[playing]
+        ends = terminated[playing], truncated[playing]
+        steps = Round(playing, *step, *ends, self._durations(infos, playing, has_ended))
         self._go_on(observations, infos, has_ended)
-        return Round(rewards, has_ended[counted], np.ones(len(counted)) if durations is None else durations)
+        return steps
 
     def _go_on(self, observations: Any, infos: Any, has_ended: Flags) -> None:
         """Finds the copies that play next, their masks, and the states of those that begin an episode."""
@@ -203,10 +247,10 @@ class _Loop:
         if self._mask is not None:
             listed, by_copy = self._listed(observations), _by_copy(infos, len(self._all))
             rows = [self._mask(listed[number], by_copy[number]) for number in self._playing.tolist()]
-        elif self._method is not None:
-            rows = [masks.from_method(self._labels, mask) for mask in self._method(self._playing.tolist())]
         elif not masks.is_in(observations):
-            return None
+            if self._method is None:
+                return None
+            rows = [masks.from_method(self._labels, mask) for mask in self._method(self._playing.tolist())]
         elif is_flat and isinstance(observations[masks.KEY], np.ndarray):
             return observations[masks.KEY][self._playing]
         else:

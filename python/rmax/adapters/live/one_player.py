@@ -41,6 +41,8 @@ class WithoutAdversary(ABC):
 class OnePlayer(WithoutAdversary):
     def __init__(self, env: Any) -> None:
         super().__init__(env, env.action_space)
+        self._last_reply: tuple[Any, Any] | None = None
+        """The observation and the info that are to be acted on next."""
 
     @property
     def observation_space(self) -> Any:
@@ -58,17 +60,18 @@ class OnePlayer(WithoutAdversary):
     def play(
         self, seat: Seat, stretches: Iterable[int], seed: int, options: replies.ResetOptions, mask: MaskFunction | None
     ) -> Iterator[Totals]:
-        """Pauses after each stretch of steps."""
+        """Pauses after each stretch of steps. A later call goes on with the same episode."""
         seat.check(self.env.observation_space)
         step, reset = self.env.step, replies.resetter(self.env, options)
         act, observe, start_episode = seat.act, seat.observe, seat.start_episode
         read = seat.reader(self.env.observation_space)
         total, episodes, time, untimed_steps = 0.0, 0, 0.0, 0
-        observation, info = replies.first(reset(seed=seed))
+        observation, info = self._last_reply or replies.first(reset(seed=seed))
         mask = mask or self._own_mask(observation)
-        seat.start_run()
-        if start_episode is not None:
-            start_episode()
+        if self._last_reply is None:
+            seat.start_run()
+            if start_episode is not None:
+                start_episode()
         state = observation if read is None else read(observation)
         for stretch in stretches:
             untimed_steps += stretch
@@ -101,6 +104,7 @@ class OnePlayer(WithoutAdversary):
                     state = observation if read is None else read(observation)
                 else:
                     state = reached
+            self._last_reply = observation, info
             yield Totals(total, episodes, time + untimed_steps)
 
     def _own_mask(self, first_observation: Any) -> MaskFunction | None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from rmax.adapters.live.hidden_information import Watch
 from rmax.adapters.live.spaces import is_discrete
 from rmax.model.labels import Labels
 
@@ -41,6 +42,9 @@ class Seat:
     """Is called before each episode, the first too."""
     act_while_waiting: Callable[..., Any] | None = None
     """A learner acts on the other side's turn too, since that is how it hears what is legal."""
+    watch: Watch | None = None
+    """A learner's record of what both sides have seen."""
+    declare_hidden_information: Callable[[], object] = _ignore
 
     def check(self, space: Any) -> None:
         """Refuses numbered states that were meant for other observations than those in `space`."""

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from rmax.adapters.live import masks, replies, spaces, wrappers
+from rmax.adapters.live.hidden_information import Watch, digest
 from rmax.adapters.live.own_turns import OwnTurns
 from rmax.adapters.live.seats import Seat, Totals
 from rmax.model.labels import Labels, freeze
@@ -49,6 +50,7 @@ class TwoPlayers(ABC):
         self._idle = [np.arange(len(actions)) == 0 for actions in self.actions]
         self._sums: dict[bool, float] = {}
         self._withheld: set[Hashable] = set()
+        self._has_begun = False
 
     @property
     def observation_space(self) -> Any:
@@ -72,26 +74,37 @@ class TwoPlayers(ABC):
     def play(
         self, seats: Sequence[Seat], stretches: Iterable[int], seed: int, options: replies.ResetOptions
     ) -> Iterator[Totals]:
-        """Pauses after each stretch of steps."""
+        """Pauses after each stretch of steps. A later call goes on with the same episode."""
         for seat, player in zip(seats, self._players, strict=True):
             seat.check(self.env.observation_space(player))
         seats = list(map(self._fitted, seats, self._players))
         self._reset_env = replies.resetter(self.env, options)
         total, episodes = 0.0, 0
-        views = self._reset(seed)
-        for seat in seats:
-            seat.start_run()
-        states = _start_episode(seats, views)
+        if self._has_begun:
+            states = list(map(_state, seats, views := self._views()))
+        else:
+            views, self._has_begun = self._reset(seed), True
+            for seat in seats:
+                seat.start_run()
+            states = _start_episode(seats, views)
+        watch = next((seat.watch for seat in seats if seat.watch is not None), None)
         for stretch in stretches:
             for _ in range(stretch):
                 moves = [self._move(side, seats[side], states[side], views) for side in (0, 1)]
+                missing = () if watch is None else self._views_that_miss_something(watch, views)
                 by_player, terminations, truncations = self._step(moves)
                 terminated, truncated = self._ending(terminations, truncations)
                 rewards = self._rewards(by_player, terminated)
                 reached = states if terminated else list(map(_state, seats, views := self._views()))
+                for side, view in missing if terminated or not truncated else ():
+                    outcome = rewards[side], None if terminated else digest(views[side].observation)
+                    if watch is not None and watch.is_uncertain(view, moves, outcome):
+                        watch = None
+                        for seat in seats:
+                            seat.declare_hidden_information()
                 is_doubtful = truncated and not terminated and not self._knows_mover
                 for side, seat in enumerate(seats):
-                    if (is_doubtful or self._withheld) and self._withholds(seat, states[side], moves, is_doubtful):
+                    if (is_doubtful or self._withheld) and self._withholds(seats, side, states, moves, is_doubtful):
                         seat.start_run()
                         continue
                     step = states[side], moves[side], rewards[side], reached[side]
@@ -104,14 +117,25 @@ class TwoPlayers(ABC):
                     states = _start_episode(seats, views)
             yield Totals(total, episodes)
 
-    def _withholds(self, seat: Seat, state: Any, moves: list[Any], is_doubtful: bool) -> bool:
+    def _views_that_miss_something(self, watch: Watch, views: Sequence[View]) -> Sequence[tuple[int, Hashable]]:
+        """Of the sides that are to move, each with its view. They are read before a step can write over them."""
+        seen = [digest(self._observation_of(side, views)) for side in (0, 1)]
+        movers = [(side, (self._players[side], seen[side])) for side in (0, 1) if not views[side].waits]
+        return [(side, view) for side, view in movers if watch.misses_something(view, seen[1 - side])]
+
+    def _observation_of(self, side: int, views: Sequence[View]) -> Any:
+        """A waiting side's view holds the mover's observation, and not its own."""
+        return self.env.observe(self._players[side]) if views[side].waits else views[side].observation
+
+    def _withholds(self, seats: Sequence[Seat], side: int, states: Any, moves: Any, is_doubtful: bool) -> bool:
         """A learner is not told of a step whose next state may have the wrong mover.
 
         But a step that is cut every time leads nowhere that is played, and would otherwise never be learned.
         """
+        seat = seats[side]
         if seat.act_while_waiting is None or seat.states is None:
             return False
-        step = id(seat), seat.states.label(state), freeze(moves)
+        step = side, seat.states.label(states[side]), freeze(moves)
         is_withheld = is_doubtful and step not in self._withheld
         (self._withheld.add if is_doubtful else self._withheld.discard)(step)
         return is_withheld

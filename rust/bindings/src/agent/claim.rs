@@ -101,7 +101,8 @@ impl Agent {
         })
     }
 
-    pub(super) fn install(&self, agent: rmax_core::Agent, names: Bound<PyAny>) -> PyResult<()> {
+    pub(super) fn install(&self, mut agent: rmax_core::Agent, names: Bound<PyAny>) -> PyResult<()> {
+        agent.declare_entries(names.getattr("fixed_entries")?.extract()?);
         let labels = |name| Labels::new(names.getattr(name)?);
         let states = labels("states")?;
         let actions = BySide { agent: labels("actions")?, adversary: labels("adversary_actions")? };

@@ -1,5 +1,7 @@
 //! Learning from logged steps: from all of them, or from none.
 
+use std::borrow::Cow;
+
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -64,8 +66,8 @@ pub fn observe_many(py: Python, inner: &mut Inner, steps: &Steps) -> PyResult<()
 
     let agent = &mut inner.agent;
     let environments = match &steps.environments {
-        Some(given) => Some(given.as_slice()?.to_vec()),
-        None => agent.awaited_environments(states).map_err(exception)?,
+        Some(given) => Some(Cow::from(given.as_slice()?)),
+        None => agent.awaited_environments(states).map_err(exception)?.map(Cow::from),
     };
     environments.as_deref().map(|given| agent.check_environments(given)).transpose().map_err(exception)?;
     let steps_before = agent.stats().steps;
@@ -84,8 +86,12 @@ pub fn observe_many(py: Python, inner: &mut Inner, steps: &Steps) -> PyResult<()
         let refused = agent.first_refused(until_signal.map(|index| -> (Transition, Legal) { step(index) }));
         signal.map(|()| refused)
     });
-    if let Some((index, error)) = refused.map_err(exception)? {
-        return Err(PyValueError::new_err(format!("step {index}: {}", inner.raise(py, error).value(py))));
+    match refused.map_err(exception)? {
+        Some((_, error @ Error::TooLarge(_))) => return Err(exception(error)),
+        Some((index, error)) => {
+            return Err(PyValueError::new_err(format!("step {index}: {}", inner.raise(py, error).value(py))));
+        }
+        None => {}
     }
 
     let observed = detached(py, |context| agent.observe_many(environments.as_deref(), all(), context));

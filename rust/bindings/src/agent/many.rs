@@ -2,6 +2,7 @@
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
+use rmax_core::limits::afford;
 use rmax_core::{Agent, BySide, Context, Legal, Renumbering};
 
 use super::claim::Inner;
@@ -21,6 +22,7 @@ pub struct Turns<'py> {
 
 pub fn act_many<'py>(py: Python<'py>, inner: &mut Inner, turns: &Turns) -> PyResult<Array<'py, u32>> {
     let states = turns.states.as_slice()?;
+    afford(4 * states.len()).map_err(exception)?;
     let environments = match &turns.environments {
         Some(given) => given.as_slice()?.to_vec(),
         None => (0..states.len() as u32).collect(),
@@ -35,6 +37,7 @@ pub fn act_many<'py>(py: Python<'py>, inner: &mut Inner, turns: &Turns) -> PyRes
 
 pub fn merge(inner: &mut Inner, other: &Agent, renumber: &Bound<PyAny>, allows_overlap: bool) -> PyResult<()> {
     let py = renumber.py();
+    other.require_memory().map_err(exception)?;
     let met = py.detach(|| other.met_states());
     let numbers: [PyReadonlyArray1<u32>; 3] = renumber.call1((PyArray1::from_slice(py, &met),))?.extract()?;
     let states = numbers[0].as_slice()?;

@@ -253,19 +253,40 @@ impl Agent {
         })
     }
 
+    fn _has_played_run(&self, py: Python, seed: u64) -> PyResult<bool> {
+        self.with(py, |inner| Ok(inner.agent.has_played_run(seed)))
+    }
+
+    fn _declare_hidden_information(&self, py: Python) -> PyResult<()> {
+        self.with(py, |inner| {
+            inner.agent.declare_hidden_information();
+            Ok(())
+        })
+    }
+
+    fn _broken_premise(&self, py: Python) -> PyResult<Option<&'static str>> {
+        self.with(py, |inner| Ok(inner.agent.broken_premise()))
+    }
+
     /// `renumber(states)` is given the states that `other` has met, and may add labels, as in `_observe_many`.
     fn _merge(&self, other: &Agent, renumber: &Bound<PyAny>, allows_overlap: bool) -> PyResult<()> {
         self.with(renumber.py(), |inner| many::merge(inner, &other.claim()?.inner()?.agent, renumber, allows_overlap))
     }
 
-    /// Turns the agent into a branch of itself, for a worker.
-    fn _branch(&self, py: Python, seed: u64) -> PyResult<()> {
-        self.with(py, |inner| many::replace(py, inner, |agent, context| agent.branch(seed, context)))
+    /// Turns the agent into a branch of itself, for a worker whose episodes have taken `episode_steps`.
+    fn _branch(&self, py: Python, seed: u64, episode_steps: Vec<u64>) -> PyResult<()> {
+        self.with(py, |inner| {
+            many::replace(py, inner, |agent, context| agent.branch(seed, context))?;
+            inner.agent.take_over_episodes(&episode_steps).map_err(exception)
+        })
     }
 
-    /// Leaves a branch only the samples that it has added.
-    fn _keep_only_new_samples(&self, py: Python) -> PyResult<()> {
-        self.with(py, |inner| many::replace(py, inner, rmax_core::Agent::new_samples))
+    /// Leaves a branch only the samples that it has added, and returns the steps that its episodes have taken.
+    fn _keep_only_new_samples(&self, py: Python) -> PyResult<Vec<u64>> {
+        self.with(py, |inner| {
+            let episode_steps = inner.agent.episode_steps();
+            many::replace(py, inner, rmax_core::Agent::new_samples).map(|()| episode_steps)
+        })
     }
 
     fn _adversary_action<'py>(&self, state: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
@@ -310,7 +331,10 @@ impl Agent {
 
     /// The tried entries, as in `_known`, and their visits.
     fn _visits<'py>(&self, py: Python<'py>) -> PyResult<(Array<'py, u32>, Array<'py, u64>)> {
-        let (keys, visits): (Vec<_>, Vec<_>) = self.with(py, |inner| Ok(inner.agent.visits().unzip()))?;
+        let (keys, visits): (Vec<_>, Vec<_>) = self.with(py, |Inner { agent, .. }| {
+            agent.require_memory().map_err(exception)?;
+            Ok(agent.visits().unzip())
+        })?;
         Ok((keys.into_flattened().into_pyarray(py), visits.into_pyarray(py)))
     }
 

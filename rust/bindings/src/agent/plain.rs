@@ -4,6 +4,7 @@
 
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
+use rmax_core::limits::afford;
 use rmax_core::{BySide, Legal, Transition};
 
 use super::claim::Inner;
@@ -62,7 +63,7 @@ fn steps(inner: &Inner, round: &Round) -> Option<(Vec<u32>, impl Fn(u32, usize) 
 
 fn indices(labels: &Labels, numbers: &Bound<PyAny>) -> Option<Vec<u32>> {
     let (numbers, count) = (column::<i64>(numbers)?, u64::from(labels.plain_count()));
-    let numbers = numbers.as_slice().ok().filter(|_| count > 0)?;
+    let numbers = numbers.as_slice().ok().filter(|numbers| count > 0 && afford(32 * numbers.len()).is_ok())?;
     // The sign is set by a number that is negative or too high. With no branch, the loop is vectorised.
     let signs = numbers.iter().fold(0, |signs, &number| signs | number | (count as i64 - 1).wrapping_sub(number));
     (signs >= 0).then(|| numbers.iter().map(|&number| number as u32).collect())

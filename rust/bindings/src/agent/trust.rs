@@ -17,17 +17,20 @@ pub struct Request<'py> {
     v_max: Option<f64>,
     /// States, and their probabilities.
     start: Option<(PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, f64>)>,
-    entries: Option<f64>,
 }
 
 /// The two bounds, and the two policies.
 pub fn certificate(py: Python, agent: &rmax_core::Agent, request: Request) -> PyResult<(f64, f64, Policy, Policy)> {
-    let Request { confidence, v_min, v_max, start, entries } = request;
+    let Request { confidence, v_min, v_max, start } = request;
     let start: Option<Vec<_>> = start.map(|(states, probabilities)| {
         states.as_array().into_iter().copied().zip(probabilities.as_array().into_iter().copied()).collect()
     });
-    let premises =
-        Premises { confidence, ranges: Ranges { v_min, v_max, ..Ranges::default() }, start: start.as_deref(), entries };
+    let premises = Premises {
+        confidence,
+        ranges: Ranges { v_min, v_max, ..Ranges::default() },
+        start: start.as_deref(),
+        entries: None,
+    };
     let Certificate { lower, upper, policy, adversary_policy } =
         detached(py, |context| agent.certificate(premises, context)).map_err(exception)?;
     Ok((lower, upper, policy.into(), adversary_policy.into()))

@@ -10,7 +10,7 @@ use super::policy::SavedChoices;
 use crate::encoding::{ensure, from_bytes, to_bytes};
 use crate::game::{BySide, Side};
 use crate::learn::{Agent, Config, Cursor, Environments, Facts, Lineage, SavedLearner};
-use crate::{Result, Work};
+use crate::{Error, Result, Work};
 
 /// No counter gets this far, so one that is read cannot overflow.
 pub(super) const MOST_COUNTED: u64 = 1 << 62;
@@ -43,6 +43,7 @@ pub(super) struct SavedAgent {
 impl Agent {
     /// The agent as bytes, which every later release reads.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.require_memory()?;
         to_bytes(&SavedAgent {
             config: self.config.clone(),
             cursor: self.cursor.clone(),
@@ -79,18 +80,34 @@ impl Agent {
         agent.work = saved.work;
         agent.replans = saved.replans;
         saved.counts.restore(&mut agent)?;
+        ensure(agent.lineage.openings.fit(&agent.counts), "lineage")?;
+        agent.require_memory()?;
         if agent.counts.steps > 0 && agent.lineage.origins.is_empty() {
             agent.lineage.origins.insert(agent.config.seed);
         }
         for side in Side::BOTH {
             agent.declared[side] = saved.declared[side].as_ref().map(SavedChoices::restore).transpose()?.map(Arc::new);
         }
-        let untaught = agent.learner.clone();
-        agent.learner.restore(&saved.learner, &mut agent.counts)?;
-        if saved.plan_version == agent.learner.plan_version() && agent.learner.restore_plan(&saved.plan).is_err() {
-            agent.learner = untaught;
-            agent.learner.restore(&saved.learner, &mut agent.counts)?;
-        }
+        agent.restore_learner(&saved.learner, saved.plan_version, &saved.plan)?;
         Ok(agent)
+    }
+
+    /// Whatever follows from the counts is worked out again if it fails a check, so that no sample is lost to one.
+    fn restore_learner(&mut self, saved: &SavedLearner, plan_version: u32, plan: &[u8]) -> Result<()> {
+        let untaught = self.learner.clone();
+        match self.learner.restore(saved, &mut self.counts) {
+            Err(Error::Invalid(_)) if untaught.takes_merged_samples() => {
+                self.learner = untaught;
+                self.learner.learn_anew(&mut self.counts)
+            }
+            Ok(()) if plan_version == self.learner.plan_version() => match self.learner.restore_plan(plan) {
+                Err(Error::Invalid(_)) => {
+                    self.learner = untaught;
+                    self.learner.restore(saved, &mut self.counts)
+                }
+                restored => restored,
+            },
+            restored => restored,
+        }
     }
 }

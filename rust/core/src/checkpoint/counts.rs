@@ -8,6 +8,7 @@ use crate::Result;
 use crate::encoding::{damaged, ensure};
 use crate::game::{BySide, NOWHERE, Side, duration_refusal};
 use crate::learn::Agent;
+use crate::limits::afford;
 use crate::model::{Counts, Durations, Legality, Seen, Tally};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -115,10 +116,12 @@ impl SavedCounts {
 
     /// Gives a new agent these counts.
     pub fn restore(self, agent: &mut Agent) -> Result<()> {
+        afford(200 * self.states.len() + 16 * self.entries.lengths.len())?;
         for (slot, &state) in (1..).zip(&self.states) {
             ensure(state != NOWHERE && agent.counts.states.add(state) == slot, "states")?;
         }
         let slots = self.open(agent)?;
+        afford(32 * self.outcomes.times.len())?;
         let mut tallies = self.tallies(agent.rewards.largest());
         let counts = &mut agent.counts;
         for slot in slots {
@@ -126,6 +129,7 @@ impl SavedCounts {
                 let tally = tallies.next().flatten().ok_or_else(|| damaged("counts"))?;
                 counts.steps += tally.visits;
                 counts.tried += u64::from(tally.visits > 0);
+                counts.outcomes += tally.outcomes.len();
                 counts.tallies[entry] = tally;
                 ensure(counts.steps < MOST_COUNTED, "counts")?;
             }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::encoding::{damaged, ensure, from_bytes, to_bytes};
 use crate::game::{Choices, Policy, Strategies};
+use crate::limits::afford;
 
 /// One side's actions, state after state.
 #[derive(Default, Serialize, Deserialize)]
@@ -63,6 +64,12 @@ impl SavedChoices {
 impl Policy {
     /// The policy as bytes, which every later release reads.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let bytes = |stage: &Strategies| match stage {
+            Strategies::Pure(positions) => size_of_val(&positions[..]),
+            Strategies::Mixed(probabilities) => size_of_val(&probabilities[..]),
+        };
+        // It is copied, encoded into a vector that doubles, and copied again by the caller.
+        afford(5 * (self.stages.iter().map(bytes).sum::<usize>() + 12 * self.choices.total()))?;
         let save = |stage: &Strategies| match stage {
             Strategies::Pure(positions) => SavedStage::Positions(positions.clone()),
             Strategies::Mixed(probabilities) => SavedStage::Probabilities(probabilities.clone()),

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::learner::{Circumstances, Learner, Turn};
 use super::legal::{Legal, locate};
+use super::memory::MemoryChecks;
 use super::merge::Gathered;
 use super::registry::{Algorithm, AnyLearner, dispatch};
 use super::rewards::RewardBounds;
@@ -66,6 +67,7 @@ pub struct Agent {
     pub(super) state_limit: u32,
     pub(crate) work: Work,
     pub(crate) replans: u64,
+    pub(super) memory_checks: MemoryChecks,
     /// A copy of the learner that plans in its place while the agent is only looked at. Any change discards it.
     preview: Option<Box<AnyLearner>>,
 }
@@ -101,6 +103,7 @@ impl Agent {
             facts: Facts::default(),
             work: Work::default(),
             replans: 0,
+            memory_checks: MemoryChecks::default(),
             preview: None,
         })
     }
@@ -143,27 +146,27 @@ impl Agent {
             let actions = self.first_legal(state, Side::Agent, legal.agent)?.into_owned();
             require!(state < self.state_limit, "a state must be below {}", self.state_limit);
             let steps_left = self.steps_left();
-            if self.factored().is_some_and(|learner| learner.needs_plan_for(state, &actions))
-                && let AnyLearner::Factored(copy) =
-                    &mut **self.preview.get_or_insert_with(|| Box::new(self.learner.clone()))
-            {
-                return Ok(named(
-                    copy.unopened_strategy(&self.counts, state, &actions, steps_left, context)?,
-                    &actions,
-                ));
+            if self.factored().is_some_and(|learner| learner.needs_plan_for(state, &actions)) {
+                self.make_preview()?;
+                if let Some(AnyLearner::Factored(copy)) = self.preview.as_deref_mut() {
+                    let strategy = copy.unopened_strategy(&self.counts, state, &actions, steps_left, context)?;
+                    return Ok(named(strategy, &actions));
+                }
             }
             return Ok(named(self.unopened_strategy(state, &actions, steps_left, context)?, &actions));
         };
         if self.slot_as_it_is(state, legal).is_none() && self.draft(state, legal)?.lists() != self.legal_in(slot) {
+            self.require_memory()?;
             let mut narrowed = self.clone();
             narrowed.enter(state, legal)?;
             return narrowed.strategy(state, legal, context);
         }
         let turn = self.turn(slot);
-        let learner = match dispatch!(&self.learner, learner => learner.needs_planning(turn)) {
-            true => &mut **self.preview.get_or_insert_with(|| Box::new(self.learner.clone())),
-            false => &mut self.learner,
-        };
+        let is_stale = dispatch!(&self.learner, learner => learner.needs_planning(turn));
+        if is_stale {
+            self.make_preview()?;
+        }
+        let learner = self.preview.as_deref_mut().filter(|_| is_stale).unwrap_or(&mut self.learner);
         dispatch!(learner, learner => {
             if learner.needs_planning(turn) {
                 learner.plan(&self.counts, turn, context)?;
@@ -267,6 +270,9 @@ impl Agent {
 
     #[inline(always)]
     pub(super) fn learn_in(&mut self, environment: u32, sample: Sample, context: &mut Context) -> Result<()> {
+        if self.revision() >= self.memory_checks.step {
+            self.memory_checks.step = self.check_memory()?;
+        }
         self.discard_preview();
         let (has_new_plan, horizon) = context.counting_work(&mut self.work, #[inline(always)] |context| {
             dispatch!(&mut self.learner, learner => {
@@ -276,13 +282,13 @@ impl Agent {
         let cursor = self.environments.cursor(environment, &mut self.cursor);
         let state = self.counts.states.state(sample.slot);
         let expected = std::mem::replace(&mut cursor.reached, sample.next_state);
-        self.counts.has_jumps |= (cursor.episode_steps > 0) & (state != expected);
+        self.counts.has_jumps |= (expected != NOWHERE) & (cursor.episode_steps > 0) & (state != expected);
         if cursor.episode_steps == 0 {
             self.counts.record_start(sample.slot);
             cursor.began_after.get_or_insert(self.counts.steps - 1);
-            if self.counts.steps == 1 {
-                self.lineage.begin(self.config.seed, state, sample);
-            }
+        }
+        if self.lineage.wants(environment) | (self.counts.steps == 1) {
+            self.lineage.note(&self.counts, self.config.seed, environment, sample);
         }
         if let Some(gathered) = &mut self.gathered {
             gathered.record(&self.counts, sample);
@@ -356,6 +362,7 @@ impl Agent {
 
     #[inline(never)]
     fn plan(&mut self, turn: Turn, context: &mut Context) -> Result<()> {
+        self.require_memory_to_plan()?;
         self.discard_preview();
         context.counting_work(
             &mut self.work,
@@ -370,6 +377,14 @@ impl Agent {
         let turn = self.turn(slot);
         let strategy = dispatch!(&mut self.learner, learner => learner.strategy(&self.counts, turn));
         self.counts.states.legal(slot, Side::Agent)[strategy.draw(&mut self.cursor.generator)]
+    }
+
+    fn make_preview(&mut self) -> Result<()> {
+        if self.preview.is_none() {
+            self.require_memory()?;
+            self.preview = Some(Box::new(self.learner.clone()));
+        }
+        Ok(())
     }
 
     #[inline(always)]

@@ -31,7 +31,8 @@ pub struct Premises<'a> {
     /// The states that an episode starts in, each with its probability. By default they are those of the game that
     /// was declared, or else the starts are samples too.
     pub start: Option<&'a [(u32, f64)]>,
-    /// The most entries that there can be, if that was fixed before any sample.
+    /// The most entries that there can be, if that was fixed before any sample. By default, those that were
+    /// [declared](Agent::declare_entries).
     pub entries: Option<f64>,
 }
 
@@ -52,10 +53,10 @@ impl Agent {
     /// What the samples so far prove, however they were gathered, by the objective in force.
     pub fn certificate(&self, premises: Premises, context: &mut Context) -> Result<Certificate> {
         self.require_untimed("a certificate")?;
-        require!(
-            !self.lineage.may_repeat,
-            "some samples may count twice, since a merge allowed an overlap, so they prove nothing"
-        );
+        if let Some(reason) = self.broken_premise() {
+            return Err(Error::Invalid(format!("the samples prove nothing: {reason}")));
+        }
+        self.require_memory()?;
         require!(
             !self.facts.is_timed,
             "a certificate counts steps and cannot go by time, but this agent's game has durations"

@@ -16,7 +16,7 @@ pub(crate) struct Cursor {
     /// The agent's steps, in all environments, before that episode. Without it, there was no other environment.
     #[serde(default)]
     pub began_after: Option<u64>,
-    /// Where the last step led, if `episode_steps` is above 0.
+    /// Where the last step led, if `episode_steps` is above 0, or `NOWHERE` if another agent took that step.
     #[serde(default)]
     pub reached: u32,
     pub generator: Generator,

@@ -36,6 +36,12 @@ impl Agent {
         (self.facts.r_min, self.facts.r_max) = (r_min, r_max);
     }
 
+    /// Tells the agent the most entries that there can be, if that was fixed before any sample. Its certificates then
+    /// share their risk equally among them, and so does the sampling for one. This is not saved.
+    pub fn declare_entries(&mut self, entries: Option<f64>) {
+        self.counts.most_entries = entries;
+    }
+
     /// Tells the agent how `game` starts and is timed. `state_numbers` has its own number for each of the game's
     /// states, if those differ.
     pub fn declare_start(&mut self, game: &dyn Environment, state_numbers: Option<&[u32]>) {

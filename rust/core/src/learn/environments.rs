@@ -7,9 +7,11 @@ use super::Cursor;
 use super::agent::{Agent, Transition};
 use super::learner::Learner;
 use super::legal::Legal;
+use super::memory::Growth;
 use super::registry::dispatch;
+use super::replays::Recording;
 use crate::error::require;
-use crate::game::Side;
+use crate::game::{Clock, NOWHERE, Side};
 use crate::limits::{self, within};
 use crate::random::scramble;
 use crate::{Context, Result};
@@ -62,6 +64,21 @@ impl Agent {
     ) -> Result<Vec<u32>> {
         require!(environments.len() == states.len(), "each state needs an environment");
         let count = self.check_environments(environments)?;
+        let growth = self.growth_in(states.iter().enumerate().map(|(index, &state)| (state, legal(index))));
+        self.require_memory_to_plan()?;
+        let growth = Growth { environments: count, ..growth };
+        self.growing_by(growth, |agent| agent.act_in_turn(environments, count, states, legal, context))
+    }
+
+    /// `count` is one more than the highest of `environments`.
+    fn act_in_turn<'a>(
+        &mut self,
+        environments: &[u32],
+        count: usize,
+        states: &[u32],
+        legal: impl Fn(usize) -> Legal<'a>,
+        context: &mut Context,
+    ) -> Result<Vec<u32>> {
         if !environments.is_sorted_by(|a, b| a < b) {
             let mut is_listed = vec![false; count];
             for &environment in environments {
@@ -108,10 +125,11 @@ impl Agent {
     pub fn observe_many<'a>(
         &mut self,
         environments: Option<&[u32]>,
-        steps: impl ExactSizeIterator<Item = (Transition, Legal<'a>)>,
+        steps: impl ExactSizeIterator<Item = (Transition, Legal<'a>)> + Clone,
         context: &mut Context,
     ) -> Result<()> {
-        self.in_turn(environments, steps, context, |agent, environment, (step, legal), context| {
+        let growth = self.growth_in(steps.clone().map(|(step, legal)| (step.state, legal)));
+        self.in_turn(environments, steps, growth, context, |agent, environment, (step, legal), context| {
             agent.within(environment, |agent| agent.observe(step, legal, context))
         })
     }
@@ -128,34 +146,41 @@ impl Agent {
         if steps.len() > USUAL_STEPS {
             return Ok(false);
         }
-        let mut samples = Vec::with_capacity(steps.len());
+        let mut samples = Vec::new();
+        samples.try_reserve_exact(steps.len())?;
         for (step, legal) in steps {
             let slot = self.slot_as_it_is(step.state, legal).filter(|_| self.check_step(step).is_ok());
             let Some(Ok(sample)) = slot.map(|slot| self.sample(slot, step)) else { return Ok(false) };
             samples.push(sample);
         }
-        self.in_turn(environments, samples.into_iter(), context, Agent::learn_in).map(|()| true)
+        self.in_turn(environments, samples.into_iter(), Growth::default(), context, Agent::learn_in).map(|()| true)
     }
 
+    /// `growth` is that from opening the states of `steps`.
     #[inline(always)]
     fn in_turn<T>(
         &mut self,
         environments: Option<&[u32]>,
         steps: impl ExactSizeIterator<Item = T>,
+        growth: Growth,
         context: &mut Context,
         learn: impl Fn(&mut Self, u32, T, &mut Context) -> Result<()>,
     ) -> Result<()> {
-        if let Some(environments) = environments {
-            require!(environments.len() == steps.len(), "each step needs an environment");
-            self.add_cursors(self.check_environments(environments)?);
-        }
-        self.stop_awaiting();
-        for (index, step) in steps.enumerate() {
-            context.poll_at(index)?;
-            let environment = environments.map_or(0, |environments| environments[index]);
-            learn(self, environment, step, context)?;
-        }
-        Ok(())
+        require!(environments.is_none_or(|given| given.len() == steps.len()), "each step needs an environment");
+        let count = environments.map_or(Ok(0), |given| self.check_environments(given))?;
+        self.growing_by(Growth { outcomes: steps.len(), environments: count, ..growth }, |agent| {
+            agent.add_cursors(count);
+            if agent.environments.awaited.is_empty() && steps.len() > 0 {
+                agent.lineage.begin(&agent.counts, Recording::Log);
+            }
+            agent.stop_awaiting();
+            let learned = steps.enumerate().try_for_each(|(index, step)| {
+                context.poll_at(index)?;
+                learn(agent, environments.map_or(0, |environments| environments[index]), step, context)
+            });
+            agent.lineage.openings.recording = Recording::Play;
+            learned
+        })
     }
 
     /// As [`Self::start_episode`], in one of many environments.
@@ -174,6 +199,24 @@ impl Agent {
         self.cursor.start_episode();
         self.environments.cursors.iter_mut().for_each(Cursor::start_episode);
         self.stop_awaiting();
+    }
+
+    /// The steps that each environment has taken of the episode that it is in.
+    pub fn episode_steps(&self) -> Vec<u64> {
+        std::iter::once(&self.cursor).chain(&self.environments.cursors).map(|cursor| cursor.episode_steps).collect()
+    }
+
+    /// Goes on with the episodes that another agent has played for these [steps](Self::episode_steps).
+    pub fn take_over_episodes(&mut self, steps: &[u64]) -> Result<()> {
+        within("environments", steps.len() as u64, limits::ENVIRONMENTS)?;
+        self.leave_episodes();
+        self.add_cursors(steps.len());
+        let horizon = self.objective().horizon();
+        for (environment, &steps) in (0..).zip(steps) {
+            let cursor = self.environments.cursor(environment, &mut self.cursor);
+            (cursor.episode_steps, cursor.reached, cursor.clock) = (steps, NOWHERE, Clock::at(steps, horizon));
+        }
+        Ok(())
     }
 
     /// Refuses environments that the agent cannot have, and returns how many it needs for these.

@@ -219,10 +219,8 @@ impl Explorer {
             ensure(is_due(entry) && !self.model.is_known(entry) && rewards.contains(&reward), "model")?;
             let stored = self.model.table.store(reward, outcomes.by_ref().take(len as usize))?;
             let probabilities = &self.model.table.probabilities[stored.span()];
-            ensure(
-                probabilities.iter().all(|&p| p > 0.0) && probabilities.iter().sum::<f64>() <= 1.0 + 1e-12,
-                "model",
-            )?;
+            let most = 1.0 + 1e-12 + f64::from(len) * f64::EPSILON;
+            ensure(probabilities.iter().all(|&p| p > 0.0) && probabilities.iter().sum::<f64>() <= most, "model")?;
             self.admit(counts, owners[entry] as usize, entry, stored);
         }
         Ok(())

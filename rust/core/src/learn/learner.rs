@@ -139,6 +139,12 @@ pub(crate) trait Learner: Clone + Sized {
         counts.steps
     }
 
+    /// About the bytes that its plan takes beyond one layer for the states that it has met.
+    fn plan_bytes(&self, counts: &Counts) -> usize {
+        let layers = self.objective().horizon().unwrap_or(0) as usize;
+        layers * (200 + 24 * counts.states.slots() + 16 * counts.states.mixed_strategy_len())
+    }
+
     fn save(&self, counts: &Counts) -> Self::Saved;
 
     /// Takes a new learner to where a saved one was. It must trust nothing in `saved`.

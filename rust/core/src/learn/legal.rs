@@ -6,8 +6,10 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 
 use super::agent::{Agent, Transition};
+use super::memory::Growth;
 use crate::error::require;
 use crate::game::{BySide, Side, position};
+use crate::limits::afford;
 use crate::model::Legality;
 use crate::{Error, Place, Result};
 
@@ -75,12 +77,7 @@ impl Agent {
         let mut drafts = FxHashMap::default();
         let mut check = |(step, legal): (Transition, Legal<'a>)| {
             self.check_step(step)?;
-            let draft = match drafts.entry(step.state) {
-                Entry::Vacant(place) => place.insert(self.draft(step.state, legal)?),
-                Entry::Occupied(place) => place.into_mut(),
-            };
-            draft.apply(legal)?;
-            draft.play(step)
+            self.redraft(&mut drafts, step.state, legal)?.play(step)
         };
         steps.enumerate().find_map(|(index, step)| Some((index, check(step).err()?)))
     }
@@ -91,16 +88,50 @@ impl Agent {
         for (index, &state) in states.iter().enumerate() {
             match self.slot_as_it_is(state, legal(index)) {
                 Some(slot) => slots.push(slot),
-                None => match drafts.entry(state) {
-                    Entry::Vacant(place) => drop(place.insert(self.draft(state, legal(index))?)),
-                    Entry::Occupied(place) => place.into_mut().apply(legal(index))?,
-                },
+                None => _ = self.redraft(&mut drafts, state, legal(index))?,
             }
         }
         if drafts.is_empty() {
             return Ok(slots);
         }
         states.iter().enumerate().map(|(index, &state)| self.enter(state, legal(index))).collect()
+    }
+
+    /// The draft of `state` among `drafts`, after one more call with `legal`.
+    #[inline]
+    fn redraft<'a, 'b>(
+        &'a self,
+        drafts: &'b mut FxHashMap<u32, Draft<'a>>,
+        state: u32,
+        legal: Legal<'a>,
+    ) -> Result<&'b mut Draft<'a>> {
+        let count = drafts.len();
+        match drafts.entry(state) {
+            Entry::Occupied(place) => {
+                let draft = place.into_mut();
+                draft.apply(legal).map(|()| draft)
+            }
+            Entry::Vacant(place) => {
+                let draft = self.draft(state, legal)?;
+                if count.is_power_of_two() {
+                    afford(count * (1000 + 16 * (draft.actions.agent.len() + draft.actions.adversary.len())))?;
+                }
+                Ok(place.insert(draft))
+            }
+        }
+    }
+
+    /// The most that opening `states` can add.
+    pub(super) fn growth_in<'a>(&self, states: impl Iterator<Item = (u32, Legal<'a>)>) -> Growth {
+        let (mut count, mut highest, mut largest) = (0, 0, 0);
+        for (state, legal) in states {
+            let actions =
+                |side: Side| legal[side].map_or(self.config.actions[side].unwrap_or(0) as usize, <[u32]>::len);
+            (count, highest) = (count + 1, highest.max(state as usize + 1));
+            largest = largest.max(actions(Side::Agent) * actions(Side::Adversary));
+        }
+        let states = count.min(highest);
+        Growth { states, entries: states.saturating_mul(largest), ..Growth::default() }
     }
 
     /// Refuses masks that [`Self::act`] would refuse, and changes nothing.

@@ -1,9 +1,6 @@
 //! Adding one agent's samples to another's, and the copies that gather samples on workers.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
 use super::agent::{Agent, Config, Transition};
 use super::learner::Learner;
@@ -12,34 +9,10 @@ use super::registry::dispatch;
 use crate::error::require;
 use crate::game::{BySide, Side};
 use crate::model::{Counts, Durations, Legality, Sample, Tally};
-use crate::random::scramble;
 use crate::{Context, Error, Result};
 
 /// Merging doubles counts quickly, and past this they are no longer exact as floats.
 const MOST_STEPS: u64 = 1 << 53;
-
-/// Where an agent's samples came from, so that none is counted twice.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Lineage {
-    /// A mark for the first step of the agent, and of each one merged into it. A copy keeps them.
-    pub origins: BTreeSet<u64>,
-    /// Whether two agents with an origin in common were merged all the same.
-    pub may_repeat: bool,
-    /// The seed of the run that is about to begin.
-    #[serde(skip)]
-    run: Option<u64>,
-}
-
-impl Lineage {
-    /// Marks the first step by what decided it. Runs with one seed draw alike, whichever agents play them.
-    #[cold]
-    pub fn begin(&mut self, seed: u64, state: u32, sample: Sample) {
-        let step =
-            [state.into(), sample.row as u64, sample.col as u64, sample.reward.to_bits(), sample.next_state.into()];
-        self.origins.insert(self.run.take().unwrap_or_else(|| step.into_iter().fold(seed, scramble)));
-    }
-}
 
 /// The samples that a branch has added to those that it inherited.
 #[derive(Clone, Debug)]
@@ -52,10 +25,7 @@ pub(crate) struct Gathered {
 impl Gathered {
     #[inline(never)]
     pub fn record(&mut self, counts: &Counts, sample: Sample) {
-        let action = |side, position: usize| counts.states.legal(sample.slot, side)[position];
-        let key =
-            [counts.states.state(sample.slot), action(Side::Agent, sample.row), action(Side::Adversary, sample.col)];
-        let (tally, durations) = self.tallies.entry(key).or_default();
+        let (tally, durations) = self.tallies.entry(counts.key(sample)).or_default();
         durations.add(tally, sample, counts.timing.discount);
         tally.add(sample.next_state, sample.reward, 0);
     }
@@ -92,22 +62,18 @@ impl Agent {
             "the two agents may hold the same samples, which would count twice: one is a copy of the other, was \
              merged before, or began with the same seed. Give each run its own seed, or pass allow_overlap=True"
         );
+        self.require_memory_for(other.size())?;
         let mut merged = self.clone();
         let is_declared = BySide::from_fn(|side| other.declared[side].is_some());
         merged.add_counts(&other.counts, is_declared, numbers, context)?;
-        merged.lineage.origins.extend(&other.lineage.origins);
-        merged.lineage.may_repeat |= overlaps | other.lineage.may_repeat;
+        merged.lineage.merge(&other.lineage, numbers, &merged.counts);
         *self = merged;
         Ok(())
     }
 
-    /// Tells the agent the seed of the run that it is about to play.
-    pub fn announce_run(&mut self, seed: u64) {
-        self.lineage.run = Some(seed);
-    }
-
     /// An agent that knows what this one does, breaks ties and draws by `seed`, and keeps its new samples apart.
     pub fn branch(&self, seed: u64, context: &mut Context) -> Result<Agent> {
+        self.require_memory()?;
         let mut branch = self.sibling(seed, &self.counts, context)?;
         let inherited_starts = branch.counts.starts.clone();
         branch.gathered = Some(Box::new(Gathered { tallies: FxHashMap::default(), inherited_starts }));
@@ -117,6 +83,7 @@ impl Agent {
     /// An agent with only the samples that this [branch](Self::branch) has added, ready to be merged.
     pub fn new_samples(&self, context: &mut Context) -> Result<Agent> {
         let gathered = self.gathered.as_ref().ok_or_else(|| Error::Invalid("the agent is not a branch".into()))?;
+        self.require_memory()?;
         let mut counts = self.counts.clone();
         for slot in self.counts.states.opened_slots() {
             for (entry, (key, _)) in self.counts.states.shape(slot).entries().zip(self.tallies(slot)) {
@@ -131,6 +98,7 @@ impl Agent {
         counts.starts.iter_mut().zip(&gathered.inherited_starts).for_each(|(all, inherited)| *all -= inherited);
         counts.steps = gathered.tallies.values().map(|(tally, _)| tally.visits).sum();
         let mut agent = self.sibling(self.config.seed, &counts, context)?;
+        agent.lineage = self.lineage.clone();
         agent.lineage.origins.insert(self.config.seed);
         Ok(agent)
     }
@@ -139,6 +107,7 @@ impl Agent {
     fn sibling(&self, seed: u64, counts: &Counts, context: &mut Context) -> Result<Agent> {
         let mut sibling = Agent::new(Config { seed, ..self.config.clone() })?;
         sibling.declared = self.declared.clone();
+        sibling.counts.most_entries = self.counts.most_entries;
         sibling.add_counts(counts, BySide::default(), Renumbering::SAME, context)?;
         Ok(sibling)
     }
@@ -151,9 +120,8 @@ impl Agent {
         numbers: Renumbering,
         context: &mut Context,
     ) -> Result<()> {
-        let is_able = dispatch!(&self.learner, learner => learner.takes_merged_samples());
         require!(
-            is_able,
+            self.learner.takes_merged_samples(),
             "the learner {} cannot merge samples: it needs each step in its turn",
             self.config.algorithm.name()
         );

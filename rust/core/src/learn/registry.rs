@@ -89,6 +89,18 @@ registry! {
 }
 
 impl AnyLearner {
+    pub fn takes_merged_samples(&self) -> bool {
+        dispatch!(self, learner => learner.takes_merged_samples())
+    }
+
+    /// Gives a new learner that takes merged samples all that `counts` hold.
+    pub fn learn_anew(&mut self, counts: &mut Counts) -> Result<()> {
+        dispatch!(self, learner => {
+            counts.states.opened_slots().try_for_each(|slot| learner.open(counts, slot))?;
+            learner.absorb(counts)
+        })
+    }
+
     pub fn plan_version(&self) -> u32 {
         dispatch!(self, learner => learner.plan_version())
     }

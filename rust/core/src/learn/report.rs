@@ -79,6 +79,7 @@ impl Agent {
 
     /// The policy to deploy: the best one by all samples, without exploration, and wary of entries seen rarely or never.
     pub fn policy(&self, context: &mut Context) -> Result<Policy> {
+        self.require_memory()?;
         let policy = dispatch!(&self.learner, learner => learner.policy(&self.counts, context))?;
         match self.factored() {
             Some(_) => self.without_illegal_actions(policy),
@@ -89,6 +90,7 @@ impl Agent {
     /// The same for the adversary's seat.
     pub fn adversary_policy(&self, context: &mut Context) -> Result<Policy> {
         self.require_untimed("adversary_policy()")?;
+        self.require_memory()?;
         let policy = dispatch!(&self.learner, learner => learner.adversary_policy(&self.counts, context))?;
         self.with_declared_states(policy, Side::Adversary)
     }
@@ -96,6 +98,7 @@ impl Agent {
     /// R-MAX's optimistic model, over `states` states and then G0. States never played have all `actions`.
     pub fn model(&self, states: u32, actions: BySide<u32>) -> Result<Game> {
         self.require_untimed("model()")?;
+        self.require_memory()?;
         let model = self.optimistic_model().filter(|_| matches!(self.config.algorithm, Algorithm::RMax(_)));
         let table = &model.ok_or_else(|| Error::Invalid("only R-MAX has a model".into()))?.table;
         let played = &self.counts.states;

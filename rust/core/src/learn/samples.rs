@@ -33,6 +33,7 @@ impl Agent {
         let counts = &self.counts;
         require!(counts.steps > 0, "the agent has no samples yet");
         require!(self.highest_state().is_none_or(|state| state < states), "more than {states} states were seen");
+        self.require_memory()?;
         let met = self.met_states();
 
         let duration = if counts.timing.is_uneven() { counts.mean_duration() } else { counts.timing.common };

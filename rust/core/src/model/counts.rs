@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::{States, Tally, Timing};
 use crate::Result;
-use crate::game::{BySide, Shape};
+use crate::game::{BySide, Shape, Side};
 use crate::limits::resize;
 
 /// One step, by position in the agent's own tables.
@@ -42,6 +42,10 @@ pub(crate) struct Counts {
     pub steps: u64,
     /// The entries with at least one visit.
     pub tried: u64,
+    /// At least the number of outcomes in all tallies.
+    pub outcomes: usize,
+    /// The most entries that there can be, if that was fixed before any sample.
+    pub most_entries: Option<f64>,
     pub lowest_reward: f64,
     pub highest_reward: f64,
     /// The steps of the longest episode so far.
@@ -63,6 +67,8 @@ impl Counts {
             timing: Timing::new(),
             steps: 0,
             tried: 0,
+            outcomes: 0,
+            most_entries: None,
             lowest_reward: f64::INFINITY,
             highest_reward: f64::NEG_INFINITY,
             longest_episode: 0,
@@ -76,6 +82,7 @@ impl Counts {
     pub fn open(&mut self, state: u32, legal: BySide<&[u32]>) -> Result<usize> {
         let shape = self.states.next_shape(legal)?;
         resize(&mut self.tallies, shape.entries().end, Tally::default())?;
+        self.states.reserve()?;
         let slot = self.states.add(state);
         self.states.lay_out(slot, shape, legal);
         Ok(slot)
@@ -102,6 +109,12 @@ impl Counts {
         &self.tallies[self.states.shape(slot).entries()]
     }
 
+    /// The state and the two actions of a sample, which stay the same when a mask moves its entry.
+    pub fn key(&self, sample: Sample) -> [u32; 3] {
+        let action = |side, position: usize| self.states.legal(sample.slot, side)[position];
+        [self.states.state(sample.slot), action(Side::Agent, sample.row), action(Side::Adversary, sample.col)]
+    }
+
     #[inline(always)]
     pub fn record(&mut self, sample: Sample) -> Recorded {
         let entry = self.states.shape(sample.slot).entry(sample.row, sample.col);
@@ -109,7 +122,7 @@ impl Counts {
         let tally = &mut self.tallies[entry];
         self.steps += 1;
         self.tried += u64::from(tally.visits == 0);
-        tally.add(sample.next_state, sample.reward, sample.rank);
+        self.outcomes += usize::from(tally.add(sample.next_state, sample.reward, sample.rank));
         let is_extreme = sample.reward < self.lowest_reward || sample.reward > self.highest_reward;
         if is_extreme {
             self.lowest_reward = self.lowest_reward.min(sample.reward);

@@ -11,7 +11,9 @@ impl Counts {
         self.add_durations(entry, tally, timing, number);
         self.steps += tally.visits;
         self.tried += u64::from(self.tallies[entry].visits == 0);
+        self.outcomes -= self.tallies[entry].outcomes.len();
         self.tallies[entry].merge(tally, number);
+        self.outcomes += self.tallies[entry].outcomes.len();
     }
 
     pub fn add_starts(&mut self, slot: usize, episodes: u64) {

@@ -17,7 +17,7 @@ const START_SHARE: f64 = 0.05;
 pub(crate) struct Proven {
     /// The probability that any bound is ever wrong.
     risk: f64,
-    /// A bound on the number of entries that was fixed before any sample.
+    /// In place of [`Counts::most_entries`].
     entries: Option<f64>,
     /// The least that a step pays each side.
     least_rewards: BySide<f64>,
@@ -55,7 +55,7 @@ impl Proven {
 
     /// `ln(1 / risk)` for one entry of a state. A state has its slot before it has any sample.
     fn log_odds(&self, counts: &Counts, slot: usize) -> f64 {
-        let share = self.entries.map(f64::recip).unwrap_or_else(|| {
+        let share = self.entries.or(counts.most_entries).map(f64::recip).unwrap_or_else(|| {
             // `1 / ln(e + slot - 1) - 1 / ln(e + slot)`, which sums to 1 over all slots.
             let before = std::f64::consts::E + (slot - 1) as f64;
             before.recip().ln_1p() / (before.ln() * (before + 1.0).ln()) / counts.of(slot).len() as f64

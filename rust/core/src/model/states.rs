@@ -53,6 +53,12 @@ impl States {
         self.entries
     }
 
+    /// The probabilities in a mixed strategy for both sides in all states, or 0 if the adversary never has a choice.
+    pub fn mixed_strategy_len(&self) -> usize {
+        let BySide { agent, adversary } = &self.legal;
+        if adversary.total() > adversary.states() { agent.total() + adversary.total() } else { 0 }
+    }
+
     #[inline]
     pub fn state(&self, slot: usize) -> u32 {
         self.slots[slot].state
@@ -113,6 +119,12 @@ impl States {
     pub(super) fn next_shape(&self, legal: BySide<&[u32]>) -> Result<Shape> {
         within("states", self.legal.agent.states() as u64 + 1, limits::STATES)?;
         Shape::new(self.entries, legal.agent.len(), legal.adversary.len())
+    }
+
+    /// Makes room for one more state.
+    pub(super) fn reserve(&mut self) -> Result<()> {
+        self.slot_of_state.try_reserve(1)?;
+        Ok(self.slots.try_reserve(1)?)
     }
 
     /// Gives `slot` the entries of `shape`, one for each pair of the `legal` actions.

@@ -35,9 +35,9 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    /// `rank` is a guess at the outcome's position. A right one saves a search.
+    /// `rank` is a guess at the outcome's position. A right one saves a search. Returns whether the outcome is new.
     #[inline(always)]
-    pub fn add(&mut self, next_state: u32, reward: f64, rank: usize) {
+    pub fn add(&mut self, next_state: u32, reward: f64, rank: usize) -> bool {
         self.visits += 1;
         let surprise = reward - self.mean_reward;
         self.mean_reward += surprise * (1.0 / self.visits as i64 as f64);
@@ -45,6 +45,7 @@ impl Tally {
         match self.outcomes.get_mut(rank) {
             Some(seen) if (seen.next_state == next_state) & (seen.reward == reward) & (seen.times < u32::MAX) => {
                 seen.times += 1;
+                false
             }
             _ => self.search_and_add(next_state, reward),
         }
@@ -65,6 +66,18 @@ impl Tally {
     #[inline]
     pub fn frequency(&self, seen: &Seen) -> f64 {
         f64::from(seen.times) / self.visits as f64
+    }
+
+    /// About the probability of an outcome, or `None` if it was never seen. For a real-valued reward, an upper bound.
+    pub fn probability(&self, next_state: u32, reward: f64) -> Option<f64> {
+        let same_state = self.outcomes[self.first_position(next_state)..].iter();
+        let same_state = same_state.take_while(|seen| seen.next_state == next_state);
+        let matching = same_state.filter(|seen| self.is_averaged || seen.reward == reward);
+        let frequency = matching.map(|seen| self.frequency(seen)).reduce(|a, b| a + b)?;
+        // Cantelli's inequality bounds the probability of a reward so far from the mean.
+        let (variance, distance) = (self.reward_scatter / self.visits as f64, reward - self.mean_reward);
+        let is_bounded = self.is_averaged && variance > 0.0;
+        Some(if is_bounded { frequency.min(variance / (variance + distance * distance)) } else { frequency })
     }
 
     pub fn has_ended(&self) -> bool {
@@ -95,14 +108,14 @@ impl Tally {
     }
 
     #[inline(never)]
-    fn search_and_add(&mut self, next_state: u32, reward: f64) {
+    fn search_and_add(&mut self, next_state: u32, reward: f64) -> bool {
         let first = self.first_position(next_state);
         let mut end = first;
         for seen in self.outcomes[first..].iter_mut().take_while(|seen| seen.next_state == next_state) {
             if (self.is_averaged || seen.reward == reward) && seen.times < u32::MAX {
                 seen.times += 1;
                 seen.reward += (reward - seen.reward) / f64::from(seen.times);
-                return;
+                return false;
             }
             end += 1;
         }
@@ -113,6 +126,7 @@ impl Tally {
         if end - first >= MOST_REWARDS && self.outcomes[first..end].iter().all(|seen| seen.reward != reward) {
             self.average();
         }
+        true
     }
 
     /// Tells outcomes apart by their next state alone from now on.
@@ -142,7 +156,7 @@ mod tests {
 
     fn tally_of(steps: impl IntoIterator<Item = (u32, f64)>) -> Tally {
         let mut tally = Tally::default();
-        steps.into_iter().for_each(|(next_state, reward)| tally.add(next_state, reward, 0));
+        steps.into_iter().for_each(|(next_state, reward)| _ = tally.add(next_state, reward, 0));
         tally
     }
 

@@ -107,7 +107,11 @@ impl Objective {
         // Short steps make a reward count up to 1e100 times as much.
         let limit = if game.is_timed() { limits::VALUE / MOST_STEPS / MOST_STEPS } else { self.reward_limit() };
         require!(largest <= limit, "a reward of size {largest:e} overflows when summed; scale it down");
-        self.admit_states(game.states())
+        self.admit_states(game.states())?;
+        let table = &game.table;
+        // These planners copy the table, and search its graph.
+        let bytes = 100 * table.states() + 32 * table.entries.len() + 16 * table.targets.len();
+        limits::afford(if self.is_undiscounted() { bytes } else { 0 })
     }
 
     /// Refuses a horizon that is too long for so many states.

@@ -13,6 +13,7 @@ pub use player::{ExternalPlayer, Player};
 use adversary::AdversarySeat;
 use seat::{Seat, Step};
 
+use crate::error::require;
 use crate::game::{BySide, Game, Side};
 use crate::learn::Agent;
 use crate::random::{Generator, Stream};
@@ -48,6 +49,15 @@ pub struct Point {
     pub known: u64,
 }
 
+/// Where an episode stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Position {
+    /// The state that is to be played next.
+    pub state: usize,
+    /// The steps that it has taken.
+    pub episode_steps: u64,
+}
+
 /// A run of a game, which can be taken a stretch at a time.
 pub struct Simulation<'a, E: Environment = Game> {
     game: &'a E,
@@ -55,6 +65,7 @@ pub struct Simulation<'a, E: Environment = Game> {
     adversary: AdversarySeat<'a>,
     generator: Generator,
     state: usize,
+    episode_steps: u64,
     now: Point,
 }
 
@@ -63,13 +74,35 @@ impl<'a, E: Environment> Simulation<'a, E> {
     ///
     /// Players that do not fit the game are refused before either is changed. Errors go by the game's numbers.
     pub fn new(game: &'a E, agent: Player<'a>, adversary: Adversary<'a>, seed: u64) -> Result<Self> {
+        let mut simulation = Self::going_on(game, agent, adversary, seed, Position::default())?;
+        simulation.agent.start_run()?;
+        simulation.adversary.player().map_or(Ok(()), Seat::start_run)?;
+        simulation.state = game.draw_start(&mut simulation.generator) as usize;
+        Ok(simulation)
+    }
+
+    /// As [`Self::new`], but goes on with the episode that another simulation of `game` has left at `position`.
+    pub fn going_on(
+        game: &'a E,
+        agent: Player<'a>,
+        adversary: Adversary<'a>,
+        seed: u64,
+        position: Position,
+    ) -> Result<Self> {
+        let Position { state, episode_steps } = position;
+        require!(state < game.states(), "the game has no state {state}");
         let mut agent = Seat::new(agent, game, Side::Agent)?;
         let mut adversary = AdversarySeat::new(adversary, game, &mut agent)?;
-        agent.start_run()?;
-        adversary.player().map_or(Ok(()), Seat::start_run)?;
-        let mut generator = Generator::new(seed, Stream::Game);
-        let state = game.draw_start(&mut generator) as usize;
-        Ok(Simulation { game, agent, adversary, generator, state, now: Point::default() })
+        for seat in std::iter::once(&mut agent).chain(adversary.player()) {
+            seat.set_clock(episode_steps)?;
+        }
+        let generator = Generator::new(seed, Stream::Game);
+        Ok(Simulation { game, agent, adversary, generator, state, episode_steps, now: Point::default() })
+    }
+
+    /// Where it stands now.
+    pub fn position(&self) -> Position {
+        Position { state: self.state, episode_steps: self.episode_steps }
     }
 
     /// Takes `steps` more steps and returns their learning curve.
@@ -118,6 +151,7 @@ impl<'a, E: Environment> Simulation<'a, E> {
         // Copies can live in registers.
         let mut generator = self.generator.clone();
         let mut state = self.state;
+        let mut episode_began = now.steps.wrapping_sub(self.episode_steps);
         let (mut reward, mut time) = (0.0, 0.0);
         for step_number in now.steps..now.steps + steps {
             let col = adversary.choose(*game, state, step_number, agent, &mut generator, context)?;
@@ -132,6 +166,7 @@ impl<'a, E: Environment> Simulation<'a, E> {
             state = outcome.next_state as usize;
             if outcome.terminated {
                 now.episodes += 1;
+                episode_began = step_number + 1;
                 state = game.draw_start(&mut generator) as usize;
                 agent.start_episode()?;
                 adversary.player().map_or(Ok(()), Seat::start_episode)?;
@@ -140,6 +175,7 @@ impl<'a, E: Environment> Simulation<'a, E> {
         self.generator = generator;
         self.state = state;
         now.steps += steps;
+        self.episode_steps = now.steps.wrapping_sub(episode_began);
         now.total_reward += reward;
         now.time += time;
         Ok(())

@@ -25,6 +25,7 @@ impl<E: Environment> Simulation<'_, E> {
                 }
             }
             self.state = self.game.draw_start(&mut self.generator) as usize;
+            self.episode_steps = 0;
             self.agent.start_run()?;
         }
         Ok(())

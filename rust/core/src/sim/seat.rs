@@ -89,6 +89,17 @@ impl<'a> Seat<'a> {
         Ok(result)
     }
 
+    /// Sets a policy's clock to so many steps into an episode. A learner keeps its own.
+    pub fn set_clock(&mut self, episode_steps: u64) -> Result<()> {
+        self.with_base(|base| {
+            if let Player::Fixed(policy) = &base.player {
+                base.clock = Clock::at(episode_steps, policy.horizon);
+            }
+            Ok(())
+        })
+        .map(drop)
+    }
+
     /// Abandons whatever episode the player was in, and starts the run's first.
     pub fn start_run(&mut self) -> Result<()> {
         self.with_base(|base| match &mut base.player {

@@ -1,15 +1,15 @@
 //! A backup of every state of a factored model.
 
 use multiversion::multiversion;
+use rayon::ThreadPool;
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::choice::{self, Block, Fixed};
 use super::expectation::Expectation;
 use crate::factored::Factors;
 use crate::factored::model::{Entries, Model};
 use crate::game::{Side, Strategies};
-use crate::limits::filled;
+use crate::limits::{filled, thread_pool};
 use crate::plan::{Change, Differences, differences_between};
 use crate::stage::{Interval, StageSolver, larger, smaller};
 use crate::{Context, Result};
@@ -40,7 +40,7 @@ impl<'a> Sweeper<'a> {
         let super::Problem { factors, expectation, model } = problem;
         let states = factors.variables.states();
         let block = |first| Block::new(first, BLOCK_STATES.min(states - first), factors.actions, fixed.is_some());
-        let is_parallel = threads > 1 && expectation.work >= MIN_PARALLEL_WORK;
+        let threads = if expectation.work >= MIN_PARALLEL_WORK { threads } else { 1 };
         Ok(Sweeper {
             factors,
             expectation,
@@ -51,7 +51,7 @@ impl<'a> Sweeper<'a> {
             old_values: filled(0.0, states)?,
             buffers: expectation.buffers()?,
             blocks: (0..states).step_by(BLOCK_STATES).map(block).collect(),
-            pool: is_parallel.then(|| ThreadPoolBuilder::new().num_threads(threads).build().ok()).flatten(),
+            pool: thread_pool(threads, 100 * states),
         })
     }
 

@@ -18,12 +18,15 @@ impl Agent {
 
     /// The parents of each family by all samples, if the agent is factored.
     pub fn parents(&self, context: &mut Context) -> Result<Option<Vec<Scope>>> {
-        self.factored().map(|learner| Ok(learner.current_estimate(&self.counts, context)?.parents())).transpose()
+        let Some(learner) = self.factored() else { return Ok(None) };
+        self.require_memory()?;
+        Ok(Some(learner.current_estimate(&self.counts, context)?.parents()))
     }
 
     /// The dependences that all samples show, and that its factors rule out.
     pub fn contradictions(&self, context: &mut Context) -> Result<Vec<Contradiction>> {
         let Some(learner) = self.factored() else { return Ok(Vec::new()) };
+        self.require_memory()?;
         learner.current_estimate(&self.counts, context)?.contradictions(&self.counts, context)
     }
 
@@ -37,6 +40,7 @@ impl Agent {
 
     /// Each known entry, as state, action and adversary action. A factored agent knows some that it never tried.
     pub fn all_known(&self, context: &mut Context) -> Result<Vec<[u32; 3]>> {
+        self.require_memory()?;
         let Some(learner) = self.factored() else { return Ok(self.known().collect()) };
         learner.current_estimate(&self.counts, context)?.known(&self.counts, learner.settings.known_after, context)
     }

@@ -285,6 +285,13 @@ impl Learner for Factored {
         if self.progress.is_stale || self.progress.has_new_knowledge { !counts.steps } else { self.progress.plans }
     }
 
+    fn plan_bytes(&self, _: &Counts) -> usize {
+        let (factors, stages) = (&self.estimate.factors, self.objective.horizon().unwrap_or(1) as usize);
+        let actions = factors.actions;
+        let strategies = if actions.adversary > 1 { 8 * (actions.agent + actions.adversary) } else { 4 };
+        self.plan.as_ref().map_or(0, |_| factors.variables.states() * (16 + stages * strategies))
+    }
+
     fn save(&self, _: &Counts) -> Self::Saved {
         self.saved()
     }

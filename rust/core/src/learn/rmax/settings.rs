@@ -70,7 +70,11 @@ impl Settings {
         let mut options = *options;
         let mut net = None;
         if counts.timing.is_discounted() {
-            options.discount = Some(pace::discount_per_step(counts));
+            let discount = pace::discount_per_step(counts);
+            // That leaves room for the rewards seen, but not for any bound that was given.
+            let largest = Objective::new(None, Some(discount))?.reward_limit() / 8.0;
+            let r_max = options.r_max.map(|r_max| r_max.clamp(-largest, largest));
+            options = RMaxOptions { discount: Some(discount), r_max, r_min: None, ..options };
         } else if let Some(pace) = pace.filter(|pace| pace.is_uneven) {
             let priced = net.insert(counts.priced(pace.price));
             let largest = pace::LARGEST_NET_REWARD;

@@ -63,8 +63,9 @@ impl Aim for SelfPlayOptions {
     }
 
     fn settings(&self, counts: &Counts) -> Settings {
-        let lowest = self.r_min.unwrap_or(counts.lowest_reward).min(0.0);
-        let highest = self.r_max.unwrap_or(counts.highest_reward).max(0.0);
+        let given = self.r_min.or(self.r_max).unwrap_or(0.0);
+        let lowest = self.r_min.unwrap_or(counts.lowest_reward).min(given).min(0.0);
+        let highest = self.r_max.unwrap_or(counts.highest_reward).max(given).max(0.0);
         // Until a reward other than 0 is seen, any positive margin gives the same play.
         let margin = if highest > lowest { highest - lowest } else { 1.0 };
         let steps_per_entry = counts.steps_per_entry();

@@ -10,8 +10,8 @@ mod rows;
 mod tests;
 mod tiles;
 
+use rayon::ThreadPool;
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
 pub(crate) use differences::{Differences, between as differences_between};
 use games::GameBlock;
@@ -19,7 +19,7 @@ use rows::{History, MdpBlock};
 
 use super::backup::Backup;
 use crate::game::{Side, Strategies, Table};
-use crate::limits::{afford, filled};
+use crate::limits::{afford, filled, thread_pool};
 use crate::stage::{Interval, StageSolver, larger};
 use crate::{Context, Result};
 
@@ -86,14 +86,15 @@ pub(super) struct Sweeper<'a> {
 
 impl<'a> Sweeper<'a> {
     pub fn new(table: &'a Table, discount: f64, values: Vec<f64>, threads: usize) -> Result<Self> {
-        afford(64 * table.states() + 8 * table.entries.len() + 12 * table.targets.len())?;
+        let bytes = 64 * table.states() + 8 * table.entries.len() + 12 * table.targets.len();
+        afford(bytes)?;
         let has_adversary = table.has_adversary();
         let work_per_entry = if has_adversary { 4 } else { 1 };
         let work = table.targets.len() + table.entries.len() * work_per_entry;
         let states_per_block = (table.states() * BLOCK_WORK).div_ceil(work.max(1)).max(1);
         let block_shapes = table.shapes.chunks(states_per_block);
         let threads = if block_shapes.len() >= MIN_PARALLEL_BLOCKS { threads.min(block_shapes.len()) } else { 1 };
-        let pool = (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).build().ok()).flatten();
+        let pool = thread_pool(threads, bytes);
         let blocks = match has_adversary {
             true => Blocks::Game(block_shapes.map(GameBlock::new).collect()),
             false => Blocks::Mdp(block_shapes.map(|shapes| MdpBlock::new(shapes.len())).collect()),
