@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import rmax
+from rmax.cli import main
 
 TITLES = "observations", "actions", "rewards", "next_observations", "terminations", "truncations"
 LAKE = {"id": "FrozenLake-v1", "is_slippery": False, "max_episode_steps": 6}
@@ -58,6 +59,13 @@ def test_without_next_states_resets_still_show_and_true_steps_are_read(world):
     with pytest.raises(ValueError, match="seems to be a reset"):
         rmax.read_log(arrays)
     assert rmax.read_log(steps)["terminated"].sum() == steps["terminations"].sum()
+
+
+def test_the_command_line_leaves_resets_out(tmp_path):
+    rmax.write_csv(tmp_path / "log.csv", flat(buffer(LAKE, steps=3000)))
+    words = ["learn", "--log", str(tmp_path / "log.csv"), "--discount", "0.95", "--save", str(tmp_path / "a.rmax")]
+    assert main([*words, "--resets"]) == 0
+    assert rmax.load(tmp_path / "a.rmax").stats.steps == len(true_steps(buffer(LAKE, steps=3000))["rewards"])
 
 
 def test_a_next_state_from_after_the_reset_matters_only_in_a_cut():

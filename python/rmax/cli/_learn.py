@@ -40,6 +40,7 @@ def learn(
         list[str] | None,
         typer.Option(metavar="STATE", help="A state that ends the log's episodes; or rowless, episodes or none."),
     ] = None,
+    resets: Annotated[bool | None, typer.Option(help="Whether the log's row after each end is a reset.")] = None,
     resume: Annotated[Path | None, _flags.file("FILE", "Go on with a saved agent, for --steps more.")] = None,
     save: Annotated[Path | None, _flags.file("FILE", "Save the agent as it goes, and however the run ends.")] = None,
     policy: Annotated[Path | None, _flags.file("OUT.csv", "Write the learned policy.")] = None,
@@ -68,8 +69,8 @@ def learn(
     _output.check_paths([policy, curve, save], plot, [game, log], resumed=resume)
     if game is None and log is None and resume is None:
         raise ValueError("name a GAME (see `rmax games`), or give --log or --resume")
-    if ends and log is None:
-        raise ValueError("--ends is for --log")
+    if (ends or resets is not None) and log is None:
+        raise ValueError(f"--{'ends' if ends else 'resets'} is for --log")
     if game is None and (steps or context.params["start"]):
         raise ValueError("--steps and --start need a GAME to play")
     steps = 0 if game is None else _STEPS if steps is None else steps
