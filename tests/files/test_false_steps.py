@@ -68,6 +68,12 @@ def test_the_command_line_leaves_resets_out(tmp_path):
     assert rmax.load(tmp_path / "a.rmax").stats.steps == len(true_steps(buffer(LAKE, steps=3000))["rewards"])
 
 
+@pytest.mark.parametrize("world", WORLDS, ids=str)
+def test_resets_show_in_a_short_log(world):
+    with pytest.raises(ValueError, match="seems to be a reset"):
+        rmax.read_log(buffer(world, steps=40, copies=1))
+
+
 def test_a_next_state_from_after_the_reset_matters_only_in_a_cut():
     with pytest.raises(ValueError, match="each truncated row seems to reach the state after the reset"):
         rmax.read_log(buffer(LAKE, "SameStep"))

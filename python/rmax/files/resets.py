@@ -55,7 +55,9 @@ def reset_rows(table: Table, terminated: Flags, truncated: Flags, resets: bool |
         return is_reset
     rewards, cuts = table.numbers["reward"][: len(state)], (rows - stride)[~terminated[rows - stride]]
     is_idle = not (rewards[rows].any() or is_end[rows].any())
-    if is_idle and (_lead_to_starts(table, rows, state, reached) or (rewards == 0).sum() == len(rows) > 2):
+    are_only_idle = (rewards == 0).sum() == len(rows) and len(state) > 8
+    start_in_ends = has_next and len(rows) - len(cuts) > 2 and state[0] not in state[rows]
+    if is_idle and (are_only_idle or start_in_ends or _lead_to_starts(table, rows, state, reached)):
         raise ValueError(
             f"{table.place(int(rows[0]))}: the row after each end pays 0 and seems to be a reset, as a vector "
             "environment logs it; give resets=True (--resets) to leave those out, or resets=False if they are steps"
