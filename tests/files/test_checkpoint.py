@@ -121,7 +121,7 @@ def test_labels_and_masks_that_were_discovered_are_kept(path):
 
 
 @pytest.mark.parametrize(
-    "label", [enum.IntEnum("Level", "LOW").LOW, namedtuple("Cell", "x y")(1, 2), object(), (1, float("nan"))]
+    "label", [enum.IntEnum("Level", "LOW").LOW, namedtuple("Cell", "x y")(1, 2), object(), (1, 2j)]
 )
 def test_a_label_that_would_not_come_back_is_refused_and_the_old_file_stays(label, path, saved):
     with pytest.raises(TypeError, match="cannot be saved"):

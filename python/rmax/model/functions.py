@@ -8,6 +8,7 @@ import numpy as np
 
 from rmax._core import MAX_ACTIONS, MAX_ENTRIES, NOWHERE
 from rmax._support import checks
+from rmax.model.equality import refuse_nan
 from rmax.model.labels import Labels, Space
 from rmax.model.names import Names
 from rmax.model.outcomes import Outcomes
@@ -51,6 +52,7 @@ def outcomes_from_function(
                 if target == len(states):
                     if target >= max_states:
                         raise MemoryError(f"more than max_states={max_states} states can be reached; raise it")
+                    refuse_nan("state", next_state)
                     states.append(next_state)
                 outcomes += target, probability, reward, duration
             entries += number, row, column, len(outcomes) // 4

@@ -13,6 +13,7 @@ from rmax._native.protocols import Shortcuts
 from rmax._support import checks
 from rmax._support.checks import Indices
 from rmax._support.pickling import State, public
+from rmax.model.equality import equal_time, may_be_listed_twice, python_value, refuse_nan
 from rmax.model.part_masks import joint_mask
 
 Space = int | Iterable[Hashable] | None
@@ -30,6 +31,8 @@ def freeze(value: Any) -> Hashable:
     if type(value) in _ATOMS:
         return value  # type: ignore[no-any-return]
     if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.kind in "mM":
+            return tuple(value.ravel()) if value.ndim else value.ravel()[0]
         return tuple(value.ravel().tolist()) if value.ndim else value.item()
     if isinstance(value, tuple | list):
         return tuple(value if _ATOMS.issuperset(map(type, value)) else map(freeze, value))
@@ -127,11 +130,20 @@ class Labels:
                 key = _KEYS_BY_WORD[key] if isinstance(key, str) else key
                 return StateTuples(factors_from_description(factors), key)
             case {"labels": list(items), "grows": bool(grows), "key": key}:
-                labels = cls(kind, None if grows else items, _KEYS_BY_WORD[key] if isinstance(key, str) else key)
-                if grows:
-                    labels._fill(list(items))
+                labels = cls(kind, None, _KEYS_BY_WORD[key] if isinstance(key, str) else key)
+                labels._restore(items, grows=grows)
                 return labels
         raise ValueError(f"the {kind}s are not described")
+
+    def _restore(self, items: list[Hashable], *, grows: bool) -> None:
+        """Saved labels are not checked as new ones are, since earlier releases took more."""
+        self.grows, self.items = grows, list(items)
+        self._positions = dict(zip(items, range(len(items)), strict=True))
+        if not grows:
+            self._checked_size(len(items))
+        for at, label in enumerate(items if len(self._positions) < len(items) else ()):
+            if self._positions[label] != at and not may_be_listed_twice(label):
+                raise ValueError(f"the {self.kind} {label!r} is listed twice")
 
     def _checked_size(self, size: object) -> int:
         checked = checks.count(f"n_{self.kind}s", size, most=None)
@@ -205,14 +217,17 @@ class Labels:
             index = self._positions.get(label)
         except TypeError:
             raise TypeError(f"the {self.kind} {label!r} is not hashable; make it a tuple") from None
+        if index is None and (time := equal_time(label)) is not None:
+            index = self._positions.get(time)
         if index is None and not self.grows:
             raise ValueError(f"there is no {self.kind} {label!r}")
         return index
 
     def _append(self, label: Hashable) -> int:
+        label = python_value(label) if isinstance(label, np.generic) else label
+        refuse_nan(self.kind, label)
         if is_missing(label):
             raise ValueError(f"{label!r} cannot be the label of any {self.kind}")
-        label = label.item() if isinstance(label, np.generic) else label
         assert self.items is not None
         self._positions[label] = len(self.items)
         self.items.append(label)
@@ -223,6 +238,8 @@ class Labels:
         if _NEVER_MISSING.issuperset(map(type, labels)):
             positions = dict(zip(labels, range(len(labels)), strict=True))
             if len(positions) == len(labels):
+                for label in labels:
+                    refuse_nan(self.kind, label)
                 self.items = labels
                 self._positions = positions
                 return
@@ -323,6 +340,8 @@ class Labels:
         if self.items is None or self.items is game_labels.items:
             return None
         found = np.array([self._positions.get(label, NOWHERE) for label in game_labels.sequence], np.uint32)
+        for at in np.flatnonzero(found == NOWHERE).tolist():
+            found[at] = self._positions.get(equal_time(game_labels[at]), NOWHERE)
         if not self.grows and NOWHERE in found and (lacking := (found == NOWHERE) & needed()).any():
             raise ValueError(f"{owner} does not have the game's {self.kind} {game_labels[int(lacking.argmax())]!r}")
         return None if np.array_equal(found, np.arange(len(game_labels))) else found
@@ -336,8 +355,9 @@ class Labels:
 
 
 def as_list(values: Iterable[Any]) -> list[Any]:
-    """A list of Python objects, from an array, a data frame's column or any iterable."""
-    return list(values.tolist() if hasattr(values, "tolist") else values)
+    """A list of Python objects, from an array, a data frame's column or any iterable. NumPy's times stay its own."""
+    are_times = isinstance(values, np.ndarray) and values.dtype.kind in "mM"
+    return list(values.tolist() if hasattr(values, "tolist") and not are_times else values)
 
 
 def is_missing(label: Any) -> bool:

@@ -47,6 +47,8 @@ def encode(value: Any) -> Any:
         return {"frozenset": sorted(map(encode, value), key=repr)}
     if isinstance(value, np.generic) and value.dtype.kind in "biufUS" and kind is not np.longdouble:
         return encode(value.item())
+    if kind in (np.datetime64, np.timedelta64) and not np.isnat(value):
+        return {"time": int(value.astype(np.int64)), "dtype": value.dtype.name}
     if family := label_classes.family_of(kind):
         return _encode_instance(value, family)
     if kind is dict:
@@ -57,8 +59,8 @@ def encode(value: Any) -> Any:
         return {"list": list(map(encode, value))}
     raise TypeError(
         f"the label {value!r}, of type {kind.__name__}, cannot be saved: a file holds strings, bytes, numbers other "
-        "than NaN, enums, and tuples, named tuples, frozensets and dataclasses of these. Use such labels, or pickle "
-        "the agent"
+        "than NaN, NumPy's times, enums, and tuples, named tuples, frozensets and dataclasses of these. Use such "
+        "labels, or pickle the agent"
     )
 
 
@@ -88,6 +90,8 @@ def decode(value: Any) -> Any:
             return float(text)
         case {"bytes": str(digits)}:
             return bytes.fromhex(digits)
+        case {"time": int(count), "dtype": str(dtype)} if dtype.startswith(("datetime64[", "timedelta64[")):
+            return np.int64(count).astype(dtype)
         case {"frozenset": list(members)}:
             return frozenset(map(decode, members))
         case {"enum": str(name), "member": str() | int() as key}:
