@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium
 
 from rmax.adapters._episode import Episode, Side
+from rmax.adapters.live import spaces
 from rmax.model.game import Game, names_of
 from rmax.model.policy import Policy, as_policy, fit_policy, native_policy, policy_from_native
 
@@ -17,8 +18,7 @@ class GameEnv(gymnasium.Env[Any, Any]):
         self.game = game
         self.max_steps = max_steps
         self.metadata = {"render_modes": [], "r_min": game.r_min, "r_max": game.r_max}
-        self.observation_space = gymnasium.spaces.Discrete(game.n_states)
-        self.action_space = gymnasium.spaces.Discrete(game.n_actions)
+        self.observation_space, self.action_space, _ = spaces.of_game(names_of(game))
         self._episode: Episode | None = None
         self._adversary: Policy | Callable[[Any], Any] | None = None
         if callable(adversary):

@@ -1,13 +1,14 @@
 """A `Game` as a parallel PettingZoo environment."""
 
+import copy
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
 from pettingzoo import ParallelEnv
 
 from rmax.adapters._episode import Episode, Side
-from rmax.model.game import Game, require_untimed
+from rmax.adapters.live import spaces
+from rmax.model.game import Game, names_of, require_untimed
 
 _PLAYERS = "agent", "adversary"
 
@@ -31,9 +32,9 @@ class ParallelGameEnv(ParallelEnv):  # type: ignore[misc]
         }
         self.possible_agents = list(_PLAYERS)
         self.agents: list[str] = []
-        self.observation_spaces = _pair(Discrete(game.n_states), Discrete(game.n_states))
-        self.action_spaces = _pair(Discrete(game.n_actions), Discrete(game.n_adversary_actions))
-        self.state_space: Any = Discrete(game.n_states)
+        self.state_space, *action_spaces = spaces.of_game(names_of(game))
+        self.observation_spaces = _pair(copy.copy(self.state_space), copy.copy(self.state_space))
+        self.action_spaces = _pair(*action_spaces)
         self._episode = Episode(game, np.random.default_rng())
 
     def observation_space(self, agent: str) -> Any:

@@ -345,7 +345,12 @@ class Agent(_core.Agent):
             raise ValueError("an agent cannot be merged with itself: its samples would count twice")
         if None not in (self.player, other.player) and self.player != other.player:
             raise ValueError(f"the agents play different seats, {self.player!r} and {other.player!r}")
-        self._merge(other, lambda met: merging.renumbered(self._names, agent_names(other), met), bool(allow_overlap))
+        own, others, was_fresh = self._names, agent_names(other), self.stats.steps == 0
+        if own.goes_by_position_against(others) or others.goes_by_position_against(own):
+            raise ValueError("one agent has a game's labels, and the other their positions, as to_gymnasium shows them")
+        self._merge(other, lambda met: merging.renumbered(own, others, met), bool(allow_overlap))
+        if was_fresh and others.actions.are_positions:
+            own.go_by_position()
 
     def save(self, path: Location) -> None:
         """Write all that the agent is to a file, from which `load` resumes it. A failure leaves the old file whole."""

@@ -81,6 +81,9 @@ class Labels:
     forms: list[Any] | None = None
     """What `act` returns for each label, where an environment wants something else than the label itself."""
 
+    are_positions = False
+    """Whether these are positions in a game's labels even where those are numbers too, as an array's indices are."""
+
     def __init__(self, kind: str, space: Space, key: Callable[[Any], Hashable] | None = None) -> None:
         self.kind = kind
         self.key = key
@@ -110,15 +113,20 @@ class Labels:
 
     def describe(self) -> State:
         """Plain data, from which `from_description` makes the same labels. A user's own `key` stays a function."""
+        positions = {"positions": True} if self.are_positions else {}
         if self.items is None:
-            return {"count": self._size}
+            return {"count": self._size} | positions
         if self.forms is not None:
             return {"forms": self.forms}
-        return {"labels": self.items, "grows": self.grows, "key": key_word(self.key)}
+        return {"labels": self.items, "grows": self.grows, "key": key_word(self.key)} | positions
 
     @classmethod
     def from_description(cls, kind: str, description: State) -> "Labels":
         match description:
+            case {"positions": True, **rest}:
+                labels = cls.from_description(kind, rest)
+                labels.are_positions = True
+                return labels
             case {"count": int(count)}:
                 return cls(kind, count)
             case {"forms": list(forms)}:
@@ -327,24 +335,61 @@ class Labels:
             and set(self.sequence) == {0, 1}
         )
 
+    def names_for(self, game_labels: "Labels", owner: str) -> "Labels":
+        """What these labels call each of a game's, in the game's order.
+
+        Labels are matched by value. A count stands for positions where no number of the game's says otherwise.
+        """
+        if self.are_positions and not (self.grows and game_labels.are_positions):
+            return Labels(self.kind, len(game_labels))
+        if self.items is not None or game_labels.items is None:
+            return game_labels
+        numbers = game_labels.numbers_below(self._size)
+        if len(numbers) == len(game_labels):
+            return Labels(self.kind, numbers.values())
+        if misplaced := [number for at, number in numbers.items() if number != at]:
+            odd = next(label for at, label in enumerate(game_labels.items) if at not in numbers)
+            raise ValueError(
+                f"{owner} has the {self.kind}s 0 to {self._size - 1}. They are not the game's labels, which include "
+                f"{odd!r}, and as positions they would mistake its {self.kind} {misplaced[0]}; "
+                "give it the game's labels, as for_env does, or pass a bare array, which goes by position"
+            )
+        return Labels(self.kind, len(game_labels))
+
+    def numbers_below(self, count: int) -> dict[int, int]:
+        """By position, the listed labels that equal one of the numbers `0 .. count - 1`."""
+        items: Any = self.items
+        if not isinstance(items, list) or not any(issubclass(kind, int | float) for kind in set(map(type, items))):
+            return {}
+        numbers = ((at, label) for at, label in enumerate(items) if isinstance(label, int | float))
+        return {at: int(number) for at, number in numbers if 0 <= number < count and number % 1 == 0}
+
+    @property
+    def has_misplaced_numbers(self) -> bool:
+        """Whether some position is also the label at another position."""
+        return any(number != at for at, number in self.numbers_below(len(self)).items())
+
     def translation(
         self, game_labels: "Labels", owner: str, needed: Callable[[], Any] = lambda: True
     ) -> Indices | None:
         """For each of a game's labels its index here, or `NOWHERE`. `None` if the indices agree already.
 
-        Plain numbers stand for positions, so they fit any labels that are as many. Unless these labels grow, they
-        must have those of the game's that `needed` marks.
+        Unless these labels grow, they must have those of the game's that `needed` marks.
         """
-        if self.items is None and len(self) != len(game_labels):
-            raise ValueError(f"{owner} has {len(self)} {self.kind}s, but the game has {len(game_labels)}")
-        if self.items is None or self.items is game_labels.items:
+        wanted = self.names_for(game_labels, owner)
+        if self.items is None and wanted.items is None and len(self) != len(wanted):
+            raise ValueError(f"{owner} has {len(self)} {self.kind}s, but the game has {len(wanted)}")
+        if self.items is wanted.items:
             return None
-        found = np.array([self._positions.get(label, NOWHERE) for label in game_labels.sequence], np.uint32)
+        if self.items is None:
+            is_same = len(self) == len(wanted) and not wanted.has_misplaced_numbers
+            return None if is_same else np.array(wanted.items, np.uint32)
+        found = np.array([self._positions.get(label, NOWHERE) for label in wanted.sequence], np.uint32)
         for at in np.flatnonzero(found == NOWHERE).tolist():
-            found[at] = self._positions.get(equal_time(game_labels[at]), NOWHERE)
+            found[at] = self._positions.get(equal_time(wanted[at]), NOWHERE)
         if not self.grows and NOWHERE in found and (lacking := (found == NOWHERE) & needed()).any():
-            raise ValueError(f"{owner} does not have the game's {self.kind} {game_labels[int(lacking.argmax())]!r}")
-        return None if np.array_equal(found, np.arange(len(game_labels))) else found
+            raise ValueError(f"{owner} does not have the game's {self.kind} {wanted[int(lacking.argmax())]!r}")
+        return None if np.array_equal(found, np.arange(len(wanted))) else found
 
     def shortcuts(self) -> Shortcuts:
         if self.key not in (None, freeze):  # The user's function must see every value.

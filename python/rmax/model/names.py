@@ -2,12 +2,13 @@
 
 import math
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from rmax._native.protocols import Contradiction
 from rmax._support.pickling import State
-from rmax.model.labels import Labels, Space
+from rmax.model.labels import Labels, Space, freeze
 
 
 class Sizes(NamedTuple):
@@ -58,6 +59,23 @@ class Names:
             Labels.from_description("action", description["actions"]),
             Labels.from_description("adversary_action", description["adversary_actions"]),
         )
+
+    def __iter__(self) -> Iterator[Labels]:
+        return iter((self.states, self.actions, self.adversary_actions))
+
+    def swapped(self) -> "Names":
+        """The same labels, not copies, as the adversary sees them."""
+        return Names(self.states, self.adversary_actions, self.actions)
+
+    def goes_by_position_against(self, other: "Names") -> bool:
+        """Whether a number may mean a position here, and the label at another position there."""
+        pairs = zip(self, other, strict=True)
+        return any(own.are_positions and not theirs.grows and theirs.has_misplaced_numbers for own, theirs in pairs)
+
+    def go_by_position(self) -> None:
+        """Marks the labels that are whatever numbers an environment gives, as positions in its game's labels."""
+        for labels in self:
+            labels.are_positions |= (labels.items is None or labels.grows) and labels.key in (None, freeze)
 
     def warn_of(self, contradictions: list[Contradiction], stacklevel: int) -> None:
         """Tells the user where a factored agent's samples contradict its `Factors`."""

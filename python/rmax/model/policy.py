@@ -34,7 +34,8 @@ class Policy:
     ends. Without calls to `observe`, it always plays its first step.
 
     `state in policy` says whether it has a strategy of its own there; elsewhere it plays the legal actions uniformly.
-    `numpy.asarray(policy)` gives the probabilities back, and such an array can stand in for a policy.
+    `numpy.asarray(policy)` gives the probabilities back, and such an array can stand in for a policy. It goes by
+    position in a game's labels, where a policy goes by its own labels.
 
     Args:
         probabilities: Shape (S, A), or (T, S, A) with `[0]` played first. Or, by label: a data frame (S, A), a series
@@ -338,4 +339,7 @@ def as_policy(name: str, policy: Any, kinds: str = "a Policy") -> Policy:
         if hasattr(policy, "adversary_policy"):
             advice = "; pass its .adversary_policy" if name == "adversary" else "; pass its .policy"
         raise TypeError(f"{name} must be {kinds} or an array of probabilities, not {type(policy).__name__}{advice}")
-    return Policy(policy)
+    made = Policy(policy)
+    for labels in policy_labels(made):
+        labels.are_positions = not is_labelled(policy)
+    return made

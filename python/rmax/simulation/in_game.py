@@ -1,6 +1,7 @@
 """A run on a `Game`. The loop is in Rust, which calls back into Python only for a player that is not native."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -10,10 +11,10 @@ from rmax import _core
 from rmax._native.protocols import NamedAdversary, NativeAgent, PythonPlayer
 from rmax.agents.base import Agent, agent_names
 from rmax.model.factored_game import FactoredGame
-from rmax.model.game import Game, any_native_game, names_of
+from rmax.model.game import Game, any_native_game, game_from_outcomes, names_of, outcomes_of
 from rmax.model.labels import Labels
 from rmax.model.names import Names
-from rmax.model.policy import Policy, fit_policy, native_policy, policy_labels
+from rmax.model.policy import Policy, fit_policy, native_policy, policy_from_native, policy_labels
 from rmax.planning.long_run import long_run_value
 from rmax.planning.solving import solve
 from rmax.simulation.adversaries import ITSELF, StateFunction
@@ -26,12 +27,19 @@ _FACTORED_DISCOUNT = 0.99
 
 class GameEnvironment:
     def __init__(self, game: Game) -> None:
-        self._game = game
+        self._given = self._game = game
         self._position: tuple[int, int] | None = None
         """The state that the last match left, and the steps of its episode."""
 
     def play(self, match: Match) -> Curve:
-        game = self._game
+        given = self._given
+        game = self._game = _in_learners_order(given, match)
+        if game is not given:
+            first, second = (
+                _pinned(match.agent, given, adversary=False),
+                _pinned(match.adversary, given, adversary=True),
+            )
+            match = replace(match, agent=first, adversary=second)
         adversary = self._adversary(match)
         agent = _GameSide(game, is_adversary=False).seat(match.agent, match)
         measurer = match.measurements.for_native_loop(match.agent, is_claimed=isinstance(agent, NativeAgent))
@@ -81,8 +89,7 @@ class _GameSide:
         self._game = game
         self._is_adversary = is_adversary
         self._owner = "the adversary" if is_adversary else "the agent"
-        names = names_of(game)
-        self._names = Names(names.states, names.adversary_actions, names.actions) if is_adversary else names
+        self._names = names_of(game).swapped() if is_adversary else names_of(game)
 
     def seat(self, player: Player, match: Match) -> _core.Policy | NativeAgent | PythonPlayer:
         """The player, as the Rust loop takes it."""
@@ -104,22 +111,26 @@ class _GameSide:
         """Gives an agent whose labels grow all of the game's, and refuses one whose labels do not fit."""
         own, wanted = agent_names(agent), self._names
         for labels, game_labels in [(own.actions, wanted.actions), (own.adversary_actions, wanted.adversary_actions)]:
-            _add_all(labels, game_labels)
+            self._add_all(labels, game_labels)
             if labels.translation(game_labels, self._owner) is not None:
                 raise ValueError(
                     f"{self._owner} has its {labels.kind}s in another order than the game; make it with for_env"
                 )
-        _add_all(own.states, wanted.states)
+        self._add_all(own.states, wanted.states)
         return NativeAgent(agent, state_numbers=own.states.translation(wanted.states, self._owner))
+
+    def _add_all(self, labels: Labels, game_labels: Labels) -> None:
+        for label in labels.names_for(game_labels, self._owner).sequence if labels.grows else ():
+            labels.add_label(label)
 
     def _python_player(self, player: Player, base: _core.Policy | NativeAgent | None, own: Names) -> PythonPlayer:
         """`own` are the player's labels."""
         methods = UserMethods(player)
         game, is_timed = self._game, self._game.is_timed
-        state_label = _label_for(own.states, self._names.states)
-        action_label = _label_for(own.actions, self._names.actions)
-        adversary_action_label = _label_for(own.adversary_actions, self._names.adversary_actions)
-        actions = own.actions if own.actions.items is None else self._names.actions
+        told = Names(
+            *(labels.names_for(of_game, self._owner) for labels, of_game in zip(own, self._names, strict=True))
+        )
+        state_label, action_label, adversary_action_label = map(_label_for, own, told)
 
         @cache
         def masks(state: int) -> dict[str, LegalActions]:
@@ -134,7 +145,7 @@ class _GameSide:
             }
 
         def act(state: int) -> int:
-            return actions.add(methods.act(state_label(state), **masks(state)))
+            return told.actions.add(methods.act(state_label(state), **masks(state)))
 
         def observe(
             state: int, action: int, adversary_action: int, reward: float, next_state: int | None, duration: float
@@ -153,17 +164,42 @@ class _GameSide:
         return PythonPlayer(act, observe, methods.start_episode, base)
 
 
-def _add_all(labels: Labels, game_labels: Labels) -> None:
-    if labels.grows:
-        for label in game_labels.sequence:
-            labels.add_label(label)
+def _in_learners_order(game: Game, match: Match) -> Game:
+    """The Rust loop renumbers only a learner's states, so the game's actions are put in the order of its counts."""
+    learners = [agent_names(match.agent)] if isinstance(match.agent, Agent) else []
+    if isinstance(match.adversary, Agent):
+        learners.append(agent_names(match.adversary).swapped())
+    if learners and not isinstance(game, FactoredGame):
+        game = _renumbered(game, "action", [names.actions for names in learners])
+        game = _renumbered(game, "adversary_action", [names.adversary_actions for names in learners])
+    return game
 
 
-def _label_for(own: Labels, game_labels: Labels) -> Callable[[int], Any]:
-    """What a player with the labels `own` is told for each of the game's indices. Plain numbers stand for positions."""
-    if own.items is None:
-        return int
-    return lambda index: own.quote(game_labels[index])
+def _renumbered(game: Game, kind: str, learned: list[Labels]) -> Game:
+    """It keeps its labels, and a number that it lacks is never legal."""
+    names = names_of(game)
+    of_game: Labels = getattr(names, f"{kind}s")
+    are_counts = all(labels.items is None and not labels.are_positions for labels in learned)
+    if not are_counts or of_game.items is None or (order := learned[0].translation(of_game, "the agent")) is None:
+        return game
+    labels = dict(enumerate(learned[0].sequence)) | dict(zip(order.tolist(), of_game.sequence, strict=True))
+    rows = outcomes_of(game)
+    rows = rows._replace(**{kind: order[getattr(rows, kind)]})
+    return game_from_outcomes(rows, replace(names, **{f"{kind}s": Labels(kind, labels.values())}), game.start)
+
+
+def _pinned(player: Any, game: Game, *, adversary: bool) -> Any:
+    """A policy with the game's labels, which no longer depends on their order. Anything else as it is."""
+    if not (isinstance(player, Policy) and is_native(player)):
+        return player
+    names = names_of(game)
+    actions = names.adversary_actions if adversary else names.actions
+    return policy_from_native(fit_policy(player, game, adversary=adversary), names.states, actions, player.discount)
+
+
+def _label_for(own: Labels, told: Labels) -> Callable[[int], Any]:
+    """What a player with the labels `own` is told for each of the game's indices."""
+    return int if own.items is None and told.items is None else lambda index: own.quote(told[index])
 
 
 def _allowed(mask: Any) -> Sequence[int]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from rmax.adapters.live.hidden_information import Watch
-from rmax.adapters.live.spaces import is_discrete
+from rmax.adapters.live.spaces import holds_positions, is_discrete, numbers
 from rmax.model.labels import Labels
 
 
@@ -47,10 +47,16 @@ class Seat:
     declare_hidden_information: Callable[[], object] = _ignore
 
     def check(self, space: Any) -> None:
-        """Refuses numbered states that were meant for other observations than those in `space`."""
-        states = self.states
-        if states is not None and states.items is None and is_discrete(space) and len(states) != space.n:
+        """Refuses states that were meant for other observations than those in `space`."""
+        if (states := self.states) is None or not is_discrete(space):
+            return
+        if states.items is None and len(states) not in (space.n, numbers(space).stop):
             raise ValueError(f"{self.player!r} has {len(states)} states, but the environment has {space.n}")
+        if holds_positions(space) and not states.grows and states.has_misplaced_numbers:
+            raise ValueError(
+                f"{self.player!r} has a game's labels, but the environment shows their positions; "
+                "play the game itself, or make the agent for the environment"
+            )
 
     def reader(self, space: Any) -> Callable[[Any], Any] | None:
         """What makes a state of an observation in `space`, if anything must.

@@ -13,9 +13,12 @@ from rmax._core import MAX_ACTIONS
 from rmax._support.extras import require
 from rmax.adapters.live import masks
 from rmax.model.labels import Labels, freeze, freeze_each
+from rmax.model.names import Names
 from rmax.model.state_tuples import variable_name
 
 StateFunction = Callable[[Any], Hashable]
+
+_POSITIONS = "rmax_positions"
 
 _BOARD_CELLS = 1024
 """An integer `Box` with more cells is taken for an image, of which no two are alike."""
@@ -33,7 +36,9 @@ def states(space: Any, function: StateFunction | None, *, grows: bool = False) -
             "from an observation to a hashable state"
         )
     is_numbered = isinstance(space, _spaces().Discrete) and space.start == 0 and not grows
-    return Labels("state", int(space.n)) if is_numbered else Labels("state", None, freeze)
+    labels = Labels("state", int(space.n)) if is_numbered else Labels("state", None, freeze)
+    labels.are_positions = holds_positions(space)
+    return labels
 
 
 def frozen(space: Any, batch: Any, numbers: NDArray[np.intp]) -> Iterable[Hashable]:
@@ -68,9 +73,26 @@ def variables(space: Any, path: tuple[Hashable, ...] = ()) -> dict[Hashable, ran
 
 def actions(space: Any, kind: str = "action") -> Labels:
     """The labels of all actions in `space`."""
-    if isinstance(space, _spaces().Discrete):
-        return Labels(kind, numbers(space))
-    return Labels.of_forms(kind, _members(space))
+    if not is_discrete(space):
+        return Labels.of_forms(kind, _members(space))
+    labels = Labels(kind, numbers(space))
+    labels.are_positions = holds_positions(space)
+    return labels
+
+
+def of_game(names: Names) -> list[Any]:
+    """A `Discrete` for the positions of a game's states, its actions and its adversary's actions.
+
+    Where positions could pass for the game's labels, a mark says what they are. It reaches wrappers and vectors too.
+    """
+    made = [_spaces().Discrete(len(labels)) for labels in names]
+    for space in made if any(labels.has_misplaced_numbers for labels in names) else ():
+        setattr(space, _POSITIONS, True)
+    return made
+
+
+def holds_positions(space: Any) -> bool:
+    return hasattr(space, _POSITIONS)
 
 
 def numbers(space: Any) -> range:
