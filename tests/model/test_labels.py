@@ -1,6 +1,7 @@
 """A label is found again by an equal value, or is refused."""
 
 import pickle
+import random
 from collections import namedtuple
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -111,3 +112,45 @@ def test_labels_that_an_earlier_release_took_still_open(tmp_path):
     assert rmax.load(tmp_path / "agent").states == (10**18, 10**18)
     agent_names(agent).states.items[1] = (float("nan"),)
     assert pickle.loads(pickle.dumps(agent)).stats.steps == 1
+
+
+def after_steps(state, kind=RMax, steps=12_000, **options):
+    """`state` is a function of a generator and the step."""
+    draw, agent = random.Random(0), kind(None, 2, 1, discount=0.5, **options)
+    states = [state(draw, step) for step in range(steps + 1)]
+    agent.observe_many(states[:-1], [0] * steps, [0] * steps, states[1:])
+    return agent
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        lambda draw, _: draw.random(),
+        lambda draw, step: Cell(step % 3, np.float32(draw.gauss())),
+        lambda draw, _: Reading(round(draw.random(), 6)),
+        lambda _, step: ("open", np.datetime64(step, "s")),
+    ],
+)
+def test_states_that_do_not_recur_are_a_contradiction(state):
+    for agent in (
+        after_steps(state),
+        after_steps(state, rmax.MinimaxQ),
+        after_steps(state, rmax.LSG, controller="agent"),
+    ):
+        (contradiction,) = agent.contradictions
+        assert "do not recur" in contradiction
+        assert "bins" in contradiction
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        lambda _, step: step,
+        lambda _, step: step / 10,
+        lambda draw, _: str(draw.getrandbits(40)),
+        lambda draw, _: tuple(draw.randrange(1000) / 7 for _ in range(4)),
+        lambda draw, _: np.float32(draw.randrange(100_000) / 100),
+    ],
+)
+def test_the_first_steps_in_a_large_problem_are_no_contradiction(state):
+    assert after_steps(state).contradictions == []

@@ -19,6 +19,7 @@ from rmax.agents.certificate import Certificate, certificate_request
 from rmax.agents.factored import Observed, for_game, for_space, with_learned_parents
 from rmax.agents.options import Check, option_checks
 from rmax.agents.saving import write_checkpoint
+from rmax.model import recurrence
 from rmax.model.contradictions import explain
 from rmax.model.factored_game import factored_names, structure_of
 from rmax.model.factors import Factors
@@ -169,7 +170,11 @@ class Agent(_core.Agent):
 
     @property
     def contradictions(self) -> list[str]:
-        """Each dependence that the samples show and its `Factors` rule out, in words."""
+        """In words, where the samples contradict what it assumes: that states recur, and any `Factors`."""
+        states = self._names.states
+        if states.grows and len(states) >= recurrence.LEAST_STATES:
+            played = states.take(np.unique(self._visits()[0][::3]))
+            return recurrence.lack_of_recurrence(played.tolist(), self.stats.steps)
         return [explain(self._names, contradiction) for contradiction in self._contradictions()]
 
     @property

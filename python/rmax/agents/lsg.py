@@ -44,7 +44,10 @@ class LSG(Agent):
 
     @property
     def contradictions(self) -> list[str]:
-        """Where the samples contradict `controller` most clearly, in words, if they do."""
+        """As for any agent, and where the samples contradict `controller` most clearly."""
+        return super().contradictions + self._against_controller()
+
+    def _against_controller(self) -> list[str]:
         if (state := self._state_against_controller()) is None:
             return []
         declared = f"controller={self.options['controller']!r}"
@@ -56,6 +59,6 @@ class LSG(Agent):
         return super().policy(**options)
 
     def _warn_of_contradictions(self, stacklevel: int) -> None:
-        for contradiction in self.contradictions:
+        for contradiction in self._against_controller():
             message = f"{contradiction}, so LSG stops pooling them and learns as RMax does"
             warnings.warn(message, RuntimeWarning, stacklevel=stacklevel + 1)
