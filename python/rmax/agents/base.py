@@ -175,7 +175,7 @@ class Agent(_core.Agent):
         if states.grows and len(states) >= recurrence.LEAST_STATES:
             played = states.take(np.unique(self._visits()[0][::3]))
             return recurrence.lack_of_recurrence(played.tolist(), self.stats.steps)
-        return [explain(self._names, contradiction) for contradiction in self._contradictions()]
+        return [explain(contradiction, *self._names) for contradiction in self._contradictions()]
 
     @property
     def stats(self) -> Stats:

@@ -1,17 +1,19 @@
 """In words, where an agent's samples contradict its `Factors`."""
 
-from collections.abc import Hashable
 from typing import Any
 
 from rmax._native.protocols import Contradiction
-from rmax.model.factored_game import factors_of
-from rmax.model.names import Names
+from rmax.model.factors import Factors
+from rmax.model.labels import Labels
+from rmax.model.state_tuples import StateTuples
 
 
-def explain(names: Names, contradiction: Contradiction) -> str:
-    variables = list(factors_of(names).variables or ())
+def explain(contradiction: Contradiction, states: Labels, *actions: Labels) -> str:
+    """`actions` are the agent's and the adversary's."""
+    assert isinstance(states, StateTuples)
+    variables = list(states.factors.variables or ())
     causes = contradiction["causes"]
-    listed = " and ".join(_cause(names, variables, cause, contradiction["variable"]) for cause in causes)
+    listed = " and ".join(_cause(states.factors, actions, cause, contradiction["variable"]) for cause in causes)
     if (variable := contradiction["variable"]) is None:
         return f"the reward is not a sum of the given terms: add to rewards a scope with {listed}"
     if variable == len(variables):
@@ -29,7 +31,8 @@ _REMEDIES = {
 }
 
 
-def _cause(names: Names, variables: list[Hashable], cause: dict[str, Any], variable: int | None) -> str:
+def _cause(factors: Factors, actions: tuple[Labels, ...], cause: dict[str, Any], variable: int | None) -> str:
+    variables = list(factors.variables or ())
     ((kind, index),) = cause.items()
     if kind == "variable":
         return repr(variables[index])
@@ -37,8 +40,7 @@ def _cause(names: Names, variables: list[Hashable], cause: dict[str, Any], varia
         return f"the next value of {variables[index]!r}"
     if index is None:
         return f"Factors.{kind.upper()}"
-    factors = factors_of(names)
-    action = (names.actions if kind == "action" else names.adversary_actions)[index]
+    action = actions[kind == "adversary_action"][index]
     touches = (factors.touches if kind == "action" else factors.adversary_touches) or {}
     is_variable = variable is not None and variable < len(variables)
     sharing = [other for other, touched in touches.items() if is_variable and variables[variable or 0] not in touched]

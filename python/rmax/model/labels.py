@@ -53,13 +53,13 @@ def lost_function(observation: object) -> NoReturn:
     raise ValueError("this agent was made with a function for its states; give it again: load(path, state=...)")
 
 
-_KEYS_BY_WORD = {"freeze": freeze, "function": lost_function}
+KEYS_BY_WORD = {"freeze": freeze, "function": lost_function}
 """How saved data names rmax's own keys."""
 
 
 def key_word(key: Callable[[Any], Hashable] | None) -> object:
     """How saved data names `key`. A user's own stays a function."""
-    return next((word for word, function in _KEYS_BY_WORD.items() if function is key), key)
+    return next((word for word, function in KEYS_BY_WORD.items() if function is key), key)
 
 
 @public("rmax.model")
@@ -112,7 +112,7 @@ class Labels:
         return labels
 
     def describe(self) -> State:
-        """Plain data, from which `from_description` makes the same labels. A user's own `key` stays a function."""
+        """Plain data, from which `labels_from_description` makes the same. A user's own `key` stays a function."""
         positions = {"positions": True} if self.are_positions else {}
         if self.items is None:
             return {"count": self._size} | positions
@@ -120,30 +120,7 @@ class Labels:
             return {"forms": self.forms}
         return {"labels": self.items, "grows": self.grows, "key": key_word(self.key)} | positions
 
-    @classmethod
-    def from_description(cls, kind: str, description: State) -> "Labels":
-        match description:
-            case {"positions": True, **rest}:
-                labels = cls.from_description(kind, rest)
-                labels.are_positions = True
-                return labels
-            case {"count": int(count)}:
-                return cls(kind, count)
-            case {"forms": list(forms)}:
-                return cls.of_forms(kind, forms)
-            case {"factors": list(factors), "key": key}:
-                from rmax.model.factors import factors_from_description
-                from rmax.model.state_tuples import StateTuples
-
-                key = _KEYS_BY_WORD[key] if isinstance(key, str) else key
-                return StateTuples(factors_from_description(factors), key)
-            case {"labels": list(items), "grows": bool(grows), "key": key}:
-                labels = cls(kind, None, _KEYS_BY_WORD[key] if isinstance(key, str) else key)
-                labels._restore(items, grows=grows)
-                return labels
-        raise ValueError(f"the {kind}s are not described")
-
-    def _restore(self, items: list[Hashable], *, grows: bool) -> None:
+    def restore(self, items: list[Hashable], *, grows: bool) -> None:
         """Saved labels are not checked as new ones are, since earlier releases took more."""
         self.grows, self.items = grows, list(items)
         self._positions = dict(zip(items, range(len(items)), strict=True))

@@ -4,11 +4,14 @@ import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rmax._native.protocols import Contradiction
 from rmax._support.pickling import State
-from rmax.model.labels import Labels, Space, freeze
+from rmax.model.contradictions import explain
+from rmax.model.factors import factors_from_description
+from rmax.model.labels import KEYS_BY_WORD, Labels, Space, freeze
+from rmax.model.state_tuples import StateTuples
 
 
 class Sizes(NamedTuple):
@@ -54,11 +57,8 @@ class Names:
 
     @classmethod
     def from_description(cls, description: State) -> "Names":
-        return cls(
-            Labels.from_description("state", description["states"]),
-            Labels.from_description("action", description["actions"]),
-            Labels.from_description("adversary_action", description["adversary_actions"]),
-        )
+        kinds = "state", "action", "adversary_action"
+        return cls(*(labels_from_description(kind, description[f"{kind}s"]) for kind in kinds))
 
     def __iter__(self) -> Iterator[Labels]:
         return iter((self.states, self.actions, self.adversary_actions))
@@ -79,10 +79,8 @@ class Names:
 
     def warn_of(self, contradictions: list[Contradiction], stacklevel: int) -> None:
         """Tells the user where a factored agent's samples contradict its `Factors`."""
-        from rmax.model.contradictions import explain
-
         for contradiction in contradictions:
-            message = f"the samples contradict the Factors, so the policy may be poor: {explain(self, contradiction)}"
+            message = f"the samples contradict the Factors, so the policy may be poor: {explain(contradiction, *self)}"
             warnings.warn(message, RuntimeWarning, stacklevel=stacklevel + 1)
 
     def place(self, subject: str, state: int, action: int | None, adversary_action: int | None) -> str:
@@ -95,3 +93,25 @@ class Names:
         if subject in ("action", "adversary_action"):
             return f"{subject} {where[-1]!r} in state {where[0]!r}"
         return f"{subject}{where!r}"
+
+
+def labels_from_description(kind: str, description: State) -> Labels:
+    """The reverse of `Labels.describe`."""
+    match description:
+        case {"count": int(count)}:
+            labels = Labels(kind, count)
+        case {"forms": list(forms)}:
+            labels = Labels.of_forms(kind, forms)
+        case {"factors": list(factors), "key": key}:
+            labels = StateTuples(factors_from_description(factors), _key(key))
+        case {"labels": list(items), "grows": bool(grows), "key": key}:
+            labels = Labels(kind, None, _key(key))
+            labels.restore(items, grows=grows)
+        case _:
+            raise ValueError(f"the {kind}s are not described")
+    labels.are_positions = description.get("positions") is True
+    return labels
+
+
+def _key(word: Any) -> Any:
+    return KEYS_BY_WORD[word] if isinstance(word, str) else word

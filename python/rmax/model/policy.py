@@ -19,7 +19,7 @@ from rmax._support.pickling import State, public, upgraded, versioned
 from rmax.model import frames
 from rmax.model.game import Game, any_native_game, names_of, require_game
 from rmax.model.labels import Labels, Space, lost_function
-from rmax.model.names import Names
+from rmax.model.names import Names, labels_from_description
 from rmax.model.policy_tables import is_labelled, policy_array
 
 Support = list[tuple[int, float]]
@@ -272,8 +272,8 @@ class Policy:
     def __setstate__(self, state: State) -> None:
         state = upgraded("policy", state)
         vars(self).update(state["attributes"])
-        states = Labels.from_description("state", state["states"])
-        actions = Labels.from_description("action", state["actions"])
+        states = labels_from_description("state", state["states"])
+        actions = labels_from_description("action", state["actions"])
         self._set_up(_core.Policy.from_bytes(state["strategies"]), states, actions, state["seed"])
         self._step = state["step"]
         if state["generator"] is not None:
