@@ -25,6 +25,7 @@ from rmax.model.factored_game import factored_names, structure_of
 from rmax.model.factors import Factors
 from rmax.model.game import Game, Start, any_native_game, game_from_native, names_of
 from rmax.model.labels import Labels
+from rmax.model.matching import translation
 from rmax.model.names import Names
 from rmax.model.policy import Policy, dense_strategy, policy_from_native
 
@@ -122,7 +123,7 @@ class Agent(_core.Agent):
         agent.player = player
         agent._declare_rewards(rewards["r_min"], rewards["r_max"])
         if isinstance(env, Game):
-            state_numbers = agent._names.states.translation(names.states, "the agent", lambda: env.start > 0)
+            state_numbers = translation(agent._names.states, names.states, "the agent", lambda: env.start > 0)
             agent._declare_game(any_native_game(env), state_numbers)
         return agent
 

@@ -312,61 +312,10 @@ class Labels:
             and set(self.sequence) == {0, 1}
         )
 
-    def names_for(self, game_labels: "Labels", owner: str) -> "Labels":
-        """What these labels call each of a game's, in the game's order.
-
-        Labels are matched by value. A count stands for positions where no number of the game's says otherwise.
-        """
-        if self.are_positions and not (self.grows and game_labels.are_positions):
-            return Labels(self.kind, len(game_labels))
-        if self.items is not None or game_labels.items is None:
-            return game_labels
-        numbers = game_labels.numbers_below(self._size)
-        if len(numbers) == len(game_labels):
-            return Labels(self.kind, numbers.values())
-        if misplaced := [number for at, number in numbers.items() if number != at]:
-            odd = next(label for at, label in enumerate(game_labels.items) if at not in numbers)
-            raise ValueError(
-                f"{owner} has the {self.kind}s 0 to {self._size - 1}. They are not the game's labels, which include "
-                f"{odd!r}, and as positions they would mistake its {self.kind} {misplaced[0]}; "
-                "give it the game's labels, as for_env does, or pass a bare array, which goes by position"
-            )
-        return Labels(self.kind, len(game_labels))
-
-    def numbers_below(self, count: int) -> dict[int, int]:
-        """By position, the listed labels that equal one of the numbers `0 .. count - 1`."""
-        items: Any = self.items
-        if not isinstance(items, list) or not any(issubclass(kind, int | float) for kind in set(map(type, items))):
-            return {}
-        numbers = ((at, label) for at, label in enumerate(items) if isinstance(label, int | float))
-        return {at: int(number) for at, number in numbers if 0 <= number < count and number % 1 == 0}
-
-    @property
-    def has_misplaced_numbers(self) -> bool:
-        """Whether some position is also the label at another position."""
-        return any(number != at for at, number in self.numbers_below(len(self)).items())
-
-    def translation(
-        self, game_labels: "Labels", owner: str, needed: Callable[[], Any] = lambda: True
-    ) -> Indices | None:
-        """For each of a game's labels its index here, or `NOWHERE`. `None` if the indices agree already.
-
-        Unless these labels grow, they must have those of the game's that `needed` marks.
-        """
-        wanted = self.names_for(game_labels, owner)
-        if self.items is None and wanted.items is None and len(self) != len(wanted):
-            raise ValueError(f"{owner} has {len(self)} {self.kind}s, but the game has {len(wanted)}")
-        if self.items is wanted.items:
-            return None
-        if self.items is None:
-            is_same = len(self) == len(wanted) and not wanted.has_misplaced_numbers
-            return None if is_same else np.array(wanted.items, np.uint32)
-        found = np.array([self._positions.get(label, NOWHERE) for label in wanted.sequence], np.uint32)
-        for at in np.flatnonzero(found == NOWHERE).tolist():
-            found[at] = self._positions.get(equal_time(wanted[at]), NOWHERE)
-        if not self.grows and NOWHERE in found and (lacking := (found == NOWHERE) & needed()).any():
-            raise ValueError(f"{owner} does not have the game's {self.kind} {wanted[int(lacking.argmax())]!r}")
-        return None if np.array_equal(found, np.arange(len(wanted))) else found
+    def positions(self, labels: Sequence[Hashable]) -> list[int]:
+        """The index of each among these listed labels, or `NOWHERE`."""
+        get = self._positions.get
+        return [get(equal_time(label), NOWHERE) if (index := get(label)) is None else index for label in labels]
 
     def shortcuts(self) -> Shortcuts:
         if self.key not in (None, freeze):  # The user's function must see every value.

@@ -11,6 +11,7 @@ from rmax._support.pickling import State
 from rmax.model.contradictions import explain
 from rmax.model.factors import factors_from_description
 from rmax.model.labels import KEYS_BY_WORD, Labels, Space, freeze
+from rmax.model.matching import has_misplaced_numbers
 from rmax.model.state_tuples import StateTuples
 
 
@@ -70,7 +71,7 @@ class Names:
     def goes_by_position_against(self, other: "Names") -> bool:
         """Whether a number may mean a position here, and the label at another position there."""
         pairs = zip(self, other, strict=True)
-        return any(own.are_positions and not theirs.grows and theirs.has_misplaced_numbers for own, theirs in pairs)
+        return any(own.are_positions and not theirs.grows and has_misplaced_numbers(theirs) for own, theirs in pairs)
 
     def go_by_position(self) -> None:
         """Marks the labels that are whatever numbers an environment gives, as positions in its game's labels."""

@@ -19,6 +19,7 @@ from rmax._support.pickling import State, public, upgraded, versioned
 from rmax.model import frames
 from rmax.model.game import Game, any_native_game, names_of, require_game
 from rmax.model.labels import Labels, Space, lost_function
+from rmax.model.matching import translation
 from rmax.model.names import Names, labels_from_description
 from rmax.model.policy_tables import is_labelled, policy_array
 
@@ -309,11 +310,11 @@ def fit_policy(policy: Policy, game: Game, *, adversary: bool) -> _core.Policy:
     owner = "the adversary's policy" if adversary else "the policy"
     names = names_of(game)
     states, actions = policy_labels(policy)
-    state_in_policy = states.translation(names.states, owner, lambda: game.legal.any(axis=1))
+    state_in_policy = translation(states, names.states, owner, lambda: game.legal.any(axis=1))
     game_actions = names.adversary_actions if adversary else names.actions
     # It need not have the actions that it never plays, as long as all of its own are the game's.
-    action_in_policy = actions.translation(
-        game_actions, owner, lambda: not set(actions.sequence) <= set(game_actions.sequence)
+    action_in_policy = translation(
+        actions, game_actions, owner, lambda: not set(actions.sequence) <= set(game_actions.sequence)
     )
     action_in_game = None
     if action_in_policy is not None:

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rmax._core import MAX_STATES
+from rmax._core import MAX_STATES, NOWHERE
 from rmax._native.protocols import Shortcuts
-from rmax._support.checks import Indices
 from rmax._support.pickling import State, public
 from rmax.model.factors import Factors, describe_factors, values_of
 from rmax.model.labels import Labels, Quoted, freeze, key_word
@@ -85,7 +84,7 @@ class StateTuples(Labels):
         """Those that have been looked up."""
 
     @property
-    def sequence(self) -> Sequence[Hashable]:
+    def sequence(self) -> Product:
         return self._product
 
     def describe(self) -> State:
@@ -123,17 +122,8 @@ class StateTuples(Labels):
         distinct, places = np.unique(indices, return_inverse=True)
         return np.fromiter(map(self._product.__getitem__, distinct), object, len(distinct)).take(places)
 
-    def translation(self, game_labels: Labels, owner: str, needed: Callable[[], Any] = lambda: True) -> Indices | None:
-        if isinstance(game_labels, StateTuples):
-            own, wanted = self._product.values, values_of(game_labels.factors)
-            if own.keys() == wanted.keys() and list(own) != list(wanted):
-                raise ValueError(f"{owner} has its variables in another order than the game: {list(own)}")
-            if list(map(list, own.values())) == list(map(list, wanted.values())):
-                return None
-        self._positions.update(
-            {state: self._product.index(state) for state in game_labels.sequence if state in self._product}
-        )
-        return super().translation(game_labels, owner, needed)
+    def positions(self, labels: Sequence[Hashable]) -> list[int]:
+        return [self._product.index(label) if label in self._product else NOWHERE for label in labels]
 
     def shortcuts(self) -> Shortcuts:
         return Shortcuts(plain_count=0, positions=self._positions if self.key is freeze else None, forms=None)

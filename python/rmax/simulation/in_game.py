@@ -13,6 +13,7 @@ from rmax.agents.base import Agent, agent_names
 from rmax.model.factored_game import FactoredGame
 from rmax.model.game import Game, any_native_game, game_from_outcomes, names_of, outcomes_of
 from rmax.model.labels import Labels
+from rmax.model.matching import as_named_by, translation
 from rmax.model.names import Names
 from rmax.model.policy import Policy, fit_policy, native_policy, policy_from_native, policy_labels
 from rmax.planning.long_run import long_run_value
@@ -112,15 +113,15 @@ class _GameSide:
         own, wanted = agent_names(agent), self._names
         for labels, game_labels in [(own.actions, wanted.actions), (own.adversary_actions, wanted.adversary_actions)]:
             self._add_all(labels, game_labels)
-            if labels.translation(game_labels, self._owner) is not None:
+            if translation(labels, game_labels, self._owner) is not None:
                 raise ValueError(
                     f"{self._owner} has its {labels.kind}s in another order than the game; make it with for_env"
                 )
         self._add_all(own.states, wanted.states)
-        return NativeAgent(agent, state_numbers=own.states.translation(wanted.states, self._owner))
+        return NativeAgent(agent, state_numbers=translation(own.states, wanted.states, self._owner))
 
     def _add_all(self, labels: Labels, game_labels: Labels) -> None:
-        for label in labels.names_for(game_labels, self._owner).sequence if labels.grows else ():
+        for label in as_named_by(labels, game_labels, self._owner).sequence if labels.grows else ():
             labels.add_label(label)
 
     def _python_player(self, player: Player, base: _core.Policy | NativeAgent | None, own: Names) -> PythonPlayer:
@@ -128,7 +129,7 @@ class _GameSide:
         methods = UserMethods(player)
         game, is_timed = self._game, self._game.is_timed
         told = Names(
-            *(labels.names_for(of_game, self._owner) for labels, of_game in zip(own, self._names, strict=True))
+            *(as_named_by(labels, of_game, self._owner) for labels, of_game in zip(own, self._names, strict=True))
         )
         state_label, action_label, adversary_action_label = map(_label_for, own, told)
 
@@ -180,7 +181,7 @@ def _renumbered(game: Game, kind: str, learned: list[Labels]) -> Game:
     names = names_of(game)
     of_game: Labels = getattr(names, f"{kind}s")
     are_counts = all(labels.items is None and not labels.are_positions for labels in learned)
-    if not are_counts or of_game.items is None or (order := learned[0].translation(of_game, "the agent")) is None:
+    if not are_counts or of_game.items is None or (order := translation(learned[0], of_game, "the agent")) is None:
         return game
     labels = dict(enumerate(learned[0].sequence)) | dict(zip(order.tolist(), of_game.sequence, strict=True))
     rows = outcomes_of(game)

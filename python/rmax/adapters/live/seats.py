@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from rmax.adapters.live.hidden_information import Watch
 from rmax.adapters.live.spaces import holds_positions, is_discrete, numbers
 from rmax.model.labels import Labels
+from rmax.model.matching import has_misplaced_numbers
 
 
 class Totals(NamedTuple):
@@ -52,7 +53,7 @@ class Seat:
             return
         if states.items is None and len(states) not in (space.n, numbers(space).stop):
             raise ValueError(f"{self.player!r} has {len(states)} states, but the environment has {space.n}")
-        if holds_positions(space) and not states.grows and states.has_misplaced_numbers:
+        if holds_positions(space) and not states.grows and has_misplaced_numbers(states):
             raise ValueError(
                 f"{self.player!r} has a game's labels, but the environment shows their positions; "
                 "play the game itself, or make the agent for the environment"

@@ -13,6 +13,7 @@ from rmax._core import MAX_ACTIONS
 from rmax._support.extras import require
 from rmax.adapters.live import masks
 from rmax.model.labels import Labels, freeze, freeze_each
+from rmax.model.matching import has_misplaced_numbers
 from rmax.model.names import Names
 from rmax.model.state_tuples import variable_name
 
@@ -86,7 +87,7 @@ def of_game(names: Names) -> list[Any]:
     Where positions could pass for the game's labels, a mark says what they are. It reaches wrappers and vectors too.
     """
     made = [_spaces().Discrete(len(labels)) for labels in names]
-    for space in made if any(labels.has_misplaced_numbers for labels in names) else ():
+    for space in made if any(map(has_misplaced_numbers, names)) else ():
         setattr(space, _POSITIONS, True)
     return made
 

@@ -1,0 +1,73 @@
+"""A player's labels, found among a game's.
+
+Labels are matched by value. A count stands for positions where no number among the game's labels says otherwise.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rmax._core import NOWHERE
+from rmax._support.checks import Indices
+from rmax.model.labels import Labels
+from rmax.model.state_tuples import StateTuples
+
+
+def as_named_by(own: Labels, of_game: Labels, owner: str) -> Labels:
+    """What a player with the labels `own` calls each of a game's, in the game's order."""
+    if own.are_positions and not (own.grows and of_game.are_positions):
+        return Labels(own.kind, len(of_game))
+    if own.items is not None or of_game.items is None:
+        return of_game
+    numbers = _numbers_below(len(own), of_game)
+    if len(numbers) == len(of_game):
+        return Labels(own.kind, numbers.values())
+    if misplaced := [number for at, number in numbers.items() if number != at]:
+        odd = next(label for at, label in enumerate(of_game.items) if at not in numbers)
+        raise ValueError(
+            f"{owner} has the {own.kind}s 0 to {len(own) - 1}. They are not the game's labels, which include {odd!r}, "
+            f"and as positions they would mistake its {own.kind} {misplaced[0]}; give it the game's labels, as for_env "
+            "does, or pass a bare array, which goes by position"
+        )
+    return Labels(own.kind, len(of_game))
+
+
+def translation(own: Labels, of_game: Labels, owner: str, needed: Callable[[], Any] = lambda: True) -> Indices | None:
+    """For each of a game's labels its index in `own`, or `NOWHERE`. `None` if the indices agree already.
+
+    Unless `own` grows, it must have those of the game's labels that `needed` marks.
+    """
+    wanted = as_named_by(own, of_game, owner)
+    if own.items is None and wanted.items is None and len(own) != len(wanted):
+        raise ValueError(f"{owner} has {len(own)} {own.kind}s, but the game has {len(wanted)}")
+    if own.items is wanted.items or _have_same_variables(own, wanted, owner):
+        return None
+    found = np.array(wanted.items if own.items is None else own.positions(wanted.sequence), np.uint32)
+    if not own.grows and NOWHERE in found and (lacking := (found == NOWHERE) & needed()).any():
+        raise ValueError(f"{owner} does not have the game's {own.kind} {wanted[int(lacking.argmax())]!r}")
+    count = len(own) if own.items is None else len(wanted)
+    return None if len(found) == count and (found == np.arange(count)).all() else found
+
+
+def has_misplaced_numbers(labels: Labels) -> bool:
+    """Whether some position is also the label at another position."""
+    return any(number != at for at, number in _numbers_below(len(labels), labels).items())
+
+
+def _numbers_below(count: int, labels: Labels) -> dict[int, int]:
+    """By position, the listed labels that equal one of the numbers `0 .. count - 1`."""
+    items = labels.items
+    if not isinstance(items, list) or not any(issubclass(kind, int | float) for kind in set(map(type, items))):
+        return {}
+    numbers = ((at, label) for at, label in enumerate(items) if isinstance(label, int | float))
+    return {at: int(number) for at, number in numbers if 0 <= number < count and number % 1 == 0}
+
+
+def _have_same_variables(own: Labels, of_game: Labels, owner: str) -> bool:
+    if not (isinstance(own, StateTuples) and isinstance(of_game, StateTuples)):
+        return False
+    mine, theirs = own.sequence.values, of_game.sequence.values
+    if mine.keys() == theirs.keys() and list(mine) != list(theirs):
+        raise ValueError(f"{owner} has its variables in another order than the game: {list(mine)}")
+    return list(map(list, mine.values())) == list(map(list, theirs.values()))
