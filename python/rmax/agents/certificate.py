@@ -1,21 +1,17 @@
 """`Certificate`: what an agent's samples prove."""
 
-from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from rmax._core import NOWHERE
 from rmax._native.protocols import CertificateRequest
 from rmax._support import checks
 from rmax._support.checks import Floats, Indices
 from rmax._support.pickling import Result, public
 from rmax.model.game import Start
-from rmax.model.labels import Labels, freeze
+from rmax.model.labels import Labels
 from rmax.model.names import Names
 from rmax.model.policy import Policy
-from rmax.model.state_tuples import StateTuples
+from rmax.model.start import start_states
 
 
 @public("rmax")
@@ -74,27 +70,7 @@ def certificate_request(
 
 
 def _start(states: Labels, start: Any) -> tuple[Indices, Floats]:
-    """A state that has no index yet is `NOWHERE`, of which nothing is known."""
-    is_sequence = isinstance(start, list) or getattr(start, "ndim", 0) > 0
-    is_tuple_of_probabilities = isinstance(start, tuple) and states.items is None
-    # A factored state may be a sequence too, but a shorter one.
-    is_by_state = is_sequence and isinstance(states, StateTuples) and states.key is freeze and len(start) == len(states)
-    if is_by_state or ((is_sequence or is_tuple_of_probabilities) and states.key is None):
-        indices = list(range(len(states)))
-        probabilities = checks.floats("start", start, (len(states),))
-    else:
-        is_one = not isinstance(start, Mapping) or (states.key is not None and not _holds_probabilities(start))
-        pairs = [(start, 1.0)] if is_one else list(start.items())
-        try:
-            indices = [NOWHERE if (index := states.find(state)) is None else index for state, _ in pairs]
-        except (TypeError, ValueError) as error:
-            raise type(error)(f"start: {error}") from None
-        probabilities = checks.floats("start", [probability for _, probability in pairs], (len(pairs),))
+    indices, probabilities = start_states(states, start)
     if not ((probabilities >= 0).all() and abs(probabilities.sum() - 1) <= checks.SUM_TOLERANCE):
         raise ValueError(f"start must hold probabilities that sum to 1, not to {probabilities.sum():.8g}")
-    return np.array(indices, np.uint32), probabilities / probabilities.sum()
-
-
-def _holds_probabilities(start: Mapping[Hashable, Any]) -> bool:
-    """An environment's observation can be a mapping too, from the names of its parts."""
-    return not all(isinstance(key, str) for key in start)
+    return indices, probabilities / probabilities.sum()

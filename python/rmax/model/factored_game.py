@@ -13,9 +13,10 @@ from rmax._support import checks
 from rmax._support.checks import Floats
 from rmax._support.pickling import State, public, upgraded, versioned
 from rmax.model.factors import Factors, values_of
-from rmax.model.game import Game, Start, added_attributes, game_from_native, start_distribution
+from rmax.model.game import Game, Start, added_attributes, game_from_native
 from rmax.model.labels import Labels, Space
 from rmax.model.names import Names
+from rmax.model.start import start_distribution
 from rmax.model.state_tuples import StateTuples
 from rmax.model.structure import Part, Structure
 

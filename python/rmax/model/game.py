@@ -5,7 +5,7 @@ The functions below the class are the internal API: how the rest of rmax builds 
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,10 +17,11 @@ from rmax._support.checks import Flags, Floats
 from rmax._support.pickling import State, public, upgraded, versioned
 from rmax.model import frames
 from rmax.model.functions import Actions, Step, outcomes_from_function
-from rmax.model.labels import Labels, Space
+from rmax.model.labels import Space
 from rmax.model.names import Names, Sizes
 from rmax.model.outcome_tables import outcomes_from_table, start_in, table_of
 from rmax.model.outcomes import Outcomes, entries_from_arrays, reward_array
+from rmax.model.start import start_distribution
 from rmax.model.toolbox import entries_from_toolbox
 
 Start = Hashable | Mapping[Any, float] | ArrayLike
@@ -358,22 +359,6 @@ def added_attributes(kind: type[Game], attributes: State) -> State:
 
 def _build(entries: Entries, names: Names, start: Start) -> _core.Game:
     return _core.Game(entries, start_distribution(names.states, start), names)
-
-
-def start_distribution(states: Labels, start: Start) -> Floats:
-    start = frames.as_mapping("start", start)
-    is_label = isinstance(start, tuple) and start in (states.items or ())
-    if not is_label and (isinstance(start, list | tuple) or getattr(start, "ndim", 0) > 0):
-        return checks.floats("start", cast(ArrayLike, start), (len(states),))
-    if not isinstance(start, Mapping):
-        start = {start.item() if isinstance(start, np.ndarray) else start: 1.0}
-    distribution = np.zeros(len(states))
-    for state, probability in start.items():
-        try:
-            distribution[states.add(state)] = checks.number("its probability", probability)
-        except (TypeError, ValueError) as error:
-            raise type(error)(f"start: {error}") from None
-    return distribution
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:
