@@ -45,7 +45,8 @@ def certify(
     seed = random.getrandbits(32) if seed is None else seed
     began = time.perf_counter()
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "after max_steps", RuntimeWarning)
+        # It warns its caller if max_steps comes first, which is reported below.
+        warnings.filterwarnings("ignore", category=RuntimeWarning, module=__name__)
         certificate = rmax.certify(
             source() if callable(source) else source,
             epsilon=epsilon,

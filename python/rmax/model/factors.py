@@ -147,11 +147,9 @@ def _values(name: Hashable, space: Space) -> int | tuple[Hashable, ...]:
     try:
         if space is None:
             raise TypeError("its values must be a count or a list of labels, not None")
-        labels = Labels("state", space)
+        labels = Labels("value", space)
     except (TypeError, ValueError) as error:
-        raise type(error)(
-            f"variables[{name!r}]: {str(error).replace('n_state', 'value').replace('state', 'value')}"
-        ) from None
+        raise type(error)(f"variables[{name!r}]: {error}") from None
     return len(labels) if labels.items is None else tuple(labels.items)
 
 

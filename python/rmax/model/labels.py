@@ -131,8 +131,8 @@ class Labels:
                 raise ValueError(f"the {self.kind} {label!r} is listed twice")
 
     def _checked_size(self, size: object) -> int:
-        checked = checks.count(f"n_{self.kind}s", size, most=None)
-        if checked > (limit := MAX_STATES if self.kind == "state" else MAX_ACTIONS):
+        checked = checks.count("values" if self.kind == "value" else f"n_{self.kind}s", size, most=None)
+        if checked > (limit := MAX_ACTIONS if self.kind in ("action", "adversary_action") else MAX_STATES):
             raise MemoryError(f"{self.kind}s: {checked} is above the limit of {limit}")
         return checked
 
