@@ -66,7 +66,7 @@ def test_a_time_is_one_state_through_every_way_in_and_a_file(label, is_listed, t
 @pytest.mark.parametrize("label", TIMES)
 def test_a_time_may_be_the_value_of_a_variable(label):
     agent = RMax(rmax.Factors({"when": [label()]}, {"when": ["when"]}), 1)
-    agent.observe((label(),), 0, 1, np.array([label()]))
+    agent.observe((label(),), 0, 1, [label()])
     assert agent.visits.sum() == 1
 
 

@@ -46,10 +46,14 @@ def parts(label: Any) -> Iterator[Any]:
 
 
 def refuse_nan(kind: str, label: Any) -> None:
-    if type(label) in _NEVER_NAN or (isinstance(label, tuple) and _NEVER_NAN.issuperset(map(type, label))):
-        return
-    if any(part != part for part in parts(label) if isinstance(part, float | np.generic | numbers.Number)):
-        raise ValueError(
-            f"{label!r} cannot be the label of any {kind}: NaN and NaT do not equal themselves, so it would never be "
-            "found again; put a value such as 'missing' in their place"
-        )
+    # Each new state comes here, so the usual parts are judged without a call.
+    for part in label if isinstance(label, tuple) else (label,):
+        if type(part) not in _NEVER_NAN and (part != part if type(part) is float else any(map(_is_nan, parts(part)))):
+            raise ValueError(
+                f"{label!r} cannot be the label of any {kind}: NaN and NaT do not equal themselves, so it would never "
+                "be found again; put a value such as 'missing' in their place"
+            )
+
+
+def _is_nan(part: object) -> bool:
+    return isinstance(part, np.generic | numbers.Number) and bool(part != part)

@@ -31,9 +31,7 @@ def freeze(value: Any) -> Hashable:
     if type(value) in _ATOMS:
         return value  # type: ignore[no-any-return]
     if isinstance(value, np.ndarray | np.generic):
-        if value.dtype.kind in "mM":
-            return tuple(value.ravel()) if value.ndim else value.ravel()[0]
-        return tuple(value.ravel().tolist()) if value.ndim else value.item()
+        return tuple(value.ravel().tolist()) if value.ndim else python_value(value)
     if isinstance(value, tuple | list):
         return tuple(value if _ATOMS.issuperset(map(type, value)) else map(freeze, value))
     if isinstance(value, Mapping):
@@ -202,7 +200,7 @@ class Labels:
             index = self._positions.get(label)
         except TypeError:
             raise TypeError(f"the {self.kind} {label!r} is not hashable; make it a tuple") from None
-        if index is None and (time := equal_time(label)) is not None:
+        if index is None and type(label) not in _NEVER_MISSING and (time := equal_time(label)) is not None:
             index = self._positions.get(time)
         if index is None and not self.grows:
             raise ValueError(f"there is no {self.kind} {label!r}")
@@ -211,7 +209,7 @@ class Labels:
     def _append(self, label: Hashable) -> int:
         label = python_value(label) if isinstance(label, np.generic) else label
         refuse_nan(self.kind, label)
-        if is_missing(label):
+        if type(label) not in _NEVER_MISSING and is_missing(label):
             raise ValueError(f"{label!r} cannot be the label of any {self.kind}")
         assert self.items is not None
         self._positions[label] = len(self.items)

@@ -5,6 +5,7 @@ Labels are matched by value. A count stands for positions where no number among 
 
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from rmax._core import NOWHERE
 from rmax._support.checks import Indices
 from rmax.model.labels import Labels
 from rmax.model.state_tuples import StateTuples
+
+_FOR_COUNTS: WeakKeyDictionary[Labels, dict[int, Indices | None]] = WeakKeyDictionary()
+"""By a game's labels and a count, their translation. A short run would otherwise spend its time on finding it."""
 
 
 def as_named_by(own: Labels, of_game: Labels, owner: str) -> Labels:
@@ -38,6 +42,14 @@ def translation(own: Labels, of_game: Labels, owner: str, needed: Callable[[], A
 
     Unless `own` grows, it must have those of the game's labels that `needed` marks.
     """
+    if own.items is not None or own.are_positions or of_game.items is None:
+        return _translation(own, of_game, owner, needed)
+    if len(own) not in (by_count := _FOR_COUNTS.setdefault(of_game, {})):
+        by_count[len(own)] = _translation(own, of_game, owner, needed)
+    return by_count[len(own)]
+
+
+def _translation(own: Labels, of_game: Labels, owner: str, needed: Callable[[], Any]) -> Indices | None:
     wanted = as_named_by(own, of_game, owner)
     if own.items is None and wanted.items is None and len(own) != len(wanted):
         raise ValueError(f"{owner} has {len(own)} {own.kind}s, but the game has {len(wanted)}")

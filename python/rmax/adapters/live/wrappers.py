@@ -38,7 +38,7 @@ def layers(env: Any) -> list[Any]:
 
 def owner_of(env: Any, name: str) -> Any:
     """The outermost layer that has this attribute as its own, and not passed on from one inside. Or `None`."""
-    inward = [*layers(env), env.unwrapped]
+    inward = (layer for layer in [*layers(env), env.unwrapped] if hasattr(layer, name))
     return next((layer for layer in inward if inspect.getattr_static(layer, name, None) is not None), None)
 
 
