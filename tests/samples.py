@@ -20,7 +20,8 @@ def mdp(*rows):
     """The MDP of `(state, action, reward, next state)` rows, where a next state of `None` ends the episode."""
     state, action, reward, next_state = map(list, zip(*rows, strict=True))
     table = {"state": state, "action": action, "reward": reward, "next_state": next_state}
-    return rmax.Game.from_table(table | {"probability": [1] * len(rows), "terminated": [s is None for s in next_state]})
+    terminated = [True if reached is None else None for reached in next_state]
+    return rmax.Game.from_table(table | {"probability": [1] * len(rows), "terminated": terminated})
 
 
 def random_arrays(seed, shape=(4, 3, 3), *, ends=False, masks=False, rewards=(0.0, 1.0), coarse=False):

@@ -2,6 +2,7 @@
 
 import copy
 
+import msgpack
 import numpy as np
 import pytest
 
@@ -48,6 +49,11 @@ def give_masks(agent, arrays):
 def columns(log):
     ends = {name: [step[name] for step in log] for name in ("terminated", "truncated")}
     return {column: [step[name] for step in log] for column, name in COLUMNS.items()} | ends
+
+
+def learned(agent):
+    """All of its checkpoint but the record of which logs the steps came in."""
+    return msgpack.unpackb(agent._save()[1:]) | {"lineage": None}
 
 
 def saved(agent, path):
@@ -140,7 +146,7 @@ def test_late_masks_let_e3_know_a_state_whose_legal_actions_are_all_sampled(lear
 
 @every_learner
 @pytest.mark.parametrize("seed", range(4))
-def test_a_simulation_or_a_log_can_bring_the_first_masks(learner, seed, tmp_path):
+def test_a_simulation_or_a_log_can_bring_the_first_masks(learner, seed):
     arrays, one_by_one, log = set_up(learner, seed)
     learn_without_masks(one_by_one, log)
     at_once, simulated = copy.deepcopy(one_by_one), copy.deepcopy(one_by_one)
@@ -148,7 +154,7 @@ def test_a_simulation_or_a_log_can_bring_the_first_masks(learner, seed, tmp_path
     at_once.observe_many(**columns(log), legal=legal, adversary_legal=adversary_legal)
     for index, step in enumerate(log):
         one_by_one.observe_many(**columns([step]), legal=legal[[index]], adversary_legal=adversary_legal[[index]])
-    assert saved(at_once, tmp_path / "agent") == saved(one_by_one, tmp_path / "agent")
+    assert learned(at_once) == learned(one_by_one)
     assert not any(at_once.strategy(step["state"])[~arrays.legal[step["state"]]].any() for step in log)
     simulate(to_game(arrays), simulated, 500, seed=0)
     assert not simulated.strategy(0)[~arrays.legal[0]].any()
