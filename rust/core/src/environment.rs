@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::game::{BySide, Choices, Game, Outcome, Policy, Side};
-use crate::plan::{Objective, respond};
 use crate::random::Generator;
+use crate::solve::{Objective, respond};
 use crate::{Context, Result};
 
 /// A game that can be played. Actions are given by their positions among a state's legal ones.

@@ -34,33 +34,41 @@
 #[cfg(test)]
 extern crate self as rmax_core;
 
+mod agent;
+mod certify;
 mod checkpoint;
 mod context;
+mod deploy;
 mod encoding;
 mod environment;
 mod error;
+mod estimate;
+mod experience;
 mod factored;
 mod game;
 mod learn;
 pub mod limits;
-mod model;
-mod plan;
+mod optimism;
 mod random;
+mod repair;
 mod sim;
+mod solve;
 mod stage;
 
+pub use agent::{Agent, Config, Legal, Renumbering, Stats, Transition};
+pub use certify::{Certificate, Premises, Ranges};
 pub use checkpoint::format1;
 pub use context::{Context, Interrupt, Work};
 pub use environment::Environment;
 pub use error::{CallbackError, Error, Place, Result};
-pub use factored::{Cause, Contradiction, FactoredGame, Factors, Family, JointAction, Scope, Variables};
+pub use estimate::factored::{Cause, Contradiction};
+pub use factored::{FactoredGame, Factors, Family, JointAction, Scope, Variables};
 pub use game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Policy, Side, Translation};
 pub use learn::{
-    Agent, Algorithm, Certificate, CertifierOptions, Config, E3Options, FactoredOptions, InForce, Legal, LsgOptions,
-    MinimaxQOptions, Premises, RMaxOptions, Renumbering, SelfPlayOptions, Stats, Transition,
+    Algorithm, CertifierOptions, E3Options, FactoredOptions, InForce, LsgOptions, MinimaxQOptions, RMaxOptions,
+    SelfPlayOptions,
 };
-pub use model::Ranges;
-pub use plan::{LongRunValue, Objective, Solution, evaluate, long_run_value, solve, stage_game};
 pub use random::{Generator, Stream};
 pub use sim::{Adversary, ExternalPlayer, Player, Point, Position, Simulation, curve_steps};
+pub use solve::{LongRunValue, Objective, Solution, evaluate, long_run_value, solve, stage_game};
 pub use stage::{Lp, LpSolution, LpSolver, MatrixSolution, solve_matrix_game};

@@ -7,9 +7,10 @@ use serde_bytes::ByteBuf;
 
 use super::counts::SavedCounts;
 use super::policy::SavedChoices;
+use crate::agent::{Agent, Config, Cursor, Environments, Facts, Lineage};
 use crate::encoding::{ensure, from_bytes, to_bytes};
 use crate::game::{BySide, Side};
-use crate::learn::{Agent, Config, Cursor, Environments, Facts, Lineage, SavedLearner};
+use crate::learn::SavedLearner;
 use crate::{Error, Result, Work};
 
 /// No counter gets this far, so one that is read cannot overflow.

@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::agent::MOST_COUNTED;
 use super::policy::SavedChoices;
 use crate::Result;
+use crate::agent::Agent;
 use crate::encoding::{damaged, ensure};
+use crate::experience::{Counts, Durations, Legality, Seen, Tally};
 use crate::game::{BySide, NOWHERE, Side, duration_refusal};
-use crate::learn::Agent;
 use crate::limits::afford;
-use crate::model::{Counts, Durations, Legality, Seen, Tally};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

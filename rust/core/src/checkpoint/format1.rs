@@ -9,11 +9,12 @@ use serde::Deserialize;
 use super::agent::SavedAgent;
 use super::counts::SavedCounts;
 use super::policy::{SavedChoices, SavedPolicy, SavedStage};
+use crate::agent::{Config, Cursor};
 use crate::encoding::{damaged, ensure, from_bare_bytes, to_bytes};
 use crate::game::{BySide, Clock, Side};
-use crate::learn::{self, Config, Cursor, KnownEntries, SavedLearner, SavedMinimaxQ, SavedRMax};
+use crate::learn::{self, KnownEntries, SavedLearner, SavedMinimaxQ, SavedRMax};
 use crate::random::Generator;
-use crate::{E3Options, MinimaxQOptions, RMaxOptions, Result, Work, model};
+use crate::{E3Options, MinimaxQOptions, RMaxOptions, Result, Work, experience};
 
 #[derive(Deserialize)]
 struct Agent {
@@ -227,8 +228,8 @@ impl Agent {
         }
         for Tally { visits, mean_reward, counts } in &self.tallies {
             ensure(*visits == counts.iter().map(|&(_, times)| u64::from(times)).sum::<u64>(), "counts")?;
-            let seen = |&(next_state, times): &(u32, u32)| model::Seen { next_state, times, reward: *mean_reward };
-            saved.push(&model::Tally {
+            let seen = |&(next_state, times): &(u32, u32)| experience::Seen { next_state, times, reward: *mean_reward };
+            saved.push(&experience::Tally {
                 timing: 0,
                 visits: *visits,
                 mean_reward: *mean_reward,

@@ -8,7 +8,7 @@ use crate::limits::filled;
 
 /// The rows of one table, without their zeros. Each is padded to the same length.
 #[derive(Clone, Debug)]
-pub(super) struct SparseRows {
+pub(crate) struct SparseRows {
     pub width: usize,
     /// A next value and its probability.
     pub outcomes: Vec<(u32, f64)>,
@@ -42,7 +42,7 @@ impl SparseRows {
 
 /// One pair of actions in every state.
 #[derive(Clone, Debug)]
-pub(super) struct Entries {
+pub(crate) struct Entries {
     /// By state. An infinite one stands for the [`Model`]'s highest or lowest value.
     pub rewards: Arc<Vec<f64>>,
     /// Is added to each of them, so that pairs of actions can share the list.
@@ -53,7 +53,7 @@ pub(super) struct Entries {
 
 /// What keeps the entries' values finite: `Q = clamp(reward + discount * continuation * E[V(next state)])`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Clamp {
+pub(crate) struct Clamp {
     /// No entry is worth less than this reward at every step.
     pub lowest_reward: f64,
     /// Nor more than this one,
@@ -63,7 +63,7 @@ pub(super) struct Clamp {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Model {
+pub(crate) struct Model {
     /// By family.
     pub tables: Vec<SparseRows>,
     /// By pair of actions.
@@ -81,7 +81,7 @@ impl Model {
 }
 
 /// For each pair of actions, its [`Entries::continuation`].
-pub(super) fn continuations(factors: &Factors, tables: &[SparseRows]) -> Result<Vec<Option<Arc<Vec<f64>>>>> {
+pub(crate) fn continuations(factors: &Factors, tables: &[SparseRows]) -> Result<Vec<Option<Arc<Vec<f64>>>>> {
     let mut by_family = vec![None; tables.len()];
     for (at, family) in factors.families.iter().enumerate() {
         if family.variable == factors.variables.len() && tables[at].outcomes.iter().any(|&(ends, _)| ends == 1) {

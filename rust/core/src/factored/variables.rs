@@ -13,14 +13,14 @@ pub type Scope = Vec<usize>;
 const MOST_VARIABLES: usize = 31;
 
 /// Loops over states run in blocks of at least so many, within which offsets come from a list.
-pub(super) const BLOCK: usize = 64;
+pub(crate) const BLOCK: usize = 64;
 
 /// How many values each variable has.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variables(pub Vec<usize>);
 
 impl Variables {
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         require!(!self.0.is_empty() && !self.0.contains(&0), "a state needs a variable, and a variable a value");
         let states: f64 = self.0.iter().map(|&size| size as f64).product();
         if states > limits::STATES as f64 {
@@ -66,12 +66,12 @@ impl Variables {
     }
 
     /// How far apart the rows of a table on `scope` are that differ by 1 in `variable`; 0 if it is not in the scope.
-    pub(super) fn stride(&self, scope: &[usize], variable: usize) -> usize {
+    pub(crate) fn stride(&self, scope: &[usize], variable: usize) -> usize {
         scope.iter().position(|&member| member == variable).map_or(0, |at| self.rows(&scope[at + 1..]))
     }
 
     /// Calls `combine` with each state's item in `by_state`, and its item in a `table` on `scope`.
-    pub(super) fn spread<T, U: Copy>(
+    pub(crate) fn spread<T, U: Copy>(
         &self,
         scope: &[usize],
         table: &[U],
@@ -95,7 +95,7 @@ impl Variables {
 }
 
 /// Where the shortest tail of `sizes` starts whose product is at least `least`, or else 0.
-pub(super) fn start_of_block(sizes: &[usize], least: usize) -> usize {
+pub(crate) fn start_of_block(sizes: &[usize], least: usize) -> usize {
     let (mut start, mut product) = (sizes.len(), 1);
     while start > 0 && product < least {
         start -= 1;
@@ -105,7 +105,7 @@ pub(super) fn start_of_block(sizes: &[usize], least: usize) -> usize {
 }
 
 /// The offset of each combination of indices along axes that have these sizes and strides, the last changing fastest.
-pub(super) fn offsets(axes: impl DoubleEndedIterator<Item = (usize, usize)>) -> Vec<u32> {
+pub(crate) fn offsets(axes: impl DoubleEndedIterator<Item = (usize, usize)>) -> Vec<u32> {
     let mut offsets = Vec::with_capacity(2 * BLOCK);
     offsets.push(0);
     for (size, stride) in axes.rev() {

@@ -2,15 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::environments::Crowd;
 use super::learner::{Circumstances, InForce, Learner, Turn};
 use super::rewards::RewardBounds;
 use super::rmax::{RMax, RMaxOptions, SavedRMax};
+use crate::deploy::empirical;
 use crate::encoding::{from_bare_bytes, to_bare_bytes};
 use crate::error::require;
+use crate::experience::{Counts, Sample};
 use crate::game::{Policy, Side, Strategy, position};
-use crate::model::{Counts, OptimisticModel, Sample, empirical};
-use crate::plan::Objective;
+use crate::learn::Crowd;
+use crate::optimism::OptimisticModel;
+use crate::solve::Objective;
 use crate::{Context, Result};
 
 /// The options of E3. `known_after` grows if it is `None`, and so does the discount if there is no horizon either.

@@ -4,9 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::learner::{Circumstances, Turn};
 use crate::encoding::ensure;
+use crate::experience::{Counts, Tally};
 use crate::game::{Entry, Strategy};
-use crate::model::{Change, Counts, Optimism, OptimisticModel, Tally};
-use crate::plan::{Objective, Plan};
+use crate::optimism::{Change, Optimism, OptimisticModel};
+use crate::repair::Plan;
+use crate::solve::Objective;
 use crate::{Context, Result};
 
 #[derive(Clone, Debug)]

@@ -1,13 +1,15 @@
-//! What an [`Agent`](super::Agent) asks of a way to learn.
+//! What an [`Agent`](crate::Agent) asks of a way to learn.
 
+use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::environments::Crowd;
 use super::rewards::RewardBounds;
+use crate::deploy::cautious;
+use crate::experience::{Counts, Sample};
 use crate::game::{Policy, Side, Strategy};
-use crate::model::{Counts, OptimisticModel, Sample, cautious};
-use crate::plan::Objective;
+use crate::optimism::OptimisticModel;
+use crate::solve::Objective;
 use crate::{Context, Result};
 
 /// What a learner is told besides its options.
@@ -24,6 +26,19 @@ pub(crate) struct Turn {
     /// That of an opened state.
     pub slot: usize,
     pub steps_left: u32,
+}
+
+/// How many environments have acted in each state in one round.
+#[derive(Default)]
+pub(crate) struct Crowd(FxHashMap<usize, u64>);
+
+impl Crowd {
+    /// Adds one in `slot`, and returns how many were there before it.
+    pub fn join(&mut self, slot: usize) -> u64 {
+        let count = self.0.entry(slot).or_default();
+        *count += 1;
+        *count - 1
+    }
 }
 
 /// The options in force now. Those that were left out change as the run goes on.

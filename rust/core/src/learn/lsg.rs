@@ -3,15 +3,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::agent::Agent;
 use super::learner::{Circumstances, InForce, Learner, Turn};
 use super::registry::AnyLearner;
 use super::rewards::RewardBounds;
 use super::rmax::{Pooling, RMax, RMaxOptions, SavedRMax};
+use crate::agent::Agent;
 use crate::encoding::ensure;
+use crate::estimate::pooled;
+use crate::experience::{Counts, Sample};
 use crate::game::{Policy, Side, Strategy};
-use crate::model::{Counts, OptimisticModel, Sample, pooled};
-use crate::plan::Objective;
+use crate::optimism::OptimisticModel;
+use crate::solve::Objective;
 use crate::{Context, Environment, Place, Result};
 
 /// The options of LSG. Those that are `None` are set as R-MAX's are.
@@ -144,7 +146,7 @@ impl Learner for Lsg {
 
 impl Agent {
     /// The visits of its own that an entry in the model needs to count as known. Only LSG's can lack any.
-    pub(super) fn reward_known_after(&self) -> u64 {
+    pub(crate) fn reward_known_after(&self) -> u64 {
         let AnyLearner::LSG(Lsg { rmax, .. }) = &self.learner else { return 0 };
         rmax.pooling.reward_known_after(rmax.in_force().known_after)
     }

@@ -8,10 +8,10 @@ use super::learner::{Circumstances, Learner, Turn};
 use super::rewards::RewardBounds;
 use crate::encoding::ensure;
 use crate::error::require;
+use crate::experience::{Counts, Sample};
 use crate::game::{Choices, NOWHERE, Policy, Shape, Side, Strategies, Strategy};
 use crate::limits::{self, resize};
-use crate::model::{Counts, Sample};
-use crate::plan::Objective;
+use crate::solve::Objective;
 use crate::stage::{Matrix, StageSolver};
 use crate::{Context, Result};
 

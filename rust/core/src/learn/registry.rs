@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::learner::{Circumstances, Learner};
 use crate::Result;
 use crate::encoding::damaged;
-use crate::model::Counts;
+use crate::experience::Counts;
 
 macro_rules! registry {
     ($($(#[$attribute:meta])* $name:ident($learner:ty, $options:ty),)*) => {
@@ -17,7 +17,7 @@ macro_rules! registry {
 
         impl Algorithm {
             /// As users know it.
-            pub(super) fn name(&self) -> &'static str {
+            pub(crate) fn name(&self) -> &'static str {
                 if matches!(self, Self::Factored(_)) {
                     return "RMax or E3 with Factors";
                 }
@@ -38,7 +38,7 @@ macro_rules! registry {
         }
 
         impl AnyLearner {
-            pub(super) fn new(algorithm: &Algorithm, circumstances: Circumstances, counts: &Counts) -> Result<Self> {
+            pub(crate) fn new(algorithm: &Algorithm, circumstances: Circumstances, counts: &Counts) -> Result<Self> {
                 match algorithm {
                     $(Algorithm::$name(options) => Learner::new(options, circumstances, counts).map(Self::$name),)*
                 }
@@ -66,7 +66,7 @@ macro_rules! registry {
                 }
             };
         }
-        pub(super) use dispatch;
+        pub(crate) use dispatch;
     };
 }
 

@@ -5,8 +5,8 @@ use super::blocker::Blocker;
 use super::player::Player;
 use super::seat::{Seat, Step};
 use crate::game::Side;
-use crate::plan::Objective;
 use crate::random::Generator;
+use crate::solve::Objective;
 use crate::{Context, Environment, Error, Result};
 
 /// Who plays the columns.

@@ -2,7 +2,7 @@
 
 use super::seat::Seat;
 use crate::game::{Policy, Strategy};
-use crate::plan::Objective;
+use crate::solve::Objective;
 use crate::{Context, Environment, Result};
 
 /// A best response is planned at most once in (entries x horizon / this) steps.

@@ -13,9 +13,9 @@ pub use player::{ExternalPlayer, Player};
 use adversary::AdversarySeat;
 use seat::{Seat, Step};
 
+use crate::agent::Agent;
 use crate::error::require;
 use crate::game::{BySide, Game, Side};
-use crate::learn::Agent;
 use crate::random::{Generator, Stream};
 use crate::{CallbackError, Context, Environment, Error, Result};
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::Result;
+use crate::agent::{Agent, Transition};
 use crate::game::Policy;
-use crate::learn::{Agent, Transition};
 
 /// Who plays one side. It sees the game from there: its own actions are the rows, and it wants its reward large.
 pub enum Player<'a> {

@@ -1,7 +1,7 @@
 //! Play that keeps going back to the start, so that its samples fall where they bear on the start's value.
 
 use super::Simulation;
-use crate::plan::Objective;
+use crate::solve::Objective;
 use crate::{Context, Environment, Result};
 
 impl<E: Environment> Simulation<'_, E> {

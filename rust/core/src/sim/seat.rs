@@ -4,12 +4,12 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use super::player::{ExternalPlayer, Player};
+use crate::agent::{Agent, Legal, Transition};
 use crate::error::require;
+use crate::experience::Sample;
 use crate::game::{BySide, Clock, NOWHERE, Outcome, Policy, Side, Strategies, Strategy, position};
-use crate::learn::{Agent, Legal, Transition};
-use crate::model::Sample;
-use crate::plan::Objective;
 use crate::random::Generator;
+use crate::solve::Objective;
 use crate::{Context, Environment, Error, Place, Result};
 
 /// One step, by the game's own numbers and from the agent's side.

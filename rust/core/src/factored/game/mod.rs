@@ -10,8 +10,8 @@ use super::model::SparseRows;
 use super::plan::{self, Expectation};
 use crate::error::require;
 use crate::game::{BySide, Choices, Cumulative, Outcome, Policy, SUM_TOLERANCE, Side, cumulate, draw_index};
-use crate::plan::Objective;
 use crate::random::Generator;
+use crate::solve::Objective;
 use crate::{Context, Environment, Result};
 
 /// A game whose variables move independently, each by a table on a few of them, and whose reward is a sum of terms.

@@ -10,7 +10,7 @@ use crate::factored::model::{Entries, Model, continuations};
 use crate::factored::plan::{self, Expectation, Problem};
 use crate::game::{Policy, Side};
 use crate::limits::filled;
-use crate::plan::{Objective, Solution, Solved, check_policies};
+use crate::solve::{Objective, Solution, Solved, check_policies};
 use crate::{Context, Environment, Result, Work};
 
 impl FactoredGame {

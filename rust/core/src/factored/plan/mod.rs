@@ -16,16 +16,15 @@ mod sweep;
 
 use anderson::Anderson;
 use choice::Fixed;
-pub(super) use expectation::Expectation;
+pub(crate) use expectation::Expectation;
 use sweep::Sweeper;
 
 use super::Factors;
 use super::model::Model;
 use crate::error::require;
 use crate::game::{BySide, Policy, Side};
-use crate::limits;
-use crate::plan::{Extrapolation, Objective, Solved};
-use crate::{Context, Error, Result};
+use crate::solve::{Extrapolation, Objective, Solved};
+use crate::{Context, Error, Result, limits};
 
 /// Accelerated sweeps are given up after so many without a smaller residual, or once it has grown by this factor.
 const PATIENCE: usize = 6;
@@ -36,14 +35,14 @@ const MAX_SWEEPS: usize = 200_000;
 
 /// A model, with the sums that its structure calls for.
 #[derive(Clone, Copy)]
-pub(super) struct Problem<'a> {
+pub(crate) struct Problem<'a> {
     pub factors: &'a Factors,
     pub expectation: &'a Expectation,
     pub model: &'a Model,
 }
 
 /// Refuses to plan if that needs more memory than the limit. `bytes` are needed besides those of any sweep.
-pub(super) fn admit(factors: &Factors, bytes: f64) -> Result<()> {
+pub(crate) fn admit(factors: &Factors, bytes: f64) -> Result<()> {
     let (states, actions) = (factors.variables.states() as f64, factors.actions);
     let values = 5 + 2 * anderson::DEPTH + choice::payoff_lists(actions, false);
     let strategies = if actions.adversary > 1 { 20 } else { 4 } * (actions.agent + actions.adversary);
@@ -60,7 +59,7 @@ pub(super) fn admit(factors: &Factors, bytes: f64) -> Result<()> {
 }
 
 /// Refuses an objective that this planner lacks, or whose strategies would not fit.
-pub(super) fn admit_objective(factors: &Factors, objective: Objective) -> Result<()> {
+pub(crate) fn admit_objective(factors: &Factors, objective: Objective) -> Result<()> {
     require!(
         !objective.is_undiscounted(),
         "a factored game has no solver for the total or the average reward; give a horizon or a discount below 1, \

@@ -10,7 +10,7 @@ use crate::factored::Factors;
 use crate::factored::model::{Entries, Model};
 use crate::game::{Side, Strategies};
 use crate::limits::{filled, thread_pool};
-use crate::plan::{Change, Differences, differences_between};
+use crate::solve::{Change, Differences, differences_between};
 use crate::stage::{Interval, StageSolver, larger, smaller};
 use crate::{Context, Result};
 

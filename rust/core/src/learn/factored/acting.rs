@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Factored;
 use crate::Result;
+use crate::agent::Agent;
 use crate::game::{Choices, Policy, Side, Strategies, Strategy};
-use crate::learn::Agent;
 use crate::random::scramble;
 
 impl Factored {
@@ -61,7 +61,7 @@ impl Factored {
 
 impl Agent {
     /// A factored learner's `policy`, which is over all actions, without those that are known to be illegal.
-    pub(in crate::learn) fn without_illegal_actions(&self, policy: Policy) -> Result<Policy> {
+    pub(crate) fn without_illegal_actions(&self, policy: Policy) -> Result<Policy> {
         let (all, played) = (&policy.choices, &self.counts.states);
         let legal = |state: usize| match played.opened(state as u32) {
             Some(slot) => played.legal(slot, Side::Agent),

@@ -1,11 +1,13 @@
 //! What an [`Agent`] does and tells only when it is factored.
 
 use super::Factored;
+use crate::agent::Agent;
 use crate::error::require;
-use crate::factored::{Contradiction, Scope};
+use crate::estimate::factored::Contradiction;
+use crate::experience::Counts;
+use crate::factored::Scope;
 use crate::game::{Side, Strategy};
-use crate::learn::{Agent, AnyLearner};
-use crate::model::Counts;
+use crate::learn::AnyLearner;
 use crate::{Context, Result};
 
 impl Agent {

@@ -17,11 +17,11 @@ use settings::{Rule, Settings};
 
 use super::learner::{Circumstances, InForce, Learner, Turn};
 use super::rewards::RewardBounds;
-use super::rmax::time_limit::G0Decay;
-use crate::factored::{Completion, Contradiction, Estimate};
+use crate::estimate::factored::{Completion, Contradiction, Estimate};
+use crate::experience::{Counts, Sample};
 use crate::game::{Choices, Policy, Strategy};
-use crate::model::{Counts, Sample};
-use crate::plan::{Objective, Solved};
+use crate::optimism::G0Decay;
+use crate::solve::{Objective, Solved};
 use crate::{Context, Result};
 
 /// A plan that is out of date waits for at most this share of the steps so far,

@@ -8,11 +8,12 @@ use super::settings::Settings;
 use super::{Factored, Plan, Progress};
 use crate::Result;
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
-use crate::factored::{RewardFit, Scope};
+use crate::estimate::factored::RewardFit;
+use crate::experience::Counts;
+use crate::factored::Scope;
 use crate::game::{BySide, NOWHERE, Side, Strategies};
-use crate::learn::learner::Learner;
-use crate::model::Counts;
-use crate::plan::Solved;
+use crate::learn::Learner;
+use crate::solve::Solved;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

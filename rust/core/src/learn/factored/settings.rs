@@ -3,14 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::factored::{Completion, Estimate, Factors};
+use crate::estimate::factored::{Completion, Estimate};
+use crate::experience::Counts;
+use crate::factored::Factors;
 use crate::game::BySide;
-use crate::learn::learner::Circumstances;
-use crate::learn::rmax::schedule::{guessed_r_max, next_review, rising_discount};
-use crate::learn::rmax::time_limit::G0Decay;
-use crate::learn::{Algorithm, E3Options, RMaxOptions};
-use crate::model::Counts;
-use crate::plan::Objective;
+use crate::learn::{Algorithm, Circumstances, E3Options, RMaxOptions};
+use crate::optimism::G0Decay;
+use crate::optimism::schedule::{guessed_r_max, next_review, rising_discount};
+use crate::solve::Objective;
 use crate::{Error, Result};
 
 /// While parents are learned, this over the root of the steps is the share of random actions. Optimism alone would

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Work;
-use crate::model::Counts;
+use crate::experience::Counts;
 
 /// In entries read, for each layer of the plan.
 const CREDIT_PER_STEP: f64 = 200.0;

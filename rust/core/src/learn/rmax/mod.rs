@@ -3,34 +3,33 @@
 //! Between two **reviews** the model's entries only lose value, so the plan can be repaired. Whatever makes values
 //! rise waits for a review, which sets the options that were left out and rebuilds the model from all samples.
 
-mod bonus;
 mod budget;
 mod options;
 mod pace;
 mod pooling;
 mod saving;
-pub(crate) mod schedule;
 mod settings;
-pub(crate) mod time_limit;
 
 use serde::{Deserialize, Serialize};
 
-use bonus::{Bonus, is_renewal};
+use crate::optimism::{Bonus, G0Decay, Optimism, OptimisticModel, first_row, is_renewal, schedule};
 use budget::Budget;
 pub use options::RMaxOptions;
 use pace::Pace;
 pub(crate) use pooling::Pooling;
 pub(crate) use saving::SavedRMax;
 use settings::{Knowing, Settings};
-use time_limit::G0Decay;
 
-use super::environments::Crowd;
 use super::explorer::Explorer;
 use super::learner::{Circumstances, InForce, Learner, Turn};
 use super::rewards::RewardBounds;
+use crate::deploy::cautious;
+use crate::estimate::pooled;
+use crate::experience::{Counts, Recorded, Sample, Tally};
 use crate::game::{Policy, Side, Strategy};
-use crate::model::{Counts, Optimism, OptimisticModel, Recorded, Sample, Tally, cautious, first_row, pooled};
-use crate::plan::{Objective, Tolerance};
+use crate::learn::Crowd;
+use crate::repair::Tolerance;
+use crate::solve::Objective;
 use crate::{Context, Result};
 
 #[derive(Clone, Debug)]

@@ -2,12 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::schedule::LONGEST_HORIZON;
-use crate::Result;
 use crate::error::require;
-use crate::learn::rewards::RewardBounds;
-use crate::limits;
-use crate::plan::Objective;
+use crate::learn::RewardBounds;
+use crate::optimism::schedule::LONGEST_HORIZON;
+use crate::solve::Objective;
+use crate::{Result, limits};
 
 /// The options of R-MAX. None is required.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

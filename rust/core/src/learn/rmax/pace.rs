@@ -5,12 +5,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::schedule::{LONGEST_HORIZON, next_review};
+use crate::deploy::cautious;
+use crate::experience::{Counts, Tally};
 use crate::game::{Policy, Side};
-use crate::limits;
-use crate::model::{Counts, Tally, cautious};
-use crate::plan::Objective;
-use crate::{Context, Result};
+use crate::optimism::schedule::{LONGEST_HORIZON, next_review};
+use crate::solve::Objective;
+use crate::{Context, Result, limits};
 
 /// With a discount, an entry that takes no time is planned as if it took this share of the shortest that takes any.
 const INSTANT: f64 = 1.0 / 1024.0;

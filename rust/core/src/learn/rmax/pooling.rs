@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::RMax;
 use crate::Result;
+use crate::estimate::pooled;
+use crate::experience::{Counts, Sample, Tally};
 use crate::game::{BySide, Pool, Side};
-use crate::model::{Counts, Optimism, Sample, Tally, pooled};
+use crate::optimism::Optimism;
 
 /// The visits that each entry is owed when its pool has `pool_visits`. Without them, an entry that leads elsewhere than
 /// its pool, or whose first reward misled, could go unnoticed for good.

@@ -6,8 +6,9 @@ use super::RMax;
 use super::settings::Settings;
 use crate::Result;
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
-use crate::learn::explorer::KnownEntries;
-use crate::model::{Counts, pooled};
+use crate::estimate::pooled;
+use crate::experience::Counts;
+use crate::learn::KnownEntries;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

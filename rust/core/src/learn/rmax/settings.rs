@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::RMaxOptions;
 use super::pace::{self, Pace};
-use super::{RMaxOptions, schedule};
 use crate::Result;
-use crate::learn::learner::Circumstances;
-use crate::model::{Counts, Tally};
-use crate::plan::Objective;
+use crate::experience::{Counts, Tally};
+use crate::learn::Circumstances;
+use crate::optimism::schedule;
+use crate::solve::Objective;
 
 /// How entries come to be known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

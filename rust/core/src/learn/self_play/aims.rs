@@ -3,12 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
+use crate::certify::{Floors, Proven, Ranges, checked_floors};
 use crate::error::require;
-use crate::learn::certificate::checked_floors;
-use crate::learn::rewards::RewardBounds;
-use crate::learn::rmax::schedule::LONGEST_HORIZON;
-use crate::model::{Completion, Counts, Floors, Proven, Radius, Ranges};
-use crate::plan::Objective;
+use crate::estimate::Completion;
+use crate::experience::Counts;
+use crate::learn::RewardBounds;
+use crate::optimism::Radius;
+use crate::optimism::schedule::LONGEST_HORIZON;
+use crate::solve::Objective;
 
 /// What self-play learns, and the completion that it explores by.
 pub(crate) trait Aim: Clone + std::fmt::Debug {

@@ -10,14 +10,16 @@ use serde::{Deserialize, Serialize};
 use aims::{Aim, Settings};
 pub use aims::{CertifierOptions, SelfPlayOptions};
 
-use super::bound::Bound;
 use super::learner::{Circumstances, Learner, Turn};
 use super::rewards::RewardBounds;
+use crate::certify::Bound;
+use crate::deploy::cautious;
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
+use crate::estimate::Completed;
+use crate::experience::{Counts, Sample};
 use crate::game::{BySide, Policy, Side, Strategy};
 use crate::limits::resize;
-use crate::model::{Completed, Counts, Sample, cautious};
-use crate::plan::{Objective, solve_table};
+use crate::solve::{Objective, solve_table};
 use crate::{Context, Result};
 
 /// All states are swept when the steps have grown by one part in this many.

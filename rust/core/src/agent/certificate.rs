@@ -1,0 +1,30 @@
+//! A certificate, from an agent's samples and from what it was told of its game.
+
+use super::Agent;
+use crate::certify::{self, Certificate, Premises};
+use crate::error::require;
+use crate::game::Side;
+use crate::{Context, Error, Result};
+
+impl Agent {
+    /// What the samples so far prove, however they were gathered, by the objective in force.
+    pub fn certificate(&self, premises: Premises, context: &mut Context) -> Result<Certificate> {
+        self.require_untimed("a certificate")?;
+        require!(
+            !self.facts.is_timed,
+            "a certificate counts steps and cannot go by time, but this agent's game has durations"
+        );
+        if let Some(reason) = self.broken_premise() {
+            return Err(Error::Invalid(format!("the samples prove nothing: {reason}")));
+        }
+        self.require_memory()?;
+        let (ranges, start) = (self.with_known_rewards(premises.ranges), premises.start.or(self.declared_start()));
+        let premises = Premises { ranges, start, ..premises };
+        let proven = certify::certificate(&self.counts, self.objective(), premises, context)?;
+        Ok(Certificate {
+            policy: self.with_declared_states(proven.policy, Side::Agent)?,
+            adversary_policy: self.with_declared_states(proven.adversary_policy, Side::Adversary)?,
+            ..proven
+        })
+    }
+}

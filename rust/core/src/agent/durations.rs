@@ -1,0 +1,38 @@
+//! A duration is never ignored: what cannot go by time refuses it by name.
+
+use super::{Agent, Transition};
+use crate::error::require;
+use crate::game::duration_refusal;
+use crate::learn::{Learner, dispatch};
+use crate::{Place, Result};
+
+impl Agent {
+    /// Whether it has seen a step that did not take 1.
+    pub fn is_timed(&self) -> bool {
+        self.counts.timing.is_timed()
+    }
+
+    /// Why it takes no duration but 1, if it does not.
+    pub(crate) fn refusal_of_durations(&self) -> Option<String> {
+        let obstacle = dispatch!(&self.learner, learner => learner.obstacle_to_durations())?;
+        let name = self.config.algorithm.name();
+        Some(format!("{name}{obstacle} counts steps and cannot go by time; RMax can, with no horizon and no factors"))
+    }
+
+    #[inline(never)]
+    pub(super) fn check_duration(&self, step: Transition) -> Result<()> {
+        let unwanted = || Some(format!("is {}, but {}", step.duration, self.refusal_of_durations()?));
+        match duration_refusal(step.duration).or_else(unwanted) {
+            Some(problem) => {
+                Err(Place::entry(step.state, step.actions.agent, step.actions.adversary).fault("duration", problem))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// `user` names something that counts steps.
+    pub(crate) fn require_untimed(&self, user: &str) -> Result<()> {
+        require!(!self.is_timed(), "{user} counts steps and cannot go by time, but this agent has seen durations");
+        Ok(())
+    }
+}

@@ -1,0 +1,226 @@
+//! What is legal in a state. The first mask given for a side counts, and every later one must agree with it.
+
+use std::borrow::Cow;
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+
+use super::memory::Growth;
+use super::{Agent, Transition};
+use crate::error::require;
+use crate::experience::Legality;
+use crate::game::{BySide, Side, position};
+use crate::limits::afford;
+use crate::{Error, Place, Result};
+
+/// The agent's and the adversary's legal actions in a state, in rising order.
+///
+/// `None` means those given for the state before, or else those that were [declared](Agent::declare_legal), or all.
+pub type Legal<'a> = BySide<Option<&'a [u32]>>;
+
+/// A state's legal actions as they would be after some calls, worked out without changing the agent.
+pub(super) struct Draft<'a> {
+    state: u32,
+    pub actions: BySide<Cow<'a, [u32]>>,
+    pub legality: BySide<Legality>,
+    /// Of a side whose legal actions are only assumed, those that a later mask must allow.
+    played: BySide<Vec<u32>>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn lists(&self) -> BySide<&[u32]> {
+        BySide::from_fn(|side| &self.actions[side][..])
+    }
+
+    /// Takes in the masks of one more call.
+    fn apply(&mut self, legal: Legal<'a>) -> Result<()> {
+        for side in Side::BOTH {
+            let Some(given) = legal[side] else { continue };
+            if given != &self.actions[side][..] {
+                let fault = |problem| Err(Place::state(self.state).fault(argument(side), problem));
+                check_list(self.state, side, given)?;
+                let is_narrower = given.iter().all(|&action| position(&self.actions[side], action).is_some());
+                if self.legality[side] == Legality::Given || !is_narrower {
+                    return fault(
+                        "differs from the legal actions that this state had before; whatever decides them must be \
+                         part of the state",
+                    );
+                }
+                if !self.played[side].iter().all(|&action| position(given, action).is_some()) {
+                    return fault("rules out an action that was played in this state before");
+                }
+                self.actions[side] = given.into();
+            }
+            self.legality[side] = Legality::Given;
+        }
+        Ok(())
+    }
+
+    /// Takes in the actions of one more step.
+    pub fn play(&mut self, step: Transition) -> Result<()> {
+        locate(step, self.lists())?;
+        for side in Side::BOTH {
+            let action = step.actions[side];
+            if self.legality[side] == Legality::Assumed
+                && let Err(at) = self.played[side].binary_search(&action)
+            {
+                self.played[side].insert(at, action);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Agent {
+    /// Finds the first of `steps` that [`Self::observe`] would refuse, so that a batch can be all or nothing.
+    pub fn first_refused<'a>(&'a self, steps: impl Iterator<Item = (Transition, Legal<'a>)>) -> Option<(usize, Error)> {
+        let mut drafts = FxHashMap::default();
+        let mut check = |(step, legal): (Transition, Legal<'a>)| {
+            self.check_step(step)?;
+            self.redraft(&mut drafts, step.state, legal)?.play(step)
+        };
+        steps.enumerate().find_map(|(index, step)| Some((index, check(step).err()?)))
+    }
+
+    /// The slots of `states`, which are opened if they are new. If a mask is refused, nothing has changed.
+    pub(super) fn enter_all<'a>(&mut self, states: &[u32], legal: impl Fn(usize) -> Legal<'a>) -> Result<Vec<usize>> {
+        let (mut slots, mut drafts) = (Vec::with_capacity(states.len()), FxHashMap::default());
+        for (index, &state) in states.iter().enumerate() {
+            match self.slot_as_it_is(state, legal(index)) {
+                Some(slot) => slots.push(slot),
+                None => _ = self.redraft(&mut drafts, state, legal(index))?,
+            }
+        }
+        if drafts.is_empty() {
+            return Ok(slots);
+        }
+        states.iter().enumerate().map(|(index, &state)| self.enter(state, legal(index))).collect()
+    }
+
+    /// The draft of `state` among `drafts`, after one more call with `legal`.
+    #[inline]
+    fn redraft<'a, 'b>(
+        &'a self,
+        drafts: &'b mut FxHashMap<u32, Draft<'a>>,
+        state: u32,
+        legal: Legal<'a>,
+    ) -> Result<&'b mut Draft<'a>> {
+        let count = drafts.len();
+        match drafts.entry(state) {
+            Entry::Occupied(place) => {
+                let draft = place.into_mut();
+                draft.apply(legal).map(|()| draft)
+            }
+            Entry::Vacant(place) => {
+                let draft = self.draft(state, legal)?;
+                if count.is_power_of_two() {
+                    afford(count * (1000 + 16 * (draft.actions.agent.len() + draft.actions.adversary.len())))?;
+                }
+                Ok(place.insert(draft))
+            }
+        }
+    }
+
+    /// The most that opening `states` can add.
+    pub(super) fn growth_in<'a>(&self, states: impl Iterator<Item = (u32, Legal<'a>)>) -> Growth {
+        let (mut count, mut highest, mut largest) = (0, 0, 0);
+        for (state, legal) in states {
+            let actions =
+                |side: Side| legal[side].map_or(self.config.actions[side].unwrap_or(0) as usize, <[u32]>::len);
+            (count, highest) = (count + 1, highest.max(state as usize + 1));
+            largest = largest.max(actions(Side::Agent) * actions(Side::Adversary));
+        }
+        let states = count.min(highest);
+        Growth { states, entries: states.saturating_mul(largest), ..Growth::default() }
+    }
+
+    /// Refuses masks that [`Self::act`] would refuse, and changes nothing.
+    pub(crate) fn check_legal(&self, state: u32, legal: Legal) -> Result<()> {
+        if self.slot_as_it_is(state, legal).is_some() { Ok(()) } else { self.draft(state, legal).map(drop) }
+    }
+
+    /// The slot of `state`, if it is opened and `legal` tells nothing new of it.
+    #[inline]
+    pub(super) fn slot_as_it_is(&self, state: u32, legal: Legal) -> Option<usize> {
+        let states = &self.counts.states;
+        let slot = states.opened(state)?;
+        let is_repeated =
+            |side, given| states.legality(slot)[side] == Legality::Given && given == states.legal(slot, side);
+        Side::BOTH.into_iter().all(|side| legal[side].is_none_or(|given| is_repeated(side, given))).then_some(slot)
+    }
+
+    /// What would be legal in `state` after a call with `legal`.
+    #[cold]
+    pub(super) fn draft<'a>(&'a self, state: u32, legal: Legal<'a>) -> Result<Draft<'a>> {
+        let states = &self.counts.states;
+        let Some(slot) = states.opened(state) else {
+            require!(state < self.state_limit, "a state must be below {}", self.state_limit);
+            let agent = self.first_legal(state, Side::Agent, legal.agent)?;
+            let adversary = self.first_legal(state, Side::Adversary, legal.adversary)?;
+            let legality = legal.map(|given| given.map_or(Legality::Assumed, |_| Legality::Given));
+            return Ok(Draft { state, actions: BySide { agent, adversary }, legality, played: BySide::default() });
+        };
+        let actions = BySide::from_fn(|side| states.legal(slot, side).into());
+        let mut draft = Draft { state, actions, legality: states.legality(slot), played: BySide::default() };
+        let shape = states.shape(slot);
+        for entry in shape.entries().filter(|&entry| self.counts.tallies[entry].visits > 0) {
+            let (row, col) = shape.locate(entry);
+            draft.played.agent.push(draft.actions.agent[row]);
+            draft.played.adversary.push(draft.actions.adversary[col]);
+        }
+        draft.played.adversary.sort_unstable();
+        draft.apply(legal)?;
+        Ok(draft)
+    }
+
+    /// The legal actions of `side` in a state that is not opened yet.
+    pub(super) fn first_legal<'a>(
+        &'a self,
+        state: u32,
+        side: Side,
+        given: Option<&'a [u32]>,
+    ) -> Result<Cow<'a, [u32]>> {
+        let fault = |problem| Err(Place::state(state).fault(argument(side), problem));
+        match (given.or_else(|| self.declared_legal(state, side)), self.config.actions[side]) {
+            (None, Some(count)) => Ok((0..count).collect()),
+            (None, None) => fault("must be given the first time, since the actions are not known in advance"),
+            (Some([.., last]), Some(count)) if *last >= count => fault("holds an action that is out of range"),
+            (Some(actions), _) => check_list(state, side, actions).map(|()| actions.into()),
+        }
+    }
+
+    pub(crate) fn declared_legal(&self, state: u32, side: Side) -> Option<&[u32]> {
+        let choices = self.declared[side].as_ref().filter(|choices| (state as usize) < choices.states())?;
+        Some(choices.of(state as usize)).filter(|actions| !actions.is_empty())
+    }
+}
+
+/// The row and the column of a step's actions.
+#[inline(always)]
+pub(super) fn locate(step: Transition, legal: BySide<&[u32]>) -> Result<BySide<usize>> {
+    let place = Place::state(step.state);
+    let Some(row) = position(legal.agent, step.actions.agent) else {
+        return Err(Place { action: Some(step.actions.agent), ..place }.fault("action", "is not legal"));
+    };
+    let Some(col) = position(legal.adversary, step.actions.adversary) else {
+        let place = Place { adversary_action: Some(step.actions.adversary), ..place };
+        return Err(place.fault("adversary_action", "is not legal"));
+    };
+    Ok(BySide { agent: row, adversary: col })
+}
+
+fn check_list(state: u32, side: Side, actions: &[u32]) -> Result<()> {
+    let problem = match actions {
+        [] => "allows no action",
+        _ if !actions.is_sorted_by(|a, b| a < b) => "must be in rising order",
+        _ => return Ok(()),
+    };
+    Err(Place::state(state).fault(argument(side), problem))
+}
+
+fn argument(side: Side) -> &'static str {
+    match side {
+        Side::Agent => "legal",
+        Side::Adversary => "adversary_legal",
+    }
+}

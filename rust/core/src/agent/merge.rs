@@ -1,0 +1,194 @@
+//! Adding one agent's samples to another's, and the copies that gather samples on workers.
+
+use rustc_hash::FxHashMap;
+
+use super::legal::{Legal, locate};
+use super::{Agent, Config, Transition};
+use crate::error::require;
+use crate::experience::{Counts, Durations, Legality, Sample, Tally};
+use crate::game::{BySide, Side};
+use crate::learn::{Learner, dispatch};
+use crate::{Context, Error, Result};
+
+/// Merging doubles counts quickly, and past this they are no longer exact as floats.
+const MOST_STEPS: u64 = 1 << 53;
+
+/// The samples that a branch has added to those that it inherited.
+#[derive(Clone, Debug)]
+pub(crate) struct Gathered {
+    /// By state, action and adversary action, since a mask may yet move the entries.
+    tallies: FxHashMap<[u32; 3], (Tally, Durations)>,
+    inherited_starts: Vec<u64>,
+}
+
+impl Gathered {
+    #[inline(never)]
+    pub fn record(&mut self, counts: &Counts, sample: Sample) {
+        let (tally, durations) = self.tallies.entry(counts.key(sample)).or_default();
+        durations.add(tally, sample, counts.timing.discount);
+        tally.add(sample.next_state, sample.reward, 0);
+    }
+}
+
+/// This agent's number for each state and action of another's.
+#[derive(Clone, Copy)]
+pub struct Renumbering<'a> {
+    /// Distinct states must stay distinct.
+    pub state: &'a (dyn Fn(u32) -> u32 + Sync),
+    /// And so must the actions of a side.
+    pub action: &'a (dyn Fn(Side, u32) -> u32 + Sync),
+}
+
+impl Renumbering<'_> {
+    /// For two agents that number alike.
+    pub const SAME: Renumbering<'static> = Renumbering { state: &|state| state, action: &|_, action| action };
+}
+
+impl Agent {
+    /// Adds all samples of `other`, or after an error none.
+    ///
+    /// Two agents that may hold the same samples are refused, unless `allows_overlap`.
+    pub fn merge(
+        &mut self,
+        other: &Agent,
+        numbers: Renumbering,
+        allows_overlap: bool,
+        context: &mut Context,
+    ) -> Result<()> {
+        let overlaps = !self.lineage.origins.is_disjoint(&other.lineage.origins);
+        require!(
+            allows_overlap || !overlaps,
+            "the two agents may hold the same samples, which would count twice: one is a copy of the other, was \
+             merged before, or began with the same seed. Give each run its own seed, or pass allow_overlap=True"
+        );
+        self.require_memory_for(other.size())?;
+        let mut merged = self.clone();
+        let is_declared = BySide::from_fn(|side| other.declared[side].is_some());
+        merged.add_counts(&other.counts, is_declared, numbers, context)?;
+        merged.lineage.merge(&other.lineage, numbers, &merged.counts);
+        *self = merged;
+        Ok(())
+    }
+
+    /// An agent that knows what this one does, breaks ties and draws by `seed`, and keeps its new samples apart.
+    pub fn branch(&self, seed: u64, context: &mut Context) -> Result<Agent> {
+        self.require_memory()?;
+        let mut branch = self.sibling(seed, &self.counts, context)?;
+        let inherited_starts = branch.counts.starts.clone();
+        branch.gathered = Some(Box::new(Gathered { tallies: FxHashMap::default(), inherited_starts }));
+        Ok(branch)
+    }
+
+    /// An agent with only the samples that this [branch](Self::branch) has added, ready to be merged.
+    pub fn new_samples(&self, context: &mut Context) -> Result<Agent> {
+        let gathered = self.gathered.as_ref().ok_or_else(|| Error::Invalid("the agent is not a branch".into()))?;
+        self.require_memory()?;
+        let mut counts = self.counts.clone();
+        for slot in self.counts.states.opened_slots() {
+            for (entry, (key, _)) in self.counts.states.shape(slot).entries().zip(self.tallies(slot)) {
+                let (tally, durations) = gathered.tallies.get(&key).cloned().unwrap_or_default();
+                let timing = counts.tallies[entry].timing;
+                if counts.timing.is_uneven() && tally.visits > 0 {
+                    counts.timing.entries[timing as usize] = durations;
+                }
+                counts.tallies[entry] = Tally { timing, ..tally };
+            }
+        }
+        counts.starts.iter_mut().zip(&gathered.inherited_starts).for_each(|(all, inherited)| *all -= inherited);
+        counts.steps = gathered.tallies.values().map(|(tally, _)| tally.visits).sum();
+        let mut agent = self.sibling(self.config.seed, &counts, context)?;
+        agent.lineage = self.lineage.clone();
+        agent.lineage.origins.insert(self.config.seed);
+        Ok(agent)
+    }
+
+    /// An agent like this one, with another seed and other counts.
+    fn sibling(&self, seed: u64, counts: &Counts, context: &mut Context) -> Result<Agent> {
+        let mut sibling = Agent::new(Config { seed, ..self.config.clone() })?;
+        sibling.declared = self.declared.clone();
+        sibling.counts.most_entries = self.counts.most_entries;
+        sibling.add_counts(counts, BySide::default(), Renumbering::SAME, context)?;
+        Ok(sibling)
+    }
+
+    /// `is_declared` says whose legal actions in `counts` are a game's. After an error the agent must not be used.
+    fn add_counts(
+        &mut self,
+        counts: &Counts,
+        is_declared: BySide<bool>,
+        numbers: Renumbering,
+        context: &mut Context,
+    ) -> Result<()> {
+        require!(
+            self.learner.takes_merged_samples(),
+            "the learner {} cannot merge samples: it needs each step in its turn",
+            self.config.algorithm.name()
+        );
+        require!(self.counts.steps + counts.steps <= MOST_STEPS, "together the agents have too many steps to count");
+        let extremes = [counts.lowest_reward, counts.highest_reward].into_iter().filter(|_| counts.steps > 0);
+        if let Some(problem) = extremes.filter_map(|reward| self.rewards.refusal(reward)).next() {
+            return Err(Error::Invalid(format!("a reward of the other agent {problem}")));
+        }
+        if let Some(refusal) = self.refusal_of_durations().filter(|_| counts.timing.is_timed()) {
+            return Err(Error::Invalid(format!("the other agent has seen durations, but {refusal}")));
+        }
+        require!(
+            !counts.timing.is_uneven() || [None, counts.timing.discount].contains(&self.counts.timing.discount),
+            "the other agent's durations were discounted otherwise; give both agents the same discount"
+        );
+        // A new mask makes the learner read the counts, which must then still be those that it knows.
+        let slots: Vec<_> = counts.states.opened_slots().collect();
+        let mut own_slots = Vec::with_capacity(slots.len());
+        for (turn, &slot) in slots.iter().enumerate() {
+            context.poll_at(turn)?;
+            own_slots.push(self.enter_like(counts, slot, is_declared, numbers)?);
+        }
+        if counts.steps == 0 {
+            return Ok(());
+        }
+        self.counts.expect_durations_of(counts);
+        for (turn, (slot, own_slot)) in slots.into_iter().zip(own_slots).enumerate() {
+            context.poll_at(turn)?;
+            self.add_state(counts, slot, own_slot, numbers)?;
+        }
+        self.counts.add_extremes(counts);
+        self.discard_preview();
+        dispatch!(&mut self.learner, learner => learner.absorb(&mut self.counts))
+    }
+
+    /// Opens the state in `slot` of `counts`, with the masks that it has there.
+    fn enter_like(
+        &mut self,
+        counts: &Counts,
+        slot: usize,
+        is_declared: BySide<bool>,
+        numbers: Renumbering,
+    ) -> Result<usize> {
+        let lists = BySide::from_fn(|side| {
+            let actions = counts.states.legal(slot, side);
+            let is_given = is_declared[side] || counts.states.legality(slot)[side] == Legality::Given;
+            (is_given || self.config.actions[side].is_none()).then(|| {
+                let mut actions: Vec<_> = actions.iter().map(|&action| (numbers.action)(side, action)).collect();
+                actions.sort_unstable();
+                actions
+            })
+        });
+        self.enter((numbers.state)(counts.states.state(slot)), Legal::from_fn(|side| lists[side].as_deref()))
+    }
+
+    fn add_state(&mut self, counts: &Counts, slot: usize, own_slot: usize, numbers: Renumbering) -> Result<()> {
+        let (shape, state) = (counts.states.shape(slot), self.counts.states.state(own_slot));
+        for entry in shape.entries().filter(|&entry| counts.tallies[entry].visits > 0) {
+            let (agent, adversary) = shape.locate(entry);
+            let positions = BySide { agent, adversary };
+            let actions =
+                BySide::from_fn(|side| (numbers.action)(side, counts.states.legal(slot, side)[positions[side]]));
+            let step = Transition { state, actions, reward: 0.0, duration: 1.0, next_state: None, truncated: false };
+            let own = locate(step, self.legal_in(own_slot))?;
+            let own_entry = self.counts.states.shape(own_slot).entry(own.agent, own.adversary);
+            self.counts.add_tally(own_entry, &counts.tallies[entry], &counts.timing, numbers.state);
+        }
+        self.counts.add_starts(own_slot, counts.starts.get(slot).copied().unwrap_or(0));
+        Ok(())
+    }
+}

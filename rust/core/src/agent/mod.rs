@@ -1,0 +1,417 @@
+//! An agent as its user sees it: states and actions by number, checked before anything changes.
+
+mod certificate;
+mod cursor;
+mod declared;
+mod durations;
+mod environments;
+mod legal;
+mod lineage;
+mod memory;
+mod merge;
+mod replays;
+mod report;
+mod samples;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::require;
+use crate::experience::{Counts, Sample};
+use crate::game::{BySide, Choices, NOWHERE, Side, Strategy};
+use crate::learn::{Algorithm, AnyLearner, Circumstances, Learner, RewardBounds, Turn, dispatch};
+use crate::limits::{self, within};
+use crate::{Context, Error, Place, Result, Work};
+pub(crate) use cursor::Cursor;
+pub(crate) use declared::Facts;
+pub(crate) use environments::Environments;
+pub use legal::Legal;
+use legal::locate;
+pub(crate) use lineage::Lineage;
+use memory::MemoryChecks;
+use merge::Gathered;
+pub use merge::Renumbering;
+pub use report::Stats;
+
+/// What an agent is made from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    /// How it learns.
+    pub algorithm: Algorithm,
+    /// How many actions it and its adversary have. With `None`, each state's legal ones must be given.
+    pub actions: BySide<Option<u32>>,
+    /// Decides its ties and its draws.
+    pub seed: u64,
+}
+
+/// One step of a game.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Transition {
+    /// Where the step began.
+    pub state: u32,
+    /// What the agent and the adversary did.
+    pub actions: BySide<u32>,
+    /// What the agent earned.
+    pub reward: f64,
+    /// The time that the step took: 1 where steps are only counted.
+    pub duration: f64,
+    /// Where the step led, or `None` after a termination.
+    pub next_state: Option<u32>,
+    /// Whether a time limit ended the episode.
+    pub truncated: bool,
+}
+
+/// A learner with its counts and its cursor. States are any numbers below `u32::MAX`; memory follows those that
+/// are visited.
+#[derive(Clone, Debug)]
+pub struct Agent {
+    pub(crate) config: Config,
+    pub(crate) counts: Counts,
+    pub(crate) learner: AnyLearner,
+    /// That of the first environment.
+    pub(crate) cursor: Cursor,
+    pub(crate) environments: Environments,
+    pub(crate) lineage: Lineage,
+    /// Only a [branch](Self::branch) has this.
+    gathered: Option<Box<Gathered>>,
+    /// What is legal in a state for which no mask is given, unless all is.
+    pub(crate) declared: BySide<Option<Arc<Choices>>>,
+    pub(crate) facts: Facts,
+    pub(crate) rewards: RewardBounds,
+    /// Every state is below this.
+    state_limit: u32,
+    pub(crate) work: Work,
+    pub(crate) replans: u64,
+    memory_checks: MemoryChecks,
+    /// A copy of the learner that plans in its place while the agent is only looked at. Any change discards it.
+    preview: Option<Box<AnyLearner>>,
+}
+
+impl Agent {
+    /// An agent that has seen nothing.
+    pub fn new(config: Config) -> Result<Self> {
+        for count in Side::BOTH.into_iter().filter_map(|side| config.actions[side]) {
+            require!(count > 0, "each player needs at least one action");
+            within("actions", count.into(), limits::ACTIONS)?;
+        }
+        let mut counts = Counts::new();
+        if let Algorithm::RMax(options) = &config.algorithm {
+            counts.timing.discount = options.discount;
+        }
+        let circumstances = Circumstances { seed: config.seed, has_adversary: config.actions.adversary != Some(1) };
+        let learner = AnyLearner::new(&config.algorithm, circumstances, &counts)?;
+        let state_limit = match &config.algorithm {
+            Algorithm::Factored(options) => options.states_for(config.actions)?,
+            _ => NOWHERE,
+        };
+        Ok(Agent {
+            state_limit,
+            cursor: Cursor::new(config.seed),
+            environments: Environments::default(),
+            lineage: Lineage::default(),
+            gathered: None,
+            rewards: dispatch!(&learner, learner => learner.reward_bounds()),
+            config,
+            counts,
+            learner,
+            declared: BySide::default(),
+            facts: Facts::default(),
+            work: Work::default(),
+            replans: 0,
+            memory_checks: MemoryChecks::default(),
+            preview: None,
+        })
+    }
+
+    /// Draws an action for `state`, planning first if that is needed.
+    pub fn act(&mut self, state: u32, legal: Legal, context: &mut Context) -> Result<u32> {
+        let slot = self.enter(state, legal)?;
+        self.act_in(slot, context)
+    }
+
+    #[inline(always)]
+    fn act_in(&mut self, slot: usize, context: &mut Context) -> Result<u32> {
+        self.plan_for(self.turn(slot), context)?;
+        Ok(self.draw(slot))
+    }
+
+    /// As [`Self::act`], but returns `None` instead of planning, so it is always quick.
+    #[inline]
+    pub fn act_if_ready(&mut self, state: u32, legal: Legal) -> Result<Option<u32>> {
+        let slot = self.enter(state, legal)?;
+        let turn = self.turn(slot);
+        let is_ready = !dispatch!(&self.learner, learner => learner.needs_planning(turn));
+        Ok(is_ready.then(|| self.draw(slot)))
+    }
+
+    /// Draws the adversary's action for the state of the last [`Self::act`], if the agent plays both seats.
+    pub fn act_for_adversary(&mut self, state: u32) -> Result<u32> {
+        let slot = self.enter(state, Legal::default())?;
+        let turn = self.turn(slot);
+        let strategy = dispatch!(&self.learner, learner => learner.adversary_strategy(&self.counts, turn));
+        let col = strategy.ok_or_else(one_seat)?.draw(&mut self.cursor.generator);
+        Ok(self.counts.states.legal(slot, Side::Adversary)[col])
+    }
+
+    /// The actions that [`Self::act`] would draw from now, each with its probability. It does not change the run.
+    pub fn strategy(&mut self, state: u32, legal: Legal, context: &mut Context) -> Result<Vec<(u32, f64)>> {
+        let named =
+            |strategy: Strategy, actions: &[u32]| strategy.support().map(|(row, p)| (actions[row], p)).collect();
+        let Some(slot) = self.counts.states.opened(state) else {
+            let actions = self.first_legal(state, Side::Agent, legal.agent)?.into_owned();
+            require!(state < self.state_limit, "a state must be below {}", self.state_limit);
+            let steps_left = self.steps_left();
+            if self.factored().is_some_and(|learner| learner.needs_plan_for(state, &actions)) {
+                self.make_preview()?;
+                if let Some(AnyLearner::Factored(copy)) = self.preview.as_deref_mut() {
+                    let strategy = copy.unopened_strategy(&self.counts, state, &actions, steps_left, context)?;
+                    return Ok(named(strategy, &actions));
+                }
+            }
+            return Ok(named(self.unopened_strategy(state, &actions, steps_left, context)?, &actions));
+        };
+        if self.slot_as_it_is(state, legal).is_none() && self.draft(state, legal)?.lists() != self.legal_in(slot) {
+            self.require_memory()?;
+            let mut narrowed = self.clone();
+            narrowed.enter(state, legal)?;
+            return narrowed.strategy(state, legal, context);
+        }
+        let turn = self.turn(slot);
+        let is_stale = dispatch!(&self.learner, learner => learner.needs_planning(turn));
+        if is_stale {
+            self.make_preview()?;
+        }
+        let learner = self.preview.as_deref_mut().filter(|_| is_stale).unwrap_or(&mut self.learner);
+        dispatch!(learner, learner => {
+            if learner.needs_planning(turn) {
+                learner.plan(&self.counts, turn, context)?;
+            }
+            Ok(named(learner.strategy(&self.counts, turn), self.counts.states.legal(slot, Side::Agent)))
+        })
+    }
+
+    /// Learns from one step.
+    #[inline(always)]
+    pub fn observe(&mut self, step: Transition, legal: Legal, context: &mut Context) -> Result<()> {
+        self.check_step(step)?;
+        let slot = match self.slot_as_it_is(step.state, legal) {
+            Some(slot) => slot,
+            None => {
+                self.draft(step.state, legal)?.play(step)?;
+                self.admit(step.state, legal)?
+            }
+        };
+        self.learn(self.sample(slot, step)?, context)
+    }
+
+    /// A step from the state in `slot`, by position in the tables.
+    #[inline(always)]
+    fn sample(&self, slot: usize, step: Transition) -> Result<Sample> {
+        let BySide { agent: row, adversary: col } = locate(step, self.legal_in(slot))?;
+        let next_state = step.next_state.unwrap_or(NOWHERE);
+        let Transition { reward, duration, truncated, .. } = step;
+        Ok(Sample { slot, row, col, reward, duration, next_state, truncated, rank: 0 })
+    }
+
+    /// Takes in a state's legal actions as [`Self::act`] does, without acting.
+    pub fn set_legal(&mut self, state: u32, legal: Legal) -> Result<()> {
+        self.enter(state, legal).map(drop)
+    }
+
+    /// Sets the T-step clock back. An episode that is under way counts as cut short.
+    pub fn start_episode(&mut self) -> Result<()> {
+        self.start_episode_in(0)
+    }
+
+    #[inline(never)]
+    fn cut(&mut self, steps: u64, began_after: Option<u64>) -> Result<()> {
+        self.discard_preview();
+        self.counts.longest_cut = self.counts.longest_cut.max(steps);
+        let span = began_after.map_or(steps, |before| self.counts.steps.saturating_sub(before));
+        let is_early = steps < self.counts.longest_episode;
+        dispatch!(&mut self.learner, learner => learner.cut(&self.counts, span, is_early))
+    }
+
+    /// The slot of `state`, which is opened if it is new.
+    #[inline]
+    pub(crate) fn enter(&mut self, state: u32, legal: Legal) -> Result<usize> {
+        self.slot_as_it_is(state, legal).map_or_else(|| self.admit(state, legal), Ok)
+    }
+
+    /// The steps that the plan looks ahead from now. It looks no further than a time limit, or it would put off
+    /// rewards until after the cut.
+    #[inline]
+    pub(crate) fn steps_left(&self) -> u32 {
+        let Some(horizon) = self.objective().horizon() else { return 1 };
+        let steps_left = self.cursor.clock.steps_left(Some(horizon));
+        let until_cut = self.counts.time_limit().and_then(|limit| limit.checked_sub(self.cursor.episode_steps));
+        until_cut.filter(|&steps| steps > 0).map_or(steps_left, |steps| steps.min(steps_left.into()) as u32)
+    }
+
+    /// The strategy in an opened state, over its rows.
+    #[inline(always)]
+    pub(crate) fn strategy_at(&mut self, slot: usize, steps_left: u32, context: &mut Context) -> Result<Strategy<'_>> {
+        let turn = Turn { slot, steps_left };
+        self.plan_for(turn, context)?;
+        Ok(dispatch!(&mut self.learner, learner => learner.strategy(&self.counts, turn)))
+    }
+
+    /// The strategy over the `legal` actions of a state that has not been opened. Only a factored learner plans for it.
+    pub(crate) fn unopened_strategy(
+        &mut self,
+        state: u32,
+        legal: &[u32],
+        steps_left: u32,
+        context: &mut Context,
+    ) -> Result<Strategy<'_>> {
+        match &mut self.learner {
+            AnyLearner::Factored(learner) => learner.unopened_strategy(&self.counts, state, legal, steps_left, context),
+            learner => Ok(dispatch!(learner, learner => learner.first_strategy(state, legal.len()))),
+        }
+    }
+
+    /// The strategy over an opened state's columns, if the agent plays both seats.
+    #[inline]
+    pub(crate) fn adversary_strategy_at(&mut self, slot: usize, context: &mut Context) -> Result<Strategy<'_>> {
+        let turn = self.turn(slot);
+        self.plan_for(turn, context)?;
+        dispatch!(&self.learner, learner => learner.adversary_strategy(&self.counts, turn)).ok_or_else(one_seat)
+    }
+
+    #[inline(always)]
+    pub(crate) fn learn(&mut self, sample: Sample, context: &mut Context) -> Result<()> {
+        self.learn_in(0, sample, context)
+    }
+
+    #[inline(always)]
+    fn learn_in(&mut self, environment: u32, sample: Sample, context: &mut Context) -> Result<()> {
+        if self.revision() >= self.memory_checks.step {
+            self.memory_checks.step = self.check_memory()?;
+        }
+        self.discard_preview();
+        let (has_new_plan, horizon) = context.counting_work(&mut self.work, #[inline(always)] |context| {
+            dispatch!(&mut self.learner, learner => {
+                learner.observe(&mut self.counts, sample, context).map(|is_new| (is_new, learner.objective().horizon()))
+            })
+        })?;
+        let cursor = self.environments.cursor(environment, &mut self.cursor);
+        let state = self.counts.states.state(sample.slot);
+        let expected = std::mem::replace(&mut cursor.reached, sample.next_state);
+        self.counts.has_jumps |= (expected != NOWHERE) & (cursor.episode_steps > 0) & (state != expected);
+        if cursor.episode_steps == 0 {
+            self.counts.record_start(sample.slot);
+            cursor.began_after.get_or_insert(self.counts.steps - 1);
+        }
+        if self.lineage.wants(environment) | (self.counts.steps == 1) {
+            self.lineage.note(&self.counts, self.config.seed, environment, sample);
+        }
+        if let Some(gathered) = &mut self.gathered {
+            gathered.record(&self.counts, sample);
+        }
+        let (steps, terminated) = (cursor.episode_steps + 1, sample.next_state == NOWHERE);
+        self.counts.longest_episode = self.counts.longest_episode.max(steps);
+        let began_after = cursor.began_after;
+        cursor.advance(horizon, sample.truncated | terminated, has_new_plan);
+        if sample.truncated && !terminated { self.cut(steps, began_after) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn check_step(&self, step: Transition) -> Result<()> {
+        let limit = self.state_limit;
+        require!(step.next_state.is_none_or(|state| state < limit), "a state must be below {limit}");
+        if step.duration != 1.0 {
+            self.check_duration(step)?;
+        }
+        match self.rewards.refusal(step.reward) {
+            Some(problem) => {
+                Err(Place::entry(step.state, step.actions.agent, step.actions.adversary).fault("reward", problem))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Opens `state`, or takes in the first mask of one that is opened, and returns its slot.
+    #[cold]
+    fn admit(&mut self, state: u32, legal: Legal) -> Result<usize> {
+        let draft = self.draft(state, legal)?;
+        let (legality, actions) = (draft.legality, draft.lists().map(<[u32]>::to_vec));
+        let lists = BySide::from_fn(|side| &actions[side][..]);
+        self.discard_preview();
+        let slot = match self.counts.states.opened(state) {
+            None => {
+                let slot = self.counts.open(state, lists)?;
+                dispatch!(&mut self.learner, learner => learner.open(&self.counts, slot))?;
+                slot
+            }
+            Some(slot) => {
+                let is_narrower = |kept: &Vec<usize>| kept.len() < self.counts.of(slot).len();
+                if let Some(kept) = self.counts.states.entries_of(slot, lists).filter(is_narrower) {
+                    self.counts.narrow(slot, lists, &kept)?;
+                    dispatch!(&mut self.learner, learner => learner.narrow(&self.counts, slot, &kept))?;
+                }
+                slot
+            }
+        };
+        self.counts.states.set_legality(slot, legality);
+        Ok(slot)
+    }
+
+    #[inline]
+    fn legal_in(&self, slot: usize) -> BySide<&[u32]> {
+        BySide::from_fn(|side| self.counts.states.legal(slot, side))
+    }
+
+    #[inline]
+    fn turn(&self, slot: usize) -> Turn {
+        Turn { slot, steps_left: self.steps_left() }
+    }
+
+    #[inline(always)]
+    fn plan_for(&mut self, turn: Turn, context: &mut Context) -> Result<()> {
+        if dispatch!(&self.learner, learner => learner.needs_planning(turn)) {
+            self.plan(turn, context)
+        } else {
+            Ok(())
+        }
+    }
+
+    #[inline(never)]
+    fn plan(&mut self, turn: Turn, context: &mut Context) -> Result<()> {
+        self.require_memory_to_plan()?;
+        self.discard_preview();
+        context.counting_work(
+            &mut self.work,
+            |context| dispatch!(&mut self.learner, learner => learner.plan(&self.counts, turn, context)),
+        )?;
+        self.replans += 1;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn draw(&mut self, slot: usize) -> u32 {
+        let turn = self.turn(slot);
+        let strategy = dispatch!(&mut self.learner, learner => learner.strategy(&self.counts, turn));
+        self.counts.states.legal(slot, Side::Agent)[strategy.draw(&mut self.cursor.generator)]
+    }
+
+    fn make_preview(&mut self) -> Result<()> {
+        if self.preview.is_none() {
+            self.require_memory()?;
+            self.preview = Some(Box::new(self.learner.clone()));
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn discard_preview(&mut self) {
+        if self.preview.is_some() {
+            self.preview = None;
+        }
+    }
+}
+
+fn one_seat() -> Error {
+    Error::Invalid("only self-play plays both seats".into())
+}

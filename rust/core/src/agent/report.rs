@@ -1,0 +1,187 @@
+//! What an agent can tell about itself. None of it changes a run.
+
+use super::{Agent, Config};
+use crate::error::require;
+use crate::game::{BySide, Game, GameBuilder, NOWHERE, Outcome, Policy, Side};
+use crate::learn::{Algorithm, InForce, Learner, dispatch};
+use crate::limits::{self, filled, within};
+use crate::optimism::OptimisticModel;
+use crate::solve::Objective;
+use crate::{Context, Error, Result, Work};
+
+/// An agent's counters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stats {
+    /// The steps observed.
+    pub steps: u64,
+    /// The entries that are known now. Minimax-Q counts those that it has tried.
+    pub known: u64,
+    /// The times that the plan was brought up to date.
+    pub replans: u64,
+    /// What that took.
+    pub work: Work,
+}
+
+impl Agent {
+    /// What the agent was made from.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// The options in force now.
+    pub fn in_force(&self) -> InForce {
+        dispatch!(&self.learner, learner => learner.in_force())
+    }
+
+    /// The counters.
+    pub fn stats(&self) -> Stats {
+        let known = self.optimistic_model().map_or(self.counts.tried, |model| match self.reward_known_after() {
+            0 => model.known.len() as u64,
+            _ => model.known.iter().filter(|&&entry| self.is_known(entry as usize)).count() as u64,
+        });
+        let known = self.factored().map_or(known, |learner| learner.known_entries());
+        Stats { steps: self.counts.steps, known, replans: self.replans, work: self.work }
+    }
+
+    /// A number that grows whenever the agent takes in a step or a state.
+    #[inline]
+    pub fn revision(&self) -> u64 {
+        self.counts.steps + self.counts.states.entries() as u64
+    }
+
+    /// The highest state that has been played or reached.
+    pub fn highest_state(&self) -> Option<u32> {
+        let states = &self.counts.states;
+        let reached = self.counts.tallies.iter().flat_map(|tally| &tally.outcomes).map(|seen| seen.next_state);
+        (1..states.slots()).map(|slot| states.state(slot)).chain(reached).filter(|&state| state != NOWHERE).max()
+    }
+
+    /// The highest action of `side` that is legal in some state.
+    pub fn highest_action(&self, side: Side) -> Option<u32> {
+        let states = &self.counts.states;
+        let opened = states.opened_slots().map(|slot| states.legal(slot, side));
+        let declared = self.declared[side].iter().flat_map(|choices| (0..choices.states()).map(|at| choices.of(at)));
+        opened.chain(declared).flatten().copied().max()
+    }
+
+    /// Each known entry, as state, action and adversary action.
+    pub fn known(&self) -> impl Iterator<Item = [u32; 3]> + '_ {
+        let states = &self.counts.states;
+        states.opened_slots().flat_map(move |slot| {
+            let shape = states.shape(slot);
+            shape.entries().filter(|&entry| self.is_known(entry)).map(move |entry| {
+                let (row, col) = shape.locate(entry);
+                [states.state(slot), states.legal(slot, Side::Agent)[row], states.legal(slot, Side::Adversary)[col]]
+            })
+        })
+    }
+
+    /// The policy to deploy: the best one by all samples, without exploration, and wary of entries seen rarely or never.
+    pub fn policy(&self, context: &mut Context) -> Result<Policy> {
+        self.require_memory()?;
+        let policy = dispatch!(&self.learner, learner => learner.policy(&self.counts, context))?;
+        match self.factored() {
+            Some(_) => self.without_illegal_actions(policy),
+            None => self.with_declared_states(policy, Side::Agent),
+        }
+    }
+
+    /// The policy that earns the most against the adversary seen so far, among those that give up at most `loss` of
+    /// the worst-case value at the start. Both are judged by the samples, with the caution of [`Self::policy`].
+    pub fn exploiting_policy(&self, loss: f64, context: &mut Context) -> Result<Policy> {
+        require!(loss >= 0.0, "exploit must be at least 0, not {loss}");
+        let (counts, objective) = (&self.counts, self.objective());
+        if loss == 0.0 || counts.states.opened_slots().all(|slot| counts.states.shape(slot).cols == 1) {
+            return self.policy(context);
+        }
+        require!(
+            !matches!(self.learner, crate::learn::AnyLearner::Factored(_)),
+            "exploit is not for an agent with factors"
+        );
+        self.require_untimed("policy(exploit=...)")?;
+        self.require_memory()?;
+        let policy = crate::deploy::exploiting_policy(counts, objective, loss, self.declared_start(), context)?;
+        self.with_declared_states(policy, Side::Agent)
+    }
+
+    /// The policy to deploy in the adversary's seat.
+    pub fn adversary_policy(&self, context: &mut Context) -> Result<Policy> {
+        self.require_untimed("adversary_policy()")?;
+        self.require_memory()?;
+        let policy = dispatch!(&self.learner, learner => learner.adversary_policy(&self.counts, context))?;
+        self.with_declared_states(policy, Side::Adversary)
+    }
+
+    /// R-MAX's optimistic model, over `states` states and then G0. States never played have all `actions`.
+    pub fn model(&self, states: u32, actions: BySide<u32>) -> Result<Game> {
+        self.require_untimed("model()")?;
+        self.require_memory()?;
+        let model = self.optimistic_model().filter(|_| matches!(self.config.algorithm, Algorithm::RMax(_)));
+        let table = &model.ok_or_else(|| Error::Invalid("only R-MAX has a model".into()))?.table;
+        let played = &self.counts.states;
+        require!(self.highest_state().is_none_or(|state| state < states), "more than {states} states were seen");
+        let unplayed = u64::from(states) + 1 - played.opened_slots().count() as u64;
+        let entries_of_one = u64::from(actions.agent) * u64::from(actions.adversary);
+        within("entries", unplayed.saturating_mul(entries_of_one), limits::ENTRIES)?;
+
+        let outcomes = |entry: usize| {
+            let reward = table.entries[entry].reward;
+            let outcome = move |next_state, probability| Outcome {
+                next_state,
+                probability,
+                reward,
+                terminated: next_state == NOWHERE,
+                duration: 1.0,
+            };
+            let state_of = move |slot: u32| if slot == 0 { states } else { played.state(slot as usize) };
+            let termination = 1.0 - table.successors(entry).map(|(_, probability)| probability).sum::<f64>();
+            let rounding = f64::EPSILON * f64::from(table.entries[entry].len);
+            let ends = self.counts.tallies[entry].has_ended() && termination > rounding;
+            let going = table.successors(entry).map(move |(slot, probability)| outcome(state_of(slot), probability));
+            going.chain(ends.then(|| outcome(NOWHERE, termination)))
+        };
+        let all = actions.map(|count| (0..count.max(1)).collect::<Vec<_>>());
+        let mut builder = GameBuilder::new(states as usize + 1, 0..=states)?;
+        for state in 0..=states {
+            let slot = played.opened(state);
+            let legal = BySide::from_fn(|side| slot.map_or(&all[side][..], |slot| played.legal(slot, side)));
+            for (row, &action) in legal.agent.iter().enumerate() {
+                for (col, &adversary_action) in legal.adversary.iter().enumerate() {
+                    let entry = slot.map_or(0, |slot| played.shape(slot).entry(row, col));
+                    builder.entry([state, action, adversary_action], outcomes(entry))?;
+                }
+            }
+        }
+        let mut start = filled(0.0, states as usize + 1)?;
+        start[0] = 1.0;
+        builder.finish(&start)
+    }
+
+    /// What it maximises now.
+    #[inline]
+    pub fn objective(&self) -> Objective {
+        dispatch!(&self.learner, learner => learner.objective())
+    }
+
+    /// A number that changes whenever the agent's strategies may have.
+    pub(crate) fn version(&self) -> u64 {
+        dispatch!(&self.learner, learner => learner.version(&self.counts))
+    }
+
+    /// Whether an entry of an opened state is known.
+    pub(crate) fn knows(&self, slot: usize, row: usize, col: usize) -> bool {
+        match self.factored() {
+            Some(learner) => learner.knows(&self.counts, slot, row, col),
+            None => self.is_known(self.counts.states.shape(slot).entry(row, col)),
+        }
+    }
+
+    pub(crate) fn is_known(&self, entry: usize) -> bool {
+        let visits = self.counts.tallies[entry].visits;
+        self.optimistic_model().map_or(visits > 0, |model| model.is_known(entry) && visits >= self.reward_known_after())
+    }
+
+    fn optimistic_model(&self) -> Option<&OptimisticModel> {
+        dispatch!(&self.learner, learner => learner.optimistic_model())
+    }
+}

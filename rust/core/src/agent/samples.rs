@@ -1,0 +1,79 @@
+//! An agent's samples, as its user sees them.
+
+use super::Agent;
+use crate::error::require;
+use crate::experience::Tally;
+use crate::game::{BySide, Game, GameBuilder, NOWHERE, Outcome, Side};
+use crate::limits::filled;
+use crate::{Context, Result};
+
+impl Agent {
+    /// Each entry that has been tried, as state, action and adversary action, with its visits.
+    pub fn visits(&self) -> impl Iterator<Item = ([u32; 3], u64)> + '_ {
+        let tallies = self.counts.states.opened_slots().flat_map(|slot| self.tallies(slot));
+        tallies.filter(|(_, tally)| tally.visits > 0).map(|(key, tally)| (key, tally.visits))
+    }
+
+    /// The states that have been played or reached, in rising order.
+    pub fn met_states(&self) -> Vec<u32> {
+        let counts = &self.counts;
+        let reached = counts.tallies.iter().flat_map(|tally| &tally.outcomes).map(|seen| seen.next_state);
+        let played = counts.states.opened_slots().map(|slot| counts.states.state(slot));
+        let mut met: Vec<u32> = played.chain(reached).filter(|&state| state != NOWHERE).collect();
+        met.sort_unstable();
+        met.dedup();
+        met
+    }
+
+    /// The game of `states` states in which each outcome is as likely as it was frequent, and so is each start.
+    ///
+    /// An untried entry stays where it is, and pays the lowest reward seen, or 0 if that is lower. A state that was
+    /// reached but never played has only such entries, and one that was never reached has none.
+    pub fn empirical_game(&self, states: u32, context: &mut Context) -> Result<Game> {
+        let counts = &self.counts;
+        require!(counts.steps > 0, "the agent has no samples yet");
+        require!(self.highest_state().is_none_or(|state| state < states), "more than {states} states were seen");
+        self.require_memory()?;
+        let met = self.met_states();
+
+        let duration = if counts.timing.is_uneven() { counts.mean_duration() } else { counts.timing.common };
+        let mut builder = GameBuilder::new(states as usize, met.iter().copied())?;
+        for (turn, &state) in met.iter().enumerate() {
+            context.poll_at(turn)?;
+            let reward = counts.lowest_reward.min(0.0);
+            let stay = Outcome { next_state: state, probability: 1.0, reward, terminated: false, duration };
+            let Some(slot) = counts.states.opened(state) else {
+                // Where only a mask could tell the legal actions, the first stands for them.
+                let legal = BySide::from_fn(|side| self.first_legal(state, side, None).unwrap_or(vec![0].into()));
+                for &action in legal.agent.iter() {
+                    legal.adversary.iter().try_for_each(|&against| builder.entry([state, action, against], [stay]))?;
+                }
+                continue;
+            };
+            for (key, tally) in self.tallies(slot) {
+                let outcomes = tally.outcomes.iter().map(|seen| Outcome {
+                    next_state: seen.next_state,
+                    probability: f64::from(seen.times) / tally.visits as f64,
+                    reward: seen.reward,
+                    terminated: seen.next_state == NOWHERE,
+                    duration: counts.timing.duration_to(tally, seen.next_state),
+                });
+                builder.entry(key, outcomes.chain((tally.visits == 0).then_some(stay)))?;
+            }
+        }
+        let mut start = filled(0.0, states as usize)?;
+        for (slot, frequency) in counts.start_frequencies() {
+            start[counts.states.state(slot) as usize] = frequency;
+        }
+        builder.finish(&start)
+    }
+
+    /// The entries of an opened state, as state, action and adversary action, each with its tally.
+    pub(super) fn tallies(&self, slot: usize) -> impl Iterator<Item = ([u32; 3], &Tally)> {
+        let states = &self.counts.states;
+        let keys = states.legal(slot, Side::Agent).iter().flat_map(move |&action| {
+            states.legal(slot, Side::Adversary).iter().map(move |&against| [states.state(slot), action, against])
+        });
+        keys.zip(self.counts.of(slot))
+    }
+}

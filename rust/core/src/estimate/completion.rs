@@ -1,0 +1,109 @@
+//! A completion fills in what the counts leave open, entry by entry. All entries together are a table to solve.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use super::{Successors, UNPLAYED, View};
+use crate::game::{Choices, Policy, Strategies, Table};
+use crate::limits::filled;
+use crate::solve::Objective;
+use crate::{Context, Result};
+
+pub(crate) trait Completion {
+    /// Adds an entry's successors, and returns its reward. Both may depend on what the successors are worth.
+    fn complete(&mut self, view: &View, slot: usize, row: usize, col: usize, successors: &mut Successors) -> f64;
+
+    /// The rows that a table keeps of a state. Of those that tie, the first is played. With none, the state counts as
+    /// never played.
+    fn rows(&self, view: &View, slot: usize) -> Vec<usize> {
+        (0..view.rows(slot)).collect()
+    }
+
+    /// The columns that it keeps.
+    fn cols(&self, view: &View, slot: usize) -> Vec<usize> {
+        (0..view.cols(slot)).collect()
+    }
+}
+
+/// The rows that have been tried, in the order that ties go by. Those that have met every column come first, since an
+/// untried entry may be worse than anything seen; then the most visited, since the most is known of what follows them.
+pub(crate) fn tried_rows(view: &View, slot: usize) -> Vec<usize> {
+    let mut rows: Vec<_> = (0..view.rows(slot)).filter(|&row| view.row_visits(slot, row) > 0).collect();
+    rows.sort_by_cached_key(|&row| (view.is_partly_tried(slot, row), Reverse(view.row_visits(slot, row))));
+    rows
+}
+
+/// Lists each item once, with the sum of its probabilities.
+pub(crate) fn merge_successors<T: Ord + Copy>(items: &mut Vec<(T, f64)>) {
+    items.sort_by_key(|&(item, _)| item);
+    items.dedup_by(|later, earlier| {
+        let is_same = later.0 == earlier.0;
+        earlier.1 += if is_same { later.1 } else { 0.0 };
+        is_same
+    });
+}
+
+/// The table of a completion. It has the opened states in rising order, and then a sink for all others.
+pub(crate) struct Completed {
+    pub table: Table,
+    /// The slot of each of the table's states but the sink.
+    pub slots: Vec<usize>,
+    pub states: Vec<u32>,
+    choices: Arc<Choices>,
+    is_left_out: Vec<bool>,
+}
+
+impl Completed {
+    /// The sink pays `sink_reward` for ever.
+    pub fn new(view: &View, completion: &mut impl Completion, sink_reward: f64, context: &mut Context) -> Result<Self> {
+        let played = &view.counts.states;
+        let slots = played.slots_by_state();
+        let sink = slots.len() as u32;
+        let mut indices = filled(sink, played.slots())?;
+        (0..).zip(&slots).for_each(|(index, &slot)| indices[slot] = index);
+        debug_assert_eq!(indices[UNPLAYED], sink);
+
+        let (mut table, mut choices) = (Table::default(), Choices::default());
+        let (mut is_left_out, mut successors) = (Vec::new(), Successors::new());
+        for (turn, &slot) in slots.iter().enumerate() {
+            context.poll_at(turn)?;
+            let (rows, legal) = (completion.rows(view, slot), played.legal(slot, view.side));
+            is_left_out.push(rows.is_empty());
+            if rows.is_empty() {
+                choices.push(legal.iter().copied());
+                table.push_state(legal.len(), 1)?;
+                legal.iter().try_for_each(|_| table.push_entry(sink_reward, [(sink, 1.0)]))?;
+                continue;
+            }
+            let cols = completion.cols(view, slot);
+            choices.push(rows.iter().map(|&row| legal[row]));
+            table.push_state(rows.len(), cols.len())?;
+            for (row, col) in rows.iter().flat_map(|&row| cols.iter().map(move |&col| (row, col))) {
+                successors.clear();
+                let reward = completion.complete(view, slot, row, col, &mut successors);
+                let going_on: f64 = successors.iter().map(|(_, probability)| probability).sum();
+                table.ends |= going_on < 1.0 - f64::EPSILON * successors.len() as f64;
+                table.push_entry(reward, successors.iter().map(|&(slot, probability)| (indices[slot], probability)))?;
+            }
+        }
+        // A sink that nothing leads to would still slow the solver down, and blur values far smaller than its own.
+        if slots.is_empty() || table.targets.contains(&sink) {
+            table.push_state(1, 1)?;
+            table.push_entry(sink_reward, [(sink, 1.0)])?;
+            choices.push([0]);
+        }
+        let states = slots.iter().map(|&slot| played.state(slot)).collect();
+        Ok(Completed { table, slots, states, choices: Arc::new(choices), is_left_out })
+    }
+
+    /// Copies the values of the table's states to their slots.
+    pub fn write_values(&self, values: &[f64], by_slot: &mut [f64]) {
+        self.slots.iter().zip(values).for_each(|(&slot, &value)| by_slot[slot] = value);
+    }
+
+    /// The policy that plays the table's rows by `stages`, and uniformly in the states that were left out.
+    pub fn policy(&self, stages: Vec<Strategies>, objective: Objective) -> Policy {
+        let policy = Policy::new(&self.choices, stages, objective.horizon());
+        Policy { listed: Some(self.states.clone()), uniform: self.is_left_out.clone(), ..policy }
+    }
+}

@@ -1,0 +1,183 @@
+//! Whether one more cause predicts a next value better than chance would, by the Bayesian information criterion.
+
+use rustc_hash::FxHashMap;
+
+use super::{Cause, tried};
+use crate::experience::Counts;
+use crate::factored::Factors;
+use crate::game::NOWHERE;
+use crate::random::scramble;
+
+/// Of more distinct outcomes than this, only those of a random share of the states are looked at.
+const MOST_STEPS: usize = 1 << 16;
+
+/// A table of more counts than this is not tried.
+const MOST_CELLS: usize = 1 << 22;
+
+/// The most steps in a row of a table that `surprise` looks at.
+const FEW: f64 = 256.0;
+
+/// An outcome of an entry.
+#[derive(Clone, Copy)]
+pub(super) struct Step {
+    pub state: u32,
+    pub joint: usize,
+    pub next_state: u32,
+    pub times: f64,
+}
+
+/// The opened states whose samples are looked at. Choosing by state leaves what follows each unbiased.
+pub(super) fn sampled_slots(counts: &Counts) -> impl Iterator<Item = usize> {
+    let share = 1 + (counts.tallies.iter().map(|tally| tally.outcomes.len()).sum::<usize>() / MOST_STEPS) as u64;
+    counts
+        .states
+        .opened_slots()
+        .filter(move |&slot| scramble(0, counts.states.state(slot).into()).is_multiple_of(share))
+}
+
+pub(super) fn steps(factors: &Factors, counts: &Counts) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for slot in sampled_slots(counts) {
+        let state = counts.states.state(slot);
+        for (joint, tally) in tried(factors, counts, slot) {
+            let outcomes = tally.outcomes.iter();
+            steps.extend(outcomes.map(|seen| Step {
+                state,
+                joint,
+                next_state: seen.next_state,
+                times: seen.times.into(),
+            }));
+        }
+    }
+    steps
+}
+
+/// Some steps, sorted into groups.
+#[derive(Clone)]
+pub(super) struct Groups {
+    /// By step.
+    pub ids: Vec<u32>,
+    pub count: usize,
+}
+
+impl Groups {
+    pub fn one(steps: usize) -> Self {
+        Groups { ids: vec![0; steps], count: 1 }
+    }
+
+    /// By the value of `cause`. The ending bit is the next value of the variable after the last.
+    pub fn by(cause: Cause, factors: &Factors, steps: &[Step]) -> Self {
+        let (sizes, actions) = (&factors.variables.0, factors.actions);
+        let by =
+            |count, id: &dyn Fn(&Step) -> usize| Groups { ids: steps.iter().map(|s| id(s) as u32).collect(), count };
+        let by_value = |variable: usize, state: fn(&Step) -> u32| {
+            let stride: usize = sizes[variable + 1..].iter().product();
+            by(sizes[variable], &|step| state(step) as usize / stride % sizes[variable])
+        };
+        let by_action = |count, only: Option<usize>, action: &dyn Fn(&Step) -> usize| match only {
+            Some(only) => by(2, &|step| usize::from(action(step) == only)),
+            None => by(count, action),
+        };
+        match cause {
+            Cause::Variable(variable) => by_value(variable, |step| step.state),
+            Cause::NextValue(variable) if variable < sizes.len() => by_value(variable, |step| step.next_state),
+            Cause::NextValue(_) => by(2, &|step| usize::from(step.next_state == NOWHERE)),
+            Cause::Action(only) => by_action(actions.agent, only, &|step| step.joint / actions.adversary),
+            Cause::AdversaryAction(only) => by_action(actions.adversary, only, &|step| step.joint % actions.adversary),
+        }
+    }
+
+    /// Splits each group by `other`.
+    pub fn and(&self, other: &Groups) -> Groups {
+        let pairs = self.ids.iter().zip(&other.ids);
+        if self.count.saturating_mul(other.count) <= self.ids.len().max(64) {
+            return Groups {
+                ids: pairs.map(|(a, b)| a * other.count as u32 + b).collect(),
+                count: self.count * other.count,
+            };
+        }
+        let mut seen = FxHashMap::default();
+        let number = |pair| {
+            let next = seen.len() as u32;
+            *seen.entry(pair).or_insert(next)
+        };
+        Groups { ids: pairs.map(number).collect(), count: seen.len().max(1) }
+    }
+}
+
+/// What splitting the `rows` of a table by `split` gains in the log-likelihood of the `outcomes`, less the price of
+/// its new parameters.
+pub(super) fn gain(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[Step]) -> f64 {
+    let (len, row_len) = (outcomes.count, outcomes.count * split.count);
+    if rows.count.saturating_mul(row_len) > MOST_CELLS {
+        return f64::NEG_INFINITY;
+    }
+    let cells = cells(rows, split, outcomes, steps);
+    let price = cells.iter().sum::<f64>().max(2.0).ln() / 2.0;
+    let (mut gain, mut whole) = (0.0, vec![0.0; len]);
+    for row in cells.chunks(row_len) {
+        whole.fill(0.0);
+        let (mut parts, mut used_cells) = (0.0, 0.0);
+        for part in row.chunks(len).filter(|part| seen(part) > 0.0) {
+            whole.iter_mut().zip(part).for_each(|(total, times)| *total += times);
+            gain += log_likelihood(part);
+            parts += 1.0;
+            used_cells += seen(part);
+        }
+        if parts > 0.0 {
+            // Where few outcomes follow each part, naming those is cheaper than a parameter for each of the rest.
+            let dense = price * (parts - 1.0) * (seen(&whole) - 1.0);
+            let sparse = price * (used_cells - parts) + used_cells * seen(&whole).ln();
+            gain -= log_likelihood(&whole) + dense.min(sparse);
+        }
+    }
+    gain
+}
+
+/// The log of how much likelier the `outcomes` of a few steps, group 1 of `split`, are by a table of their own than as
+/// draws from the urn of their row. If they share the table, the ratio is at most 1 on average, however few they are.
+/// `gain` prices each parameter as if it had all samples, and so cannot see an action that was soon given up.
+pub(super) fn surprise(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[Step]) -> f64 {
+    let len = outcomes.count;
+    if rows.count.saturating_mul(2 * len) > MOST_CELLS {
+        return f64::NEG_INFINITY;
+    }
+    let mut surprise = 0.0;
+    for row in cells(rows, split, outcomes, steps).chunks(2 * len) {
+        let (others, own) = row.split_at(len);
+        let (others_total, own_total): (f64, f64) = (others.iter().sum(), own.iter().sum());
+        // An urn that is mostly these steps says little of them, and `gain` sees those that are many.
+        if others_total < 4.0 * own_total.max(len as f64) || own_total > FEW {
+            continue;
+        }
+        let mut drawn = 0.0;
+        for (&others, &own) in others.iter().zip(own) {
+            for before in (0..own as u64).map(|before| before as f64) {
+                let by_own_table = (before + 0.5) / (drawn + 0.5 * len as f64);
+                let from_urn = (others + own - before) / (others_total + own_total - drawn);
+                surprise += (by_own_table / from_urn).ln();
+                drawn += 1.0;
+            }
+        }
+    }
+    surprise
+}
+
+/// The counts by row, then by part of the `split`, then by outcome.
+fn cells(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[Step]) -> Vec<f64> {
+    let (len, row_len) = (outcomes.count, outcomes.count * split.count);
+    let mut cells = vec![0.0; rows.count * row_len];
+    for (((&row, &part), &outcome), step) in rows.ids.iter().zip(&split.ids).zip(&outcomes.ids).zip(steps) {
+        cells[row as usize * row_len + part as usize * len + outcome as usize] += step.times;
+    }
+    cells
+}
+
+fn seen(times: &[f64]) -> f64 {
+    times.iter().filter(|&&times| times > 0.0).count() as f64
+}
+
+fn log_likelihood(times: &[f64]) -> f64 {
+    let total: f64 = times.iter().sum();
+    times.iter().filter(|&&times| times > 0.0 && times < total).map(|times| times * (times / total).ln()).sum()
+}

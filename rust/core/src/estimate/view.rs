@@ -1,0 +1,137 @@
+//! The counts as one side sees them: it picks the rows, and wants the rewards large.
+//!
+//! What is a lower bound to the adversary is an upper bound to the agent. So every completion is written downwards
+//! only, and the adversary's view turns it upwards.
+
+use crate::experience::{Counts, Seen, Tally};
+use crate::game::{NOWHERE, Side};
+
+/// The slot that stands for every state that has not been played.
+pub(crate) const UNPLAYED: usize = 0;
+
+/// Slots, each with its probability. What those lack of 1 ends the episode.
+pub(crate) type Successors = Vec<(usize, f64)>;
+
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    pub counts: &'a Counts,
+    pub side: Side,
+    pub discount: f64,
+    /// By slot: what a successor is worth to `side`.
+    pub values: &'a [f64],
+    /// The least that an outcome can be worth to `side`, its reward included.
+    pub floor: f64,
+}
+
+impl<'a> View<'a> {
+    /// The number of its own actions in a state.
+    #[inline]
+    pub fn rows(&self, slot: usize) -> usize {
+        self.counts.states.shape(slot).actions()[self.side]
+    }
+
+    /// The number of its opponent's.
+    #[inline]
+    pub fn cols(&self, slot: usize) -> usize {
+        self.counts.states.shape(slot).actions()[self.side.opponent()]
+    }
+
+    #[inline]
+    pub fn entry(&self, slot: usize, row: usize, col: usize) -> usize {
+        let shape = self.counts.states.shape(slot);
+        if self.side == Side::Agent { shape.entry(row, col) } else { shape.entry(col, row) }
+    }
+
+    #[inline]
+    pub fn tally(&self, slot: usize, row: usize, col: usize) -> &'a Tally {
+        &self.counts.tallies[self.entry(slot, row, col)]
+    }
+
+    pub fn row_visits(&self, slot: usize, row: usize) -> u64 {
+        (0..self.cols(slot)).map(|col| self.tally(slot, row, col).visits).sum()
+    }
+
+    pub fn is_partly_tried(&self, slot: usize, row: usize) -> bool {
+        self.row_visits(slot, row) > 0 && (0..self.cols(slot)).any(|col| self.tally(slot, row, col).visits == 0)
+    }
+
+    /// What `reward` to the agent is to this side.
+    #[inline]
+    pub fn own(&self, reward: f64) -> f64 {
+        if self.side == Side::Agent { reward } else { 0.0 - reward }
+    }
+
+    /// The slot of `next_state`, or `None` for the end of an episode.
+    #[inline]
+    pub fn successor(&self, next_state: u32) -> Option<usize> {
+        (next_state != NOWHERE).then(|| self.counts.states.opened(next_state).unwrap_or(UNPLAYED))
+    }
+
+    /// The discounted value of what follows.
+    #[inline]
+    pub fn later(&self, successor: Option<usize>) -> f64 {
+        successor.map_or(0.0, |slot| self.discount * self.values[slot])
+    }
+
+    /// `reward + discount * V(next state)`.
+    #[inline]
+    pub fn worth(&self, seen: &Seen) -> f64 {
+        self.own(seen.reward) + self.later(self.successor(seen.next_state))
+    }
+
+    /// `reward + discount * E[V(successor)]`.
+    #[inline]
+    pub fn value(&self, reward: f64, successors: &Successors) -> f64 {
+        reward
+            + self.discount * successors.iter().map(|&(slot, probability)| probability * self.values[slot]).sum::<f64>()
+    }
+
+    /// Adds a tried entry's successors, at `weight` times their frequencies, and returns that much of its mean reward.
+    #[inline]
+    pub fn as_sampled(&self, tally: &Tally, weight: f64, successors: &mut Successors) -> f64 {
+        let slot = |state| self.counts.states.opened(state).unwrap_or(UNPLAYED);
+        let delay = self.delays(tally);
+        successors.extend(tally.frequencies().map(|(state, share)| (slot(state), weight * share * delay(state))));
+        weight * self.own(tally.mean_reward)
+    }
+
+    /// What each next state of a tried entry is discounted by besides, for the time that it took to reach.
+    #[inline]
+    fn delays(&self, tally: &Tally) -> impl Fn(u32) -> f64 + use<'a> {
+        let timing = &self.counts.timing;
+        let delays = timing.is_discounted().then(|| timing.delays(tally, self.discount));
+        move |next_state| delays.as_ref().map_or(1.0, |delay| delay(next_state))
+    }
+
+    /// Each outcome of a tried entry, with its worth.
+    #[inline]
+    fn worths<'t>(&'t self, tally: &'t Tally) -> impl Iterator<Item = (&'t Seen, f64)> {
+        let delay = self.delays(tally);
+        let later = move |state| delay(state) * self.later(self.successor(state));
+        tally.outcomes.iter().map(move |seen| (seen, self.own(seen.reward) + later(seen.next_state)))
+    }
+
+    /// The mean worth of a tried entry's samples.
+    pub fn mean(&self, tally: &Tally) -> f64 {
+        self.worths(tally).map(|(seen, worth)| tally.frequency(seen) * worth).sum()
+    }
+
+    /// The standard deviation of their worth.
+    #[inline]
+    pub fn deviation(&self, tally: &Tally) -> f64 {
+        if tally.outcomes.len() == 1 && !tally.is_averaged {
+            return 0.0;
+        }
+        // In this unit no square overflows.
+        let unit = self.counts.largest_reward().max(f64::MIN_POSITIVE);
+        let mean = self.mean(tally);
+        let mut variance = 0.0;
+        // The part of the rewards' variance that averaging has taken out of the outcomes.
+        let mut hidden = if tally.is_averaged { tally.reward_scatter / unit / unit / tally.visits as f64 } else { 0.0 };
+        for (seen, worth) in self.worths(tally) {
+            variance += tally.frequency(seen) * ((worth - mean) / unit).powi(2);
+            hidden -= tally.frequency(seen) * ((seen.reward - tally.mean_reward) / unit).powi(2);
+        }
+        unit * (variance + hidden.max(0.0)).sqrt()
+    }
+}

@@ -1,0 +1,200 @@
+//! All that was seen of one entry.
+
+use crate::game::NOWHERE;
+use crate::stage::smaller;
+
+/// An entry that pays more different rewards than this on the way to one successor has real-valued rewards.
+pub(super) const MOST_REWARDS: usize = 8;
+
+/// How far from its guessed position an outcome is looked for first.
+const NEARBY: usize = 8;
+
+/// An outcome of an entry, and how often it happened.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Seen {
+    /// [`NOWHERE`] for the end of an episode.
+    pub next_state: u32,
+    /// When this is full, the same outcome is listed again.
+    pub times: u32,
+    pub reward: f64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Tally {
+    pub visits: u64,
+    /// A running mean: it cannot overflow, and a fixed reward stays exact.
+    pub mean_reward: f64,
+    /// The sum of the rewards' squared distances from their mean. It stops at `f64::MAX`.
+    pub reward_scatter: f64,
+    /// By rising next state.
+    pub outcomes: Box<[Seen]>,
+    /// If true, outcomes are told apart by their next state alone, and each has the mean of its rewards.
+    pub is_averaged: bool,
+    /// Where its durations are, once the counts keep any.
+    pub timing: u32,
+}
+
+impl Tally {
+    /// `rank` is a guess at the outcome's position. A right one saves a search. Returns whether the outcome is new.
+    #[inline(always)]
+    pub fn add(&mut self, next_state: u32, reward: f64, rank: usize) -> bool {
+        self.visits += 1;
+        let surprise = reward - self.mean_reward;
+        self.mean_reward += surprise * (1.0 / self.visits as i64 as f64);
+        self.reward_scatter = smaller(self.reward_scatter + surprise * (reward - self.mean_reward), f64::MAX);
+        match self.outcomes.get_mut(rank) {
+            Some(seen) if (seen.next_state == next_state) & (seen.reward == reward) & (seen.times < u32::MAX) => {
+                seen.times += 1;
+                false
+            }
+            _ => self.search_and_add(next_state, reward),
+        }
+    }
+
+    /// The states that followed, each with its frequency.
+    pub fn frequencies(&self) -> impl Iterator<Item = (u32, f64)> + '_ {
+        let going_on = self.times_by_state().filter(|&(state, _)| state != NOWHERE);
+        going_on.map(|(state, times)| (state, times / self.visits as f64))
+    }
+
+    /// The states that followed, [`NOWHERE`] too, each with how often it did.
+    pub fn times_by_state(&self) -> impl Iterator<Item = (u32, f64)> + '_ {
+        let by_state = self.outcomes.chunk_by(|a, b| a.next_state == b.next_state);
+        by_state.map(|same| (same[0].next_state, same.iter().map(|seen| f64::from(seen.times)).sum()))
+    }
+
+    #[inline]
+    pub fn frequency(&self, seen: &Seen) -> f64 {
+        f64::from(seen.times) / self.visits as f64
+    }
+
+    /// About the probability of an outcome, or `None` if it was never seen. For a real-valued reward, an upper bound.
+    pub fn probability(&self, next_state: u32, reward: f64) -> Option<f64> {
+        let same_state = self.outcomes[self.first_position(next_state)..].iter();
+        let same_state = same_state.take_while(|seen| seen.next_state == next_state);
+        let matching = same_state.filter(|seen| self.is_averaged || seen.reward == reward);
+        let frequency = matching.map(|seen| self.frequency(seen)).reduce(|a, b| a + b)?;
+        // Cantelli's inequality bounds the probability of a reward so far from the mean.
+        let (variance, distance) = (self.reward_scatter / self.visits as f64, reward - self.mean_reward);
+        let is_bounded = self.is_averaged && variance > 0.0;
+        Some(if is_bounded { frequency.min(variance / (variance + distance * distance)) } else { frequency })
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.outcomes.last().is_some_and(|seen| seen.next_state == NOWHERE)
+    }
+
+    /// The position of the first outcome whose next state is at least `next_state`.
+    #[inline]
+    fn first_position(&self, next_state: u32) -> usize {
+        let is_before = |seen: &Seen| seen.next_state < next_state;
+        let mut window = 0..self.outcomes.len();
+        if let [lowest, .., highest] = &self.outcomes[..]
+            && window.len() > 4 * NEARBY
+        {
+            // In a long list each probe misses the cache, so start where evenly spread states would have it.
+            let spread = u64::from(highest.next_state - lowest.next_state) + 1;
+            let guess =
+                (u64::from(next_state.saturating_sub(lowest.next_state)) * window.len() as u64 / spread) as usize;
+            let from = guess.clamp(NEARBY, window.end - NEARBY - 1) - NEARBY;
+            let to = from + 2 * NEARBY;
+            window = match (is_before(&self.outcomes[from]), is_before(&self.outcomes[to])) {
+                (false, _) => 0..from,
+                (true, false) => from..to,
+                (true, true) => to..window.end,
+            };
+        }
+        window.start + self.outcomes[window].partition_point(is_before)
+    }
+
+    #[inline(never)]
+    fn search_and_add(&mut self, next_state: u32, reward: f64) -> bool {
+        let first = self.first_position(next_state);
+        let mut end = first;
+        for seen in self.outcomes[first..].iter_mut().take_while(|seen| seen.next_state == next_state) {
+            if (self.is_averaged || seen.reward == reward) && seen.times < u32::MAX {
+                seen.times += 1;
+                seen.reward += (reward - seen.reward) / f64::from(seen.times);
+                return false;
+            }
+            end += 1;
+        }
+        let mut outcomes = std::mem::take(&mut self.outcomes).into_vec();
+        outcomes.reserve_exact(1);
+        outcomes.insert(end, Seen { next_state, times: 1, reward });
+        self.outcomes = outcomes.into();
+        if end - first >= MOST_REWARDS && self.outcomes[first..end].iter().all(|seen| seen.reward != reward) {
+            self.average();
+        }
+        true
+    }
+
+    /// Tells outcomes apart by their next state alone from now on.
+    pub fn average(&mut self) {
+        let mut outcomes = std::mem::take(&mut self.outcomes).into_vec();
+        outcomes.dedup_by(|later, earlier| earlier.absorb(*later));
+        self.outcomes = outcomes.into();
+        self.is_averaged = true;
+    }
+}
+
+impl Seen {
+    /// Averages `other` in, if it has the same next state and the count has room for it.
+    pub fn absorb(&mut self, other: Seen) -> bool {
+        let Some(times) = self.times.checked_add(other.times).filter(|_| self.next_state == other.next_state) else {
+            return false;
+        };
+        self.reward += (other.reward - self.reward) * (f64::from(other.times) / f64::from(times));
+        self.times = times;
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tally_of(steps: impl IntoIterator<Item = (u32, f64)>) -> Tally {
+        let mut tally = Tally::default();
+        steps.into_iter().for_each(|(next_state, reward)| _ = tally.add(next_state, reward, 0));
+        tally
+    }
+
+    #[test]
+    fn a_full_count_carries_over_without_losing_a_visit() {
+        let full = Seen { next_state: 7, times: u32::MAX, reward: 0.0 };
+        let mut tally = Tally { visits: u32::MAX.into(), outcomes: [full].into(), ..Tally::default() };
+        tally.add(7, 0.0, 0);
+        tally.add(7, 0.0, 0);
+        assert_eq!(tally.outcomes.iter().map(|seen| seen.times).collect::<Vec<_>>(), [u32::MAX, 2]);
+        assert_eq!(tally.frequencies().collect::<Vec<_>>(), [(7, 1.0)]);
+    }
+
+    #[test]
+    fn many_successors_stay_in_order_however_they_are_spread() {
+        for power in [1, 3] {
+            let tally = tally_of((0..600u32).map(|step| ((step * 37 % 200).pow(power), 0.0)));
+            let outcomes: Vec<_> = tally.outcomes.iter().map(|seen| (seen.next_state, seen.times)).collect();
+            assert_eq!(outcomes, (0..200u32).map(|state| (state.pow(power), 3)).collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
+    fn a_few_rewards_are_told_apart() {
+        let tally = tally_of([(NOWHERE, 1.0), (3, 0.0), (NOWHERE, 0.0), (NOWHERE, 1.0)]);
+        let outcomes: Vec<_> = tally.outcomes.iter().map(|seen| (seen.next_state, seen.times, seen.reward)).collect();
+        assert_eq!(outcomes, [(3, 1, 0.0), (NOWHERE, 2, 1.0), (NOWHERE, 1, 0.0)]);
+        assert!(!tally.is_averaged);
+    }
+
+    #[test]
+    fn real_valued_rewards_keep_their_mean_by_successor_and_their_variance() {
+        let tally = tally_of((0..100).map(|step| (step % 2, f64::from(step))));
+        assert!(tally.is_averaged);
+        for (seen, mean) in tally.outcomes.iter().zip([49.0, 50.0]) {
+            assert!(seen.times == 50 && (seen.reward - mean).abs() < 1e-12);
+        }
+        // The variance of 0 .. n - 1 is (n^2 - 1) / 12.
+        assert!((tally.reward_scatter / 100.0 - 9999.0 / 12.0).abs() < 1e-9);
+    }
+}

@@ -1,0 +1,191 @@
+//! The optimistic completion: an unknown entry pays the most that any can, and leads to G0, which does so for ever.
+//!
+//! A row whose entries are all unknown is **fresh**. It is worth as much as G0, so a state that has one needs no
+//! plan, and shares G0's entry in the table. Only once it has none left is it **planned**: the table shows its own.
+
+use crate::Result;
+use crate::experience::{Counts, Tally};
+use crate::game::{Entry, Shape, Table};
+use crate::limits::resize;
+use crate::random::scramble;
+
+/// The shape of G0, and of every state that is not planned yet.
+const G0: Shape = Shape { first: 0, rows: 1, cols: 1 };
+
+/// The row where a state's tie-breaking order starts. It goes on from there, round the end.
+pub(crate) fn first_row(seed: u64, state: u32, rows: usize) -> usize {
+    (scramble(seed, state.into()) % rows as u64) as usize
+}
+
+/// What a planner must hear of a change to the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Change {
+    /// The state still has a fresh row.
+    Nothing,
+    /// The state has just become planned.
+    State,
+    /// An entry of a planned state has changed.
+    Entry,
+}
+
+/// What a known entry pays, and how far it leans towards G0. Neither can make it worth more than G0.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Optimism {
+    /// At most G0's.
+    pub reward: f64,
+    /// The probability that it leads to G0, in place of what its samples show.
+    pub hope: f64,
+}
+
+/// A state's order of rows for breaking ties.
+#[derive(Clone, Copy, Debug, Default)]
+struct Order {
+    first: u16,
+    /// The first fresh row in this order.
+    fresh: Option<u16>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct OptimisticModel {
+    seed: u64,
+    /// Its states are the counts' slots, and its entries theirs.
+    pub table: Table,
+    orders: Vec<Order>,
+    /// The known entries, in the order that they became so.
+    pub known: Vec<u32>,
+}
+
+impl OptimisticModel {
+    /// A model in which every entry of `counts` is unknown, and pays `r_max` or else 0.
+    pub fn new(counts: &Counts, seed: u64, r_max: f64) -> Result<Self> {
+        let mut table = Table { ends: true, ..Table::default() };
+        table.push_state(1, 1)?;
+        table.push_entry(r_max.max(0.0), [(0, 1.0)])?;
+        let mut model = OptimisticModel { seed, table, orders: Vec::new(), known: Vec::new() };
+        model.cover(counts)?;
+        counts.states.opened_slots().try_for_each(|slot| model.open(counts, slot))?;
+        Ok(model)
+    }
+
+    /// Takes in a state that has just been opened.
+    pub fn open(&mut self, counts: &Counts, slot: usize) -> Result<()> {
+        self.cover(counts)?;
+        let first = first_row(self.seed, counts.states.state(slot), counts.states.shape(slot).rows()) as u16;
+        self.orders[slot] = Order { first, fresh: Some(first) };
+        Ok(())
+    }
+
+    /// Follows [`Counts::narrow`]. If the state was planned before, any plan of this model is void.
+    pub fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) -> Result<Change> {
+        let shape = counts.states.shape(slot);
+        // An entry that goes was never tried, but its pool may have made it known.
+        let firsts = counts.states.opened_slots().map(|slot| counts.states.shape(slot).first);
+        let former_entries = shape.first..firsts.filter(|&first| first > shape.first).min().unwrap_or(u32::MAX);
+        self.known.retain(|entry| !former_entries.contains(entry));
+        for (entry, &former) in shape.entries().zip(kept) {
+            self.table.entries.swap(entry, former);
+            self.known.extend(self.is_known(entry).then_some(entry as u32));
+        }
+        self.table.shapes[slot] = G0;
+        self.open(counts, slot)?;
+        Ok(self.pass_known_rows(shape, slot))
+    }
+
+    /// Makes G0 and every unknown entry pay `reward`.
+    pub fn set_g0_reward(&mut self, reward: f64) {
+        self.table.entries.iter_mut().filter(|entry| !is_known(**entry)).for_each(|entry| entry.reward = reward);
+    }
+
+    /// Stores `optimism` with the successor frequencies that `entry` has now, or else its `pool`.
+    pub fn estimate(
+        &mut self,
+        counts: &mut Counts,
+        entry: usize,
+        optimism: Optimism,
+        pool: Option<&Tally>,
+    ) -> Result<Entry> {
+        let Optimism { reward, hope } = optimism;
+        let frequencies = pool.unwrap_or(&counts.tallies[entry]).frequencies();
+        let sampled = frequencies.map(|(state, p)| (counts.states.add(state) as u32, p * (1.0 - hope)));
+        let stored = self.table.store(reward, sampled.chain([(0, hope)]).filter(|&(_, p)| p > 0.0));
+        self.cover(counts)?;
+        stored
+    }
+
+    /// Takes back what [`Self::estimate`] has just `stored`.
+    pub fn discard(&mut self, stored: Entry) {
+        self.table.targets.truncate(stored.start as usize);
+        self.table.probabilities.truncate(stored.start as usize);
+    }
+
+    /// Makes `entry` known, as what was `stored` in the table.
+    pub fn admit(&mut self, counts: &Counts, slot: usize, entry: usize, stored: Entry) -> Change {
+        self.table.entries[entry] = stored;
+        self.known.push(entry as u32);
+        self.pass_known_rows(counts.states.shape(slot), slot)
+    }
+
+    #[inline]
+    pub fn is_known(&self, entry: usize) -> bool {
+        is_known(self.table.entries[entry])
+    }
+
+    /// The fresh row to play in an opened state, if it has one.
+    #[inline]
+    pub fn fresh_row(&self, slot: usize) -> Option<usize> {
+        self.orders[slot].fresh.map(usize::from)
+    }
+
+    /// The rows of an opened state in its tie-breaking order.
+    pub fn rows_in_order(&self, slot: usize, rows: usize) -> impl Iterator<Item = usize> + use<> {
+        let first = usize::from(self.orders[slot].first);
+        (first..rows).chain(0..first)
+    }
+
+    /// The table, and a ranking of its rows for ties: those with unknown entries first, and then in the state's order.
+    pub fn table_and_preference(&mut self) -> (&mut Table, impl Fn(&Table, usize, usize) -> u64) {
+        let orders = &self.orders;
+        let preference = move |table: &Table, slot: usize, row: usize| {
+            let shape = table.shapes[slot];
+            // A planned state of an MDP has no unknown entry.
+            let has_unknown = shape.cols > 1 && !table.entries[shape.row(row)].iter().all(|&entry| is_known(entry));
+            (u64::from(has_unknown) << 32) + (shape.rows() - orders[slot].rank(row, shape)) as u64
+        };
+        (&mut self.table, preference)
+    }
+
+    fn cover(&mut self, counts: &Counts) -> Result<()> {
+        let unknown = self.table.entries[0];
+        resize(&mut self.table.entries, counts.states.entries(), unknown)?;
+        resize(&mut self.table.shapes, counts.states.slots(), G0)?;
+        resize(&mut self.orders, counts.states.slots(), Order::default())
+    }
+
+    /// Moves on to the state's next fresh row, and shows its entries in the table if there is none.
+    fn pass_known_rows(&mut self, shape: Shape, slot: usize) -> Change {
+        let Some(fresh) = self.fresh_row(slot) else { return Change::Entry };
+        let order = self.orders[slot];
+        let mut rows =
+            (order.rank(fresh, shape)..shape.rows()).map(|rank| (usize::from(order.first) + rank) % shape.rows());
+        let fresh = rows.find(|&row| !shape.row(row).any(|entry| self.is_known(entry)));
+        self.orders[slot].fresh = fresh.map(|row| row as u16);
+        if fresh.is_some() {
+            return Change::Nothing;
+        }
+        self.table.shapes[slot] = shape;
+        Change::State
+    }
+}
+
+impl Order {
+    #[inline]
+    fn rank(self, row: usize, shape: Shape) -> usize {
+        row.checked_sub(self.first.into()).unwrap_or(row + shape.rows() - usize::from(self.first))
+    }
+}
+
+/// An unknown entry points at the first successor stored, which is G0's.
+#[inline]
+fn is_known(entry: Entry) -> bool {
+    entry.start > 0
+}

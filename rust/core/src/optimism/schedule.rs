@@ -1,0 +1,78 @@
+//! What a review makes of the options that were left out. `docs/algorithm.md` gives the reasons.
+
+use crate::experience::{Counts, Tally};
+
+/// A discount that rises, `1 - 1 / H`, has an effective horizon `H` between these.
+const SHORTEST_HORIZON: f64 = 64.0;
+pub(crate) const LONGEST_HORIZON: f64 = 65_536.0;
+
+/// How many typical rewards an unknown one may be better than those seen.
+const HOPE: f64 = 30.0;
+
+/// E3's threshold, when it grows, asks for at most one step in this many, or in one round trip to the farthest state.
+const STEPS_PER_REQUIRED_VISIT: f64 = 25.0;
+
+/// The step of the review after one at `steps`. Spacing them geometrically keeps rebuilding cheap.
+pub(crate) fn next_review(steps: u64) -> u64 {
+    steps.saturating_add(1 + steps / 2)
+}
+
+/// The discount to plan with when neither one nor a horizon was given.
+pub(crate) fn rising_discount(counts: &Counts, has_adversary: bool) -> f64 {
+    let steps = counts.steps as f64;
+    let horizon = if has_adversary {
+        // An adversary can make each visit of an unknown entry cost a whole horizon.
+        2.0 * counts.steps_per_entry().sqrt()
+    } else if counts.tallies.iter().any(Tally::has_ended) {
+        // A bonus is earned at every step, so a long horizon rewards never ending.
+        steps.sqrt() / 4.0
+    } else {
+        4.0 * steps.sqrt()
+    };
+    // Nothing beyond a time limit is ever earned. The depth keeps a log of short scraps from passing for one.
+    let limit = counts.time_limit().map_or(f64::INFINITY, |limit| limit.max(counts.depth()).max(2) as f64);
+    1.0 - 1.0 / horizon.clamp(SHORTEST_HORIZON, LONGEST_HORIZON).min(limit)
+}
+
+/// What a step has paid above `origin`, on average.
+pub(super) fn mean_gain(counts: &Counts, origin: f64) -> f64 {
+    counts.mean_over_steps(|tally| (tally.mean_reward - origin).max(0.0))
+}
+
+/// The size of an ordinary reward, measured from `origin`: what a step has gained on average, plus the mean cost in
+/// the cheapest state that has any.
+///
+/// Larger costs are left out. They grow as the agent strays, and a hope that grew with them would lead it further.
+fn typical_reward(counts: &Counts, origin: f64) -> f64 {
+    let mean_cost = |tallies: &[Tally]| {
+        let tried = tallies.iter().filter(|tally| tally.visits > 0);
+        tried.map(|tally| (origin - tally.mean_reward).max(0.0) / tallies.len() as f64).sum::<f64>()
+    };
+    let costs = counts.states.opened_slots().map(|slot| mean_cost(counts.of(slot))).filter(|&cost| cost > 0.0);
+    mean_gain(counts, origin) + costs.reduce(f64::min).unwrap_or(0.0)
+}
+
+/// The best reward to hope for, going by how far those seen are from `origin`.
+pub(super) fn hoped_reward(counts: &Counts, origin: f64) -> f64 {
+    let lead = 2.0 * (counts.highest_reward - origin).max(0.0) + HOPE * typical_reward(counts, origin);
+    // Until a reward other than 0 is seen, any positive guess gives the same plan.
+    if lead > 0.0 { origin + lead } else { 1.0 }
+}
+
+/// What an unknown entry is taken to pay when `r_max` was not given.
+pub(crate) fn guessed_r_max(counts: &Counts) -> f64 {
+    hoped_reward(counts, 0.0)
+}
+
+/// What G0 pays above `r_max` where entries are known by degree. A bonus also stands for better successors, so even
+/// the best reward needs room for one.
+pub(crate) fn headroom(counts: &Counts) -> f64 {
+    (counts.highest_reward - counts.lowest_reward).clamp(0.0, HOPE * typical_reward(counts, 0.0))
+}
+
+/// E3's threshold when none was given.
+pub(crate) fn growing_threshold(counts: &Counts) -> u64 {
+    let steps_per_entry = counts.steps_per_entry();
+    let round_trip = 2.0 * counts.depth() as f64;
+    (3.0 * steps_per_entry.sqrt()).ceil().min(steps_per_entry / round_trip.max(STEPS_PER_REQUIRED_VISIT)) as u64
+}
