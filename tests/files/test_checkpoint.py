@@ -163,6 +163,7 @@ def test_a_place_that_cannot_hold_a_file_is_named(tmp_path):
 def test_the_frame_is_as_documented(saved):
     assert framed(*unframed(saved)) == saved
     counts = {"states": {"count": 6}, "actions": {"count": 2}, "adversary_actions": {"count": 1}}
+    counts = {kind: count | {"positions": False} for kind, count in counts.items()}
     assert json.loads(unframed(saved)[0]) == {"algorithm": "RMax", "player": None, **counts}
 
 

@@ -1,6 +1,9 @@
 """A count meets a game's whole numbers by value, and an array meets them by position."""
 
+import copy
+import pickle
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -129,3 +132,34 @@ def test_observations_that_start_above_zero_are_taken_by_value():
     env = gymnasium.wrappers.TransformObservation(env, lambda state: state + 1, shifted)
     simulate(env, agent := RMax(4, 3, discount=0.5, known_after=1), 100)
     assert [agent.policy().act(state) for state in (1, 2, 3)] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("labels", [{"actions": (0, 1, 2)}, {"states": (0, 1, 2)}, {}])
+def test_positions_that_a_count_learns_in_ones_own_loop_are_not_taken_for_labels(labels):
+    game = quiz(**labels)
+    assert worth(game, Policy(np.eye(3))) == pytest.approx(BEST)
+    env = rmax.to_gymnasium(game)
+    counted, made = RMax(3, 3, discount=0.5, known_after=1), RMax.for_env(env, discount=0.5, known_after=1)
+    for agent in (counted, made):
+        state, _ = env.reset()
+        for _ in range(100):
+            reached, reward, *_ = env.step(action := agent.act(state))
+            agent.observe(state, action, reward, reached)
+            state = reached
+    for call in (lambda: worth(game, counted.policy()), lambda: simulate(game, counted, 1)):
+        with pytest.raises(ValueError, match="or their positions"):
+            call()
+    assert worth(game, made.policy()) == worth(game, np.asarray(counted.policy())) == pytest.approx(BEST)
+
+
+def test_a_saved_count_keeps_its_meaning(tmp_path):
+    """The release that wrote the files matched a count with a game by position."""
+    folder = Path(__file__).parents[1] / "saved" / "format2"
+    game, fresh = quiz(), RMax(3, 3, discount=0.5, known_after=1)
+    simulate(game, fresh, 100)
+    assert worth(game, pickle.loads((folder / "quiz-policy.pickle").read_bytes())) == pytest.approx(BEST)
+    for agent in (rmax.load(folder / "quiz.rmax"), fresh):
+        agent.save(tmp_path / "again")
+        for each in (rmax.load(tmp_path / "again"), copy.deepcopy(agent), agent):
+            assert worth(game, copy.deepcopy(each.policy())) == pytest.approx(BEST)
+            assert simulate(game, each, 10).total_reward == 10

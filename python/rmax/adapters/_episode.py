@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rmax._core import NOWHERE
-from rmax.model.game import Game, any_native_game
+from rmax.model.game import Game, any_native_game, names_of
 from rmax.model.labels import Labels
+from rmax.model.matching import note_shown_by_position
 
 
 class Side(enum.Enum):
@@ -28,6 +29,8 @@ class Episode:
         self.duration = 1.0
         """That of the last step."""
         self.state = any_native_game(game).draw_start(self._seed())
+        for labels in names_of(game):
+            note_shown_by_position(labels)
 
     def mask(self, side: Side) -> NDArray[np.int8]:
         legal = self.game.legal if side is Side.AGENT else self.game.adversary_legal

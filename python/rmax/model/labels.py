@@ -79,8 +79,11 @@ class Labels:
     forms: list[Any] | None = None
     """What `act` returns for each label, where an environment wants something else than the label itself."""
 
-    are_positions = False
-    """Whether these are positions in a game's labels even where those are numbers too, as an array's indices are."""
+    are_positions: bool | None = False
+    """Whether these are positions in a game's labels even where those are numbers too, as an array's indices are.
+
+    `None` for a count that was saved without saying so. It meets a game by position, as it did then.
+    """
 
     def __init__(self, kind: str, space: Space, key: Callable[[Any], Hashable] | None = None) -> None:
         self.kind = kind
@@ -111,9 +114,9 @@ class Labels:
 
     def describe(self) -> State:
         """Plain data, from which `labels_from_description` makes the same. A user's own `key` stays a function."""
-        positions = {"positions": True} if self.are_positions else {}
         if self.items is None:
-            return {"count": self._size} | positions
+            return {"count": self._size} | ({} if self.are_positions is None else {"positions": self.are_positions})
+        positions = {"positions": True} if self.are_positions else {}
         if self.forms is not None:
             return {"forms": self.forms}
         return {"labels": self.items, "grows": self.grows, "key": key_word(self.key)} | positions

@@ -5,7 +5,7 @@ Labels are matched by value. A count stands for positions where no number among 
 
 from collections.abc import Callable
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
@@ -17,15 +17,30 @@ from rmax.model.state_tuples import StateTuples
 _FOR_COUNTS: WeakKeyDictionary[Labels, dict[int, Indices | None]] = WeakKeyDictionary()
 """By a game's labels and a count, their translation. A short run would otherwise spend its time on finding it."""
 
+_SHOWN: WeakSet[Labels] = WeakSet()
+"""The labels whose positions an environment has shown. A count may have learned those in the user's own loop."""
+
+
+def note_shown_by_position(labels: Labels) -> None:
+    if labels not in _SHOWN:
+        _SHOWN.add(labels)
+        _FOR_COUNTS.pop(labels, None)
+
 
 def as_named_by(own: Labels, of_game: Labels, owner: str) -> Labels:
     """What a player with the labels `own` calls each of a game's, in the game's order."""
-    if own.are_positions and not (own.grows and of_game.are_positions):
+    if own.are_positions is not False and not (own.grows and of_game.are_positions):
         return Labels(own.kind, len(of_game))
     if own.items is not None or of_game.items is None:
         return of_game
     numbers = _numbers_below(len(own), of_game)
     if len(numbers) == len(of_game):
+        if of_game in _SHOWN and has_misplaced_numbers(of_game):
+            raise ValueError(
+                f"{owner} has the {own.kind}s 0 to {len(own) - 1}, which may be the game's labels, or their positions "
+                "as its environment has shown them; make the agent by for_env of the one that it learns in. A policy "
+                "goes by position as numpy.asarray(policy)"
+            )
         return Labels(own.kind, numbers.values())
     if misplaced := [number for at, number in numbers.items() if number != at]:
         odd = next(label for at, label in enumerate(of_game.items) if at not in numbers)
@@ -42,7 +57,7 @@ def translation(own: Labels, of_game: Labels, owner: str, needed: Callable[[], A
 
     Unless `own` grows, it must have those of the game's labels that `needed` marks.
     """
-    if own.items is not None or own.are_positions or of_game.items is None:
+    if own.items is not None or own.are_positions is not False or of_game.items is None:
         return _translation(own, of_game, owner, needed)
     if len(own) not in (by_count := _FOR_COUNTS.setdefault(of_game, {})):
         by_count[len(own)] = _translation(own, of_game, owner, needed)

@@ -76,7 +76,8 @@ class Names:
     def go_by_position(self) -> None:
         """Marks the labels that are whatever numbers an environment gives, as positions in its game's labels."""
         for labels in self:
-            labels.are_positions |= (labels.items is None or labels.grows) and labels.key in (None, freeze)
+            if (labels.items is None or labels.grows) and labels.key in (None, freeze):
+                labels.are_positions = True
 
     def warn_of(self, contradictions: list[Contradiction], stacklevel: int) -> None:
         """Tells the user where a factored agent's samples contradict its `Factors`."""
@@ -110,7 +111,8 @@ def labels_from_description(kind: str, description: State) -> Labels:
             labels.restore(items, grows=grows)
         case _:
             raise ValueError(f"the {kind}s are not described")
-    labels.are_positions = description.get("positions") is True
+    is_unsaid = "count" in description and "positions" not in description
+    labels.are_positions = None if is_unsaid else description.get("positions") is True
     return labels
 
 

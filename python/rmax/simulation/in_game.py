@@ -180,7 +180,7 @@ def _renumbered(game: Game, kind: str, learned: list[Labels]) -> Game:
     """It keeps its labels, and a number that it lacks is never legal."""
     names = names_of(game)
     of_game: Labels = getattr(names, f"{kind}s")
-    are_counts = all(labels.items is None and not labels.are_positions for labels in learned)
+    are_counts = all(labels.items is None and labels.are_positions is False for labels in learned)
     if not are_counts or of_game.items is None or (order := translation(learned[0], of_game, "the agent")) is None:
         return game
     labels = dict(enumerate(learned[0].sequence)) | dict(zip(order.tolist(), of_game.sequence, strict=True))
