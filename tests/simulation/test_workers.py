@@ -4,11 +4,14 @@ import multiprocessing
 import os
 import random
 import sys
+import tempfile
 import threading
 import time
+import uuid
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
 
 import cloudpickle
 import gymnasium
@@ -320,3 +323,91 @@ def test_ctrl_c_saves_the_rounds_that_were_merged(threads, tmp_path):
 def test_what_cannot_run_on_workers_is_refused_by_name(threads, arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         simulate(**{"env": make_lake, "agent": RMax(16, 4), "steps": 10, "executor": threads} | arguments)
+
+
+class SeasonOnDisk(Season):
+    """Each day is written in a file of its own, which `close` removes."""
+
+    def __init__(self, folder):
+        self.path = Path(folder, uuid.uuid4().hex)
+        self.path.touch()
+
+    def step(self, action):
+        with self.path.open("r+") as file:
+            file.write(str(self.day))
+        return super().step(action)
+
+    def close(self):
+        self.path.unlink(missing_ok=True)
+
+
+class SeasonInScratch(SeasonOnDisk):
+    def __init__(self, folder):
+        self.scratch = tempfile.TemporaryDirectory(dir=folder)
+        super().__init__(self.scratch.name)
+
+    def close(self):
+        self.scratch.cleanup()
+
+
+class SeasonWithDestructor(SeasonOnDisk):
+    def __del__(self):
+        self.close()
+
+
+@pytest.mark.parametrize("kind", [SeasonOnDisk, SeasonInScratch, SeasonWithDestructor])
+@pytest.mark.parametrize("steps", [3 * 32 + 1, 500])
+def test_in_processes_a_simulator_keeps_its_files_until_it_is_closed(processes, tmp_path, kind, steps):
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    run = simulate(partial(kind, tmp_path), RMax(101, 2), steps, executor=processes, workers=3)
+    assert (run.steps, list(tmp_path.iterdir())) == (steps, [])
+
+
+def test_in_processes_an_error_closes_the_other_simulators(processes, tmp_path):
+    def stop(_steps):
+        raise KeyError
+
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    with pytest.raises(KeyError):
+        simulate(partial(SeasonOnDisk, tmp_path), RMax(101, 2), 500, executor=processes, workers=3, progress=stop)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_adversary_of_ones_own_hears_of_each_move_across_rounds(threads):
+    from pettingzoo.classic.tictactoe import tictactoe
+
+    class Patient:
+        is_waiting = False
+
+        def act(self, state):
+            assert not self.is_waiting
+            self.is_waiting = True
+            return int(np.argmax(state["action_mask"]))
+
+        def observe(self, *_step, **_ends):
+            self.is_waiting = False
+
+    agent = RMax.for_env(tictactoe.env(), seed=0)
+    assert simulate(tictactoe.env, agent, 600, adversary=Patient(), executor=threads, workers=2, seed=0).steps == 600
+
+
+@pytest.mark.parametrize("base", [Season, RemadeSeason])
+def test_a_simulator_that_refuses_to_travel_may_draw_from_its_module(processes, base):
+    class Homebound(base):
+        def reset(self, *, seed=None, options=None):
+            if seed is not None:
+                random.seed(seed)
+            self.home = os.getpid()
+            return super().reset()
+
+        def step(self, action):
+            assert self.home == os.getpid()
+            day, _, *rest = super().step(action)
+            return day, random.random(), *rest
+
+        def __getstate__(self):
+            raise TypeError("it draws from its module")
+
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    runs = [simulate(Homebound, RMax(101, 2, seed=0), 1500, executor=processes, workers=5, seed=0) for _ in range(3)]
+    assert len({run.total_reward for run in runs}) == 1

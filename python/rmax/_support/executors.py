@@ -38,24 +38,18 @@ def packed(pool: Executor, value: Any) -> Any:
     return value if shares_memory(pool) else pickled(value)
 
 
-def pickled(value: object, by_attributes: type | tuple[type, ...] = ()) -> bytes:
-    """Objects of the classes `by_attributes` are pickled as their attributes, whatever the class would do."""
+def pickled(value: object, reduce: Callable[[Any], Any] = lambda _: None) -> bytes:
+    """`reduce` is asked first of each object, and may answer in place of its `__reduce__`."""
     # Dask and Gymnasium bring cloudpickle, which can also send a lambda or what a notebook defines.
     module = importlib.import_module("cloudpickle") if importlib.util.find_spec("cloudpickle") else pickle
     usual = getattr(module.Pickler, "reducer_override", lambda *_: NotImplemented)
 
     class Pickler(module.Pickler):  # type: ignore[misc, name-defined]
         def reducer_override(self, item: Any) -> Any:
-            if isinstance(item, by_attributes):
-                return object.__new__, (type(item),), vars(item), None, None, _set_attributes
-            return usual(self, item)
+            return reduce(item) or usual(self, item)
 
     Pickler(file := io.BytesIO()).dump(value)
     return file.getvalue()
-
-
-def _set_attributes(item: object, attributes: dict[str, Any]) -> None:
-    vars(item).update(attributes)
 
 
 def unpacked(value: Any) -> Any:

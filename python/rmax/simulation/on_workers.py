@@ -21,7 +21,7 @@ from rmax.agents.base import Agent
 from rmax.agents.runs import branch
 from rmax.model.game import Game
 from rmax.simulation.environment import Curve, Environment, Match
-from rmax.simulation.worker import Share, Simulator, Task, work
+from rmax.simulation.worker import Share, Simulator, Task, close, work
 
 _LEAST_STEPS = 32
 """The least that a simulator, or each copy in a vector environment, takes in a round."""
@@ -76,8 +76,7 @@ class Workers:
             return self._play_rounds(_mergeable(match), match)
         finally:
             for simulator in self._simulators.values():
-                if isinstance(simulator, Simulator):
-                    simulator.close()
+                close(simulator)
 
     def _play_rounds(self, agent: Agent, match: Match) -> Curve:
         totals: dict[str, Any] = {}

@@ -1,5 +1,7 @@
 """One worker's share of a round, and the simulator that it keeps for the next."""
 
+import inspect
+import pickle
 import sys
 import traceback
 import weakref
@@ -100,15 +102,36 @@ def _play_share(task: Task, simulator: Simulator | None, steps: int, seed: int) 
 
 
 def _packed(simulator: Any) -> bytes | None:
-    # Gymnasium's `EzPickle` would make an environment anew, in place of the one that is in mid-episode.
-    remade = getattr(sys.modules.get("gymnasium.utils"), "EzPickle", ())
     try:
-        packed = executors.pickled(simulator, by_attributes=remade)
+        packed = executors.pickled(simulator, _reduced)
     except Exception:
         simulator.close()
         return None
     simulator.close.detach()  # Its copy may share what `close` would release.
     return packed
+
+
+def _reduced(item: Any) -> tuple[Any, ...] | None:
+    destructor = getattr(type(item), "__del__", None)
+    # In Gymnasium 1.0 every vector environment has one, whatever it holds.
+    has_destructor = inspect.isfunction(destructor) and destructor.__qualname__ != "VectorEnv.__del__"
+    if has_destructor or isinstance(item, weakref.finalize):
+        raise pickle.PicklingError("it releases something when it is collected, which its copy would need")
+    # Gymnasium's `EzPickle` would make an environment anew, in place of the one that is in mid-episode.
+    if isinstance(item, getattr(sys.modules.get("gymnasium.utils"), "EzPickle", ())):
+        item.__getstate__()  # Its class may refuse.
+        return object.__new__, (type(item),), vars(item), None, None, _set_attributes
+    return None
+
+
+def _set_attributes(item: object, attributes: dict[str, Any]) -> None:
+    vars(item).update(attributes)
+
+
+def close(kept: Simulator | bytes | None) -> None:
+    """Of a worker that has no further round."""
+    if (simulator := _unpacked(kept)) is not None:
+        simulator.close()
 
 
 def _unpacked(kept: Simulator | bytes | None) -> Simulator | None:

@@ -51,6 +51,7 @@ class TwoPlayers(ABC):
         self._sums: dict[bool, float] = {}
         self._withheld: set[Hashable] = set()
         self._has_begun = False
+        self._own_turns: dict[Hashable, OwnTurns] = {}
 
     @property
     def observation_space(self) -> Any:
@@ -143,7 +144,7 @@ class TwoPlayers(ABC):
     def _fitted(self, seat: Seat, player: Hashable) -> Seat:
         if not (self._takes_turns and seat.keeps_observations):
             return seat
-        own_turns = OwnTurns(seat, self.env, player)
+        own_turns = self._own_turns.setdefault(player, OwnTurns(seat, self.env, player))
         return replace(seat, act=own_turns.act, observe=own_turns.observe)
 
     def _move(self, side: int, seat: Seat, state: Any, views: Sequence[View]) -> Any:
