@@ -47,6 +47,14 @@ def test_a_game_that_rmax_wrote_keeps_its_states_without_rows(saved, tmp_path, e
         assert (back.states, rmax.solve(back, discount=1).value) == (("new", "worn", "broken"), pytest.approx(6))
 
 
+@pytest.mark.parametrize("mark", ["", "True"])
+def test_a_slip_is_found_in_a_file_of_rmaxs_form_that_marks_its_ends(saved, mark):
+    text = f"{HEADER},terminated\nnew,run,{{}},1.0,2.0,False\nworn,run,broken,1.0,1.0,{mark}\n"
+    assert rmax.solve(rmax.read_game(saved(text.format("worn"))), discount=1).value == pytest.approx(3)
+    with pytest.raises(ValueError, match="'wron' has no rows"):
+        rmax.read_game(saved(text.format("wron")))
+
+
 @pytest.mark.parametrize("label", ['"[0, 1]"', '"two\nlines"', "0.5", "1e+05"])
 @pytest.mark.parametrize("rest", ["1.0,1.0,False", "1,1,0"])
 def test_line_endings_change_no_label(saved, label, rest):

@@ -154,3 +154,32 @@ def test_long_integers_that_a_frame_made_floats_are_refused(saved):
         assert rmax.read_log(source)["next_states"][0] == second
     wealth = {"state": [1e18, 2e18], "action": [0, 0], "reward": [0, 0], "next_state": [2e18, 1e18]}
     assert rmax.read_log(wealth)["states"].tolist() == [1e18, 2e18]
+
+
+def walk(*rows):
+    states, reached = zip(*map(str.split, rows), strict=True)
+    zeros = [0] * len(rows)
+    return {"state": states, "action": zeros, "reward": zeros, "next_state": reached, "terminated": zeros}
+
+
+def test_a_misspelt_next_state_breaks_the_chain_of_a_log(saved):
+    log = walk("new worn", "worn brokn", "broken new", "new worn", "worn new")
+    for source in (log, saved(pd.DataFrame(log).to_csv(index=False))):
+        with pytest.raises(ValueError, match=r"(row 1|line 3).*'brokn' has no rows.*goes on from 'broken'"):
+            rmax.read_log(source)
+    for settled in (rmax.read_log(log, ends="none"), rmax.read_log(log | {"truncated": [0, 1, 0, 0, 0]})):
+        assert (settled["next_states"][1], settled["terminated"].any()) == ("brokn", False)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["a b", "b a", "a b", "b last"],
+        ["a b", "b c", "c cut", "a b", "b a"],
+        ["a b", "b c", "c cut", "b c", "c a", "c a", "a b", "b c"],
+        ["a x", "b y", "c z"],
+    ],
+    ids=["the last row", "a cut before the start", "other cuts", "separate samples"],
+)
+def test_a_log_may_reach_a_state_that_it_never_leaves(rows):
+    assert rmax.read_log(walk(*rows))["next_states"].tolist() == [row.split()[1] for row in rows]

@@ -79,6 +79,13 @@ def read_game(
         return _table_game(table, unread, start)
 
 
+def _leaves_ends_unmarked(table: Table) -> bool:
+    """From `to_table`, or an earlier `write_csv`, every row that reaches a rowless state has a false `terminated`."""
+    if not table.is_written or table.blanks("terminated").any():
+        return False
+    return set(table.coded["next_state"].rows(table.flags("terminated")).values) <= set(table.coded["state"].values)
+
+
 def _table_game(table: Table, unread: dict[Any, Any], start: Start) -> Game:
     if (truncated := table.flags("truncated")).any():
         raise ValueError(f"{table.place(int(truncated.argmax()))}: a game has no truncation; a horizon limits its time")
@@ -92,7 +99,7 @@ def _table_game(table: Table, unread: dict[Any, Any], start: Start) -> Game:
     for name in ["action", "adversary_action"] if table.has_adversary() else ["action"]:
         (columns[name],) = table.labels({name: None})
         near_duplicates.refuse_alike_actions(table, name, columns[name])
-    columns["said_to_go_on"] = None if table.is_written else ~terminated & ~table.blanks("terminated")
+    columns["said_to_go_on"] = None if _leaves_ends_unmarked(table) else ~terminated & ~table.blanks("terminated")
     outcomes, names = outcomes_from_table(columns | {"unread": unread}, None, None, None, table.place)
     if isinstance(start, str):
         start = next((label for label in cells.readings(start) if label in state.values), start)

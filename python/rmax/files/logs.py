@@ -152,6 +152,8 @@ def _steps(table: Table, game: Game | None, ends: Any, resets: bool | None, sour
         # An end such as "goal" or "NA" must not make text of the other labels.
         terminated |= is_end
         state, reached = _states(table, game, ~terminated & has_next)
+    if ends is None and game is None:
+        succession.refuse_stray_states(table, state, reached, ~terminated & ~truncated & has_next)
     log: dict[str, Any] = {"state": state.array(), "next_state": reached.array()}
     for name, legal in _SIDES.items():
         if name == "action" or table.has_adversary() or (game and game.n_adversary_actions > 1):

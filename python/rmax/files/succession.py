@@ -63,6 +63,21 @@ def require_chain(table: Table, following: Indices, state: Coded, reached: Coded
     _refuse_breaks(table, table.titles["next_state"], is_break & (following != np.arange(len(following))))
 
 
+def refuse_stray_states(table: Table, state: Coded, reached: Coded, goes_on: Flags) -> None:
+    """Where each row follows from the last but for names without rows, those are slips, or else cuts without a mark."""
+    if not any(isinstance(label, str) for label in set(reached.values) - set(state.values)):
+        return
+    here, there = state.array(), reached.array()
+    goes_on = goes_on[:-1] & (np.arange(1, len(here)) % table.rows_per_environment() > 0)
+    breaks = np.flatnonzero(goes_on & (there[:-1] != here[1:]))
+    if 2 * len(breaks) >= goes_on.sum() or not set(there[breaks]).isdisjoint(state.values):
+        return
+    starts = {here[0], *here[1:][~goes_on]}
+    for row in (int(row) for row in breaks if here[row + 1] not in starts):
+        problem = f"has no rows, and the episode goes on from {here[row + 1]!r}; correct it or, if the episode was cut"
+        raise table.fault("next_state", row, there[row], f"{problem} there, give ends='none' (--ends none)")
+
+
 def require_rows_to_give_next_states(table: Table, *, knows_ends: bool) -> None:
     """Without a next_state column it is the next row's state, as in D4RL's logs and in a log of events."""
     unread = table.unread()
