@@ -130,20 +130,6 @@ def test_a_checkpoint_holds_every_clock_and_the_steps_that_are_awaited(tmp_path)
         assert loaded._save() == agent._save()
 
 
-def test_other_learners_refuse_by_name():
-    with pytest.raises(ValueError, match="SelfPlay takes one environment"):
-        rmax.SelfPlay(2, 2, 2).act_many([0, 1])
-    with pytest.raises(ValueError, match="LSG takes one environment"):
-        rmax.LSG(2, 2, 2).act_many([0, 1])
-    with pytest.raises(ValueError, match="LSG cannot merge"):
-        rmax.LSG(2, 2, 2).merge(RMax(2, 2, 2))
-    factors = rmax.Factors(variables={"a": 2}, parents={"a": ["a"]})
-    with pytest.raises(ValueError, match="with Factors takes one environment"):
-        RMax(factors, 2).act_many([(0,), (1,)])
-    with pytest.raises(ValueError, match="with Factors cannot merge"):
-        RMax(factors, 2).merge(RMax(factors, 2))
-
-
 @pytest.mark.parametrize("shape", [(), (1,), (3,), (2, 2)])
 def test_a_row_of_integers_is_the_state_that_its_tuple_is(shape):
     def labels(array):

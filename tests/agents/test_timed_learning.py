@@ -140,7 +140,7 @@ def test_a_player_hears_durations_and_a_subclass_cannot_drop_them(env):
 COUNTING_STEPS = {
     "a horizon": lambda: RMax(1, 2, horizon=3),
     "v_max and no discount": lambda: RMax(1, 2, v_max=100),
-    "E3": lambda: rmax.E3(1, 2, discount=0.9),
+    "LSG": lambda: rmax.LSG(1, 2, 1),
     "MinimaxQ": lambda: rmax.MinimaxQ(1, 2),
     "with Factors": lambda: RMax(rmax.Factors({"a": 1}, parents={"a": []}), 2, discount=0.9),
     "SelfPlay": lambda: rmax.SelfPlay(1, 2, 1),

@@ -338,7 +338,7 @@ def test_compare_leaves_out_the_agents_that_cannot_go_by_time(run):
         "state,action,next_state,probability,reward,duration\na,big,a,1,10,5\na,small,a,1,3,1\n"
     )
     report = run("compare jobs.csv --steps 100 --seeds 2 --json")
-    assert list(report["agents"]) == ["rmax"]
+    assert list(report["agents"]) == ["rmax", "e3"]
     assert report["optimum"] == pytest.approx(3)
 
 
@@ -355,7 +355,7 @@ def test_a_live_environment_with_durations_is_compared_with_the_learners_that_ta
     spec = gymnasium.envs.registration.EnvSpec("Jobs-v0", Jobs, disable_env_checker=True)
     monkeypatch.setitem(gymnasium.registry, spec.id, spec)
     agents = run("compare Jobs-v0 --steps 100 --seeds 2 --json")["agents"]
-    assert {name: row["reward_rate"] for name, row in agents.items()} == {"rmax": 2}
+    assert {name: row["reward_rate"] for name, row in agents.items()} == {"rmax": 2, "e3": 2}
 
 
 def test_learn_certifies_a_factored_game(run):

@@ -278,9 +278,7 @@ class Agent(_core.Agent):
         if is_bare and (plain := self._act_plain(states)) is not None:
             return plain
         given = {"states": states, "legal": legal, "adversary_legal": adversary_legal, "environments": environments}
-        indices = self._act_many(lambda: logs.to_turns(self._names, given))
-        actions = self._names.actions
-        return indices.astype(np.int64) if actions.items is None else list(map(actions.form, indices.tolist()))
+        return logs.as_forms(self._names.actions, self._act_many(lambda: logs.to_turns(self._names, given)))
 
     def observe_many(
         self,

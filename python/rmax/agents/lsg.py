@@ -22,7 +22,8 @@ class LSG(Agent):
     Args:
         controller: The side that decides the next state, and whether the episode ends. The learner is `"agent"`.
         r_max: The highest reward. A higher one is refused. Without it, it is guessed.
-        discount: What a reward is worth for each step that it is later. By default it rises towards 1.
+        horizon: The steps that a plan looks ahead.
+        discount: What a reward is worth for each step that it is later. Without it or a horizon, it rises towards 1.
         known_after: The visits of the controller's action that make its successors known. An entry's reward needs
             one visit of its own, or this many once any has been seen to vary. By default all is known by degree.
         seed: Decides ties and draws.
@@ -36,6 +37,7 @@ class LSG(Agent):
         *,
         controller: Side = "adversary",
         r_max: float | None = None,
+        horizon: int | None = None,
         discount: float | None = None,
         known_after: int | None = None,
         seed: int | None = None,

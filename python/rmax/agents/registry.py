@@ -28,7 +28,7 @@ class Registration(NamedTuple):
 
 LEARNERS = (
     Registration("RMax", "rmax", takes_durations=True),
-    Registration("E3", "e3", needs_mdp=True),
+    Registration("E3", "e3", needs_mdp=True, takes_durations=True),
     Registration("LSG", "lsg", needs_controller=True),
     Registration("MinimaxQ", "minimax-q"),
     Registration("SelfPlay", "self-play", plays_both_seats=True),

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rmax.agents.base import Agent, learner
+from rmax.agents.logs import as_forms
 from rmax.model.labels import Space
 from rmax.model.policy import Policy
 
@@ -15,6 +16,11 @@ class BothSeats(Agent):
     def act(self, state: Any, legal: Any = None, adversary_legal: Any = None) -> tuple[Any, Any]:
         """Draw the agent's action and the adversary's. Give both to `observe`, with the agent's reward."""
         return super().act(state, legal, adversary_legal), self._adversary_action(state)
+
+    def act_many(self, states: Any, legal: Any = None, adversary_legal: Any = None, *, environments: Any = None) -> Any:
+        """As for any agent, but it returns the agent's actions and the adversary's, as a pair."""
+        actions = super().act_many(states, legal, adversary_legal, environments=environments)
+        return actions, as_forms(self._names.adversary_actions, self._adversary_actions())
 
     def adversary_policy(self) -> Policy:
         """The policy to deploy in the adversary's seat. Its states are the agent's."""
@@ -32,7 +38,8 @@ class SelfPlay(BothSeats):
 
     Args:
         r_min: The lowest reward. A lower one is refused. By default it is guessed from the rewards seen, as is `r_max`.
-        discount: What a reward is worth for each step that it is later. By default it rises from 0.98.
+        horizon: The steps that a plan looks ahead.
+        discount: What a reward is worth for each step that it is later. Without it or a horizon, it rises from 0.98.
         seed: Decides the draws.
 
     Examples:
@@ -51,6 +58,7 @@ class SelfPlay(BothSeats):
         *,
         r_min: float | None = None,
         r_max: float | None = None,
+        horizon: int | None = None,
         discount: float | None = None,
         seed: int | None = None,
     ) -> None:

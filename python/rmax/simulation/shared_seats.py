@@ -22,9 +22,8 @@ def shared_seat(seat: Seat, copies: int) -> Seat:
             "vector environment apart; pass a single environment, or call act_many and observe_many yourself"
         )
     if isinstance(player, Agent):
-        return replace(
-            seat, act=player.act_many, observe=player.observe_many, start_run=partial(leave_episodes, player)
-        )
+        act_many = partial(Agent.act_many, player)  # There is no second seat to draw for.
+        return replace(seat, act=act_many, observe=player.observe_many, start_run=partial(leave_episodes, player))
     assert isinstance(player, Policy)
     steps = np.zeros(copies, np.int64)
 

@@ -70,12 +70,12 @@ pub fn observe_many(py: Python, inner: &mut Inner, steps: &Steps) -> PyResult<()
         None => agent.awaited_environments(states).map_err(exception)?.map(Cow::from),
     };
     environments.as_deref().map(|given| agent.check_environments(given)).transpose().map_err(exception)?;
-    let steps_before = agent.stats().steps;
+    let steps_before = agent.steps();
     let all = || (0..states.len()).map(step);
     match detached(py, |context| agent.observe_many_if_usual(environments.as_deref(), all(), context)) {
         Ok(false) => {}
         Ok(true) => return Ok(()),
-        Err(error) => return Err(stopped(py, error, agent.stats().steps - steps_before, states.len())),
+        Err(error) => return Err(stopped(py, error, agent.steps() - steps_before, states.len())),
     }
     let refused = detached(py, |context| {
         let mut signal = Ok(());
@@ -95,7 +95,7 @@ pub fn observe_many(py: Python, inner: &mut Inner, steps: &Steps) -> PyResult<()
     }
 
     let observed = detached(py, |context| agent.observe_many(environments.as_deref(), all(), context));
-    observed.map_err(|error| stopped(py, error, agent.stats().steps - steps_before, states.len()))
+    observed.map_err(|error| stopped(py, error, agent.steps() - steps_before, states.len()))
 }
 
 /// The exception for an `error` that came when some of the steps had been `learned`.

@@ -296,6 +296,13 @@ impl Agent {
         })
     }
 
+    /// Follows `act_many`.
+    fn _adversary_actions<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, u32>> {
+        self.with(py, |Inner { agent, .. }| {
+            Ok(detached(py, |context| agent.act_many_for_adversary(context)).map_err(exception)?.into_pyarray(py))
+        })
+    }
+
     fn _policy(&self, py: Python, exploit: f64) -> PyResult<Policy> {
         self.with(py, |inner| {
             let agent = &inner.agent;

@@ -32,10 +32,9 @@ pub fn observe(inner: &mut Inner, round: &Round) -> PyResult<bool> {
     let Some((states, steps)) = steps(inner, round) else { return Ok(false) };
     let agent = &mut inner.agent;
     let Ok(environments) = agent.awaited_environments(&states) else { return Ok(false) };
-    let (before, all) =
-        (agent.stats().steps, (0..states.len()).map(|index| (steps(states[index], index), Legal::default())));
+    let (before, all) = (agent.steps(), (0..states.len()).map(|index| (steps(states[index], index), Legal::default())));
     let observed = detached(py, |context| agent.observe_many_if_usual(environments.as_deref(), all, context));
-    observed.map_err(|error| stopped(py, error, agent.stats().steps - before, states.len()))
+    observed.map_err(|error| stopped(py, error, agent.steps() - before, states.len()))
 }
 
 /// The states, and a function from one and its position to its step.

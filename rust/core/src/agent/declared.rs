@@ -73,7 +73,7 @@ impl Agent {
 
     /// `ranges`, narrowed by what the agent's options and its environment say of the rewards.
     pub(super) fn with_known_rewards(&self, ranges: Ranges) -> Ranges {
-        let (lowest, highest) = self.rewards.given_ends(self.counts.lowest_reward, self.counts.highest_reward);
+        let (lowest, highest) = self.domain.rewards.given_ends(self.counts.lowest_reward, self.counts.highest_reward);
         let facts = self.facts();
         let r_min = [ranges.r_min, lowest, facts.and_then(|facts| facts.r_min)].into_iter().flatten().reduce(f64::max);
         let r_max = [ranges.r_max, highest, facts.and_then(|facts| facts.r_max)].into_iter().flatten().reduce(f64::min);

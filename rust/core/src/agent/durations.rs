@@ -3,7 +3,6 @@
 use super::{Agent, Transition};
 use crate::error::require;
 use crate::game::duration_refusal;
-use crate::learn::{Learner, dispatch};
 use crate::{Place, Result};
 
 impl Agent {
@@ -14,9 +13,7 @@ impl Agent {
 
     /// Why it takes no duration but 1, if it does not.
     pub(crate) fn refusal_of_durations(&self) -> Option<String> {
-        let obstacle = dispatch!(&self.learner, learner => learner.obstacle_to_durations())?;
-        let name = self.config.algorithm.name();
-        Some(format!("{name}{obstacle} counts steps and cannot go by time; RMax can, with no horizon and no factors"))
+        self.domain.obstacle_to_durations.map(|obstacle| format!("{}{obstacle}", self.config.algorithm.name()))
     }
 
     #[inline(never)]

@@ -90,6 +90,17 @@ impl Agent {
         Ok(actions)
     }
 
+    /// Draws the adversary's action in each environment of the last [`Self::act_many`], if the agent plays both seats.
+    pub fn act_many_for_adversary(&mut self, context: &mut Context) -> Result<Vec<u32>> {
+        let Environments { awaited, awaited_states, .. } = &self.environments;
+        let turns: Vec<_> = awaited.iter().copied().zip(awaited_states.iter().copied()).collect();
+        let draw = |(index, (environment, state))| {
+            context.poll_at(index)?;
+            self.within(environment, |agent| agent.act_for_adversary(state))
+        };
+        turns.into_iter().enumerate().map(draw).collect()
+    }
+
     /// The environments of a batch of steps from `states` that does not name them: those of the last
     /// [`Self::act_many`] if it answers that, and else `None`, for the first alone.
     pub fn awaited_environments(&self, states: &[u32]) -> Result<Option<Vec<u32>>> {
@@ -205,8 +216,6 @@ impl Agent {
 
     /// Refuses environments that the agent cannot have, and returns how many it needs for these.
     pub fn check_environments(&self, environments: &[u32]) -> Result<usize> {
-        let is_able = dispatch!(&self.learner, learner => learner.takes_many_environments());
-        require!(is_able, "the learner {} takes one environment at a time", self.config.algorithm.name());
         let count = environments.iter().max().map_or(0, |&last| u64::from(last) + 1);
         within("environments", count, limits::ENVIRONMENTS)?;
         Ok(count as usize)

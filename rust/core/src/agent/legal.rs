@@ -154,7 +154,7 @@ impl Agent {
     pub(super) fn draft<'a>(&'a self, state: u32, legal: Legal<'a>) -> Result<Draft<'a>> {
         let states = &self.counts.states;
         let Some(slot) = states.opened(state) else {
-            require!(state < self.state_limit, "a state must be below {}", self.state_limit);
+            require!(state < self.domain.state_limit, "a state must be below {}", self.domain.state_limit);
             let agent = self.first_legal(state, Side::Agent, legal.agent)?;
             let adversary = self.first_legal(state, Side::Adversary, legal.adversary)?;
             let legality = legal.map(|given| given.map_or(Legality::Assumed, |_| Legality::Given));
@@ -189,7 +189,7 @@ impl Agent {
         }
     }
 
-    pub(crate) fn declared_legal(&self, state: u32, side: Side) -> Option<&[u32]> {
+    pub(super) fn declared_legal(&self, state: u32, side: Side) -> Option<&[u32]> {
         let choices = self.declared[side].as_ref().filter(|choices| (state as usize) < choices.states())?;
         Some(choices.of(state as usize)).filter(|actions| !actions.is_empty())
     }

@@ -2,7 +2,6 @@
 
 use super::Agent;
 use crate::Result;
-use crate::learn::{Learner, dispatch};
 use crate::limits::afford;
 
 /// Below this much growth, asking would cost about as much as the work.
@@ -81,7 +80,9 @@ impl Agent {
                 [(size.states, 500), (size.entries, 200), (size.outcomes, per_outcome), (size.environments, 300)];
             parts.into_iter().map(|(count, each)| count as f64 * f64::from(each)).sum::<f64>()
         };
-        let plan = dispatch!(&self.learner, learner => learner.plan_bytes(&self.counts));
+        let (layers, states) = (self.objective().horizon().unwrap_or(0) as usize, &self.counts.states);
+        let plan =
+            layers * (200 + 24 * states.slots() + 16 * states.mixed_strategy_len()) + self.beliefs().extra_bytes();
         afford((bytes(self.size()) + bytes(growth)) as usize + 3 * plan + (1 << 20))
     }
 

@@ -120,13 +120,13 @@ impl Agent {
         context: &mut Context,
     ) -> Result<()> {
         require!(
-            self.learner.takes_merged_samples(),
+            self.domain.merges,
             "the learner {} cannot merge samples: it needs each step in its turn",
             self.config.algorithm.name()
         );
         require!(self.counts.steps + counts.steps <= MOST_STEPS, "together the agents have too many steps to count");
         let extremes = [counts.lowest_reward, counts.highest_reward].into_iter().filter(|_| counts.steps > 0);
-        if let Some(problem) = extremes.filter_map(|reward| self.rewards.refusal(reward)).next() {
+        if let Some(problem) = extremes.filter_map(|reward| self.domain.rewards.refusal(reward)).next() {
             return Err(Error::Invalid(format!("a reward of the other agent {problem}")));
         }
         if let Some(refusal) = self.refusal_of_durations().filter(|_| counts.timing.is_timed()) {

@@ -11,6 +11,7 @@ mod memory;
 mod merge;
 mod replays;
 mod report;
+mod restricted;
 mod samples;
 
 use std::sync::Arc;
@@ -20,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::require;
 use crate::experience::{Counts, Sample};
 use crate::game::{BySide, Choices, NOWHERE, Side, Strategy};
-use crate::learn::{Algorithm, AnyLearner, Circumstances, Learner, RewardBounds, Turn, dispatch};
+use crate::learn::{Algorithm, AnyLearner, Circumstances, Domain, Learner, Turn, dispatch};
 use crate::limits::{self, within};
 use crate::{Context, Error, Place, Result, Work};
 pub(crate) use cursor::Cursor;
@@ -79,9 +80,7 @@ pub struct Agent {
     /// What is legal in a state for which no mask is given, unless all is.
     pub(crate) declared: BySide<Option<Arc<Choices>>>,
     pub(crate) facts: Facts,
-    pub(crate) rewards: RewardBounds,
-    /// Every state is below this.
-    state_limit: u32,
+    pub(crate) domain: Domain,
     pub(crate) work: Work,
     pub(crate) replans: u64,
     memory_checks: MemoryChecks,
@@ -97,22 +96,15 @@ impl Agent {
             within("actions", count.into(), limits::ACTIONS)?;
         }
         let mut counts = Counts::new();
-        if let Algorithm::RMax(options) = &config.algorithm {
-            counts.timing.discount = options.discount;
-        }
-        let circumstances = Circumstances { seed: config.seed, has_adversary: config.actions.adversary != Some(1) };
-        let learner = AnyLearner::new(&config.algorithm, circumstances, &counts)?;
-        let state_limit = match &config.algorithm {
-            Algorithm::Factored(options) => options.states_for(config.actions)?,
-            _ => NOWHERE,
-        };
+        let circumstances = Circumstances { seed: config.seed, actions: config.actions };
+        let (learner, domain) = AnyLearner::new(&config.algorithm, circumstances, &counts)?;
+        counts.timing.discount = domain.discount;
         Ok(Agent {
-            state_limit,
+            domain,
             cursor: Cursor::new(config.seed),
             environments: Environments::default(),
             lineage: Lineage::default(),
             gathered: None,
-            rewards: dispatch!(&learner, learner => learner.reward_bounds()),
             config,
             counts,
             learner,
@@ -142,8 +134,7 @@ impl Agent {
     pub fn act_if_ready(&mut self, state: u32, legal: Legal) -> Result<Option<u32>> {
         let slot = self.enter(state, legal)?;
         let turn = self.turn(slot);
-        let is_ready = !dispatch!(&self.learner, learner => learner.needs_planning(turn));
-        Ok(is_ready.then(|| self.draw(slot)))
+        Ok((!self.needs_planning(turn)).then(|| self.draw(slot)))
     }
 
     /// Draws the adversary's action for the state of the last [`Self::act`], if the agent plays both seats.
@@ -157,38 +148,37 @@ impl Agent {
 
     /// The actions that [`Self::act`] would draw from now, each with its probability. It does not change the run.
     pub fn strategy(&mut self, state: u32, legal: Legal, context: &mut Context) -> Result<Vec<(u32, f64)>> {
-        let named =
-            |strategy: Strategy, actions: &[u32]| strategy.support().map(|(row, p)| (actions[row], p)).collect();
-        let Some(slot) = self.counts.states.opened(state) else {
-            let actions = self.first_legal(state, Side::Agent, legal.agent)?.into_owned();
-            require!(state < self.state_limit, "a state must be below {}", self.state_limit);
-            let steps_left = self.steps_left();
-            if self.factored().is_some_and(|learner| learner.needs_plan_for(state, &actions)) {
-                self.make_preview()?;
-                if let Some(AnyLearner::Factored(copy)) = self.preview.as_deref_mut() {
-                    let strategy = copy.unopened_strategy(&self.counts, state, &actions, steps_left, context)?;
-                    return Ok(named(strategy, &actions));
+        let steps_left = self.steps_left();
+        let actions;
+        let turn = match self.counts.states.opened(state) {
+            Some(slot) if self.slot_as_it_is(state, legal).is_some() => Turn::new(slot, steps_left),
+            Some(slot) if self.draft(state, legal)?.lists() == self.legal_in(slot) => Turn::new(slot, steps_left),
+            Some(_) => {
+                self.require_memory()?;
+                let mut narrowed = self.clone();
+                narrowed.enter(state, legal)?;
+                return narrowed.strategy(state, legal, context);
+            }
+            None => {
+                actions = self.first_legal(state, Side::Agent, legal.agent)?.into_owned();
+                require!(state < self.domain.state_limit, "a state must be below {}", self.domain.state_limit);
+                if !self.domain.generalises {
+                    return Ok(named(self.unopened_strategy(state, &actions, steps_left, context)?, &actions));
                 }
+                Turn::unopened(state, &actions, steps_left)
             }
-            return Ok(named(self.unopened_strategy(state, &actions, steps_left, context)?, &actions));
         };
-        if self.slot_as_it_is(state, legal).is_none() && self.draft(state, legal)?.lists() != self.legal_in(slot) {
+        let is_stale = self.needs_planning(turn);
+        if is_stale && self.preview.is_none() {
             self.require_memory()?;
-            let mut narrowed = self.clone();
-            narrowed.enter(state, legal)?;
-            return narrowed.strategy(state, legal, context);
+            self.preview = Some(Box::new(self.learner.clone()));
         }
-        let turn = self.turn(slot);
-        let is_stale = dispatch!(&self.learner, learner => learner.needs_planning(turn));
-        if is_stale {
-            self.make_preview()?;
-        }
-        let learner = self.preview.as_deref_mut().filter(|_| is_stale).unwrap_or(&mut self.learner);
-        dispatch!(learner, learner => {
-            if learner.needs_planning(turn) {
-                learner.plan(&self.counts, turn, context)?;
+        let (counts, learner) = (&self.counts, self.preview.as_deref_mut().filter(|_| is_stale));
+        dispatch!(learner.unwrap_or(&mut self.learner), learner => {
+            if learner.needs_planning(counts, turn) {
+                learner.plan(counts, turn, context)?;
             }
-            Ok(named(learner.strategy(&self.counts, turn), self.counts.states.legal(slot, Side::Agent)))
+            Ok(named(learner.strategy(counts, turn), turn.legal(counts)))
         })
     }
 
@@ -253,12 +243,12 @@ impl Agent {
     /// The strategy in an opened state, over its rows.
     #[inline(always)]
     pub(crate) fn strategy_at(&mut self, slot: usize, steps_left: u32, context: &mut Context) -> Result<Strategy<'_>> {
-        let turn = Turn { slot, steps_left };
+        let turn = Turn::new(slot, steps_left);
         self.plan_for(turn, context)?;
         Ok(dispatch!(&mut self.learner, learner => learner.strategy(&self.counts, turn)))
     }
 
-    /// The strategy over the `legal` actions of a state that has not been opened. Only a factored learner plans for it.
+    /// The strategy over the `legal` actions of a state that has not been opened.
     pub(crate) fn unopened_strategy(
         &mut self,
         state: u32,
@@ -266,10 +256,13 @@ impl Agent {
         steps_left: u32,
         context: &mut Context,
     ) -> Result<Strategy<'_>> {
-        match &mut self.learner {
-            AnyLearner::Factored(learner) => learner.unopened_strategy(&self.counts, state, legal, steps_left, context),
-            learner => Ok(dispatch!(learner, learner => learner.first_strategy(state, legal.len()))),
+        if !self.domain.generalises {
+            return Ok(dispatch!(&self.learner, learner => learner.first_strategy(state, legal.len())));
         }
+        require!(state < self.domain.state_limit, "there is no state {state}");
+        let turn = Turn::unopened(state, legal, steps_left);
+        self.plan_for(turn, context)?;
+        Ok(dispatch!(&mut self.learner, learner => learner.strategy(&self.counts, turn)))
     }
 
     /// The strategy over an opened state's columns, if the agent plays both seats.
@@ -319,12 +312,12 @@ impl Agent {
 
     #[inline]
     fn check_step(&self, step: Transition) -> Result<()> {
-        let limit = self.state_limit;
+        let limit = self.domain.state_limit;
         require!(step.next_state.is_none_or(|state| state < limit), "a state must be below {limit}");
         if step.duration != 1.0 {
             self.check_duration(step)?;
         }
-        match self.rewards.refusal(step.reward) {
+        match self.domain.rewards.refusal(step.reward) {
             Some(problem) => {
                 Err(Place::entry(step.state, step.actions.agent, step.actions.adversary).fault("reward", problem))
             }
@@ -364,17 +357,18 @@ impl Agent {
     }
 
     #[inline]
-    fn turn(&self, slot: usize) -> Turn {
-        Turn { slot, steps_left: self.steps_left() }
+    fn turn(&self, slot: usize) -> Turn<'static> {
+        Turn::new(slot, self.steps_left())
+    }
+
+    #[inline(always)]
+    fn needs_planning(&self, turn: Turn) -> bool {
+        dispatch!(&self.learner, learner => learner.needs_planning(&self.counts, turn))
     }
 
     #[inline(always)]
     fn plan_for(&mut self, turn: Turn, context: &mut Context) -> Result<()> {
-        if dispatch!(&self.learner, learner => learner.needs_planning(turn)) {
-            self.plan(turn, context)
-        } else {
-            Ok(())
-        }
+        if self.needs_planning(turn) { self.plan(turn, context) } else { Ok(()) }
     }
 
     #[inline(never)]
@@ -396,20 +390,17 @@ impl Agent {
         self.counts.states.legal(slot, Side::Agent)[strategy.draw(&mut self.cursor.generator)]
     }
 
-    fn make_preview(&mut self) -> Result<()> {
-        if self.preview.is_none() {
-            self.require_memory()?;
-            self.preview = Some(Box::new(self.learner.clone()));
-        }
-        Ok(())
-    }
-
     #[inline(always)]
     fn discard_preview(&mut self) {
         if self.preview.is_some() {
             self.preview = None;
         }
     }
+}
+
+/// The actions that `strategy` plays, each with its probability.
+fn named(strategy: Strategy, actions: &[u32]) -> Vec<(u32, f64)> {
+    strategy.support().map(|(row, probability)| (actions[row], probability)).collect()
 }
 
 fn one_seat() -> Error {

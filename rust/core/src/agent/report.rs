@@ -2,12 +2,13 @@
 
 use super::{Agent, Config};
 use crate::error::require;
+use crate::estimate::factored::Contradiction;
+use crate::factored::Scope;
 use crate::game::{BySide, Game, GameBuilder, NOWHERE, Outcome, Policy, Side};
-use crate::learn::{Algorithm, InForce, Learner, dispatch};
+use crate::learn::{Beliefs, InForce, Learner, dispatch};
 use crate::limits::{self, filled, within};
-use crate::optimism::OptimisticModel;
 use crate::solve::Objective;
-use crate::{Context, Error, Result, Work};
+use crate::{Context, Environment, Error, Result, Work};
 
 /// An agent's counters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,12 +36,13 @@ impl Agent {
 
     /// The counters.
     pub fn stats(&self) -> Stats {
-        let known = self.optimistic_model().map_or(self.counts.tried, |model| match self.reward_known_after() {
-            0 => model.known.len() as u64,
-            _ => model.known.iter().filter(|&&entry| self.is_known(entry as usize)).count() as u64,
-        });
-        let known = self.factored().map_or(known, |learner| learner.known_entries());
+        let known = self.beliefs().known_entries(&self.counts);
         Stats { steps: self.counts.steps, known, replans: self.replans, work: self.work }
+    }
+
+    /// The steps observed.
+    pub fn steps(&self) -> u64 {
+        self.counts.steps
     }
 
     /// A number that grows whenever the agent takes in a step or a state.
@@ -69,7 +71,7 @@ impl Agent {
         let states = &self.counts.states;
         states.opened_slots().flat_map(move |slot| {
             let shape = states.shape(slot);
-            shape.entries().filter(|&entry| self.is_known(entry)).map(move |entry| {
+            shape.entries().filter(move |&entry| self.beliefs().knows(&self.counts, slot, entry)).map(move |entry| {
                 let (row, col) = shape.locate(entry);
                 [states.state(slot), states.legal(slot, Side::Agent)[row], states.legal(slot, Side::Adversary)[col]]
             })
@@ -79,10 +81,10 @@ impl Agent {
     /// The policy to deploy: the best one by all samples, without exploration, and wary of entries seen rarely or never.
     pub fn policy(&self, context: &mut Context) -> Result<Policy> {
         self.require_memory()?;
-        let policy = dispatch!(&self.learner, learner => learner.policy(&self.counts, context))?;
-        match self.factored() {
-            Some(_) => self.without_illegal_actions(policy),
-            None => self.with_declared_states(policy, Side::Agent),
+        let policy = dispatch!(&self.learner, learner => learner.policy(&self.counts, Side::Agent, context))?;
+        match self.domain.generalises {
+            true => self.without_illegal_actions(policy),
+            false => self.with_declared_states(policy, Side::Agent),
         }
     }
 
@@ -94,10 +96,7 @@ impl Agent {
         if loss == 0.0 || counts.states.opened_slots().all(|slot| counts.states.shape(slot).cols == 1) {
             return self.policy(context);
         }
-        require!(
-            !matches!(self.learner, crate::learn::AnyLearner::Factored(_)),
-            "exploit is not for an agent with factors"
-        );
+        require!(!self.domain.generalises, "exploit is not for an agent with factors");
         self.require_untimed("policy(exploit=...)")?;
         self.require_memory()?;
         let policy = crate::deploy::exploiting_policy(counts, objective, loss, self.declared_start(), context)?;
@@ -108,7 +107,7 @@ impl Agent {
     pub fn adversary_policy(&self, context: &mut Context) -> Result<Policy> {
         self.require_untimed("adversary_policy()")?;
         self.require_memory()?;
-        let policy = dispatch!(&self.learner, learner => learner.adversary_policy(&self.counts, context))?;
+        let policy = dispatch!(&self.learner, learner => learner.policy(&self.counts, Side::Adversary, context))?;
         self.with_declared_states(policy, Side::Adversary)
     }
 
@@ -116,8 +115,8 @@ impl Agent {
     pub fn model(&self, states: u32, actions: BySide<u32>) -> Result<Game> {
         self.require_untimed("model()")?;
         self.require_memory()?;
-        let model = self.optimistic_model().filter(|_| matches!(self.config.algorithm, Algorithm::RMax(_)));
-        let table = &model.ok_or_else(|| Error::Invalid("only R-MAX has a model".into()))?.table;
+        let table = self.beliefs().table().filter(|_| self.in_force().r_max.is_some());
+        let table = table.ok_or_else(|| Error::Invalid("only R-MAX has a model".into()))?;
         let played = &self.counts.states;
         require!(self.highest_state().is_none_or(|state| state < states), "more than {states} states were seen");
         let unplayed = u64::from(states) + 1 - played.opened_slots().count() as u64;
@@ -170,18 +169,43 @@ impl Agent {
 
     /// Whether an entry of an opened state is known.
     pub(crate) fn knows(&self, slot: usize, row: usize, col: usize) -> bool {
-        match self.factored() {
-            Some(learner) => learner.knows(&self.counts, slot, row, col),
-            None => self.is_known(self.counts.states.shape(slot).entry(row, col)),
-        }
+        self.beliefs().knows(&self.counts, slot, self.counts.states.shape(slot).entry(row, col))
     }
 
-    pub(crate) fn is_known(&self, entry: usize) -> bool {
-        let visits = self.counts.tallies[entry].visits;
-        self.optimistic_model().map_or(visits > 0, |model| model.is_known(entry) && visits >= self.reward_known_after())
+    /// As [`Self::known`], by all samples. A learner that generalises knows entries of states that it never played.
+    pub fn all_known(&self, context: &mut Context) -> Result<Vec<[u32; 3]>> {
+        self.require_memory()?;
+        Ok(self.beliefs().known_everywhere(&self.counts, context)?.unwrap_or_else(|| self.known().collect()))
     }
 
-    fn optimistic_model(&self) -> Option<&OptimisticModel> {
-        dispatch!(&self.learner, learner => learner.optimistic_model())
+    /// The parents of each family by all samples, if the agent has factors.
+    pub fn parents(&self, context: &mut Context) -> Result<Option<Vec<Scope>>> {
+        self.require_memory()?;
+        self.beliefs().parents(&self.counts, context)
+    }
+
+    /// The dependences that all samples show, and that its factors rule out.
+    pub fn contradictions(&self, context: &mut Context) -> Result<Vec<Contradiction>> {
+        self.require_memory()?;
+        self.beliefs().contradictions(&self.counts, context)
+    }
+
+    /// Those that it has found by itself since this was last called. It looks whenever its steps have doubled.
+    pub fn take_contradictions(&mut self) -> Vec<Contradiction> {
+        dispatch!(&mut self.learner, learner => learner.take_contradictions())
+    }
+
+    /// A state in which the samples show that entries which share their successors do not lead alike.
+    pub fn state_against_controller(&self) -> Option<u32> {
+        self.beliefs().contradicted_state(&self.counts)
+    }
+
+    /// Refuses a game in which such entries do not lead alike, when the agent plays it in `seat`.
+    pub fn check_controller(&self, game: &dyn Environment, seat: Side) -> Result<()> {
+        self.beliefs().check_game(game, seat)
+    }
+
+    pub(super) fn beliefs(&self) -> &dyn Beliefs {
+        dispatch!(&self.learner, learner => learner.beliefs())
     }
 }

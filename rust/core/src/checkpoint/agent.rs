@@ -10,7 +10,7 @@ use super::policy::SavedChoices;
 use crate::agent::{Agent, Config, Cursor, Environments, Facts, Lineage};
 use crate::encoding::{ensure, from_bytes, to_bytes};
 use crate::game::{BySide, Side};
-use crate::learn::SavedLearner;
+use crate::learn::{Learner, SavedLearner, dispatch};
 use crate::{Error, Result, Work};
 
 /// No counter gets this far, so one that is read cannot overflow.
@@ -57,7 +57,7 @@ impl Agent {
             work: self.work,
             replans: self.replans,
             plan_version: self.learner.plan_version(),
-            plan: self.learner.save_plan()?.into(),
+            plan: dispatch!(&self.learner, learner => learner.save_plan())?.into(),
         })
     }
 
@@ -97,17 +97,23 @@ impl Agent {
     fn restore_learner(&mut self, saved: &SavedLearner, plan_version: u32, plan: &[u8]) -> Result<()> {
         let untaught = self.learner.clone();
         match self.learner.restore(saved, &mut self.counts) {
-            Err(Error::Invalid(_)) if untaught.takes_merged_samples() => {
+            Err(Error::Invalid(_)) if self.domain.merges => {
                 self.learner = untaught;
-                self.learner.learn_anew(&mut self.counts)
+                let counts = &mut self.counts;
+                dispatch!(&mut self.learner, learner => {
+                    counts.states.opened_slots().try_for_each(|slot| learner.open(counts, slot))?;
+                    learner.absorb(counts)
+                })
             }
-            Ok(()) if plan_version == self.learner.plan_version() => match self.learner.restore_plan(plan) {
-                Err(Error::Invalid(_)) => {
-                    self.learner = untaught;
-                    self.learner.restore(saved, &mut self.counts)
+            Ok(()) if plan_version == self.learner.plan_version() => {
+                match dispatch!(&mut self.learner, learner => learner.restore_plan(plan)) {
+                    Err(Error::Invalid(_)) => {
+                        self.learner = untaught;
+                        self.learner.restore(saved, &mut self.counts)
+                    }
+                    restored => restored,
                 }
-                restored => restored,
-            },
+            }
             restored => restored,
         }
     }

@@ -122,7 +122,7 @@ impl SavedCounts {
         }
         let slots = self.open(agent)?;
         afford(32 * self.outcomes.times.len())?;
-        let mut tallies = self.tallies(agent.rewards.largest());
+        let mut tallies = self.tallies(agent.domain.rewards.largest());
         let counts = &mut agent.counts;
         for slot in slots {
             for entry in counts.states.shape(slot).entries() {
@@ -153,7 +153,8 @@ impl SavedCounts {
         counts.lacks_scatter = self.lacks_scatter;
         counts.has_jumps = self.has_jumps;
         if counts.steps > 0 {
-            let is_accepted = [self.lowest_reward, self.highest_reward].map(|end| agent.rewards.refusal(end).is_none());
+            let is_accepted =
+                [self.lowest_reward, self.highest_reward].map(|end| agent.domain.rewards.refusal(end).is_none());
             ensure(self.lowest_reward <= self.highest_reward && is_accepted == [true; 2], "rewards")?;
             counts.lowest_reward = self.lowest_reward;
             counts.highest_reward = self.highest_reward;

@@ -11,8 +11,9 @@ use super::counts::SavedCounts;
 use super::policy::{SavedChoices, SavedPolicy, SavedStage};
 use crate::agent::{Config, Cursor};
 use crate::encoding::{damaged, ensure, from_bare_bytes, to_bytes};
+use crate::estimate::ByEntry;
 use crate::game::{BySide, Clock, Side};
-use crate::learn::{self, KnownEntries, SavedLearner, SavedMinimaxQ, SavedRMax};
+use crate::learn::{self, KnownEntries, SavedLearner, SavedMinimaxQ, SavedTabular};
 use crate::random::Generator;
 use crate::{E3Options, MinimaxQOptions, RMaxOptions, Result, Work, experience};
 
@@ -243,7 +244,7 @@ impl Agent {
 }
 
 impl Model {
-    fn upgraded(&self) -> Result<SavedRMax> {
+    fn upgraded(&self) -> Result<SavedTabular<ByEntry>> {
         let mut known = KnownEntries::default();
         for entry in &self.known {
             ensure(entry.successors.len() == entry.probabilities.len(), "model")?;
@@ -253,7 +254,7 @@ impl Model {
             known.successors.extend(&entry.successors);
             known.probabilities.extend(&entry.probabilities);
         }
-        Ok(SavedRMax { settings: None, known })
+        Ok(SavedTabular::new(None, known))
     }
 }
 

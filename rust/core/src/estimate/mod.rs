@@ -1,9 +1,12 @@
 //! From experience to a model: whose samples count for an entry, and how the entries make a table to solve.
 
+mod by_controller;
 mod completion;
+mod estimator;
 pub(crate) mod factored;
-pub(crate) mod pooled;
 mod view;
 
+pub(crate) use by_controller::ByController;
 pub(crate) use completion::{Completed, Completion, merge_successors, tried_rows};
+pub(crate) use estimator::{ByEntry, EntryAt, Estimator, pools, shared_out};
 pub(crate) use view::{Successors, UNPLAYED, View};

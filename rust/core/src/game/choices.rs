@@ -25,10 +25,15 @@ impl Default for Choices {
 impl Choices {
     /// So many actions in each of so many states.
     pub(crate) fn all(states: usize, actions: usize) -> Result<Self> {
-        within("states x actions", (states * actions) as u64, limits::ENTRIES)?;
+        Self::everywhere(states, &Vec::from_iter(0..actions as u32))
+    }
+
+    /// The same `actions` in each of so many states.
+    pub(crate) fn everywhere(states: usize, actions: &[u32]) -> Result<Self> {
+        within("states x actions", (states * actions.len()) as u64, limits::ENTRIES)?;
         let mut choices = Choices::default();
-        choices.reserve(states, states * actions)?;
-        (0..states).for_each(|_| choices.push(0..actions as u32));
+        choices.reserve(states, states * actions.len())?;
+        (0..states).for_each(|_| choices.push(actions.iter().copied()));
         Ok(choices)
     }
 

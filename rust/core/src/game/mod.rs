@@ -18,7 +18,6 @@ pub(crate) use builder::SUM_TOLERANCE;
 pub use choices::Choices;
 pub(crate) use choices::position;
 pub(crate) use clock::Clock;
-pub(crate) use control::Pool;
 pub(crate) use durations::{duration_refusal, lapse};
 pub use policy::{Policy, Translation};
 pub(crate) use policy::{Strategies, Strategy};

@@ -18,6 +18,16 @@ pub(crate) enum Strategy<'a> {
 }
 
 impl<'a> Strategy<'a> {
+    /// Writes the probabilities of the `legal` actions among its `own`, scaled to sum to 1. They are equal if it plays
+    /// none of them.
+    pub fn restrict(self, own: &[u32], legal: &[u32], probabilities: &mut Vec<f64>) {
+        probabilities.clear();
+        probabilities
+            .extend(legal.iter().map(|&action| position(own, action).map_or(0.0, |row| self.probability(row))));
+        let total: f64 = probabilities.iter().sum();
+        probabilities.iter_mut().for_each(|p| *p = if total > 0.0 { *p / total } else { 1.0 / legal.len() as f64 });
+    }
+
     #[inline]
     pub fn draw(self, generator: &mut Generator) -> usize {
         match self {

@@ -1,17 +1,16 @@
-//! E3 (Kearns and Singh, 2002): explore or exploit by an explicit choice. It learns MDPs only.
+//! E3 (Kearns and Singh, 2002): it escapes to the unknown where it can, and otherwise exploits what it knows.
 
 use serde::{Deserialize, Serialize};
 
-use super::learner::{Circumstances, InForce, Learner, Turn};
-use super::rewards::RewardBounds;
-use super::rmax::{RMax, RMaxOptions, SavedRMax};
-use crate::deploy::empirical;
+use super::beliefs::Beliefs;
+use super::learner::{Circumstances, Crowd, Domain, InForce, Learner, Turn};
+use super::rmax::{Explorer, RMax, RMaxOptions, Recipe, Rule, Tabular};
 use crate::encoding::{from_bare_bytes, to_bare_bytes};
 use crate::error::require;
+use crate::estimate::ByEntry;
+use crate::estimate::factored::Contradiction;
 use crate::experience::{Counts, Sample};
 use crate::game::{Policy, Side, Strategy, position};
-use crate::learn::Crowd;
-use crate::optimism::OptimisticModel;
 use crate::solve::Objective;
 use crate::{Context, Result};
 
@@ -29,76 +28,111 @@ pub struct E3Options {
     pub threshold: f64,
 }
 
-impl E3Options {
-    pub(super) fn check(&self, circumstances: Circumstances) -> Result<()> {
-        let threshold = self.threshold;
-        require!(!circumstances.has_adversary, "E3 learns MDPs only: the adversary must have one action");
+/// Options that may ask for E3.
+pub(crate) trait E3Recipe: Recipe {
+    /// `None` if they do not.
+    fn threshold(&self) -> Option<f64>;
+}
+
+impl E3Recipe for E3Options {
+    fn threshold(&self) -> Option<f64> {
+        Some(self.threshold)
+    }
+}
+
+impl Recipe for E3Options {
+    type Explorer = Tabular<ByEntry>;
+
+    /// The unknown is worth 1.
+    fn loop_options(&self) -> Result<RMaxOptions> {
+        let E3Options { horizon, discount, known_after, threshold } = *self;
         require!((0.0..=1.0).contains(&threshold), "threshold must be between 0 and 1, not {threshold}");
-        Ok(())
-    }
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct E3 {
-    threshold: f64,
-    /// R-MAX in a model where known entries pay nothing and the unknown is worth 1.
-    escape: RMax,
-    exploit: Option<Exploit>,
-}
-
-/// The best policy among the known states.
-#[derive(Clone, Debug)]
-struct Exploit {
-    policy: Policy,
-    /// The changes that the model had seen when it was made.
-    changes: u64,
-}
-
-impl E3 {
-    fn exploit(&self) -> Option<&Policy> {
-        let current = self.exploit.as_ref().filter(|exploit| exploit.changes == self.escape.changes);
-        current.map(|exploit| &exploit.policy)
-    }
-
-    fn is_known(&self, slot: usize) -> bool {
-        self.escape.explorer.model.fresh_row(slot).is_none()
-    }
-
-    fn explores(&self, turn: Turn) -> bool {
-        self.escape.explorer.plan.values(turn.steps_left).get(turn.slot).is_none_or(|&value| value > self.threshold)
-    }
-
-    fn row(&self, counts: &Counts, turn: Turn) -> Option<usize> {
-        let explorer = &self.escape.explorer;
-        if !self.is_known(turn.slot) {
-            let tallies = counts.of(turn.slot);
-            return explorer.model.rows_in_order(turn.slot, tallies.len()).min_by_key(|&row| tallies[row].visits);
-        }
-        if self.explores(turn) {
-            return explorer.strategy(turn).support().next().map(|(row, _)| row);
-        }
-        let step = self.objective().horizon().unwrap_or(1) - turn.steps_left;
-        let (action, _) = self.exploit()?.strategy(counts.states.state(turn.slot), step.into()).next()?;
-        position(counts.states.legal(turn.slot, Side::Agent), action)
-    }
-}
-
-impl Learner for E3 {
-    type Options = E3Options;
-    type Saved = SavedRMax;
-
-    fn new(options: &E3Options, circumstances: Circumstances, counts: &Counts) -> Result<Self> {
-        let E3Options { horizon, discount, known_after, threshold } = *options;
-        options.check(circumstances)?;
         let steps = Objective::new(horizon, discount).map_or(1e4, Objective::effective_horizon);
         let tolerance = Some(0.01 * threshold / steps);
-        let escape =
-            RMaxOptions { r_max: Some(1.0), r_min: None, horizon, discount, known_after, v_max: Some(1.0), tolerance };
-        Ok(E3 { threshold, escape: RMax::for_escape(&escape, circumstances, counts)?, exploit: None })
+        Ok(RMaxOptions { r_max: Some(1.0), r_min: None, horizon, discount, known_after, v_max: Some(1.0), tolerance })
     }
 
-    fn reward_bounds(&self) -> RewardBounds {
-        self.escape.reward_bounds()
+    fn explorer(&self, rule: &Rule, counts: &Counts) -> Result<Self::Explorer> {
+        Tabular::new(ByEntry, rule, counts)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct E3<R: Recipe> {
+    threshold: f64,
+    /// R-MAX in a model where known entries pay nothing.
+    escape: RMax<R>,
+    /// The best policy among the known states, with the version of the escape's plan that it was made beside.
+    exploit: Option<(Policy, u64)>,
+}
+
+impl<R: Recipe> E3<R> {
+    fn exploit(&self) -> Option<&Policy> {
+        let current = self.exploit.as_ref().filter(|(_, version)| *version == self.escape.explorer.version());
+        current.map(|(policy, _)| policy)
+    }
+
+    fn least_tried_row(&self, counts: &Counts, turn: Turn) -> Option<usize> {
+        self.escape.explorer.least_tried_row(counts, &self.escape.rule, turn)
+    }
+
+    fn explores(&self, counts: &Counts, turn: Turn) -> bool {
+        self.escape.explorer.value(counts, turn).is_none_or(|value| value > self.threshold)
+    }
+
+    fn exploiting_row(&self, counts: &Counts, turn: Turn) -> Option<usize> {
+        let step = self.escape.objective().horizon().unwrap_or(1) - turn.steps_left;
+        let (action, _) = self.exploit()?.strategy(turn.state(counts), step.into()).next()?;
+        position(turn.legal(counts), action)
+    }
+}
+
+impl<R: E3Recipe> Learner for E3<R> {
+    type Options = R;
+    type Saved = <RMax<R> as Learner>::Saved;
+
+    const PLAN_VERSION: u32 = RMax::<R>::PLAN_VERSION;
+
+    fn new(recipe: &R, circumstances: Circumstances, counts: &Counts) -> Result<(Self, Domain)> {
+        require!(!circumstances.has_adversary(), "E3 learns MDPs only: the adversary must have one action");
+        let (escape, domain) = RMax::to_escape(recipe, circumstances, counts)?;
+        Ok((E3 { threshold: recipe.threshold().unwrap_or(0.0), escape, exploit: None }, domain))
+    }
+
+    fn needs_planning(&self, counts: &Counts, turn: Turn) -> bool {
+        let lacks_exploit = || self.exploit().is_none() && !self.explores(counts, turn);
+        (self.escape.needs_planning(counts, turn) || lacks_exploit()) && self.least_tried_row(counts, turn).is_none()
+    }
+
+    fn plan(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()> {
+        if self.escape.needs_planning(counts, turn) {
+            self.escape.plan(counts, turn, context)?;
+        }
+        if self.needs_planning(counts, turn) {
+            let RMax { rule, explorer, .. } = &self.escape;
+            self.exploit = Some((explorer.policy_among_known(counts, rule, context)?, explorer.version()));
+        }
+        Ok(())
+    }
+
+    fn strategy(&mut self, counts: &Counts, turn: Turn) -> Strategy<'_> {
+        let row = match self.least_tried_row(counts, turn) {
+            None if self.explores(counts, turn) => return self.escape.strategy(counts, turn),
+            row => row.or_else(|| self.exploiting_row(counts, turn)).unwrap_or(0),
+        };
+        self.escape.explorer.strategy_for(counts, turn, row)
+    }
+
+    fn save_plan(&self) -> Result<Vec<u8>> {
+        to_bare_bytes(&(self.escape.save_plan()?, self.exploit().map(Policy::to_bytes).transpose()?))
+    }
+
+    fn restore_plan(&mut self, bytes: &[u8]) -> Result<()> {
+        let (escape, exploit): (&[u8], Option<&[u8]>) = from_bare_bytes(bytes)?;
+        self.escape.restore_plan(escape)?;
+        let policy = exploit.map(Policy::from_bytes).transpose()?;
+        self.exploit = policy.map(|policy| (policy, self.escape.explorer.version()));
+        Ok(())
     }
 
     #[inline]
@@ -118,24 +152,9 @@ impl Learner for E3 {
         self.escape.first_strategy(state, rows)
     }
 
-    fn needs_planning(&self, turn: Turn) -> bool {
-        let lacks_exploit = || self.exploit().is_none() && !self.explores(turn);
-        self.is_known(turn.slot) && (self.escape.needs_planning(turn) || lacks_exploit())
-    }
-
-    fn plan(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()> {
-        if self.escape.needs_planning(turn) {
-            self.escape.plan(counts, turn, context)?;
-        }
-        if self.needs_planning(turn) {
-            let policy = empirical::policy(counts, |slot| self.is_known(slot), self.objective(), context)?;
-            self.exploit = Some(Exploit { policy, changes: self.escape.changes });
-        }
-        Ok(())
-    }
-
-    fn strategy(&mut self, counts: &Counts, turn: Turn) -> Strategy<'_> {
-        Strategy::Pure(self.row(counts, turn).unwrap_or(0))
+    #[inline]
+    fn spread(&self, counts: &Counts, slot: usize, crowd: &mut Crowd) -> Option<usize> {
+        self.escape.spread(counts, slot, crowd)
     }
 
     #[inline]
@@ -147,51 +166,31 @@ impl Learner for E3 {
         self.escape.cut(counts, steps, is_early)
     }
 
-    fn takes_many_environments(&self) -> bool {
-        true
-    }
-
-    #[inline]
-    fn spread(&self, counts: &Counts, slot: usize, crowd: &mut Crowd) -> Option<usize> {
-        self.escape.spread(counts, slot, crowd)
-    }
-
-    fn takes_merged_samples(&self) -> bool {
-        true
-    }
-
     fn absorb(&mut self, counts: &mut Counts) -> Result<()> {
         self.escape.absorb(counts)
     }
 
-    fn optimistic_model(&self) -> Option<&OptimisticModel> {
-        self.escape.optimistic_model()
+    fn policy(&self, counts: &Counts, side: Side, context: &mut Context) -> Result<Policy> {
+        self.escape.policy(counts, side, context)
+    }
+
+    fn beliefs(&self) -> &dyn Beliefs {
+        self.escape.beliefs()
+    }
+
+    fn take_contradictions(&mut self) -> Vec<Contradiction> {
+        self.escape.take_contradictions()
     }
 
     fn in_force(&self) -> InForce {
-        InForce { r_max: None, ..self.escape.in_force() }
+        self.escape.in_force()
     }
 
-    fn save(&self, counts: &Counts) -> SavedRMax {
+    fn save(&self, counts: &Counts) -> Self::Saved {
         self.escape.save(counts)
     }
 
-    fn restore(&mut self, saved: &SavedRMax, counts: &mut Counts) -> Result<()> {
+    fn restore(&mut self, saved: &Self::Saved, counts: &mut Counts) -> Result<()> {
         self.escape.restore(saved, counts)
-    }
-
-    fn plan_version(&self) -> u32 {
-        self.escape.plan_version()
-    }
-
-    fn save_plan(&self) -> Result<Vec<u8>> {
-        to_bare_bytes(&(self.escape.save_plan()?, self.exploit().map(Policy::to_bytes).transpose()?))
-    }
-
-    fn restore_plan(&mut self, bytes: &[u8]) -> Result<()> {
-        let (escape, exploit): (&[u8], Option<&[u8]>) = from_bare_bytes(bytes)?;
-        let policy = exploit.map(Policy::from_bytes).transpose()?;
-        self.exploit = policy.map(|policy| Exploit { policy, changes: self.escape.changes });
-        self.escape.restore_plan(escape)
     }
 }

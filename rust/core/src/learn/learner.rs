@@ -4,11 +4,13 @@ use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::beliefs::{Beliefs, Tried};
 use super::rewards::RewardBounds;
 use crate::deploy::cautious;
+use crate::estimate::UNPLAYED;
+use crate::estimate::factored::Contradiction;
 use crate::experience::{Counts, Sample};
-use crate::game::{Policy, Side, Strategy};
-use crate::optimism::OptimisticModel;
+use crate::game::{BySide, NOWHERE, Policy, Side, Strategy};
 use crate::solve::Objective;
 use crate::{Context, Result};
 
@@ -17,15 +19,68 @@ use crate::{Context, Result};
 pub(crate) struct Circumstances {
     /// Decides its ties.
     pub seed: u64,
-    pub has_adversary: bool,
+    /// How many each side has, if that is known.
+    pub actions: BySide<Option<u32>>,
+}
+
+impl Circumstances {
+    pub fn has_adversary(self) -> bool {
+        self.actions.adversary != Some(1)
+    }
+}
+
+/// What a learner can be given. It never changes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Domain {
+    pub rewards: RewardBounds,
+    /// Every state is below this.
+    pub state_limit: u32,
+    /// Per unit of time, if it was given one and goes by time.
+    pub discount: Option<f64>,
+    /// Words to follow its name, if it can take no duration but 1.
+    pub obstacle_to_durations: Option<&'static str>,
+    /// Whether it has [`Learner::absorb`].
+    pub merges: bool,
+    /// Whether it plans for states that it has not opened.
+    pub generalises: bool,
+}
+
+impl Domain {
+    pub fn new(rewards: RewardBounds) -> Self {
+        let (discount, obstacle_to_durations) = (None, None);
+        Domain { rewards, state_limit: NOWHERE, discount, obstacle_to_durations, merges: true, generalises: false }
+    }
 }
 
 /// Where and when an action is to be chosen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Turn {
-    /// That of an opened state.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Turn<'a> {
     pub slot: usize,
     pub steps_left: u32,
+    /// The state and its legal actions, if it has no slot. Only a learner that generalises is given such a turn.
+    unopened: Option<(u32, &'a [u32])>,
+}
+
+impl<'a> Turn<'a> {
+    #[inline(always)]
+    pub fn new(slot: usize, steps_left: u32) -> Self {
+        Turn { slot, steps_left, unopened: None }
+    }
+
+    pub fn unopened(state: u32, legal: &'a [u32], steps_left: u32) -> Self {
+        Turn { slot: UNPLAYED, steps_left, unopened: Some((state, legal)) }
+    }
+
+    #[inline]
+    pub fn state(self, counts: &Counts) -> u32 {
+        self.unopened.map_or_else(|| counts.states.state(self.slot), |(state, _)| state)
+    }
+
+    /// The agent's actions, by row.
+    #[inline]
+    pub fn legal(self, counts: &'a Counts) -> &'a [u32] {
+        self.unopened.map_or_else(|| counts.states.legal(self.slot, Side::Agent), |(_, legal)| legal)
+    }
 }
 
 /// How many environments have acted in each state in one round.
@@ -61,17 +116,13 @@ pub(crate) trait Learner: Clone + Sized {
     /// All that it has learned and the counts do not hold, as named fields. `docs/checkpoints.md` has the rules.
     type Saved: Serialize + DeserializeOwned;
 
-    /// Checks the options. `counts` are empty.
-    fn new(options: &Self::Options, circumstances: Circumstances, counts: &Counts) -> Result<Self>;
+    /// Raise it whenever what [`Self::save_plan`] writes changes in layout or in meaning. Another version is dropped.
+    const PLAN_VERSION: u32 = 2;
 
-    fn reward_bounds(&self) -> RewardBounds;
+    /// Checks the options. `counts` are empty.
+    fn new(options: &Self::Options, circumstances: Circumstances, counts: &Counts) -> Result<(Self, Domain)>;
 
     fn objective(&self) -> Objective;
-
-    /// What keeps it from going by time, if anything does, as words to follow its name. It then sees no duration but 1.
-    fn obstacle_to_durations(&self) -> Option<&'static str> {
-        Some("")
-    }
 
     /// Takes in a state that has just been opened.
     fn open(&mut self, counts: &Counts, slot: usize) -> Result<()>;
@@ -79,13 +130,13 @@ pub(crate) trait Learner: Clone + Sized {
     /// Follows [`Counts::narrow`].
     fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) -> Result<()>;
 
-    /// The strategy in a state that has not been opened.
+    /// The strategy in a state that has not been opened, unless it generalises.
     fn first_strategy(&self, _state: u32, rows: usize) -> Strategy<'static> {
         Strategy::Uniform(rows)
     }
 
     /// Whether [`Self::plan`] must run before [`Self::strategy`].
-    fn needs_planning(&self, turn: Turn) -> bool;
+    fn needs_planning(&self, counts: &Counts, turn: Turn) -> bool;
 
     /// After an error it can be called again.
     fn plan(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()>;
@@ -94,6 +145,11 @@ pub(crate) trait Learner: Clone + Sized {
 
     /// How it plays the adversary's seat, if it plays both.
     fn adversary_strategy(&self, _counts: &Counts, _turn: Turn) -> Option<Strategy<'_>> {
+        None
+    }
+
+    /// A row for an environment in `slot` to try in place of the strategy, which others of the `crowd` follow already.
+    fn spread(&self, _counts: &Counts, _slot: usize, _crowd: &mut Crowd) -> Option<usize> {
         None
     }
 
@@ -108,39 +164,23 @@ pub(crate) trait Learner: Clone + Sized {
         Ok(())
     }
 
-    /// Whether it learns rightly from the interleaved steps of many environments.
-    fn takes_many_environments(&self) -> bool {
-        false
-    }
-
-    /// A row for an environment in `slot` to try in place of the strategy, which others of the `crowd` follow already.
-    fn spread(&self, _counts: &Counts, _slot: usize, _crowd: &mut Crowd) -> Option<usize> {
-        None
-    }
-
-    /// Whether it has [`Self::absorb`].
-    fn takes_merged_samples(&self) -> bool {
-        false
-    }
-
     /// Learns from all samples in the counts, some of which it has not observed.
     fn absorb(&mut self, _counts: &mut Counts) -> Result<()> {
         Ok(())
     }
 
-    /// The policy to deploy.
-    fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
-        cautious::policy(counts, Side::Agent, self.objective(), context)
+    /// The policy to deploy in the seat of `side`.
+    fn policy(&self, counts: &Counts, side: Side, context: &mut Context) -> Result<Policy> {
+        cautious::policy(counts, side, self.objective(), context)
     }
 
-    /// The same for the adversary's seat.
-    fn adversary_policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
-        cautious::policy(counts, Side::Adversary, self.objective(), context)
+    fn beliefs(&self) -> &dyn Beliefs {
+        &Tried
     }
 
-    /// The model that it explores with, if it has one. Without, an entry counts as known once it has been tried.
-    fn optimistic_model(&self) -> Option<&OptimisticModel> {
-        None
+    /// The contradictions that it has found by itself since this was last called.
+    fn take_contradictions(&mut self) -> Vec<Contradiction> {
+        Vec::new()
     }
 
     fn in_force(&self) -> InForce {
@@ -154,21 +194,10 @@ pub(crate) trait Learner: Clone + Sized {
         counts.steps
     }
 
-    /// About the bytes that its plan takes beyond one layer for the states that it has met.
-    fn plan_bytes(&self, counts: &Counts) -> usize {
-        let layers = self.objective().horizon().unwrap_or(0) as usize;
-        layers * (200 + 24 * counts.states.slots() + 16 * counts.states.mixed_strategy_len())
-    }
-
     fn save(&self, counts: &Counts) -> Self::Saved;
 
     /// Takes a new learner to where a saved one was. It must trust nothing in `saved`.
     fn restore(&mut self, saved: &Self::Saved, counts: &mut Counts) -> Result<()>;
-
-    /// Raise it whenever what [`Self::save_plan`] writes changes in layout or in meaning. Another version is dropped.
-    fn plan_version(&self) -> u32 {
-        2
-    }
 
     /// Whatever else lets it go on exactly as it would have, in a layout that any release may drop.
     fn save_plan(&self) -> Result<Vec<u8>> {

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::learner::{Circumstances, Learner, Turn};
+use super::learner::{Circumstances, Domain, Learner, Turn};
 use super::rewards::RewardBounds;
+use crate::deploy::cautious;
 use crate::encoding::ensure;
 use crate::error::require;
 use crate::experience::{Counts, Sample};
@@ -95,7 +96,7 @@ impl Learner for MinimaxQ {
     type Options = MinimaxQOptions;
     type Saved = SavedMinimaxQ;
 
-    fn new(options: &MinimaxQOptions, _: Circumstances, _: &Counts) -> Result<Self> {
+    fn new(options: &MinimaxQOptions, _: Circumstances, _: &Counts) -> Result<(Self, Domain)> {
         let MinimaxQOptions { discount, exploration, learning_rate, decay, initial_value } = *options;
         let shares = [("exploration", exploration), ("learning_rate", learning_rate.unwrap_or(1.0)), ("decay", decay)];
         for (name, share) in shares {
@@ -104,13 +105,11 @@ impl Learner for MinimaxQ {
         require!(learning_rate.is_some() || decay == 1.0, "decay needs a learning_rate");
         require!(initial_value.abs() <= limits::VALUE, "initial_value must be a finite number");
         require!(discount != 1.0, "minimax-Q needs a discount below 1");
-        Objective::new(None, Some(discount))?;
+        let rewards = RewardBounds::within(Objective::new(None, Some(discount))?.reward_limit());
+        let obstacle_to_durations = Some(" counts steps and cannot go by time; RMax can");
+        let domain = Domain { obstacle_to_durations, merges: false, ..Domain::new(rewards) };
         let (q, stages, solver, scratch) = Default::default();
-        Ok(MinimaxQ { options: *options, learning_rate, q, stages, solver, scratch })
-    }
-
-    fn reward_bounds(&self) -> RewardBounds {
-        RewardBounds::within(self.objective().reward_limit())
+        Ok((MinimaxQ { options: *options, learning_rate, q, stages, solver, scratch }, domain))
     }
 
     #[inline]
@@ -136,7 +135,7 @@ impl Learner for MinimaxQ {
     }
 
     #[inline]
-    fn needs_planning(&self, turn: Turn) -> bool {
+    fn needs_planning(&self, _: &Counts, turn: Turn) -> bool {
         self.stages[turn.slot].value.is_none()
     }
 
@@ -168,12 +167,11 @@ impl Learner for MinimaxQ {
         Ok(false)
     }
 
-    fn takes_many_environments(&self) -> bool {
-        true
-    }
-
     /// The maximin policy of the Q-values, without exploration.
-    fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
+    fn policy(&self, counts: &Counts, side: Side, context: &mut Context) -> Result<Policy> {
+        if side == Side::Adversary {
+            return cautious::policy(counts, side, self.objective(), context);
+        }
         let mut solved = self.clone();
         let (mut choices, mut probabilities) = (Choices::default(), Vec::new());
         let slots = counts.states.slots_by_state();

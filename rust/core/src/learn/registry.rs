@@ -2,13 +2,20 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::learner::{Circumstances, Learner};
+use super::e3::{E3, E3Options, E3Recipe};
+use super::factored::FactoredOptions;
+use super::learner::{Circumstances, Domain, Learner};
+use super::lsg::LsgOptions;
+use super::minimax_q::{MinimaxQ, MinimaxQOptions};
+use super::rmax::{RMax, RMaxOptions};
+use super::self_play::{CertifierOptions, SelfPlay, SelfPlayOptions};
 use crate::Result;
 use crate::encoding::damaged;
 use crate::experience::Counts;
 
+/// A line is an algorithm's name, its options and its learner. One whose options may ask for E3 has that learner too.
 macro_rules! registry {
-    ($($(#[$attribute:meta])* $name:ident($learner:ty, $options:ty),)*) => {
+    ($($(#[$attribute:meta])* $name:ident($options:ty) => $learner:ty $(, or $e3_name:ident => $e3:ty)?;)*) => {
         /// A learning algorithm with its options.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         pub enum Algorithm {
@@ -29,7 +36,7 @@ macro_rules! registry {
 
         #[derive(Clone, Debug)]
         pub(crate) enum AnyLearner {
-            $($(#[$attribute])* $name($learner),)*
+            $($(#[$attribute])* $name($learner), $($e3_name($e3),)?)*
         }
 
         #[derive(Serialize, Deserialize)]
@@ -38,22 +45,41 @@ macro_rules! registry {
         }
 
         impl AnyLearner {
-            pub(crate) fn new(algorithm: &Algorithm, circumstances: Circumstances, counts: &Counts) -> Result<Self> {
+            pub fn new(algorithm: &Algorithm, circumstances: Circumstances, counts: &Counts) -> Result<(Self, Domain)> {
                 match algorithm {
-                    $(Algorithm::$name(options) => Learner::new(options, circumstances, counts).map(Self::$name),)*
+                    $(
+                        $(Algorithm::$name(options) if options.threshold().is_some() => {
+                            <$e3>::new(options, circumstances, counts).map(|(e3, domain)| (Self::$e3_name(e3), domain))
+                        })?
+                        Algorithm::$name(options) => {
+                            <$learner>::new(options, circumstances, counts).map(|(new, domain)| (Self::$name(new), domain))
+                        }
+                    )*
                 }
             }
 
             pub fn save(&self, counts: &Counts) -> SavedLearner {
                 match self {
-                    $(Self::$name(learner) => SavedLearner::$name(learner.save(counts)),)*
+                    $(
+                        Self::$name(learner) => SavedLearner::$name(learner.save(counts)),
+                        $(Self::$e3_name(learner) => SavedLearner::$name(learner.save(counts)),)?
+                    )*
                 }
             }
 
             pub fn restore(&mut self, saved: &SavedLearner, counts: &mut Counts) -> Result<()> {
                 match (self, saved) {
-                    $((Self::$name(learner), SavedLearner::$name(saved)) => learner.restore(saved, counts),)*
+                    $(
+                        (Self::$name(learner), SavedLearner::$name(saved)) => learner.restore(saved, counts),
+                        $((Self::$e3_name(learner), SavedLearner::$name(saved)) => learner.restore(saved, counts),)?
+                    )*
                     _ => Err(damaged("algorithm")),
+                }
+            }
+
+            pub fn plan_version(&self) -> u32 {
+                match self {
+                    $(Self::$name(_) => <$learner>::PLAN_VERSION, $(Self::$e3_name(_) => <$e3>::PLAN_VERSION,)?)*
                 }
             }
         }
@@ -62,7 +88,10 @@ macro_rules! registry {
         macro_rules! dispatch {
             ($any:expr, $each:ident => $call:expr) => {
                 match $any {
-                    $($crate::learn::AnyLearner::$name($each) => $call,)*
+                    $(
+                        $crate::learn::AnyLearner::$name($each) => $call,
+                        $($crate::learn::AnyLearner::$e3_name($each) => $call,)?
+                    )*
                 }
             };
         }
@@ -72,44 +101,18 @@ macro_rules! registry {
 
 registry! {
     /// R-MAX (Brafman and Tennenholtz, 2002).
-    RMax(super::rmax::RMax, super::rmax::RMaxOptions),
+    RMax(RMaxOptions) => RMax<RMaxOptions>;
     /// E3 (Kearns and Singh, 2002), for MDPs.
-    E3(super::e3::E3, super::e3::E3Options),
+    E3(E3Options) => E3<E3Options>;
     /// R-MAX or E3 for a factored game (Kearns and Koller, 1999).
-    Factored(super::factored::Factored, super::factored::FactoredOptions),
+    Factored(FactoredOptions) => RMax<FactoredOptions>, or FactoredE3 => E3<FactoredOptions>;
     /// LSG (after Brafman and Tennenholtz, 2000), for games in which one side alone decides the next state.
     #[allow(clippy::upper_case_acronyms)] // The name is that of the Python class.
-    LSG(super::lsg::Lsg, super::lsg::LsgOptions),
+    LSG(LsgOptions) => RMax<LsgOptions>;
     /// Minimax-Q (Littman, 1994).
-    MinimaxQ(super::minimax_q::MinimaxQ, super::minimax_q::MinimaxQOptions),
+    MinimaxQ(MinimaxQOptions) => MinimaxQ;
     /// One learner in both seats.
-    SelfPlay(super::self_play::SelfPlay<super::SelfPlayOptions>, super::SelfPlayOptions),
+    SelfPlay(SelfPlayOptions) => SelfPlay<SelfPlayOptions>;
     /// Self-play that samples for a certificate.
-    Certifier(super::self_play::SelfPlay<super::CertifierOptions>, super::CertifierOptions),
-}
-
-impl AnyLearner {
-    pub fn takes_merged_samples(&self) -> bool {
-        dispatch!(self, learner => learner.takes_merged_samples())
-    }
-
-    /// Gives a new learner that takes merged samples all that `counts` hold.
-    pub fn learn_anew(&mut self, counts: &mut Counts) -> Result<()> {
-        dispatch!(self, learner => {
-            counts.states.opened_slots().try_for_each(|slot| learner.open(counts, slot))?;
-            learner.absorb(counts)
-        })
-    }
-
-    pub fn plan_version(&self) -> u32 {
-        dispatch!(self, learner => learner.plan_version())
-    }
-
-    pub fn save_plan(&self) -> Result<Vec<u8>> {
-        dispatch!(self, learner => learner.save_plan())
-    }
-
-    pub fn restore_plan(&mut self, plan: &[u8]) -> Result<()> {
-        dispatch!(self, learner => learner.restore_plan(plan))
-    }
+    Certifier(CertifierOptions) => SelfPlay<CertifierOptions>;
 }

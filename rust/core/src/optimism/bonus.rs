@@ -74,6 +74,7 @@ impl Bonus {
     pub fn reviewed(
         &self,
         counts: &Counts,
+        entries_tried: f64,
         r_max: Option<f64>,
         g0_reward: f64,
         objective: Objective,
@@ -88,9 +89,9 @@ impl Bonus {
         let origin = if lowest < highest && !is_searching { 0f64.clamp(lowest, highest) } else { 0.0 };
         let r_max = r_max.unwrap_or_else(|| hoped_reward(counts, origin));
         let range = r_max.max(origin) - lowest.min(r_max);
-        let doubt = DOUBT * (counts.steps as f64).powf(0.25) / (counts.tried as f64 + FEW_ENTRIES).powf(1.5) * range;
+        let doubt = DOUBT * (counts.steps as f64).powf(0.25) / (entries_tried + FEW_ENTRIES).powf(1.5) * range;
 
-        let confidence = counts.steps_per_entry().ln_1p();
+        let confidence = (counts.steps as f64 / entries_tried.max(1.0)).ln_1p();
         let sampled = Prospects::sampled(counts, objective)?;
         let deviations = sampled.deviations();
         let mut deviation = pooled(counts, &deviations);

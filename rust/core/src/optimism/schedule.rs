@@ -71,8 +71,8 @@ pub(crate) fn headroom(counts: &Counts) -> f64 {
 }
 
 /// E3's threshold when none was given.
-pub(crate) fn growing_threshold(counts: &Counts) -> u64 {
-    let steps_per_entry = counts.steps_per_entry();
+pub(crate) fn growing_threshold(counts: &Counts, entries_tried: f64) -> u64 {
+    let steps_per_entry = counts.steps as f64 / entries_tried.max(1.0);
     let round_trip = 2.0 * counts.depth() as f64;
     (3.0 * steps_per_entry.sqrt()).ceil().min(steps_per_entry / round_trip.max(STEPS_PER_REQUIRED_VISIT)) as u64
 }

@@ -58,7 +58,9 @@ impl<'a> Seat<'a> {
             return Err(Error::Invalid(format!("the game's steps have durations, but {problem}")));
         }
         let (lowest, highest) = game.reward_range();
-        if let Some(problem) = [highest, lowest].iter().find_map(|&reward| agent.rewards.refusal(paid(side, reward))) {
+        if let Some(problem) =
+            [highest, lowest].iter().find_map(|&reward| agent.domain.rewards.refusal(paid(side, reward)))
+        {
             return Err(Error::Invalid(format!("a reward of the game {problem}")));
         }
         for state in (0..game.states()).filter(|&state| self.has_played(state)) {

@@ -3,20 +3,26 @@
 use std::sync::Arc;
 
 use super::rewards::DETERMINED;
-use super::{Estimate, tried};
+use super::{Estimate, Playable, tried};
 use crate::experience::Counts;
 use crate::factored::model::{Clamp, Entries, Model, continuations};
-use crate::game::{BySide, Side, position};
+use crate::game::{Side, position};
 use crate::limits::filled;
 use crate::stage::{Interval, larger, smaller};
 use crate::{Context, Result};
 
 /// What is made of the unknown.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Completion {
-    /// It pays `r_max` for ever. A known entry pays its mean and `bonus / visits`, but no more than that.
-    /// With `unknown_value`, it is worth just that instead.
-    Optimistic { known_after: u64, r_max: f64, v_max: f64, bonus: f64, unknown_value: Option<f64> },
+#[derive(Clone, Copy)]
+pub(crate) enum Completion<'a> {
+    /// It pays `g0_reward` for ever or, with `unknown_value`, is worth just that. A known entry pays the `reward` of
+    /// its mean and its evidence.
+    Optimistic {
+        known_after: u64,
+        g0_reward: f64,
+        v_max: f64,
+        reward: &'a dyn Fn(f64, u64) -> f64,
+        unknown_value: Option<f64>,
+    },
     /// It is worth 1, and nothing else pays: a value is the probability of reaching it.
     Escape { known_after: u64 },
     /// It is worse than anything seen, but a column of which nothing is known is not played.
@@ -100,7 +106,7 @@ pub(super) fn complete(
     | Completion::Escape { known_after }
     | Completion::Pessimistic { known_after }) = completion;
     let reward = |entry: &Knowledge| match (completion, entry.visits >= known_after as f64) {
-        (Completion::Optimistic { r_max, bonus, .. }, true) => smaller(entry.reward + bonus / entry.visits, r_max),
+        (Completion::Optimistic { reward, .. }, true) => reward(entry.reward, entry.visits as u64),
         (Completion::Escape { .. }, true) => 0.0,
         (Completion::Pessimistic { .. }, true) => entry.reward,
         (Completion::Pessimistic { .. }, false) => f64::NEG_INFINITY,
@@ -111,7 +117,7 @@ pub(super) fn complete(
     if matches!(completion, Completion::Pessimistic { .. }) && factors.actions.adversary > 1 {
         drop_unknown_columns(&mut rewards, factors.actions.adversary);
     }
-    forbid_illegal_actions(&mut rewards, factors.actions, counts);
+    forbid_illegal_actions(&mut rewards, factors, counts);
 
     let (mut known, mut paid) = (0, Interval { lower: 0.0, upper: 0.0 });
     for &reward in rewards.iter().flatten().filter(|reward| reward.is_finite()) {
@@ -120,7 +126,7 @@ pub(super) fn complete(
     }
     let margin = if paid.width() > 0.0 { paid.width() / 1024.0 } else { 1.0 };
     let (highest_reward, v_max) = match completion {
-        Completion::Optimistic { r_max, v_max, .. } => (r_max, v_max),
+        Completion::Optimistic { g0_reward, v_max, .. } => (g0_reward, v_max),
         Completion::Escape { .. } => (1.0, 1.0),
         Completion::Pessimistic { .. } => (paid.upper + margin, f64::INFINITY),
     };
@@ -133,7 +139,7 @@ pub(super) fn complete(
     {
         if let Completion::Optimistic { unknown_value: Some(value), .. } = completion {
             let goes_on = Arc::make_mut(continuation.get_or_insert_with(|| Arc::new(vec![1.0; rewards.len()])));
-            let col = joint % factors.actions.adversary;
+            let col = factors.actions_at(joint).adversary;
             for (state, reward) in rewards.iter_mut().enumerate().filter(|(_, reward)| **reward == f64::INFINITY) {
                 if counts.states.opened(state as u32).is_none_or(|slot| is_legal(counts, slot, Side::Adversary, col)) {
                     (*reward, goes_on[state]) = (value, 0.0);
@@ -161,20 +167,20 @@ fn drop_unknown_columns(rewards: &mut [Vec<f64>], columns: usize) {
 }
 
 /// Makes an action that is illegal in an opened state the worst there is for its side.
-fn forbid_illegal_actions(rewards: &mut [Vec<f64>], actions: BySide<usize>, counts: &Counts) {
+fn forbid_illegal_actions(rewards: &mut [Vec<f64>], factors: &Playable, counts: &Counts) {
     let joints = rewards.len();
     for slot in counts.states.opened_slots().filter(|&slot| counts.of(slot).len() < joints) {
         for (joint, rewards) in rewards.iter_mut().enumerate() {
             let reward = &mut rewards[counts.states.state(slot) as usize];
-            if !is_legal(counts, slot, Side::Agent, joint / actions.adversary) {
+            if !is_legal(counts, slot, Side::Agent, factors.actions_at(joint).agent) {
                 *reward = f64::NEG_INFINITY;
-            } else if !is_legal(counts, slot, Side::Adversary, joint % actions.adversary) {
+            } else if !is_legal(counts, slot, Side::Adversary, factors.actions_at(joint).adversary) {
                 *reward = f64::INFINITY;
             }
         }
     }
 }
 
-fn is_legal(counts: &Counts, slot: usize, side: Side, action: usize) -> bool {
-    position(counts.states.legal(slot, side), action as u32).is_some()
+fn is_legal(counts: &Counts, slot: usize, side: Side, action: u32) -> bool {
+    position(counts.states.legal(slot, side), action).is_some()
 }

@@ -1,6 +1,6 @@
 //! The estimator by factor: a step is a sample of one row of each table, and of one cell of each term.
 
-use super::tried;
+use super::{Playable, tried};
 use crate::Result;
 use crate::experience::Counts;
 use crate::factored::Factors;
@@ -34,7 +34,7 @@ pub(crate) struct Crossed {
 }
 
 impl FactorCounts {
-    pub(super) fn new(factors: &Factors, counts: &Counts) -> Result<Self> {
+    pub(super) fn new(factors: &Playable, counts: &Counts) -> Result<Self> {
         let variables = &factors.variables;
         let mut first_cells = vec![0];
         for scope in &factors.terms {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Cause, tried};
+use super::{Cause, Playable, tried};
 use crate::experience::Counts;
 use crate::factored::Factors;
 use crate::game::NOWHERE;
@@ -35,7 +35,7 @@ pub(super) fn sampled_slots(counts: &Counts) -> impl Iterator<Item = usize> {
         .filter(move |&slot| scramble(0, counts.states.state(slot).into()).is_multiple_of(share))
 }
 
-pub(super) fn steps(factors: &Factors, counts: &Counts) -> Vec<Step> {
+pub(super) fn steps(factors: &Playable, counts: &Counts) -> Vec<Step> {
     let mut steps = Vec::new();
     for slot in sampled_slots(counts) {
         let state = counts.states.state(slot);

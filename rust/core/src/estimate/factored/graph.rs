@@ -1,7 +1,7 @@
 //! Greedy search for what each table depends on.
 
 use super::dependence::{Groups, Step, gain, steps, surprise};
-use super::{Cause, Contradiction};
+use super::{Cause, Contradiction, Playable};
 use crate::experience::Counts;
 use crate::factored::{Factors, Scope};
 use crate::game::NOWHERE;
@@ -12,7 +12,7 @@ use crate::{Context, Result};
 pub(super) const EVIDENCE: f64 = 12.0;
 
 /// The parents of each family: those given, or else those that the samples show.
-pub(super) fn learn_parents(factors: &Factors, counts: &Counts, context: &mut Context) -> Result<Vec<Scope>> {
+pub(super) fn learn_parents(factors: &Playable, counts: &Counts, context: &mut Context) -> Result<Vec<Scope>> {
     let steps = steps(factors, counts);
     let mut learned: Vec<_> = factors.families.iter().map(|family| family.parents.clone()).collect();
     for (at, parents) in learned.iter_mut().enumerate().filter(|(at, _)| factors.families[*at].is_learned) {
@@ -29,7 +29,7 @@ pub(super) fn learn_parents(factors: &Factors, counts: &Counts, context: &mut Co
 }
 
 /// For each variable, what it depends on besides its parents.
-pub(super) fn contradictions(factors: &Factors, counts: &Counts, context: &mut Context) -> Result<Vec<Contradiction>> {
+pub(super) fn contradictions(factors: &Playable, counts: &Counts, context: &mut Context) -> Result<Vec<Contradiction>> {
     let (steps, count) = (steps(factors, counts), factors.variables.len());
     let mut missing = vec![Vec::new(); count + 1];
     for (at, family) in factors.families.iter().enumerate() {

@@ -2,6 +2,7 @@
 //!
 //! | module | job |
 //! |---|---|
+//! | `playable` | the structure, for the actions that are legal somewhere |
 //! | `counts` | the samples of each row of each table |
 //! | `rewards` | the terms of the reward, from their sums |
 //! | `completion` | a model in which what is unknown is worth the most, or the least |
@@ -13,6 +14,7 @@ mod counts;
 mod dependence;
 mod graph;
 mod misfit;
+mod playable;
 mod rewards;
 
 use std::sync::{Arc, OnceLock};
@@ -21,12 +23,15 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use completion::Completion;
 use counts::FactorCounts;
+use playable::Playable;
 pub(crate) use rewards::RewardFit;
 
+use crate::encoding::ensure;
+use crate::error::require;
 use crate::experience::{Counts, Tally};
 use crate::factored::plan::{self, Expectation, Problem};
 use crate::factored::{Factors, Scope};
-use crate::game::{BySide, Side};
+use crate::game::{BySide, Choices, NOWHERE, Policy, Side};
 use crate::solve::{Objective, Solved};
 use crate::{Context, Result};
 
@@ -56,7 +61,8 @@ pub struct Contradiction {
 #[derive(Clone, Debug)]
 pub(crate) struct Estimate {
     /// With the parents in force.
-    pub factors: Arc<Factors>,
+    declared: Arc<Factors>,
+    pub factors: Arc<Playable>,
     pub counts: FactorCounts,
     pub rewards: RewardFit,
     expectation: OnceLock<Arc<Expectation>>,
@@ -72,13 +78,39 @@ pub(crate) struct Planned {
 
 impl Estimate {
     /// Refuses a structure that is too large to plan for.
-    pub fn new(factors: Arc<Factors>) -> Result<Self> {
-        factors.check()?;
-        plan::admit(&factors, bytes(&factors))?;
-        let counts = FactorCounts::new(&factors, &Counts::new())?;
-        let rewards = RewardFit::new(counts.cells());
-        let estimate = Estimate { factors, counts, rewards, expectation: OnceLock::new() };
+    pub fn new(factors: &Factors) -> Result<Self> {
+        let estimate = Self::of(factors.clone(), &Counts::new())?;
         estimate.expectation()?;
+        Ok(estimate)
+    }
+
+    /// Counts all samples, and fits no reward.
+    fn of(declared: Factors, counts: &Counts) -> Result<Self> {
+        declared.check()?;
+        let is_state = |state: u32| state == NOWHERE || (state as usize) < declared.variables.states();
+        let mut outcomes = counts.tallies.iter().flat_map(|tally| &tally.outcomes);
+        require!(outcomes.all(|seen| is_state(seen.next_state)), "a next state is not one of the factors'");
+        let factors = Playable::new(&declared, Playable::actions_in(&declared, counts));
+        plan::admit(&factors, bytes(&factors))?;
+        let counts = FactorCounts::new(&factors, counts)?;
+        let (rewards, expectation) = (RewardFit::new(counts.cells()), OnceLock::new());
+        Ok(Estimate { declared: Arc::new(declared), factors: Arc::new(factors), counts, rewards, expectation })
+    }
+
+    /// Keeps just the actions that are legal in some opened state. Returns whether those have changed.
+    pub fn keep_legal_actions(&mut self, counts: &Counts) -> Result<bool> {
+        let has_changed = Playable::actions_in(&self.declared, counts) != self.factors.kept;
+        if has_changed {
+            *self = Self::of(Factors::clone(&self.declared), counts)?;
+        }
+        Ok(has_changed)
+    }
+
+    /// A copy that rests on all samples.
+    pub fn up_to_date(&self, counts: &Counts, context: &mut Context) -> Result<Self> {
+        let mut estimate = self.clone();
+        estimate.learn_parents(counts, context)?;
+        estimate.fit_rewards(counts, context)?;
         Ok(estimate)
     }
 
@@ -93,21 +125,26 @@ impl Estimate {
         self.factors.families.iter().any(|family| family.is_learned && matters(family.variable))
     }
 
-    /// Takes these parents, by family, and counts all samples anew.
+    /// Takes these parents, by declared family, and counts all samples anew. Only those that are learned may differ.
     pub fn set_parents(&mut self, parents: Vec<Scope>, counts: &Counts) -> Result<()> {
-        let mut factors = Factors::clone(&self.factors);
-        factors.families.iter_mut().zip(parents).for_each(|(family, parents)| family.parents = parents);
-        factors.check()?;
-        plan::admit(&factors, bytes(&factors))?;
-        self.counts = FactorCounts::new(&factors, counts)?;
-        if factors != *self.factors {
-            (self.factors, self.expectation) = (Arc::new(factors), OnceLock::new());
+        let mut declared = Factors::clone(&self.declared);
+        ensure(parents.len() == declared.families.len(), "parents")?;
+        for (family, parents) in declared.families.iter_mut().zip(parents) {
+            ensure(family.is_learned || family.parents == parents, "parents")?;
+            family.parents = parents;
+        }
+        let last = std::mem::replace(self, Self::of(declared, counts)?);
+        if last.factors.kept == self.factors.kept {
+            self.rewards = last.rewards;
+        }
+        if last.factors == self.factors {
+            self.expectation = last.expectation;
         }
         Ok(())
     }
 
     pub fn parents(&self) -> Vec<Scope> {
-        self.factors.families.iter().map(|family| family.parents.clone()).collect()
+        self.declared.families.iter().map(|family| family.parents.clone()).collect()
     }
 
     /// Finds the parents that are to be learned, by all samples.
@@ -115,8 +152,13 @@ impl Estimate {
         if !self.learns_parents() {
             return Ok(());
         }
-        let parents = graph::learn_parents(&self.factors, counts, context)?;
-        if parents == self.parents() { Ok(()) } else { self.set_parents(parents, counts) }
+        let learned = graph::learn_parents(&self.factors, counts, context)?;
+        if learned.iter().eq(self.factors.families.iter().map(|family| &family.parents)) {
+            return Ok(());
+        }
+        let mut parents = self.parents();
+        self.factors.declared_families.iter().zip(learned).for_each(|(&family, scope)| parents[family] = scope);
+        self.set_parents(parents, counts)
     }
 
     /// Fits the rewards to all samples, and returns the work that it took.
@@ -128,6 +170,13 @@ impl Estimate {
     pub fn contradictions(&self, counts: &Counts, context: &mut Context) -> Result<Vec<Contradiction>> {
         let mut found = graph::contradictions(&self.factors, counts, context)?;
         found.extend(misfit::contradiction(self, counts, context)?);
+        for cause in found.iter_mut().flat_map(|contradiction| &mut contradiction.causes) {
+            match cause {
+                Cause::Action(Some(action)) => *action = self.factors.kept.agent[*action] as usize,
+                Cause::AdversaryAction(Some(action)) => *action = self.factors.kept.adversary[*action] as usize,
+                _ => {}
+            }
+        }
         Ok(found)
     }
 
@@ -142,7 +191,7 @@ impl Estimate {
         context: &mut Context,
     ) -> Result<Planned> {
         let (model, known_entries) = completion::complete(self, counts, completion, context)?;
-        let (factors, expectation, before) = (&*self.factors, self.expectation()?, context.work);
+        let (factors, expectation, before) = (&self.factors.factors, self.expectation()?, context.work);
         let solved = Problem { factors, expectation, model: &model }.solve(objective, tolerance, similar, context)?;
         let states = factors.variables.states() as f64;
         let sweeps = (context.work.stage_games - before.stage_games) as f64 / states;
@@ -151,12 +200,28 @@ impl Estimate {
         Ok(Planned { solved, known_entries, work: sweeps * sweep })
     }
 
+    /// The best policy in all states that avoids the entries with fewer than `known_after` visits.
+    pub fn policy(
+        &self,
+        counts: &Counts,
+        known_after: u64,
+        objective: Objective,
+        tolerance: f64,
+        context: &mut Context,
+    ) -> Result<Policy> {
+        let planned =
+            self.plan(counts, Completion::Pessimistic { known_after }, objective, tolerance, None, context)?;
+        let choices = Choices::everywhere(self.factors.variables.states(), &self.factors.kept.agent)?;
+        Ok(Policy::new(&Arc::new(choices), planned.solved.stages.agent, objective.horizon()))
+    }
+
     /// Each known entry, as state, action and adversary action. The rewards must be up to date.
     pub fn known(&self, counts: &Counts, known_after: u64, context: &mut Context) -> Result<Vec<[u32; 3]>> {
-        let (mut known, columns) = (Vec::new(), self.factors.actions.adversary);
+        let mut known = Vec::new();
         completion::each_joint(self, counts, context, |joint, entries| {
             let states = (0..).zip(entries).filter(|(_, entry)| entry.visits >= known_after as f64);
-            known.extend(states.map(|(state, _)| [state, (joint / columns) as u32, (joint % columns) as u32]));
+            let BySide { agent, adversary } = self.factors.actions_at(joint);
+            known.extend(states.map(|(state, _)| [state, agent, adversary]));
         })?;
         Ok(known)
     }
@@ -180,8 +245,8 @@ fn bytes(factors: &Factors) -> f64 {
 }
 
 /// Each entry that has been tried in an opened state, after its pair of actions.
-fn tried<'a>(factors: &'a Factors, counts: &'a Counts, slot: usize) -> impl Iterator<Item = (usize, &'a Tally)> {
+fn tried<'a>(factors: &'a Playable, counts: &'a Counts, slot: usize) -> impl Iterator<Item = (usize, &'a Tally)> {
     let legal = BySide::from_fn(|side: Side| counts.states.legal(slot, side));
-    let row = move |&a: &u32| legal.adversary.iter().map(move |&b| factors.joint(a as usize, b as usize));
+    let row = move |&a: &u32| legal.adversary.iter().map(move |&b| factors.joint_of(a, b));
     legal.agent.iter().flat_map(row).zip(counts.of(slot)).filter(|(_, tally)| tally.visits > 0)
 }

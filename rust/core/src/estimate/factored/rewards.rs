@@ -7,9 +7,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::counts::FactorCounts;
-use super::tried;
+use super::{Playable, tried};
 use crate::experience::Counts;
-use crate::factored::Factors;
 use crate::random::scramble;
 use crate::{Context, Result};
 
@@ -58,7 +57,7 @@ impl RewardFit {
     /// Starts from the last fit, and returns the work that it took. After an error nothing has changed.
     pub(super) fn fit(
         &mut self,
-        factors: &Factors,
+        factors: &Playable,
         pooled: &FactorCounts,
         counts: &Counts,
         context: &mut Context,

@@ -1,394 +1,241 @@
-//! R-MAX: when an entry becomes known, and when the model is rebuilt.
+//! The one R-MAX loop: experience, an estimate, optimism, and a plan.
 //!
-//! Between two **reviews** the model's entries only lose value, so the plan can be repaired. Whatever makes values
-//! rise waits for a review, which sets the options that were left out and rebuilds the model from all samples.
+//! Between two **reviews** the [`Rule`] stands, and the [`Explorer`] follows each step. A review sets the options that
+//! were left out and the bonus, and has the model rebuilt from all samples.
 
-mod budget;
+mod explorer;
+mod factored;
 mod options;
 mod pace;
-mod pooling;
-mod saving;
+mod rule;
 mod settings;
+mod tabular;
 
 use serde::{Deserialize, Serialize};
 
-use crate::optimism::{Bonus, G0Decay, Optimism, OptimisticModel, first_row, is_renewal, schedule};
-use budget::Budget;
+pub(super) use explorer::{Explorer, Recipe};
+pub(super) use factored::Factored;
 pub use options::RMaxOptions;
-use pace::Pace;
-pub(crate) use pooling::Pooling;
-pub(crate) use saving::SavedRMax;
-use settings::{Knowing, Settings};
+pub(super) use rule::Rule;
+use settings::Knowing;
+pub(super) use tabular::Tabular;
+pub(crate) use tabular::{KnownEntries, SavedTabular};
 
-use super::explorer::Explorer;
-use super::learner::{Circumstances, InForce, Learner, Turn};
-use super::rewards::RewardBounds;
-use crate::deploy::cautious;
-use crate::estimate::pooled;
-use crate::experience::{Counts, Recorded, Sample, Tally};
+use super::beliefs::Beliefs;
+use super::learner::{Circumstances, Crowd, Domain, InForce, Learner, Turn};
+use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
+use crate::estimate::factored::Contradiction;
+use crate::estimate::{ByEntry, EntryAt};
+use crate::experience::{Counts, Sample};
 use crate::game::{Policy, Side, Strategy};
-use crate::learn::Crowd;
-use crate::repair::Tolerance;
+use crate::limits::afford;
+use crate::optimism::{first_row, schedule};
 use crate::solve::Objective;
 use crate::{Context, Result};
 
 #[derive(Clone, Debug)]
-pub(crate) struct RMax {
-    options: RMaxOptions,
-    circumstances: Circumstances,
-    rewards: RewardBounds,
-    knowing: Knowing,
-    /// If false, known entries pay nothing, and values are probabilities of reaching the unknown.
-    counts_rewards: bool,
-    pub(super) pooling: Pooling,
-    settings: Settings,
-    objective: Objective,
-    progress: Progress,
-    pub(super) explorer: Explorer,
-    /// Counts the changes to the model.
-    pub(super) changes: u64,
+pub(crate) struct RMax<R: Recipe> {
+    pub(super) rule: Rule,
+    pub(super) explorer: R::Explorer,
+    reviews: Reviews,
 }
 
-/// How far the run has got since the last review. It is saved with the plan; without it, a review is due.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Progress {
-    next_review: u64,
-    /// Whether the review came after a reward other than 0, which gives the model its scale.
+/// It is saved with the plan; without it, a review is due.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+struct Reviews {
+    next: u64,
+    /// Whether the last came after a reward other than 0, which gives the model its scale.
     has_scale: bool,
-    /// About the highest mean reward other than 0 of a known entry. A penalty does not blur a tolerance based on it.
-    best_reward: Option<f64>,
-    bonus: Bonus,
-    g0_decay: G0Decay,
-    budget: Budget,
-    /// A turn whose strategy is ready although the plan is stale.
-    ready_for: Option<Turn>,
 }
 
-impl RMax {
-    /// R-MAX in a model where known entries pay nothing.
-    pub(super) fn for_escape(options: &RMaxOptions, circumstances: Circumstances, counts: &Counts) -> Result<Self> {
-        let rewards = RMaxOptions { r_max: None, ..*options }.reward_bounds()?;
-        let knowing = options.known_after.map_or(Knowing::AtGrowingThreshold, |_| Knowing::AtThreshold);
-        Ok(RMax { counts_rewards: false, knowing, rewards, ..RMax::new(options, circumstances, counts)? })
+impl Recipe for RMaxOptions {
+    type Explorer = Tabular<ByEntry>;
+
+    fn loop_options(&self) -> Result<RMaxOptions> {
+        Ok(*self)
     }
 
-    #[inline]
-    fn is_estimated_at(&self, visits: u64) -> bool {
-        if self.knowing == Knowing::ByDegree { is_renewal(visits) } else { visits == self.settings.known_after }
+    fn explorer(&self, rule: &Rule, counts: &Counts) -> Result<Self::Explorer> {
+        Tabular::new(ByEntry, rule, counts)
+    }
+}
+
+impl<R: Recipe> RMax<R> {
+    /// R-MAX in a model where known entries pay nothing, so that a value is the probability of reaching the unknown.
+    pub(super) fn to_escape(recipe: &R, circumstances: Circumstances, counts: &Counts) -> Result<(Self, Domain)> {
+        let options = recipe.loop_options()?;
+        let (rmax, domain) = Self::with(recipe, Rule::new(options, Knowing::ToEscape, circumstances, counts)?, counts)?;
+        Ok((rmax, Domain { rewards: RMaxOptions { r_max: None, ..options }.reward_bounds()?, ..domain }))
     }
 
-    /// Returns whether the T-step clock must start over.
-    #[inline(never)]
-    fn update(&mut self, counts: &mut Counts, slot: usize, recorded: Recorded) -> Result<bool> {
-        let is_outgrown = self.is_outgrown(counts, &counts.tallies[recorded.entry]);
-        let is_first_reward = !self.progress.has_scale && counts.has_reward();
-        let is_due = counts.steps >= self.progress.next_review;
-        if is_due {
-            self.progress.next_review = schedule::next_review(counts.steps);
-        }
-        if is_due || is_outgrown || is_first_reward {
-            self.progress.has_scale = counts.has_reward();
-            // Only a review tests the pools against the samples.
-            let has_pools = self.pooling.controller.is_some();
-            if !self.options.are_complete()
-                || has_pools
-                || self.progress.g0_decay.has_lowered_g0()
-                || counts.timing.is_uneven()
-            {
-                return self.review(counts).map(|()| true);
-            }
-        }
-        if self.is_estimated_at(recorded.visits) {
-            self.estimate(counts, slot, recorded.entry)?;
-        }
-        Ok(recorded.visits == self.settings.known_after)
-    }
-
-    /// Whether the settings leave no room for the step that `tally` has just taken in.
-    fn is_outgrown(&self, counts: &Counts, tally: &Tally) -> bool {
-        let passes_guess = self.options.r_max.is_none() && counts.highest_reward > self.settings.r_max;
-        match (counts.timing.is_uneven(), self.options.discount) {
-            (false, _) => passes_guess,
-            (true, _) if !self.settings.is_uneven() => true,
-            (true, Some(_)) => passes_guess || pace::is_too_short(counts, tally, self.objective.discount()),
-            (true, None) => {
-                let net = self.settings.net_reward(counts, tally).min(pace::LARGEST_NET_REWARD);
-                net - self.settings.r_max > 1e-9 * net.abs()
-            }
-        }
-    }
-
-    /// Puts all samples of `entry` in the model, unless that would raise its value.
-    fn estimate(&mut self, counts: &mut Counts, slot: usize, entry: usize) -> Result<()> {
-        if let Some(pool) = self.pooling.pool(counts, slot, entry) {
-            return self.estimate_in_pool(counts, slot, entry, &pooled::successors(counts, pool));
-        }
-        let optimism = match self.counts_rewards {
-            true => self.optimism(counts, slot, entry, counts.tallies[entry].visits),
-            false => Optimism { reward: 0.0, hope: 0.0 },
+    fn with(recipe: &R, rule: Rule, counts: &Counts) -> Result<(Self, Domain)> {
+        let (explorer, options) = (recipe.explorer(&rule, counts)?, rule.options);
+        let obstacle_to_durations = match options {
+            RMaxOptions { horizon: Some(_), .. } => Some(" with a horizon counts steps and cannot go by time"),
+            RMaxOptions { v_max: Some(_), discount: None, .. } if rule.knowing != Knowing::ToEscape => Some(
+                " with v_max and no discount counts steps and cannot go by time, since values then depend on the \
+                 price of time",
+            ),
+            _ => None,
         };
-        self.changes += u64::from(self.explorer.learn(counts, slot, entry, optimism, None)?);
-        Ok(())
+        let domain =
+            Domain { discount: options.discount, obstacle_to_durations, ..Domain::new(options.reward_bounds()?) };
+        let domain = explorer.domain(domain);
+        Ok((RMax { rule, explorer, reviews: Reviews::default() }, domain))
     }
 
-    /// `evidence` is the number of samples that average the entry's noise out.
-    fn optimism(&mut self, counts: &Counts, slot: usize, entry: usize, evidence: u64) -> Optimism {
-        let own = &counts.tallies[entry];
-        let (mean_reward, visits) = (self.settings.net_reward(counts, own), own.visits);
-        self.note_reward(mean_reward);
-        // A reward may pass `r_max` by the rounding of an `f32`.
-        let mean = mean_reward.min(self.settings.r_max);
-        let bonus = &self.progress.bonus;
-        bonus.within(self.settings.g0_reward, mean + bonus.of(slot, entry, visits, evidence))
+    /// Reviews the rule if that is due, and returns whether it did.
+    #[inline(never)]
+    fn review_if_due(&mut self, counts: &mut Counts, entry: usize, is_asked_for: bool) -> Result<bool> {
+        let is_outgrown = is_asked_for || self.rule.is_outgrown(counts, &counts.tallies[entry]);
+        let is_first_reward = !self.reviews.has_scale && counts.has_reward();
+        let is_due = counts.steps >= self.reviews.next;
+        if is_due {
+            self.reviews.next = schedule::next_review(counts.steps);
+        }
+        if !(is_due || is_outgrown || is_first_reward) {
+            return Ok(false);
+        }
+        self.reviews.has_scale = counts.has_reward();
+        let can_change = !self.rule.options.are_complete()
+            || self.explorer.needs_reviews()
+            || self.rule.terms.g0_decay.has_lowered_g0()
+            || counts.timing.is_uneven();
+        if can_change { self.review(counts).map(|()| true) } else { Ok(false) }
     }
 
     fn review(&mut self, counts: &mut Counts) -> Result<()> {
-        let pace = Pace::new(counts, self.settings.pace);
-        let (mut settings, net) = Settings::at_pace(&self.options, self.knowing, self.circumstances, counts, pace)?;
-        settings.known_after = settings.known_after.max(self.settings.known_after);
-        if self.knowing == Knowing::ByDegree {
-            let (r_max, objective) = (self.options.r_max.map(|_| settings.r_max), settings.objective(&self.options)?);
-            let planned = self.explorer.plan.values(self.objective.horizon().unwrap_or(1));
-            let counts = net.as_ref().unwrap_or(counts);
-            self.progress.bonus =
-                self.progress.bonus.reviewed(counts, r_max, settings.g0_reward, objective, planned)?;
-        }
-        self.progress.best_reward = None;
-        self.progress.budget = Budget::default();
-        self.start_over(counts, settings)?;
-        self.pooling = self.pooling.reviewed(counts);
-        for slot in 0..counts.states.slots() {
-            let shape = counts.states.shape(slot);
-            if let Some(controller) = self.pooling.controller {
-                shape.pools(controller).try_for_each(|pool| self.estimate_pool(counts, slot, pool))?;
-                continue;
-            }
-            for entry in shape.entries() {
-                if counts.tallies[entry].visits >= settings.known_after {
-                    self.estimate(counts, slot, entry)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Makes every entry unknown. The new plan will start from the values of the old.
-    fn start_over(&mut self, counts: &Counts, settings: Settings) -> Result<()> {
-        let objective = settings.objective(&self.options)?;
-        let mut explorer =
-            Explorer::new(counts, self.circumstances, objective, settings.g0_reward, self.options.v_max)?;
-        if objective.horizon().is_none() {
-            let mut guess = self.explorer.plan.values(1).to_vec();
-            if !counts.tallies.iter().any(Tally::has_ended) && !counts.timing.is_discounted() {
-                // Where play goes on, all values grow alike with the effective horizon.
-                let growth = objective.effective_horizon() / self.objective.effective_horizon() - 1.0;
-                let shift = growth * guess.iter().map(|value| value / guess.len() as f64).sum::<f64>();
-                guess.iter_mut().for_each(|value| *value += shift);
-            }
-            explorer.plan.start_from(guess);
-        }
-        self.explorer = explorer;
-        self.settings = settings;
-        self.objective = objective;
-        self.changes += 1;
-        let net_reward = |tally: &Tally| if tally.visits > 0 { settings.net_reward(counts, tally) } else { 0.0 };
-        let mean_reward = if self.counts_rewards { counts.mean_over_steps(net_reward) } else { 0.0 };
-        self.progress.g0_decay.renew(mean_reward.min(0.0));
-        self.progress.ready_for = None;
-        self.apply_tolerance();
-        Ok(())
-    }
-
-    fn note_reward(&mut self, mean: f64) {
-        if mean != 0.0 && self.progress.best_reward.is_none_or(|best| mean > best) {
-            // A lower tolerance costs a backup of every state, so a penalty is halved: it then seldom has a successor.
-            self.progress.best_reward = Some(if mean < 0.0 { mean / 2.0 } else { mean });
-            self.apply_tolerance();
-        }
-    }
-
-    fn apply_tolerance(&mut self) {
-        let scale = self.progress.best_reward.unwrap_or(self.settings.r_max).abs();
-        self.explorer.plan.set_tolerance(Tolerance::new(self.options.tolerance, scale));
-    }
-
-    fn plan_within_budget(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()> {
-        let may_repair = self.progress.budget.allows_repair(counts);
-        context.counting_work(&mut self.progress.budget.unpaid, |context| match may_repair {
-            true => self.explorer.repair(context),
-            false => self.explorer.back_up_here(turn, context),
-        })?;
-        self.progress.budget.pay(counts, self.objective.horizon().unwrap_or(1));
-        self.progress.ready_for = Some(turn);
-        Ok(())
+        afford(200 * counts.states.slots() + 100 * counts.states.entries() + 60 * counts.outcomes)?;
+        let planned = self.explorer.values(counts, &self.rule);
+        self.rule.review(counts, self.explorer.entries_tried(counts), &planned)?;
+        self.explorer.rebuild(counts, &self.rule)
     }
 }
 
-impl Learner for RMax {
-    type Options = RMaxOptions;
-    type Saved = SavedRMax;
+impl<R: Recipe> Learner for RMax<R> {
+    type Options = R;
+    type Saved = <R::Explorer as Explorer>::Saved;
 
-    fn new(options: &RMaxOptions, circumstances: Circumstances, counts: &Counts) -> Result<Self> {
+    const PLAN_VERSION: u32 = 4;
+
+    fn new(recipe: &R, circumstances: Circumstances, counts: &Counts) -> Result<(Self, Domain)> {
+        let options = recipe.loop_options()?;
         let knowing = options.known_after.map_or(Knowing::ByDegree, |_| Knowing::AtThreshold);
-        let settings = Settings::new(options, knowing, circumstances, counts)?;
-        let objective = settings.objective(options)?;
-        let mut rmax = RMax {
-            options: *options,
-            circumstances,
-            rewards: options.reward_bounds()?,
-            knowing,
-            counts_rewards: true,
-            pooling: Pooling::default(),
-            settings,
-            objective,
-            progress: Progress::default(),
-            explorer: Explorer::new(counts, circumstances, objective, settings.g0_reward, options.v_max)?,
-            changes: 0,
-        };
-        rmax.apply_tolerance();
-        Ok(rmax)
-    }
-
-    fn reward_bounds(&self) -> RewardBounds {
-        self.rewards
+        Self::with(recipe, Rule::new(options, knowing, circumstances, counts)?, counts)
     }
 
     #[inline]
     fn objective(&self) -> Objective {
-        self.objective
-    }
-
-    fn obstacle_to_durations(&self) -> Option<&'static str> {
-        match self.options {
-            RMaxOptions { horizon: Some(_), .. } => Some(" with a horizon"),
-            RMaxOptions { v_max: Some(_), discount: None, .. } => Some(" with v_max and no discount"),
-            _ => None,
-        }
+        self.rule.objective
     }
 
     fn open(&mut self, counts: &Counts, slot: usize) -> Result<()> {
-        self.explorer.model.open(counts, slot)
+        self.explorer.open(counts, slot)
     }
 
     fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) -> Result<()> {
-        self.changes += 1;
-        self.progress.ready_for = None;
-        self.progress.bonus.narrow(counts, slot, kept);
-        if self.explorer.narrow(counts, slot, kept)? {
-            return Ok(());
+        self.rule.terms.bonus.narrow(counts, slot, kept);
+        if self.explorer.narrow(counts, &self.rule, slot, kept)? {
+            self.rule.restore_g0(counts);
         }
-        self.start_over_with(&self.explorer.known_entries(), counts, self.settings)
+        Ok(())
     }
 
     fn first_strategy(&self, state: u32, rows: usize) -> Strategy<'static> {
-        Strategy::Pure(first_row(self.circumstances.seed, state, rows))
+        Strategy::Pure(first_row(self.rule.circumstances.seed, state, rows))
     }
 
     #[inline(always)]
-    fn needs_planning(&self, turn: Turn) -> bool {
-        self.explorer.needs_repair(turn.slot) && self.progress.ready_for != Some(turn)
+    fn needs_planning(&self, counts: &Counts, turn: Turn) -> bool {
+        self.explorer.needs_planning(counts, &self.rule, turn)
     }
 
     fn plan(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()> {
-        let has_budget = self.knowing == Knowing::ByDegree && self.options.tolerance.is_none();
-        if has_budget { self.plan_within_budget(counts, turn, context) } else { self.explorer.repair(context) }
+        self.explorer.plan(counts, &self.rule, turn, context)
     }
 
     #[inline(always)]
-    fn strategy(&mut self, _: &Counts, turn: Turn) -> Strategy<'_> {
-        self.explorer.strategy(turn)
+    fn strategy(&mut self, counts: &Counts, turn: Turn) -> Strategy<'_> {
+        self.explorer.strategy(counts, &self.rule, turn)
+    }
+
+    #[inline]
+    fn spread(&self, counts: &Counts, slot: usize, crowd: &mut Crowd) -> Option<usize> {
+        self.explorer.spread(counts, &self.rule, slot, crowd)
     }
 
     #[inline(always)]
     fn observe(&mut self, counts: &mut Counts, sample: Sample, _: &mut Context) -> Result<bool> {
         let recorded = counts.record(sample);
-        self.progress.ready_for = None;
-        if recorded.visits <= self.settings.known_after {
-            self.progress.g0_decay.last_discovery = counts.steps;
+        let news = self.explorer.record(counts, &self.rule, sample, recorded);
+        if news.is_discovery {
+            self.rule.terms.g0_decay.last_discovery = counts.steps;
         }
-        if self.is_estimated_at(recorded.visits) | recorded.is_extreme | (counts.steps >= self.progress.next_review) {
-            return self.update(counts, sample.slot, recorded);
+        if news.needs_update | news.needs_review | recorded.is_extreme | (counts.steps >= self.reviews.next) {
+            if self.review_if_due(counts, recorded.entry, news.needs_review)? {
+                return Ok(true);
+            }
+            self.explorer.update(counts, &self.rule, EntryAt { slot: sample.slot, entry: recorded.entry })?;
         }
-        Ok(false)
+        Ok(news.is_new_knowledge)
     }
 
     fn cut(&mut self, counts: &Counts, steps: u64, is_early: bool) -> Result<()> {
-        // Once every row has been tried, it is the adversary that keeps entries unknown, and optimism is the defence.
-        let is_withheld = self.circumstances.has_adversary && !self.explorer.has_fresh_state();
-        if is_withheld || !self.progress.g0_decay.cut(counts.steps.saturating_sub(steps)) {
-            return Ok(());
+        if self.explorer.may_lower_g0(&self.rule) && self.rule.terms.g0_decay.cut(counts.steps.saturating_sub(steps)) {
+            self.explorer.lower_g0(counts, &self.rule, is_early)?;
         }
-        self.changes += 1;
-        self.progress.ready_for = None;
-        if is_early {
-            // A state may have made this cut. However little G0 pays, the nearest way to it would hide all others.
-            self.explorer.close_unplayed_states(counts)?;
-        }
-        self.explorer.lower_g0(self.progress.g0_decay.g0_reward(self.settings.g0_reward))
-    }
-
-    fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
-        counts.require_time_to_pass()?;
-        match counts.timing.is_uneven() {
-            true => pace::policy(counts, self.objective, context),
-            false => cautious::policy(counts, Side::Agent, self.objective, context),
-        }
-    }
-
-    fn takes_many_environments(&self) -> bool {
-        true
-    }
-
-    #[inline]
-    fn spread(&self, counts: &Counts, slot: usize, crowd: &mut Crowd) -> Option<usize> {
-        self.explorer.model.fresh_row(slot)?;
-        self.explorer.row_after(crowd.join(slot), counts, slot, self.settings.known_after)
-    }
-
-    fn takes_merged_samples(&self) -> bool {
-        true
+        Ok(())
     }
 
     fn absorb(&mut self, counts: &mut Counts) -> Result<()> {
-        self.progress.has_scale = counts.has_reward();
-        self.progress.g0_decay.last_discovery = counts.steps;
-        self.progress.next_review = schedule::next_review(counts.steps);
+        self.reviews = Reviews { next: schedule::next_review(counts.steps), has_scale: counts.has_reward() };
+        self.rule.terms.g0_decay.last_discovery = counts.steps;
+        self.explorer.recount(counts)?;
         self.review(counts)
     }
 
-    fn optimistic_model(&self) -> Option<&OptimisticModel> {
-        Some(&self.explorer.model)
+    fn policy(&self, counts: &Counts, side: Side, context: &mut Context) -> Result<Policy> {
+        self.explorer.policy(counts, &self.rule, side, context)
+    }
+
+    fn beliefs(&self) -> &dyn Beliefs {
+        &self.explorer
+    }
+
+    fn take_contradictions(&mut self) -> Vec<Contradiction> {
+        self.explorer.take_contradictions()
     }
 
     fn in_force(&self) -> InForce {
-        let Settings { r_max, discount, known_after, pace, .. } = self.settings;
-        let per_unit_of_time = |pace: Pace| self.options.discount.or_else(|| pace.per_unit_of_time(discount?));
-        let discount = pace.map_or(discount, per_unit_of_time);
-        let r_max = self.options.r_max.unwrap_or(r_max);
-        InForce { r_max: Some(r_max), horizon: self.options.horizon, discount, known_after }
+        self.rule.in_force()
     }
 
     fn version(&self, _: &Counts) -> u64 {
-        self.changes
+        self.explorer.version()
     }
 
-    fn save(&self, _: &Counts) -> SavedRMax {
-        SavedRMax { settings: Some(self.settings), known: self.explorer.known_entries() }
+    fn save(&self, _: &Counts) -> Self::Saved {
+        self.explorer.save(self.rule.settings)
     }
 
-    fn restore(&mut self, saved: &SavedRMax, counts: &mut Counts) -> Result<()> {
-        self.restore_model(saved, counts)
-    }
-
-    fn plan_version(&self) -> u32 {
-        3
+    fn restore(&mut self, saved: &Self::Saved, counts: &mut Counts) -> Result<()> {
+        let rule = &mut self.rule;
+        let given = rule.options.are_complete().then_some(rule.settings);
+        let Some(settings) = R::Explorer::saved_settings(saved).or(given) else { return self.review(counts) };
+        ensure(settings.fit(&rule.options, rule.knowing)?, "settings")?;
+        ensure(settings.is_uneven() == counts.timing.is_uneven(), "settings")?;
+        rule.adopt(settings, counts)?;
+        self.explorer.restore(saved, counts, rule)
     }
 
     fn save_plan(&self) -> Result<Vec<u8>> {
-        self.progress_to_bytes()
+        to_bare_bytes(&(self.reviews, &self.rule.terms, serde_bytes::ByteBuf::from(self.explorer.save_plan()?)))
     }
 
     fn restore_plan(&mut self, bytes: &[u8]) -> Result<()> {
-        self.restore_progress(bytes)
+        let (reviews, terms, plan): (_, _, &[u8]) = from_bare_bytes(bytes)?;
+        self.reviews = reviews;
+        self.rule.restore_terms(terms)?;
+        self.explorer.restore_plan(plan, &self.rule)
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::learn::RewardBounds;
+use crate::learn::rewards::RewardBounds;
 use crate::optimism::schedule::LONGEST_HORIZON;
 use crate::solve::Objective;
 use crate::{Result, limits};
@@ -30,7 +30,7 @@ pub struct RMaxOptions {
 
 impl RMaxOptions {
     /// Whether nothing is left for a review to set.
-    pub(super) fn are_complete(&self) -> bool {
+    pub(crate) fn are_complete(&self) -> bool {
         self.r_max.is_some() && self.known_after.is_some() && (self.horizon.is_some() || self.discount.is_some())
     }
 

@@ -12,11 +12,11 @@ use crate::solve::Objective;
 
 /// How entries come to be known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Knowing {
+pub(crate) enum Knowing {
     /// At the visit that the user gave, as in the paper.
     AtThreshold,
-    /// At a threshold that grows. That is E3's default.
-    AtGrowingThreshold,
+    /// At a threshold that grows unless it was given, and then they pay nothing. That is how E3 finds the unknown.
+    ToEscape,
     /// At the first visit, with a bonus that fades. That is R-MAX's default.
     ByDegree,
 }
@@ -43,9 +43,10 @@ impl Settings {
         knowing: Knowing,
         circumstances: Circumstances,
         counts: &Counts,
+        entries_tried: f64,
     ) -> Result<Self> {
         let largest = options.reward_bounds()?.largest();
-        let rising = || schedule::rising_discount(counts, circumstances.has_adversary);
+        let rising = || schedule::rising_discount(counts, circumstances.has_adversary());
         let r_max = options.r_max.unwrap_or_else(|| schedule::guessed_r_max(counts).min(largest));
         let headroom = if knowing == Knowing::ByDegree { schedule::headroom(counts) } else { 0.0 };
         Ok(Settings {
@@ -53,10 +54,10 @@ impl Settings {
             pace: None,
             g0_reward: r_max.max(0.0) + headroom,
             discount: options.discount.or_else(|| options.horizon.is_none().then(rising)),
-            known_after: match knowing {
-                Knowing::AtGrowingThreshold => schedule::growing_threshold(counts).max(1),
-                _ => options.known_after.unwrap_or(1),
-            },
+            known_after: options.known_after.unwrap_or_else(|| match knowing {
+                Knowing::ToEscape => schedule::growing_threshold(counts, entries_tried).max(1),
+                _ => 1,
+            }),
         })
     }
 
@@ -66,6 +67,7 @@ impl Settings {
         knowing: Knowing,
         circumstances: Circumstances,
         counts: &Counts,
+        entries_tried: f64,
         pace: Option<Pace>,
     ) -> Result<(Self, Option<Counts>)> {
         let mut options = *options;
@@ -76,18 +78,24 @@ impl Settings {
             let largest = Objective::new(None, Some(discount))?.reward_limit() / 8.0;
             let r_max = options.r_max.map(|r_max| r_max.clamp(-largest, largest));
             options = RMaxOptions { discount: Some(discount), r_max, r_min: None, ..options };
-        } else if let Some(pace) = pace.filter(|pace| pace.is_uneven) {
+        } else if let Some(pace) = pace.filter(|pace| pace.is_uneven && knowing != Knowing::ToEscape) {
             let priced = net.insert(counts.priced(pace.price));
             let largest = pace::LARGEST_NET_REWARD;
             let net_r_max = |r_max| pace.net_r_max(r_max, counts).max(priced.highest_reward).clamp(-largest, largest);
             options = RMaxOptions { r_max: options.r_max.map(net_r_max), r_min: None, ..options };
         }
-        let settings = Settings::new(&options, knowing, circumstances, net.as_ref().unwrap_or(counts))?;
+        let settings = Settings::new(&options, knowing, circumstances, net.as_ref().unwrap_or(counts), entries_tried)?;
         Ok((Settings { pace, ..settings }, net))
     }
 
     pub(super) fn is_uneven(self) -> bool {
         self.pace.is_some_and(|pace| pace.is_uneven)
+    }
+
+    /// The counts with their time paid for, if it has a price.
+    pub(super) fn net_counts(self, counts: &Counts) -> Option<Counts> {
+        let pace = self.pace.filter(|pace| pace.is_uneven && !counts.timing.is_discounted());
+        pace.map(|pace| counts.priced(pace.price))
     }
 
     /// The mean reward of a tried entry, less the price of its time.
@@ -113,7 +121,7 @@ impl Settings {
             _ => self.discount == options.discount,
         };
         let has_threshold = match knowing {
-            Knowing::AtGrowingThreshold => self.known_after > 0,
+            Knowing::ToEscape if options.known_after.is_none() => self.known_after > 0,
             _ => self.known_after == options.known_after.unwrap_or(1),
         };
         let largest = options.reward_bounds()?.largest();

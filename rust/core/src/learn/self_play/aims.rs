@@ -7,7 +7,7 @@ use crate::certify::{Floors, Proven, Ranges, checked_floors};
 use crate::error::require;
 use crate::estimate::Completion;
 use crate::experience::Counts;
-use crate::learn::RewardBounds;
+use crate::learn::rewards::RewardBounds;
 use crate::optimism::Radius;
 use crate::optimism::schedule::LONGEST_HORIZON;
 use crate::solve::Objective;
@@ -50,16 +50,28 @@ pub struct SelfPlayOptions {
     pub r_min: Option<f64>,
     /// The highest reward.
     pub r_max: Option<f64>,
+    /// The steps that a plan looks ahead.
+    pub horizon: Option<u64>,
     /// What a reward is worth for each step that it is later.
     pub discount: Option<f64>,
+}
+
+impl SelfPlayOptions {
+    /// `rising` is the discount if neither one nor a horizon was given.
+    fn objective(&self, rising: f64) -> Result<Objective> {
+        Objective::new(self.horizon, self.discount.or(self.horizon.is_none().then_some(rising)))
+    }
 }
 
 impl Aim for SelfPlayOptions {
     type Completion = Radius;
 
     fn reward_bounds(&self) -> Result<RewardBounds> {
-        require!(self.discount != Some(1.0), "self-play needs a discount below 1");
-        let objective = Objective::new(None, self.discount.or(Some(1.0 - 1.0 / LONGEST_HORIZON)))?;
+        require!(
+            self.horizon.is_some() || self.discount != Some(1.0),
+            "self-play needs a discount below 1, or a horizon"
+        );
+        let objective = self.objective(1.0 - 1.0 / LONGEST_HORIZON)?;
         // A guessed range is up to three times as far from 0 as a reward, and the bounds lie at both its ends.
         RewardBounds::given(self.r_min, self.r_max, objective.reward_limit() / 8.0)
     }
@@ -86,11 +98,7 @@ impl Aim for SelfPlayOptions {
     fn completion(&self, settings: Settings) -> Result<(Objective, Floors, Radius)> {
         let Settings { discount, r_min, r_max, steps_per_entry } = settings;
         let floors = Floors::of(Ranges { r_min: Some(r_min), r_max: Some(r_max), ..Ranges::default() });
-        Ok((
-            Objective::new(None, self.discount.or(Some(discount)))?,
-            floors,
-            Radius::new(steps_per_entry, r_max - r_min),
-        ))
+        Ok((self.objective(discount)?, floors, Radius::new(steps_per_entry, r_max - r_min)))
     }
 }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use aims::{Aim, Settings};
 pub use aims::{CertifierOptions, SelfPlayOptions};
 
-use super::learner::{Circumstances, Learner, Turn};
+use super::learner::{Circumstances, Domain, Learner, Turn};
 use super::rewards::RewardBounds;
 use crate::certify::Bound;
 use crate::deploy::cautious;
@@ -145,13 +145,13 @@ impl<A: Aim> Learner for SelfPlay<A> {
     type Options = A;
     type Saved = Settings;
 
-    fn new(aim: &A, _: Circumstances, counts: &Counts) -> Result<Self> {
-        aim.reward_bounds()?;
-        Self::with_settings(aim, aim.settings(counts), counts)
-    }
-
-    fn reward_bounds(&self) -> RewardBounds {
-        self.rewards
+    fn new(aim: &A, _: Circumstances, counts: &Counts) -> Result<(Self, Domain)> {
+        let obstacle_to_durations = Some(
+            " counts steps and cannot go by time: its two bounds start from what all later steps could pay, which has \
+             no limit if a step may take no time",
+        );
+        let domain = Domain { obstacle_to_durations, ..Domain::new(aim.reward_bounds()?) };
+        Ok((Self::with_settings(aim, aim.settings(counts), counts)?, domain))
     }
 
     #[inline]
@@ -172,7 +172,7 @@ impl<A: Aim> Learner for SelfPlay<A> {
     }
 
     #[inline]
-    fn needs_planning(&self, turn: Turn) -> bool {
+    fn needs_planning(&self, _: &Counts, turn: Turn) -> bool {
         self.schedule.owes_sweeps | (self.schedule.visits[turn.slot] >= self.schedule.due[self.node(turn)])
     }
 
@@ -210,16 +210,8 @@ impl<A: Aim> Learner for SelfPlay<A> {
         Ok(false)
     }
 
-    fn policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
-        self.safe_policy(counts, Side::Agent, context)
-    }
-
-    fn adversary_policy(&self, counts: &Counts, context: &mut Context) -> Result<Policy> {
-        self.safe_policy(counts, Side::Adversary, context)
-    }
-
-    fn takes_merged_samples(&self) -> bool {
-        true
+    fn policy(&self, counts: &Counts, side: Side, context: &mut Context) -> Result<Policy> {
+        self.safe_policy(counts, side, context)
     }
 
     fn absorb(&mut self, counts: &mut Counts) -> Result<()> {

@@ -4,23 +4,39 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::settings::Settings;
-use super::{Factored, Plan, Progress};
-use crate::Result;
+use super::{Factored, Progress};
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
 use crate::estimate::factored::RewardFit;
 use crate::experience::Counts;
 use crate::factored::Scope;
-use crate::game::{BySide, NOWHERE, Side, Strategies};
-use crate::learn::Learner;
+use crate::game::{BySide, Side, Strategies};
+use crate::learn::rmax::rule::Rule;
+use crate::learn::rmax::settings::Settings;
 use crate::solve::Solved;
+use crate::{Context, Result};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SavedFactored {
-    settings: Settings,
+    settings: SavedSettings,
     /// Those in force, by family.
     parents: Vec<Scope>,
+}
+
+/// Release 0.2.0 wrote no `g0_reward`, and three more fields that are now in the plan.
+#[derive(Serialize, Deserialize)]
+struct SavedSettings {
+    r_max: f64,
+    g0_reward: Option<f64>,
+    discount: Option<f64>,
+    known_after: u64,
+}
+
+impl SavedFactored {
+    pub(super) fn settings(&self) -> Settings {
+        let SavedSettings { r_max, g0_reward, discount, known_after } = self.settings;
+        Settings { r_max, g0_reward: g0_reward.unwrap_or(r_max.max(0.0)), discount, known_after, pace: None }
+    }
 }
 
 /// One stage's positions or its probabilities. The other list is empty.
@@ -30,31 +46,23 @@ type SavedStage = (Vec<u16>, Vec<f64>);
 type SavedSolved = (Vec<f64>, f64, BySide<Vec<SavedStage>>);
 
 impl Factored {
-    pub(super) fn saved(&self) -> SavedFactored {
-        SavedFactored { settings: self.settings, parents: self.estimate.parents() }
+    pub(super) fn saved(&self, Settings { r_max, g0_reward, discount, known_after, .. }: Settings) -> SavedFactored {
+        let settings = SavedSettings { r_max, g0_reward: Some(g0_reward), discount, known_after };
+        SavedFactored { settings, parents: self.estimate.parents() }
     }
 
-    pub(super) fn restore_from(&mut self, saved: &SavedFactored, counts: &Counts) -> Result<()> {
-        let factors = Arc::clone(&self.estimate.factors);
-        let is_state = |state: u32| state == NOWHERE || (state as usize) < factors.variables.states();
-        let is_inside = |slot| {
-            let has_actions =
-                |side| counts.states.legal(slot, side).iter().all(|&a| (a as usize) < factors.actions[side]);
-            let mut outcomes = counts.of(slot).iter().flat_map(|tally| &tally.outcomes);
-            is_state(counts.states.state(slot))
-                && Side::BOTH.into_iter().all(has_actions)
-                && outcomes.all(|seen| is_state(seen.next_state))
-        };
-        ensure(counts.states.opened_slots().all(is_inside), "states")?;
-        let mut families = factors.families.iter().zip(&saved.parents);
-        let keeps_parents = families.all(|(family, parents)| family.is_learned || family.parents == *parents);
-        ensure(keeps_parents && saved.parents.len() == factors.families.len(), "parents")?;
-        saved.settings.check(&self.rule)?;
-        self.objective = saved.settings.objective(&self.rule)?;
-        self.estimate.admit(self.objective)?;
-        self.settings = saved.settings;
+    pub(super) fn restore_estimate(&mut self, saved: &SavedFactored, counts: &Counts, rule: &Rule) -> Result<()> {
+        self.estimate.admit(rule.objective)?;
         self.estimate.set_parents(saved.parents.clone(), counts)?;
-        counts.states.opened_slots().try_for_each(|slot| self.open(counts, slot))
+        self.known_after = rule.settings.known_after;
+        self.share_out_random_actions(counts.steps);
+        if saved.settings.g0_reward.is_none() {
+            // That release's plan is dropped, and it held this count.
+            let context = &mut Context::default();
+            self.estimate.fit_rewards(counts, context)?;
+            self.progress.known_entries = self.estimate.known(counts, self.known_after, context)?.len() as u64;
+        }
+        Ok(())
     }
 
     pub(super) fn plan_to_bytes(&self) -> Result<Vec<u8>> {
@@ -65,19 +73,14 @@ impl Factored {
         let save = |solved: &Solved| -> SavedSolved {
             (solved.values.clone(), solved.gap, BySide::from_fn(|side| solved.stages[side].iter().map(stage).collect()))
         };
-        let plan = self.plan.as_deref().map(|plan| (save(&plan.explore), plan.exploit.as_ref().map(save)));
-        to_bare_bytes(&(self.progress, &self.estimate.rewards, plan))
+        to_bare_bytes(&(self.progress, &self.estimate.rewards, self.plan.as_deref().map(save)))
     }
 
     pub(super) fn plan_from_bytes(&mut self, bytes: &[u8]) -> Result<()> {
-        let (progress, rewards, plan): (Progress, RewardFit, Option<(SavedSolved, Option<SavedSolved>)>) =
-            from_bare_bytes(bytes)?;
-        ensure(rewards.is_like(&self.estimate.rewards) && progress.plans < 1 << 62, "plan")?;
-        ensure(progress.g0_decay.is_sound(self.rewards.largest()), "plan")?;
-        if let Some((explore, exploit)) = plan {
-            let exploit = exploit.map(|saved| self.restore_solved(saved)).transpose()?;
-            self.plan = Some(Arc::new(Plan { explore: self.restore_solved(explore)?, exploit }));
-        }
+        let (progress, rewards, plan): (Progress, RewardFit, Option<SavedSolved>) = from_bare_bytes(bytes)?;
+        let is_sound = progress.version < 1 << 62 && (0.0..=1.0).contains(&progress.random_share);
+        ensure(is_sound && rewards.is_like(&self.estimate.rewards), "plan")?;
+        self.plan = plan.map(|saved| self.restore_solved(saved)).transpose()?.map(Arc::new);
         (self.progress, self.estimate.rewards) = (progress, rewards);
         Ok(())
     }

@@ -2,21 +2,22 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::learner::{Circumstances, Turn};
 use crate::encoding::ensure;
+use crate::estimate::EntryAt;
 use crate::experience::{Counts, Tally};
 use crate::game::{Entry, Strategy};
+use crate::learn::learner::Turn;
+use crate::learn::rmax::rule::Rule;
 use crate::optimism::{Change, Optimism, OptimisticModel};
 use crate::repair::Plan;
 use crate::solve::Objective;
 use crate::{Context, Result};
 
 #[derive(Clone, Debug)]
-pub(super) struct Explorer {
+pub(super) struct PlannedModel {
     pub model: OptimisticModel,
     pub plan: Plan,
-    /// The plan's, per step.
-    discount: f64,
+    objective: Objective,
     planned_states: usize,
 }
 
@@ -33,22 +34,29 @@ pub(crate) struct KnownEntries {
     pub probabilities: Vec<f64>,
 }
 
-impl Explorer {
-    /// Every entry of `counts` is unknown. No entry is worth more than `v_max`.
-    pub fn new(
-        counts: &Counts,
-        circumstances: Circumstances,
-        objective: Objective,
-        r_max: f64,
-        v_max: Option<f64>,
-    ) -> Result<Self> {
-        let model = OptimisticModel::new(counts, circumstances.seed, r_max)?;
-        Ok(Explorer {
-            model,
-            plan: Plan::new(objective, v_max.unwrap_or(f64::INFINITY), circumstances.has_adversary),
-            discount: objective.discount(),
-            planned_states: 0,
-        })
+impl PlannedModel {
+    /// Every entry of `counts` is unknown.
+    pub fn new(counts: &Counts, rule: &Rule) -> Result<Self> {
+        let Rule { circumstances, objective, options, settings, .. } = *rule;
+        let model = OptimisticModel::new(counts, circumstances.seed, settings.g0_reward)?;
+        let plan = Plan::new(objective, options.v_max.unwrap_or(f64::INFINITY), circumstances.has_adversary());
+        Ok(PlannedModel { model, plan, objective, planned_states: 0 })
+    }
+
+    /// The same, with a plan that will start from the values of this one.
+    pub fn emptied(&self, counts: &Counts, rule: &Rule) -> Result<Self> {
+        let mut emptied = Self::new(counts, rule)?;
+        if rule.objective.horizon().is_none() {
+            let mut guess = self.plan.values(1).to_vec();
+            if !counts.tallies.iter().any(Tally::has_ended) && !counts.timing.is_discounted() {
+                // Where play goes on, all values grow alike with the effective horizon.
+                let growth = rule.objective.effective_horizon() / self.objective.effective_horizon() - 1.0;
+                let shift = growth * guess.iter().map(|value| value / guess.len() as f64).sum::<f64>();
+                guess.iter_mut().for_each(|value| *value += shift);
+            }
+            emptied.plan.start_from(guess);
+        }
+        Ok(emptied)
     }
 
     /// Gives `entry` `optimism` and the successor frequencies that it has now, or else its `pool`, and returns whether it
@@ -56,15 +64,14 @@ impl Explorer {
     pub fn learn(
         &mut self,
         counts: &mut Counts,
-        slot: usize,
-        entry: usize,
+        EntryAt { slot, entry }: EntryAt,
         optimism: Optimism,
         pool: Option<&Tally>,
     ) -> Result<bool> {
         let stored = self.model.estimate(counts, entry, optimism, pool)?;
         if counts.timing.is_discounted() {
             let (tally, probabilities) = (&counts.tallies[entry], &mut self.model.table.probabilities[stored.span()]);
-            let delay = counts.timing.delays(tally, self.discount);
+            let delay = counts.timing.delays(tally, self.objective.discount());
             // G0 comes last, unless it is the only successor.
             let sampled = tally.frequencies().zip(probabilities).filter(|_| optimism.hope < 1.0);
             sampled.for_each(|((state, _), probability)| *probability *= delay(state));
@@ -112,7 +119,7 @@ impl Explorer {
     }
 
     /// Gives a known `entry` `reward` if that is lower, with the successors that it has, and returns whether it did.
-    pub fn lower_reward(&mut self, slot: usize, entry: usize, reward: f64) -> bool {
+    pub fn lower_reward(&mut self, EntryAt { slot, entry }: EntryAt, reward: f64) -> bool {
         let former = self.model.table.entries[entry];
         if reward < former.reward {
             self.replace(slot, entry, Entry { reward, ..former });
@@ -159,7 +166,7 @@ impl Explorer {
     }
 
     #[inline(always)]
-    pub fn strategy(&self, Turn { slot, steps_left }: Turn) -> Strategy<'_> {
+    pub fn strategy(&self, Turn { slot, steps_left, .. }: Turn) -> Strategy<'_> {
         match self.model.fresh_row(slot) {
             Some(row) => Strategy::Pure(row),
             None => self.plan.strategy(&self.model.table, slot, steps_left),
@@ -198,20 +205,19 @@ impl Explorer {
         known
     }
 
-    /// Makes the saved entries known. They must be just those that `has_enough_visits`, given their slots.
+    /// Makes the saved entries known. Each must have evidence, by its slot and its position.
     pub fn restore(
         &mut self,
         known: &KnownEntries,
         counts: &Counts,
-        has_enough_visits: impl Fn(usize, usize) -> bool,
+        has_evidence: impl Fn(usize, usize) -> bool,
         lowest_reward: f64,
     ) -> Result<()> {
         let owners = counts.states.owners()?;
         let is_due =
-            |entry: usize| owners.get(entry).is_some_and(|&slot| slot > 0 && has_enough_visits(slot as usize, entry));
-        let due = (0..counts.tallies.len()).filter(|&entry| is_due(entry)).count();
+            |entry: usize| owners.get(entry).is_some_and(|&slot| slot > 0 && has_evidence(slot as usize, entry));
         let outcomes = known.lengths.iter().map(|&len| len as usize).sum();
-        ensure([known.entries.len(), known.rewards.len(), known.lengths.len()] == [due; 3], "model")?;
+        ensure([known.rewards.len(), known.lengths.len()] == [known.entries.len(); 2], "model")?;
         ensure([known.successors.len(), known.probabilities.len()] == [outcomes; 2], "model")?;
         ensure(known.successors.iter().all(|&slot| (slot as usize) < counts.states.slots()), "model")?;
         let rewards = lowest_reward..=self.model.table.entries[0].reward;

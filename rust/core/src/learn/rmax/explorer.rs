@@ -1,0 +1,132 @@
+//! What the loop asks of an estimator and a planner that go together.
+
+use std::fmt::Debug;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::options::RMaxOptions;
+use super::rule::Rule;
+use super::settings::Settings;
+use crate::estimate::EntryAt;
+use crate::estimate::factored::Contradiction;
+use crate::experience::{Counts, Recorded, Sample};
+use crate::game::{Policy, Side, Strategy};
+use crate::learn::beliefs::Beliefs;
+use crate::learn::learner::{Crowd, Domain, Turn};
+use crate::{Context, Result};
+
+/// A learner's options, from which come those of the loop, and its explorer.
+pub(crate) trait Recipe: Clone + Debug {
+    type Explorer: Explorer;
+
+    fn loop_options(&self) -> Result<RMaxOptions>;
+
+    /// One that has seen nothing.
+    fn explorer(&self, rule: &Rule, counts: &Counts) -> Result<Self::Explorer>;
+}
+
+/// What a step means for the model.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct News {
+    /// It tried an entry that was not known.
+    pub is_discovery: bool,
+    /// [`Explorer::update`] has something to do.
+    pub needs_update: bool,
+    /// It broke something that the last review assumed.
+    pub needs_review: bool,
+    /// It made an entry known, so the T-step clock starts over.
+    pub is_new_knowledge: bool,
+}
+
+/// The optimistic model that a [`Rule`] makes of the estimates, and a plan for it.
+pub(crate) trait Explorer: Beliefs + Clone + Debug {
+    /// With the rule's settings.
+    type Saved: Serialize + DeserializeOwned;
+
+    /// What it can be given, of all that the loop can.
+    fn domain(&self, of_loop: Domain) -> Domain;
+
+    /// The entries that were tried or, where samples are shared, as many as would have got the same evidence each.
+    fn entries_tried(&self, counts: &Counts) -> f64;
+
+    /// Whether it needs reviews even if no option was left out.
+    fn needs_reviews(&self) -> bool;
+
+    /// Takes in a state that has just been opened.
+    fn open(&mut self, counts: &Counts, slot: usize) -> Result<()>;
+
+    /// Follows [`Counts::narrow`]. Returns whether that has restored G0's reward.
+    fn narrow(&mut self, counts: &Counts, rule: &Rule, slot: usize, kept: &[usize]) -> Result<bool>;
+
+    /// Takes in a step that the counts have just recorded.
+    fn record(&mut self, counts: &Counts, rule: &Rule, sample: Sample, recorded: Recorded) -> News;
+
+    /// Takes in counts that have gained samples which it was not shown. A review follows.
+    fn recount(&mut self, _counts: &Counts) -> Result<()> {
+        Ok(())
+    }
+
+    /// Brings the model up to date with a step from `at`, if no review follows it.
+    fn update(&mut self, _counts: &mut Counts, _rule: &Rule, _at: EntryAt) -> Result<()> {
+        Ok(())
+    }
+
+    /// Builds the model anew, by all samples and a rule that has just been reviewed.
+    fn rebuild(&mut self, counts: &mut Counts, rule: &Rule) -> Result<()>;
+
+    /// Whether a time limit may be what keeps entries unknown.
+    fn may_lower_g0(&self, rule: &Rule) -> bool;
+
+    /// Takes note that G0 pays less, after an episode that was cut short. It `is_early` if another has lasted longer.
+    fn lower_g0(&mut self, counts: &Counts, rule: &Rule, is_early: bool) -> Result<()>;
+
+    fn needs_planning(&self, counts: &Counts, rule: &Rule, turn: Turn) -> bool;
+
+    fn plan(&mut self, counts: &Counts, rule: &Rule, turn: Turn, context: &mut Context) -> Result<()>;
+
+    /// The plan's strategy.
+    fn strategy(&mut self, counts: &Counts, rule: &Rule, turn: Turn) -> Strategy<'_>;
+
+    /// The same for a `row` that the caller has chosen, with whatever exploration the estimator needs besides.
+    fn strategy_for(&mut self, _counts: &Counts, _turn: Turn, row: usize) -> Strategy<'_> {
+        Strategy::Pure(row)
+    }
+
+    /// As [`Learner::spread`](crate::learn::Learner::spread).
+    fn spread(&self, counts: &Counts, rule: &Rule, slot: usize, crowd: &mut Crowd) -> Option<usize>;
+
+    /// The least tried row, if the state has one that is wholly unknown.
+    fn least_tried_row(&self, counts: &Counts, rule: &Rule, turn: Turn) -> Option<usize>;
+
+    /// The plan's value of a turn, if it has one.
+    fn value(&self, counts: &Counts, turn: Turn) -> Option<f64>;
+
+    /// The plan's values by slot. The first is G0's.
+    fn values(&self, counts: &Counts, rule: &Rule) -> Vec<f64>;
+
+    /// The best policy among the known entries, by their samples alone.
+    fn policy_among_known(&self, counts: &Counts, rule: &Rule, context: &mut Context) -> Result<Policy>;
+
+    /// The policy to deploy.
+    fn policy(&self, counts: &Counts, rule: &Rule, side: Side, context: &mut Context) -> Result<Policy>;
+
+    /// A number that changes whenever the plan may have.
+    fn version(&self) -> u64;
+
+    /// As [`Learner::take_contradictions`](crate::learn::Learner::take_contradictions).
+    fn take_contradictions(&mut self) -> Vec<Contradiction> {
+        Vec::new()
+    }
+
+    fn save(&self, settings: Settings) -> Self::Saved;
+
+    fn saved_settings(saved: &Self::Saved) -> Option<Settings>;
+
+    /// Takes a new explorer to where a saved one was. `rule` has the saved settings.
+    fn restore(&mut self, saved: &Self::Saved, counts: &Counts, rule: &Rule) -> Result<()>;
+
+    fn save_plan(&self) -> Result<Vec<u8>>;
+
+    fn restore_plan(&mut self, plan: &[u8], rule: &Rule) -> Result<()>;
+}
