@@ -48,8 +48,12 @@ def flips(seed, rows, heads=0.5):
         [np.random.default_rng(0).random(200)] * 2,
         [flips(0, 300), flips(0, 600)],
         [flips(seed, 300) for seed in [*range(100), 50]],
+        [flips(0, 20)] * 400,
+        [flips(seed, 30) for seed in range(50)] * 4,
+        [np.sort(flips(0, 1000))] * 40,
+        [np.arange(20_000) % 1100 == 1099] * 2,
     ],
-    ids=["twice", "short and often", "rare", "real", "grown", "long after"],
+    ids=["twice", "short and often", "rare", "real", "grown", "long after", "tiny", "epochs", "sorted", "late events"],
 )
 def test_a_log_does_not_count_twice(logs):
     agent = RMax(1, 1, **COIN)
@@ -95,6 +99,16 @@ def test_merged_agents_must_not_share_a_later_seed(place, is_shared):
     team[0].merge(copy.deepcopy(team[1]))
     assert team[0].stats.steps == 30
     assert_refused(team[0], "same seed") if is_shared else assert_covers(team[0], 0.5)
+
+
+def test_a_shared_seed_does_no_harm_in_a_world_without_chance():
+    game = rmax.Game.from_function(0, 1, lambda *_: [(1, 0, 1)])
+    team = [RMax(1, 1, **COIN) for _ in range(2)]
+    for number, agent in enumerate(team):
+        simulate(game, agent, 10, seed=100 + number)
+        simulate(game, agent, 1000, seed=0)
+    team[0].merge(team[1])
+    assert_covers(team[0], 1)
 
 
 class Bandit(gymnasium.Env):

@@ -158,7 +158,8 @@ def test_a_saved_count_keeps_its_meaning(tmp_path):
     game, fresh = quiz(), RMax(3, 3, discount=0.5, known_after=1)
     simulate(game, fresh, 100)
     assert worth(game, pickle.loads((folder / "quiz-policy.pickle").read_bytes())) == pytest.approx(BEST)
-    for agent in (rmax.load(folder / "quiz.rmax"), fresh):
+    (merged := RMax(3, 3, discount=0.5, known_after=1)).merge(rmax.load(folder / "quiz.rmax"))
+    for agent in (rmax.load(folder / "quiz.rmax"), fresh, merged):
         agent.save(tmp_path / "again")
         for each in (rmax.load(tmp_path / "again"), copy.deepcopy(agent), agent):
             assert worth(game, copy.deepcopy(each.policy())) == pytest.approx(BEST)

@@ -355,6 +355,9 @@ class Agent(_core.Agent):
         self._merge(other, lambda met: merging.renumbered(own, others, met), bool(allow_overlap))
         if was_fresh and others.actions.are_positions:
             own.go_by_position()
+        for labels, theirs in zip(own, others, strict=True):
+            if was_fresh and labels.items is None and theirs.are_positions is None:
+                labels.are_positions = None
 
     def save(self, path: Location) -> None:
         """Write all that the agent is to a file, from which `load` resumes it. A failure leaves the old file whole."""

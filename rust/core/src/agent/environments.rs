@@ -124,7 +124,8 @@ impl Agent {
         context: &mut Context,
     ) -> Result<()> {
         let growth = self.growth_in(steps.clone().map(|(step, legal)| (step.state, legal)));
-        self.in_turn(environments, steps, growth, context, |agent, environment, (step, legal), context| {
+        let log = steps.clone().map(|(step, _)| step);
+        self.in_turn(environments, steps, log, growth, context, |agent, environment, (step, legal), context| {
             agent.within(environment, |agent| agent.observe(step, legal, context))
         })
     }
@@ -135,7 +136,7 @@ impl Agent {
     pub fn observe_many_if_usual<'a>(
         &mut self,
         environments: Option<&[u32]>,
-        steps: impl ExactSizeIterator<Item = (Transition, Legal<'a>)>,
+        steps: impl ExactSizeIterator<Item = (Transition, Legal<'a>)> + Clone,
         context: &mut Context,
     ) -> Result<bool> {
         if steps.len() > USUAL_STEPS {
@@ -143,20 +144,22 @@ impl Agent {
         }
         let mut samples = Vec::new();
         samples.try_reserve_exact(steps.len())?;
-        for (step, legal) in steps {
+        for (step, legal) in steps.clone() {
             let slot = self.slot_as_it_is(step.state, legal).filter(|_| self.check_step(step).is_ok());
             let Some(Ok(sample)) = slot.map(|slot| self.sample(slot, step)) else { return Ok(false) };
             samples.push(sample);
         }
-        self.in_turn(environments, samples.into_iter(), Growth::default(), context, Agent::learn_in).map(|()| true)
+        let log = steps.map(|(step, _)| step);
+        self.in_turn(environments, samples.into_iter(), log, Growth::default(), context, Agent::learn_in).map(|()| true)
     }
 
-    /// `growth` is that from opening the states of `steps`.
+    /// `log` has the same `steps` as they were given, and `growth` is that from opening their states.
     #[inline(always)]
     fn in_turn<T>(
         &mut self,
         environments: Option<&[u32]>,
         steps: impl ExactSizeIterator<Item = T>,
+        log: impl ExactSizeIterator<Item = Transition> + Clone,
         growth: Growth,
         context: &mut Context,
         learn: impl Fn(&mut Self, u32, T, &mut Context) -> Result<()>,
@@ -165,7 +168,8 @@ impl Agent {
         let count = environments.map_or(Ok(0), |given| self.check_environments(given))?;
         self.growing_by(Growth { outcomes: steps.len(), environments: count, ..growth }, |agent| {
             agent.add_cursors(count);
-            if agent.environments.awaited.is_empty() && steps.len() > 0 {
+            let is_log = agent.environments.awaited.is_empty() && steps.len() > 0;
+            if is_log {
                 agent.lineage.begin(&agent.counts, Recording::Log);
             }
             agent.stop_awaiting();
@@ -174,6 +178,9 @@ impl Agent {
                 learn(agent, environments.map_or(0, |environments| environments[index]), step, context)
             });
             agent.lineage.openings.recording = Recording::Play;
+            if is_log && learned.is_ok() {
+                agent.lineage.note_log(log);
+            }
             learned
         })
     }

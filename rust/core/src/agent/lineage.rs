@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::Agent;
 use super::merge::Renumbering;
+use super::repeated_logs::Logs;
 use super::replays::{Openings, Recording};
+use super::{Agent, Transition};
 use crate::experience::{Counts, Sample};
 use crate::random::scramble;
 
@@ -19,7 +20,10 @@ pub(crate) struct Lineage {
     pub may_repeat: bool,
     /// The seed of each run that has given it a step.
     seeds: BTreeSet<u64>,
+    /// Whether two of those runs had the same.
+    has_shared_seed: bool,
     pub(crate) openings: Openings,
+    logs: Logs,
     /// The first one found.
     flaw: Option<Flaw>,
     /// The seed of the run that is about to begin.
@@ -31,7 +35,6 @@ pub(crate) struct Lineage {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Flaw {
-    SharedSeed,
     Replay,
     HiddenInformation,
 }
@@ -54,8 +57,7 @@ impl Lineage {
             self.origins.insert(self.announced.unwrap_or_else(|| step.into_iter().fold(seed, scramble)));
         }
         if let Some(run) = self.announced.take() {
-            let is_new = self.seeds.insert(run);
-            self.flag(Flaw::SharedSeed, !is_new);
+            self.has_shared_seed |= !self.seeds.insert(run);
             self.begin(counts, self.openings.recording);
         }
         self.openings.record(counts, environment, sample);
@@ -67,11 +69,18 @@ impl Lineage {
         self.flag(Flaw::Replay, has_replay);
     }
 
+    /// Takes in a whole log that has just been learned.
+    pub fn note_log(&mut self, steps: impl ExactSizeIterator<Item = Transition> + Clone) {
+        let is_repeat = self.logs.add(steps);
+        self.flag(Flaw::Replay, is_repeat);
+    }
+
     /// Takes in that of an agent whose samples have just been added to `counts`.
     pub fn merge(&mut self, other: &Lineage, numbers: Renumbering, counts: &Counts) {
         self.may_repeat |= other.may_repeat || !self.origins.is_disjoint(&other.origins);
         self.flaw = self.flaw.or(other.flaw);
-        self.flag(Flaw::SharedSeed, !self.seeds.is_disjoint(&other.seeds));
+        self.has_shared_seed |= other.has_shared_seed || !self.seeds.is_disjoint(&other.seeds);
+        self.logs.merge(&other.logs);
         self.origins.extend(&other.origins);
         self.seeds.extend(&other.seeds);
         let has_replay = self.openings.merge(&other.openings, numbers, counts);
@@ -104,12 +113,14 @@ impl Agent {
         if self.lineage.may_repeat {
             return Some("some samples may count twice, since a merge allowed an overlap");
         }
+        if self.lineage.has_shared_seed && self.counts.shows_chance() {
+            return Some(
+                "some samples count twice, since they come from two runs with the same seed, or from the same log; \
+                 give each run of each agent a seed of its own",
+            );
+        }
         let replay = || self.lineage.openings.has_replay(&self.counts).then_some(Flaw::Replay);
         self.lineage.flaw.or_else(replay).map(|flaw| match flaw {
-            Flaw::SharedSeed => {
-                "some samples count twice, since they come from two runs with the same seed, or from the same log; \
-                 give each run of each agent a seed of its own"
-            }
             Flaw::Replay => {
                 "some samples count twice, since two logs, runs or simulators repeat the same random outcomes; give \
                  each log once, and let a simulator take all of its draws from the seed given to its reset"

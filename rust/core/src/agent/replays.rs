@@ -4,22 +4,20 @@
 //! same position have the same outcome only with that outcome's probability. So an agreement is weighed by its
 //! surprisal, `-ln(probability)`, which is 0 in a world without chance, and small for a short log.
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
 
 use super::merge::Renumbering;
 use crate::experience::{Counts, Sample};
 use crate::game::{NOWHERE, Side, position};
-use crate::random::scramble;
 
 const OPENING_STEPS: usize = 1024;
 
 /// Once there are this many openings, they are compared, and only the first and the last quarter of them stay.
 const MOST_OPENINGS: usize = 16;
 
-/// The surprisal that proves a replay. Independent draws reach it with a probability of about `exp(-20)` at most.
-const DECISIVE: f64 = 25.0;
+/// The surprisal that proves a replay. In one comparison, independent draws reach it with a probability of
+/// about `exp(-18)` at most.
+pub(super) const DECISIVE: f64 = 25.0;
 
 /// The state, the two actions, the next state and the reward.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,8 +40,6 @@ pub(crate) enum Recording {
 pub(crate) struct Openings {
     earlier: Vec<Opening>,
     current: [Opening; 2],
-    /// A hash of each opening that was dropped, if an equal one would prove a replay.
-    dropped: BTreeSet<u64>,
     #[serde(skip)]
     pub recording: Recording,
 }
@@ -82,9 +78,7 @@ impl Openings {
                 [(Side::Agent, action), (Side::Adversary, reply)].map(|(s, a)| (numbers.action)(s, a));
             Step(state(from), action, reply, state(to), reward)
         };
-        let share_a_dropped_one = !self.dropped.is_disjoint(&other.dropped);
-        self.dropped.extend(&other.dropped);
-        self.add(other.all().map(|opening| opening.iter().map(renumbered).collect()), counts) | share_a_dropped_one
+        self.add(other.all().map(|opening| opening.iter().map(renumbered).collect()), counts)
     }
 
     /// Whether the openings agree more than independent draws could.
@@ -96,8 +90,7 @@ impl Openings {
             let best = all[..at].iter().map(|earlier| agreement(earlier, opening, counts)).fold(0.0, f64::max);
             (best - choices).max(0.0)
         };
-        (!self.dropped.is_empty() && all.iter().any(|opening| self.dropped.contains(&hash(opening))))
-            || all.iter().enumerate().map(excess).sum::<f64>() > DECISIVE
+        all.iter().enumerate().map(excess).sum::<f64>() > DECISIVE
     }
 
     /// Whether these, read from a checkpoint, are steps that `counts` hold.
@@ -117,32 +110,18 @@ impl Openings {
             return false;
         }
         let has_replay = self.has_replay(counts);
-        let dropped = self.earlier.drain(MOST_OPENINGS / 4..self.earlier.len() - MOST_OPENINGS / 4);
-        // A hash stays for good, so it must stand out among far more openings.
-        let is_telling = |opening: &Opening| surprisals(opening, opening, counts).any(|sum| sum > 2.0 * DECISIVE);
-        self.dropped.extend(dropped.filter(is_telling).map(|opening| hash(&opening)));
+        self.earlier.drain(MOST_OPENINGS / 4..self.earlier.len() - MOST_OPENINGS / 4);
         has_replay
     }
 }
 
+/// The surprisal of the outcomes that two openings share, until they first differ in one.
 fn agreement(one: &[Step], other: &[Step], counts: &Counts) -> f64 {
-    surprisals(one, other, counts).last().unwrap_or(0.0)
-}
-
-/// The running surprisal of the outcomes that two openings share, until they first differ in one.
-fn surprisals<'a>(one: &'a [Step], other: &'a [Step], counts: &'a Counts) -> impl Iterator<Item = f64> + 'a {
     let comparable = one.iter().zip(other).enumerate().filter(|(_, (a, b))| (a.0, a.1, a.2) == (b.0, b.1, b.2));
     let shared = comparable.take_while(|(_, (a, b))| a == b).map(|(at, _)| at);
     // A step like the one before it is left out, since a log may be sorted by outcome.
-    shared.filter(|&at| at > 0 && one[at] != one[at - 1]).scan(0.0, |sum, at| {
-        *sum -= libm::log(one[at].probability(counts).unwrap_or(1.0));
-        Some(*sum)
-    })
-}
-
-fn hash(opening: &[Step]) -> u64 {
-    let pair = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
-    opening.iter().flat_map(|step| [pair(step.0, step.1), pair(step.2, step.3), step.4.to_bits()]).fold(0, scramble)
+    let telling = shared.filter(|&at| at > 0 && one[at] != one[at - 1]);
+    telling.map(|at| -libm::log(one[at].probability(counts).unwrap_or(1.0))).sum()
 }
 
 impl Step {

@@ -160,6 +160,12 @@ impl Counts {
         self.lowest_reward < 0.0 || self.highest_reward > 0.0
     }
 
+    /// Whether some entry has had two outcomes, or episodes have begun in two states.
+    pub fn shows_chance(&self) -> bool {
+        let differ = |tally: &Tally| tally.reward_scatter > 0.0 || tally.times_by_state().nth(1).is_some();
+        self.tallies.iter().any(differ) || self.starts.iter().filter(|&&times| times > 0).count() > 1
+    }
+
     /// The largest size of a reward that has been seen.
     #[inline]
     pub fn largest_reward(&self) -> f64 {
