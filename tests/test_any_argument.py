@@ -162,7 +162,18 @@ CALLS = {
     ),
     "in a policy": (lambda state: state in rmax.Policy(np.eye(2), states=["a", "b"]), {"state": "a"}),
     "stage_game": (on(lambda: rmax.solve(SMALL, **OBJECTIVE), "stage_game"), {"state": 0}),
-    "long_run_value": (rmax.long_run_value, {"game": SMALL, "threads": 1}),
+    "long_run_value": (rmax.long_run_value, {"game": SMALL, "rule": None, "threads": 1}),
+    "occupancy": (rmax.occupancy, {"game": SMALL, "rule": lambda _: 0, "adversary": None}),
+    "final_values": (
+        lambda final_values: rmax.solve(SMALL, horizon=2, final_values=final_values),
+        {"final_values": None},
+    ),
+    "a rule's answer": (lambda answer: rmax.evaluate(SMALL, lambda _: answer, horizon=2), {"answer": 0}),
+    "baseline": (lambda baseline: rmax.RMax(2, 2).policy(baseline=baseline).act(0), {"baseline": "uniform"}),
+    "a rule's certificate": (
+        lambda policy: rmax.RMax.for_env(SMALL, **OBJECTIVE).certificate(policy=policy),
+        {"policy": None},
+    ),
     "Factors": (
         learn_factors,
         {"variables": {"x": 2}} | dict.fromkeys(["parents", "touches", "adversary_touches", "rewards", "ends"]),

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from rmax.model.policy import Policy as Policy
     from rmax.planning.long_run import LongRunValue as LongRunValue
     from rmax.planning.long_run import long_run_value as long_run_value
+    from rmax.planning.long_run import occupancy as occupancy
     from rmax.planning.solving import MatrixSolution as MatrixSolution
     from rmax.planning.solving import Solution as Solution
     from rmax.planning.solving import evaluate as evaluate
@@ -72,6 +73,7 @@ else:
             "Solution",
             "evaluate",
             "long_run_value",
+            "occupancy",
             "solve",
             "solve_matrix_game",
         ],

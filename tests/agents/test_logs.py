@@ -127,7 +127,7 @@ def test_states_and_both_sides_actions_can_all_be_discovered():
 def test_a_policy_plays_the_legal_actions_of_a_state_that_it_never_met():
     agent = RMax(None, None, discount=0.9)
     agent.observe("a", agent.act("a", ["x"]), 1.0, "a")
-    policy = agent.policy()
+    policy = agent.policy(baseline="uniform")
     assert policy.act("b", ["y"]) == "y"
     assert policy.strategy("c", ["x", "z"]).tolist() == [0.5, 0.5]
     assert policy.actions == agent.actions == ("x",)

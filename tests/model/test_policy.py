@@ -114,7 +114,8 @@ def test_act_many_is_act_on_each_state_in_turn(masks, actions, horizon):
 def test_act_many_plays_a_state_that_was_never_met_uniformly_and_does_not_keep_it():
     agent = rmax.RMax(None, 2, discount=0.9, seed=0)
     agent.observe_many([(0, 0)] * 2, [0, 1], [0, 1], [None] * 2, terminated=[True] * 2)
-    policy = agent.policy()
+    assert agent.policy().act_many(np.array([[5, 5]])).tolist() == [1]
+    policy = agent.policy(baseline="uniform")
     actions = policy.act_many(np.array([[0, 0], [5, 5]] * 500))
     assert (actions[0::2].mean(), actions[1::2].mean()) == (1, pytest.approx(0.5, abs=0.1))
     assert policy.states == ((0, 0),)

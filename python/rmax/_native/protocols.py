@@ -79,6 +79,8 @@ class CertificateRequest(NamedTuple):
     v_max: float | None
     start: tuple[Indices, Floats] | None
     """States, and their probabilities."""
+    policy: Any = None
+    """The native policy of the rule to judge, if there is one."""
 
 
 class NativeAgent(NamedTuple):

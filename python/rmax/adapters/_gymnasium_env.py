@@ -8,7 +8,8 @@ import gymnasium
 from rmax.adapters._episode import Episode, Side
 from rmax.adapters.live import spaces
 from rmax.model.game import Game, names_of
-from rmax.model.policy import Policy, as_policy, fit_policy, native_policy, policy_from_native
+from rmax.model.policy import Policy, fit_policy, native_policy, policy_from_native
+from rmax.model.policy_arguments import as_policy
 
 
 class GameEnv(gymnasium.Env[Any, Any]):

@@ -18,6 +18,7 @@ from rmax.agents import logs, merging
 from rmax.agents.certificate import Certificate, certificate_request
 from rmax.agents.factored import Observed, for_game, for_space, with_learned_parents
 from rmax.agents.options import Check, option_checks
+from rmax.agents.rules import as_baseline, as_rule, native_baseline, native_rule
 from rmax.agents.saving import write_checkpoint
 from rmax.model import recurrence
 from rmax.model.contradictions import explain
@@ -27,7 +28,8 @@ from rmax.model.game import Game, Start, any_native_game, game_from_native, name
 from rmax.model.labels import Labels
 from rmax.model.matching import translation
 from rmax.model.names import Names
-from rmax.model.policy import Policy, dense_strategy, policy_from_native
+from rmax.model.policy import UNIFORM, Baseline, Policy, dense_strategy, policy_from_native, with_baseline
+from rmax.model.policy_arguments import Rule
 
 
 @public("rmax")
@@ -201,8 +203,8 @@ class Agent(_core.Agent):
     def empirical_game(self) -> Game:
         """All samples as a `Game`, with no optimism: each outcome, and each start, is as likely as it was frequent.
 
-        An untried entry stays where it is, and pays the lowest reward seen, or 0 if that is lower. A state that was
-        never reached has no entries.
+        In a state that was played, an action that was never tried is illegal. Any other untried entry stays where it
+        is, and pays the lowest reward seen, or 0 if that is lower. A state that was never reached has no entries.
         """
         names = self._names
         native = self._empirical_game(len(names.states))
@@ -216,36 +218,57 @@ class Agent(_core.Agent):
         support, grown_count = self._strategy(state, legal, adversary_legal)
         return dense_strategy(support, grown_count or len(self._names.actions))
 
-    def policy(self, *, exploit: float = 0.0) -> Policy:
+    def policy(self, *, baseline: Rule | str | None = None, exploit: float = 0.0) -> Policy:
         """The policy to deploy: the best by all samples so far, and wary of entries that were seen rarely or never.
 
+        With neither a discount nor a horizon, it seeks the reward per step, and then each episode's total.
+
         Args:
+            baseline: A rule, as in `evaluate`, which it leaves only on evidence, and follows in states never played.
+                `"uniform"` draws among the legal actions there. Without one, the nearest played states vote if states
+                are tuples of numbers, and otherwise `act` raises an error.
             exploit: The worst-case value at the start that it may give up, as the samples estimate that, to earn more
-                against the adversary that it has seen.
+                against the adversary that it has seen. With no discount, horizon or end, that is per step.
         """
-        return self._labelled(self._policy(checks.number("exploit", exploit)))
+        rule, exploit = as_baseline(baseline, self._names), checks.number("exploit", exploit)
+        native = None if rule in (None, UNIFORM) else native_baseline(rule, self._names, self._played_states())
+        return self._labelled(self._policy(native, exploit), rule)
 
     def certificate(
-        self, confidence: float = 0.95, *, v_min: float | None = None, v_max: float | None = None, start: Start = None
+        self,
+        confidence: float = 0.95,
+        *,
+        policy: Rule | None = None,
+        v_min: float | None = None,
+        v_max: float | None = None,
+        start: Start = None,
     ) -> Certificate:
         """What the samples so far prove, by the horizon and the discount in force. It holds however they were gathered.
 
         The certificate has a policy of its own, which the bound is about. `certify` samples for a narrow one.
 
         Args:
+            policy: A rule, as in `evaluate`. Both bounds are then about what that rule guarantees.
             v_min: The least that can be earned from any step on, however both sides play. `v_max` is the most. By
                 default they follow from `r_min` and `r_max`, as given to the agent or known to `for_env`.
             start: A state or a distribution. By default it is that of the `Game` given to `for_env`, or else it is
                 bounded from the starts of the episodes, which needs many of them.
         """
         request = certificate_request(self._names, confidence, v_min, v_max, start)
-        lower, upper, policy, adversary_policy = self._certificate(request)
-        policies = self._labelled(policy), self._labelled(adversary_policy, is_adversary=True)
+        elsewhere: Baseline = UNIFORM
+        if policy is not None:
+            rule = as_rule("policy", policy, self._names)
+            request = request._replace(policy=native_rule(rule, self._names, self._played_states()))
+            elsewhere = rule if (getattr(rule, "horizon", None) or 1) == 1 else UNIFORM
+        # The bounds hold whatever is played in the states never played.
+        lower, upper, proven, reply = self._certificate(request)
+        policies = self._labelled(proven, elsewhere), self._labelled(reply, UNIFORM, is_adversary=True)
         return Certificate(lower, upper, request.confidence, self.stats.steps, *policies)
 
-    def _labelled(self, native: _core.Policy, *, is_adversary: bool = False) -> Policy:
+    def _labelled(self, native: _core.Policy, baseline: Baseline, *, is_adversary: bool = False) -> Policy:
         actions = self._names.adversary_actions if is_adversary else self._names.actions
         policy = policy_from_native(native, self._names.states, actions, self.discount, self.options["seed"])
+        with_baseline(policy, baseline)
         if is_adversary:
             # With the agent's seed, it would mirror the draws of the agent's policy.
             return policy.seed(self.options["seed"] ^ 1 << 63)

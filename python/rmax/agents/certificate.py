@@ -19,7 +19,8 @@ from rmax.model.start import start_states
 class Certificate(Result):
     """With probability `confidence`, `lower <= what policy guarantees <= what any policy guarantees <= upper`.
 
-    All are values at the start, for its `discount` and `horizon`.
+    All are values at the start, for its `discount` and `horizon`. If a rule was given, `policy` is that rule, and
+    `upper` is about it alone.
     """
 
     lower: float

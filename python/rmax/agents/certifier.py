@@ -5,6 +5,7 @@ from rmax.agents.certificate import Certificate
 from rmax.agents.self_play import BothSeats
 from rmax.model.game import Game, Start, any_native_game
 from rmax.model.labels import Space
+from rmax.model.policy_arguments import Rule
 
 
 @learner
@@ -47,6 +48,7 @@ class Certifier(BothSeats):
         self,
         confidence: float | None = None,
         *,
+        policy: Rule | None = None,
         v_min: float | None = None,
         v_max: float | None = None,
         start: Start = None,
@@ -54,7 +56,7 @@ class Certifier(BothSeats):
         """As for any agent, but `confidence`, `v_min` and `v_max` are by default those that it was made with."""
         given = {"confidence": confidence, "v_min": v_min, "v_max": v_max}
         premises = {name: self.options[name] if value is None else value for name, value in given.items()}
-        return super().certificate(**premises, start=start)
+        return super().certificate(**premises, policy=policy, start=start)
 
 
 def sample_with_restarts(certifier: Certifier, game: Game, steps: int, seed: int) -> None:

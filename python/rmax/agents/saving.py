@@ -11,12 +11,15 @@ if TYPE_CHECKING:
     from rmax.agents.base import Agent
 
 
-def load(path: Location, *, state: Callable[[Any], Hashable] | None = None) -> Any:
+def load(
+    path: Location, *, state: Callable[[Any], Hashable] | None = None, baseline: Callable[[Any], Any] | None = None
+) -> Any:
     """The `Agent` or the `Policy` that was saved to `path`. An agent goes on exactly as it would have.
 
     Args:
         state: The function that was given to `for_env`, since a file holds no code. Without it such an agent
             can be looked at, but cannot act.
+        baseline: The function that was given to `policy`. Without it such a policy acts only where it has a strategy.
 
     Examples:
         >>> agent = rmax.RMax(None, ["run", "repair"])
@@ -27,8 +30,14 @@ def load(path: Location, *, state: Callable[[Any], Hashable] | None = None) -> A
     """
     saved = agent_file.read(path, state)
     with agent_file.checking(path):
+        needs_function = policy_file.needs_function(saved)
+    if baseline is not None and not needs_function:
+        raise ValueError("this file holds no policy whose baseline was a function; leave baseline out")
+    if baseline is not None and not callable(baseline):
+        raise TypeError(f"baseline must be a function, not {baseline!r}")
+    with agent_file.checking(path):
         if saved.algorithm == policy_file.ALGORITHM:
-            return policy_file.restore(saved)
+            return policy_file.restore(saved, baseline)
         kind = {entry.name: entry for entry in AGENTS}[saved.algorithm].import_class()
         agent = kind.__new__(kind)
         agent._resume(saved.names, saved.learned)  # noqa: SLF001

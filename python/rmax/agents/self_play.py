@@ -4,8 +4,10 @@ from typing import Any
 
 from rmax.agents.base import Agent, learner
 from rmax.agents.logs import as_forms
+from rmax.agents.rules import as_baseline
 from rmax.model.labels import Space
 from rmax.model.policy import Policy
+from rmax.model.policy_arguments import Rule
 
 
 class BothSeats(Agent):
@@ -22,9 +24,13 @@ class BothSeats(Agent):
         actions = super().act_many(states, legal, adversary_legal, environments=environments)
         return actions, as_forms(self._names.adversary_actions, self._adversary_actions())
 
-    def adversary_policy(self) -> Policy:
-        """The policy to deploy in the adversary's seat. Its states are the agent's."""
-        return self._labelled(self._adversary_policy(), is_adversary=True)
+    def adversary_policy(self, *, baseline: Rule | str | None = None) -> Policy:
+        """The policy to deploy in the adversary's seat. Its states are the agent's.
+
+        Args:
+            baseline: What it follows in states never played, as in `policy`.
+        """
+        return self._labelled(self._adversary_policy(), as_baseline(baseline, self._names.swapped()), is_adversary=True)
 
 
 @learner

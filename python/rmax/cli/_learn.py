@@ -44,6 +44,10 @@ def learn(
     resume: Annotated[Path | None, _flags.file("FILE", "Go on with a saved agent, for --steps more.")] = None,
     save: Annotated[Path | None, _flags.file("FILE", "Save the agent as it goes, and however the run ends.")] = None,
     policy: Annotated[Path | None, _flags.file("OUT.csv", "Write the learned policy.")] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="IN.csv", help="A rule that the policy leaves only on evidence; or uniform.")
+    ] = None,
+    rule: Annotated[Path | None, _flags.file("IN.csv", "Bound what this rule guarantees, by the samples.")] = None,
     exploit: Annotated[
         float, _flags.number("The safety that the policy may give up against the adversary seen.")
     ] = 0.0,
@@ -65,8 +69,10 @@ def learn(
       rmax learn --resume agent.rmax --policy policy.csv
       rmax learn --log steps.csv --discount 0.95 --policy policy.csv
     """
+    from rmax.files.rules import read_rule
+
     _output.check_paths([policy, curve], plot, [resume])
-    _output.check_paths([policy, curve, save], plot, [game, log], resumed=resume)
+    _output.check_paths([policy, curve, save], plot, [game, log, baseline, rule], resumed=resume)
     if game is None and log is None and resume is None:
         raise ValueError("name a GAME (see `rmax games`), or give --log or --resume")
     if (ends or resets is not None) and log is None:
@@ -86,6 +92,9 @@ def learn(
         raise ValueError(f"--exploit must be at least 0, not {exploit}")
     learner = _resumed(resume, agent, flags) if resume else _new(agent or "rmax", flags, env, logged or {}, seed)
     seed = learner.options["seed"] if seed is None else seed
+    labels = (known_game.states, known_game.actions) if known_game else (None, None)
+    followed = baseline if baseline is None or baseline == "uniform" else read_rule(baseline, *labels)
+    judged = None if rule is None else read_rule(rule, *labels)
 
     began = time.perf_counter()
     if logged is not None:
@@ -109,7 +118,7 @@ def learn(
     if curve is not None:
         rmax.write_csv(curve, run)
     if policy is not None or (known_game and evaluate):
-        learned = learner.policy(exploit=exploit)
+        learned = learner.policy(baseline=followed, exploit=exploit)
         learned = learned.for_game(known_game) if known_game else learned
     if policy is not None:
         rmax.write_csv(policy, learned)
@@ -120,6 +129,8 @@ def learn(
         report |= _judged(known_game, learned)
     if evaluate:
         report["certificate"] = _certified(learner, known_game, v_min, context.params["v_max"])
+    if judged is not None:
+        report["rule"] = _certified(learner, known_game, v_min, context.params["v_max"], judged)
     if json:
         _output.show_json(report)
     else:
@@ -204,12 +215,19 @@ def _judged(game: "rmax.Game", policy: "rmax.Policy") -> dict[str, Any]:
 
 
 def _certified(
-    agent: "rmax.Agent", game: "rmax.Game | None", v_min: float | None, v_max: float | None
+    agent: "rmax.Agent",
+    game: "rmax.Game | None",
+    v_min: float | None,
+    v_max: float | None,
+    rule: "rmax.Policy | None" = None,
 ) -> dict[str, Any]:
     """What the samples alone prove of the value at the start, or why they prove nothing."""
     try:
         certificate = agent.certificate(
-            v_min=v_min, v_max=v_max, start=game.start if game and tuple(agent.states) == tuple(game.states) else None
+            policy=rule,
+            v_min=v_min,
+            v_max=v_max,
+            start=game.start if game and tuple(agent.states) == tuple(game.states) else None,
         )
     except (ValueError, MemoryError) as error:
         is_unbounded = game is None and None in (v_min, v_max) and not _is_timed(agent)
@@ -224,10 +242,14 @@ def _is_timed(agent: "rmax.Agent") -> bool:
     return isinstance(agent, rmax.RMax) and agent.factors is None and agent.empirical_game().is_timed
 
 
+def _bounds(certificate: dict[str, Any]) -> str:
+    return "between {lower:.3g} and {upper:.3g}, with confidence {confidence:g}".format_map(certificate)
+
+
 def _about_samples(certificate: dict[str, Any]) -> str:
     if "reason" in certificate:
         return f"cannot vouch for the policy: {certificate['reason']}"
-    bounds = "between {lower:.3g} and {upper:.3g}, with confidence {confidence:g}".format_map(certificate)
+    bounds = _bounds(certificate)
     if certificate["vouches"]:
         return f"put the value {bounds}"
     return f"cannot vouch for the policy: they only put the value {bounds}; see rmax certify"
@@ -262,6 +284,11 @@ def _lines(report: dict[str, Any], game: "rmax.Game | None") -> list[tuple[str, 
         lines.append(("game's value", f"{float(value):.6g} (both from the start, {objective})"))
     if "certificate" in report:
         lines.append(("samples", _about_samples(report["certificate"])))
+    if "rule" in report:
+        found = report["rule"]
+        lines.append(
+            ("the rule", f"has no bounds: {found['reason']}" if "reason" in found else f"is worth {_bounds(found)}")
+        )
     by_lp = f"{report['lp_solves']:,} ({report['lp_solves'] / max(report['stage_games'], 1):.2%})"
     lines.append(("stage games", f"{report['stage_games']:,}, of which {by_lp} needed an LP"))
     return [*lines, ("time", f"{report['seconds']:.3g} s")]

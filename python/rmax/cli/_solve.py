@@ -22,11 +22,14 @@ def solve(
     discount: _flags.Discount = None,
     horizon: _flags.Horizon = None,
     average: Annotated[bool, typer.Option("--average", help="Maximise the reward per step, or unit of time.")] = False,
+    rule: Annotated[Path | None, _flags.file("IN.csv", "Judge this rule, in place of finding the best.")] = None,
+    final_values: Annotated[Path | None, _flags.file("IN.csv", "What each state is worth at the horizon.")] = None,
     tolerance: Annotated[float, _flags.number("The error allowed in the values.")] = 0.0,
     threads: _flags.Threads = None,
     policy: Annotated[Path | None, _flags.file("OUT.csv", "Write the optimal policy.")] = None,
     adversary_policy: Annotated[Path | None, _flags.file("OUT.csv", "Write the adversary's.")] = None,
     values: Annotated[Path | None, _flags.file("OUT.csv", "Write each state's value.")] = None,
+    occupancy: Annotated[Path | None, _flags.file("OUT.csv", "Write each state's long-run share of the time.")] = None,
     plot: Annotated[Path | None, _flags.file("OUT.png", "Draw the values, and on a grid the policy.")] = None,
     json: _flags.Json = False,
 ) -> None:
@@ -42,23 +45,42 @@ def solve(
       rmax solve Taxi-v4 --horizon 100 --json
       rmax solve FrozenLake-v1 --discount 1
       rmax solve river_swim --average
+      rmax solve machine.csv --average --rule policy.csv --occupancy shares.csv
       rmax solve payoffs.csv
     """
-    _output.check_paths([policy, adversary_policy, values], plot, [game])
+    from rmax.files.rules import read_rule, read_values
+
+    _output.check_paths([policy, adversary_policy, values, occupancy], plot, [game, rule, final_values])
     others = {"discount": discount, "horizon": horizon, "tolerance": tolerance or None, "values": values, "plot": plot}
+    others["final-values"] = final_values
+    for_best = {"policy": policy, "adversary-policy": adversary_policy, "plot": plot, "tolerance": tolerance or None}
+    if rule is not None and (given := [name for name, value in for_best.items() if value is not None]):
+        raise ValueError(f"--rule cannot go with --{given[0]}")
+    if occupancy is not None and not average:
+        raise ValueError("--occupancy is about the long run, so give --average")
     if average and (given := [name for name, value in others.items() if value is not None]):
         raise ValueError(f"--average cannot go with --{given[0]}")
     known_game = open_game(game, FileFlags(context))
     assert isinstance(known_game, rmax.Game)
+    judged = None if rule is None else read_rule(rule, known_game.states, known_game.actions)
+    final = None if final_values is None else read_values(final_values, known_game.states)
     if average:
-        _solve_average(game, known_game, threads, (policy, adversary_policy), json)
+        _solve_average(game, known_game, judged, threads, (policy, adversary_policy), occupancy, json)
         return
     if horizon is None and discount is None:
         if known_game.n_states > 1 or known_game.is_timed or known_game.to_table()["terminated"].any():
             raise ValueError("give --discount (such as 0.95), --horizon (such as 100), both, or --average")
         horizon = 1
+    if judged is not None:
+        earned = rmax.evaluate(known_game, judged, horizon=horizon, discount=discount, final_values=final)
+        _write((values,), ({"state": known_game.states, "value": earned},))
+        value = float(earned[known_game.start > 0] @ known_game.start[known_game.start > 0])
+        _show_rule(game, known_game, horizon, discount, value, json)
+        return
     began = time.perf_counter()
-    solution = rmax.solve(known_game, horizon=horizon, discount=discount, tolerance=tolerance, threads=threads)
+    solution = rmax.solve(
+        known_game, horizon=horizon, discount=discount, final_values=final, tolerance=tolerance, threads=threads
+    )
     seconds = time.perf_counter() - began
     objective = _output.objective(horizon, discount)
 
@@ -93,15 +115,36 @@ def solve(
     _show_states(known_game, solution)
 
 
+def _show_rule(
+    title: str, game: "rmax.Game", horizon: int | None, discount: float | None, value: float, json: bool
+) -> None:
+    if json:
+        _output.show_json(
+            {"game": title, **_output.describe(game), "horizon": horizon, "discount": discount, "value": value}
+        )
+        return
+    line = f"{value:.9g} at the start ({_output.objective(horizon, discount)})"
+    _output.show_table([("game", f"{title}: {_output.sizes(game)}"), ("the rule's value", line)])
+
+
 def _solve_average(
-    title: str, game: "rmax.Game", threads: int | None, paths: tuple[Path | None, ...], json: bool
+    title: str,
+    game: "rmax.Game",
+    rule: "rmax.Policy | None",
+    threads: int | None,
+    paths: tuple[Path | None, ...],
+    occupancy: Path | None,
+    json: bool,
 ) -> None:
     from rmax.planning.long_run import have_met
 
     began = time.perf_counter()
-    bounds = rmax.long_run_value(game, threads=threads)
+    bounds = rmax.long_run_value(game, rule, threads=threads)
     seconds = time.perf_counter() - began
     _write(paths, (bounds.policy, bounds.adversary_policy))
+    if occupancy is not None:
+        shares = rmax.occupancy(game, bounds.policy, bounds.adversary_policy)
+        rmax.write_csv(occupancy, {"state": game.states, "occupancy": shares})
     value = (bounds.lower + bounds.upper) / 2 if have_met(bounds, game) else None
     if json:
         first = int(game.start.argmax())
@@ -115,7 +158,7 @@ def _solve_average(
     _output.show_table(
         [
             ("game", f"{title}: {_output.sizes(game)}"),
-            ("value", f"{rate} in the long run"),
+            ("value" if rule is None else "the rule's value", f"{rate} in the long run"),
             ("bounds", f"{bounds.lower:.9g} to {bounds.upper:.9g}"),
             ("time", f"{seconds:.3g} s"),
         ]

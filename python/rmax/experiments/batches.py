@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import product
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from rmax._support import executors
 from rmax._support.pickling import Result, public
@@ -105,7 +105,7 @@ def _run(common: CommonToRuns, maker: Maker | Player, seed: int) -> Run:
         env = common.env if isinstance(common.env, Game) else common.env()
         if hasattr(env, "close"):
             stack.callback(env.close)
-        agent = _own_copy(maker) if is_player(maker) else cast(Maker, maker)(env, seed=seed)
+        agent = _own_copy(maker) if is_player(maker) or not callable(maker) else maker(env, seed=seed)
         if common.make_adversary is None:
             adversary = _own_copy(common.adversary)
         else:

@@ -16,6 +16,7 @@ from rmax.agents.base import Agent
 from rmax.experiments.batches import CommonToRuns, Failure, Maker, Results, run_batches
 from rmax.experiments.comparison import Comparison
 from rmax.model.game import Game
+from rmax.model.policy_tables import is_rule_mapping
 from rmax.simulation.adversaries import Adversary, resolve_adversary
 from rmax.simulation.driver import Run
 from rmax.simulation.measures import Measure, resolve_measure
@@ -134,7 +135,7 @@ def _check(env: object, agents: object, executor: object, threads: object) -> No
     if not agents:
         raise ValueError("agents is empty")
     for name, maker in agents.items():
-        if not _is_maker(maker) and (isinstance(maker, Agent) or not is_player(maker)):
+        if not _is_maker(maker) and (isinstance(maker, Agent) or not (is_player(maker) or is_rule_mapping(maker))):
             raise TypeError(
                 f"agents[{name!r}] must make a new agent for each run, {_SUCH_AS}, or be a Policy or your own player"
             )

@@ -1,6 +1,6 @@
-"""A policy that is written down with its labels, as a data frame, a series or a mapping of columns."""
+"""A policy that is written down with its labels, as a data frame, a series, a mapping of columns or a rule."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ def policy_array(policy: Any, states: Space, actions: Space) -> tuple[Any, Space
     """The probabilities, with the labels of their states and actions. A plain array is left as it is."""
     if not is_labelled(policy):
         return policy, states, actions
+    if is_rule_mapping(policy):
+        return _from_rows(_rows_of_rule(policy), states, actions)
     table = frames.columns_of(policy) or {}
     if "action" not in table:
         table = {word if (word := spelling(title)) in (*_COLUMNS, "step") else title: table[title] for title in table}
@@ -37,6 +39,19 @@ def policy_array(policy: Any, states: Space, actions: Space) -> tuple[Any, Space
         raise ValueError(f"a policy's table needs the columns state and action, but has {list(table)}")
     states, actions = grid.rows if states is None else states, grid.columns if actions is None else actions
     return frames.in_order("the policy", policy, states, actions), states, actions
+
+
+def is_rule_mapping(policy: object) -> bool:
+    """Whether this maps states to actions, and not titles to columns. No action is a list or an array."""
+    if not (isinstance(policy, Mapping) and policy and all(isinstance(v, Hashable | Mapping) for v in policy.values())):
+        return False
+    return not all(isinstance(policy.get(name), tuple | range) for name in _COLUMNS[:2])
+
+
+def _rows_of_rule(rule: Mapping[Any, Any]) -> dict[str, Any]:
+    strategies = ((state, answer if isinstance(answer, Mapping) else {answer: 1}) for state, answer in rule.items())
+    rows = [(state, *played) for state, strategy in strategies for played in strategy.items()]
+    return {name: [row[at] for row in rows] for at, name in enumerate(_COLUMNS)}
 
 
 def _from_rows(table: dict[Any, Any], states: Space, actions: Space) -> tuple[Any, Space, Space]:

@@ -1,14 +1,17 @@
-"""The best reward per step in the long run. `docs/planning.md` proves the bounds."""
+"""The reward per step in the long run, and where the steps are spent. `docs/planning.md` proves the bounds."""
 
 from dataclasses import dataclass, field
 from typing import cast
+
+import numpy as np
 
 from rmax import _core
 from rmax._support import checks
 from rmax._support.checks import Floats
 from rmax._support.pickling import Result, public
 from rmax.model.game import Game, names_of, native_game, require_game
-from rmax.model.policy import Policy, fit_policy, policy_from_native
+from rmax.model.policy import Policy, fit_policy, native_policy, policy_from_native, solved_policy
+from rmax.model.policy_arguments import Rule, as_policy
 
 _TIGHT = 1e-5
 """Bounds within this share of the rate, or of the rewards' size up to 1, have met."""
@@ -32,7 +35,7 @@ class LongRunValue(Result):
     """The adversary's policy, which proves `upper`."""
 
 
-def long_run_value(game: Game, *, threads: int | None = None) -> LongRunValue:
+def long_run_value(game: Game, rule: Rule | None = None, *, threads: int | None = None) -> LongRunValue:
     """Bound the best `lim E[r_1 + ... + r_t] / t` from the start. An episode that ends starts again from `game.start`.
 
     Where steps have durations, `t` is the time that they took, so the rate is per unit of time.
@@ -41,6 +44,8 @@ def long_run_value(game: Game, *, threads: int | None = None) -> LongRunValue:
     sides move at once they can stay apart: the Big Match is worth 0.5, but no stationary policy guarantees more than 0.
 
     Args:
+        rule: A stationary rule, as in `evaluate`. Both bounds are then about what it guarantees, and they meet.
+            `adversary_policy` is a best response.
         threads: For a large game; by default all cores. The result does not depend on it.
 
     Examples:
@@ -52,13 +57,37 @@ def long_run_value(game: Game, *, threads: int | None = None) -> LongRunValue:
     """
     require_game(game)
     names, threads = names_of(game), checks.workers("threads", threads)
-    lower, upper, policy, adversary_policy = _core.long_run_value(native_game(game), threads, names)
-    return LongRunValue(
-        lower,
-        upper,
-        policy_from_native(policy, names.states, names.actions, None),
-        policy_from_native(adversary_policy, names.states, names.adversary_actions, None),
-    )
+    native = native_game(game)
+    if rule is None:
+        lower, upper, policy, reply = _core.long_run_value(native, None, threads, names)
+        sides = [(policy, False), (reply, True)]
+        return LongRunValue(
+            lower, upper, *(solved_policy(game, own, None, np.zeros(0), adversary=side) for own, side in sides)
+        )
+    given = as_policy("rule", rule, game).for_game(game)
+    lower, upper, _, reply = _core.long_run_value(native, native_policy(given), threads, names)
+    return LongRunValue(lower, upper, given, policy_from_native(reply, names.states, names.adversary_actions, None))
+
+
+def occupancy(game: Game, rule: Rule, adversary: Rule | None = None) -> Floats:
+    """Shape (S,): the long-run share of the steps that `rule` spends in each state, or with durations of the time.
+
+    Play begins at `game.start`, and so does each new episode. Both rules are stationary, and as in `evaluate`.
+    Without `adversary`, the rule meets its worst one.
+
+    Examples:
+        A machine breaks once in ten steps, and a repair takes one.
+
+        >>> def step(state, action):
+        ...     return [(0.9, "up", 1), (0.1, "down", 1)] if state == "up" else [(1, "up", 0)]
+        >>> machine = rmax.Game.from_function("up", ["work"], step)
+        >>> rmax.occupancy(machine, lambda state: "work").round(3)
+        array([0.909, 0.091])
+    """
+    require_game(game)
+    native, fitted = native_game(game), fit_policy(as_policy("rule", rule, game), game, adversary=False)
+    reply = None if adversary is None else fit_policy(as_policy("adversary", adversary, game), game, adversary=True)
+    return _core.occupancy(native, fitted, reply, names_of(game))
 
 
 def have_met(bounds: LongRunValue, game: Game) -> bool:

@@ -12,7 +12,9 @@ from rmax._support import checks
 from rmax._support.checks import Floats
 from rmax._support.pickling import Result, public
 from rmax.model.game import Game, any_native_game, names_of, require_game
-from rmax.model.policy import Policy, as_policy, fit_policy, policy_from_native
+from rmax.model.policy import Policy, fit_policy, solved_policy
+from rmax.model.policy_arguments import Rule, as_policy
+from rmax.planning.final_values import FinalValues, final_array
 
 
 @public("rmax")
@@ -36,6 +38,8 @@ class Solution(Result):
     """Those among them that needed an LP."""
     game: Game | None = field(default=None, repr=False)
     """What was solved. A solution that version 0.1.0 pickled does not have it."""
+    final_values: Floats | None = field(default=None, repr=False)
+    """What each state was worth at the horizon, if that was given."""
 
     def stage_game(self, state: Any) -> Floats:
         """Shape (A, B): the Q-values `r(s, a, b) + discount * E[V(s')]`, a matrix game whose value is the state's.
@@ -62,8 +66,9 @@ class Solution(Result):
         if horizon is None or self.game is None:
             return self.values
         if horizon == 1:
-            return np.zeros_like(self.values)
-        return solve(self.game, horizon=horizon - 1, discount=self.policy.discount, tolerance=self.gap).values
+            return np.zeros_like(self.values) if self.final_values is None else self.final_values
+        discount, final = self.policy.discount, self.final_values
+        return solve(self.game, horizon=horizon - 1, discount=discount, final_values=final, tolerance=self.gap).values
 
 
 @public("rmax")
@@ -86,12 +91,13 @@ def solve(
     *,
     horizon: int | None = None,
     discount: float | None = None,
+    final_values: FinalValues = None,
     tolerance: float = 0.0,
     threads: int | None = None,
 ) -> Solution:
     """Find the values and both sides' optimal policies, for a horizon, a discount, or both.
 
-    `V_0 = 0`, and `V_t(s)` is the value of the matrix game `r(s, a, b) + discount * E[V_{t-1}(s')]`. With a
+    `V_0 = final_values`, and `V_t(s)` is the value of the matrix game `r(s, a, b) + discount * E[V_{t-1}(s')]`. With a
     discount alone, `V` is the fixed point. With a horizon, ties go to the sooner reward.
 
     Where steps have durations, what follows a step counts `discount ** duration`, and a horizon is refused.
@@ -100,6 +106,8 @@ def solve(
     worth -inf. If the total from the start is unbounded or has no value, a `ValueError` names a state.
 
     Args:
+        final_values: What each state is worth at the horizon: an array (S,), a function, or a mapping that may leave
+            out those worth 0. An episode that has ended earns none.
         tolerance: The error allowed in the values. They are never more exact than rounding lets them be,
             and `gap` says how exact they are.
         threads: For a large game; by default all cores. The result does not depend on it.
@@ -116,30 +124,37 @@ def solve(
     tolerance = checks.number("tolerance", tolerance)
     threads = checks.workers("threads", threads)
     names = names_of(game)
-    solved = _core.solve(any_native_game(game), horizon, discount, tolerance, threads, names)
+    final = final_array(game, final_values)
+    solved = _core.solve(any_native_game(game), horizon, discount, final, tolerance, threads, names)
     values, gap, policy, adversary_policy, stage_games, lp_solves = solved
+    next_values = (values if horizon is None else np.zeros_like(values) if final is None else final).copy()
     return Solution(
         # A BLAS product would wake its own threads, and its rounding would depend on their number.
         value=float((np.where(game.start > 0, values, 0) * game.start).sum()),
         gap=gap,
         values=values,
-        policy=policy_from_native(policy, names.states, names.actions, discount),
-        adversary_policy=policy_from_native(adversary_policy, names.states, names.adversary_actions, discount),
+        policy=solved_policy(game, policy, discount, next_values, adversary=False),
+        adversary_policy=solved_policy(game, adversary_policy, discount, next_values, adversary=True),
         stage_games=stage_games,
         lp_solves=lp_solves,
         game=game,
+        final_values=final,
     )
 
 
 def evaluate(
     game: Game,
-    policy: Policy | ArrayLike,
+    policy: Rule,
     *,
-    adversary: Policy | ArrayLike | None = None,
+    adversary: Rule | None = None,
     horizon: int | None = None,
     discount: float | None = None,
+    final_values: FinalValues = None,
 ) -> Floats:
     """What `policy` earns from each state against `adversary`, or against its worst adversary if that is `None`.
+
+    Either may be any rule: a `Policy`, an array of probabilities, or a function or a mapping from a state to an action
+    or to a mapping of the actions' probabilities. `final_values` are as in `solve`.
 
     With neither `horizon` nor `discount`, they are those that the policy was planned with. `discount=1` alone
     gives the total reward, and is refused as in `solve` if that is not finite from the start.
@@ -154,16 +169,17 @@ def evaluate(
         array([0.])
     """
     require_game(game)
-    policy = as_policy("policy", policy)
+    policy = as_policy("policy", policy, game)
     if horizon is None and discount is None:
         horizon, discount = policy.horizon, policy.discount
     fitted = fit_policy(policy, game, adversary=False)
     fitted_adversary = (
-        None if adversary is None else fit_policy(as_policy("adversary", adversary), game, adversary=True)
+        None if adversary is None else fit_policy(as_policy("adversary", adversary, game), game, adversary=True)
     )
     objective = checks.objective(horizon, discount)
     threads = checks.workers("threads", None)
-    return _core.evaluate(any_native_game(game), fitted, fitted_adversary, *objective, threads, names_of(game))
+    final = final_array(game, final_values)
+    return _core.evaluate(any_native_game(game), fitted, fitted_adversary, *objective, final, threads, names_of(game))
 
 
 def solve_matrix_game(payoffs: ArrayLike) -> MatrixSolution:

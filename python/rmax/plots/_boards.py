@@ -9,7 +9,8 @@ from rmax._support import checks
 from rmax.games import GridWorld, Soccer
 from rmax.games._grids import MOVES
 from rmax.model.game import Game
-from rmax.model.policy import Policy, as_policy, fit_policy
+from rmax.model.policy import fit_policy
+from rmax.model.policy_arguments import Rule, as_policy
 from rmax.plots._common import MOST_MARKED_CELLS, axes_or_new
 
 if TYPE_CHECKING:
@@ -18,9 +19,7 @@ if TYPE_CHECKING:
 _Cell = tuple[int, int]
 
 
-def grid(
-    game: GridWorld, values: ArrayLike, policy: Policy | ArrayLike | None = None, ax: "Axes | None" = None
-) -> "Axes":
+def grid(game: GridWorld, values: ArrayLike, policy: Rule | None = None, ax: "Axes | None" = None) -> "Axes":
     """Each cell's value as a colour, and the policy's (first) moves as arrows whose length is their probability."""
     if not isinstance(game, GridWorld):
         raise TypeError(f"game must come from games.grid_world, not be a {type(game).__name__}")
@@ -34,7 +33,7 @@ def grid(
 def pitch(
     game: Soccer,
     values: ArrayLike,
-    policy: Policy | ArrayLike | None = None,
+    policy: Rule | None = None,
     ax: "Axes | None" = None,
     *,
     adversary: _Cell | None = None,
@@ -69,13 +68,13 @@ def _board(
     game: Game,
     states: NDArray[np.int64],
     values: ArrayLike,
-    policy: Policy | ArrayLike | None,
+    policy: Rule | None,
     *,
     centred: bool,
 ) -> "Axes":
     """Draws the cells whose entry in `states` is not negative."""
     shown = np.ma.masked_where(states < 0, checks.floats("values", values, (game.n_states,))[states])
-    fitted = None if policy is None else fit_policy(as_policy("policy", policy), game, adversary=False)
+    fitted = None if policy is None else fit_policy(as_policy("policy", policy, game), game, adversary=False)
     ax = axes_or_new(ax)
     largest = np.abs(shown).max() or 1
     colours = {"cmap": "RdBu", "vmin": -largest, "vmax": largest} if centred else {"cmap": "viridis"}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from rmax._support import checks, executors
 from rmax._support.atomic import Location
@@ -22,6 +22,7 @@ from rmax.agents.base import Agent, agent_names
 from rmax.agents.runs import announce_run, revision, warn_of_contradictions
 from rmax.model.game import Game
 from rmax.model.policy import Policy
+from rmax.model.policy_arguments import Rule
 from rmax.simulation.adversaries import Adversary, resolve_adversary
 from rmax.simulation.autosave import autosaving
 from rmax.simulation.environment import Environment, Match
@@ -85,7 +86,7 @@ class Run(Result):
 
 def simulate(
     env: Any,
-    agent: Player | ArrayLike,
+    agent: Player | Rule,
     steps: int,
     *,
     adversary: Adversary = None,
@@ -103,8 +104,8 @@ def simulate(
 
     `env` is a `Game`, or a Gymnasium or PettingZoo environment. In a turn-based game, each side's move is a step.
     In a Gymnasium vector environment, the steps of all copies count.
-    `agent` is any `Player`. On a `Game`, rmax's own agents and policies run wholly in Rust with the GIL released,
-    unless a subclass overrides `act`, `observe` or `start_episode`.
+    `agent` is any `Player`, or a rule as in `evaluate`. On a `Game`, rules and rmax's own agents run wholly in Rust
+    with the GIL released, unless a subclass overrides `act`, `observe` or `start_episode`.
 
     Args:
         adversary: By default `"random"`, but `SelfPlay` takes this seat itself.

@@ -16,11 +16,12 @@ from rmax.model.labels import Labels
 from rmax.model.matching import as_named_by, translation
 from rmax.model.names import Names
 from rmax.model.policy import Policy, fit_policy, native_policy, policy_from_native, policy_labels
+from rmax.model.policy_arguments import as_policy
 from rmax.planning.long_run import long_run_value
 from rmax.planning.solving import solve
 from rmax.simulation.adversaries import ITSELF, StateFunction
 from rmax.simulation.environment import Curve, Match, Seeds
-from rmax.simulation.players import LegalActions, Player, UserMethods, is_native
+from rmax.simulation.players import LegalActions, Player, RulePlayer, UserMethods, is_native
 
 _FACTORED_DISCOUNT = 0.99
 """A `FactoredGame` has no planner for the reward per step, so its adversaries plan with this in its place."""
@@ -34,6 +35,10 @@ class GameEnvironment:
 
     def play(self, match: Match) -> Curve:
         given = self._given
+        if isinstance(match.agent, RulePlayer):
+            match = replace(match, agent=as_policy("agent", match.agent.rule, given))
+        if isinstance(match.adversary, RulePlayer):
+            match = replace(match, adversary=as_policy("adversary", match.adversary.rule, given))
         game = self._game = _in_learners_order(given, match)
         if game is not given:
             first, second = (

@@ -19,10 +19,10 @@ from rmax.agents.base import Agent, agent_names
 from rmax.agents.runs import declare_hidden_information, set_legal
 from rmax.agents.self_play import BothSeats
 from rmax.model.labels import Labels
-from rmax.model.policy import Policy, native_policy, policy_from_native, policy_labels
+from rmax.model.policy import Policy, judged_copy, policy_labels
 from rmax.simulation.adversaries import ITSELF, ResolvedAdversary, StateFunction
 from rmax.simulation.environment import Curve, Match, Seeds
-from rmax.simulation.players import LegalActions, Player, UserMethods, is_native
+from rmax.simulation.players import LegalActions, Player, RulePlayer, UserMethods, is_native
 from rmax.simulation.shared_seats import shared_seat
 
 _STRETCH = 10_000
@@ -92,7 +92,7 @@ class LiveEnvironment:
 
     def _player_in(self, seat: int, player: Any) -> Any:
         if isinstance(player, Policy) and is_native(player) and seat not in self._policies:
-            self._policies[seat] = policy_from_native(native_policy(player), *policy_labels(player), player.discount)
+            self._policies[seat] = judged_copy(player)
         return self._policies.get(seat, player)
 
 
@@ -145,6 +145,8 @@ def _seat(owner: str, player: Player, actions: Labels, adversary_actions: Labels
         seat.start_run = lambda: Policy.start_episode(player.seed(seed))
     else:
         seat = Seat(player, player.act, keeps_observations=True)
+        if isinstance(player, RulePlayer):
+            player.take_seat(actions, seed)
     if not is_native(player):
         _call_user_methods(seat, player, actions, adversary_actions)
     return seat

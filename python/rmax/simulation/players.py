@@ -1,7 +1,8 @@
 """What `simulate` asks of a player, and how it calls one that a user wrote."""
 
 import inspect
-from collections.abc import Callable, Set
+import random
+from collections.abc import Callable, Mapping, Set
 from functools import partial
 from operator import attrgetter
 from typing import Any, Protocol, TypeGuard
@@ -9,7 +10,11 @@ from typing import Any, Protocol, TypeGuard
 from rmax._support.pickling import public
 from rmax.agents.base import Agent
 from rmax.agents.self_play import BothSeats
-from rmax.model.policy import Policy, as_policy
+from rmax.model.labels import Labels, freeze
+from rmax.model.policy import Policy
+from rmax.model.policy_arguments import as_policy
+from rmax.model.policy_tables import is_rule_mapping
+from rmax.model.rules import is_function, support_of
 
 _MASKS = ("legal", "adversary_legal")
 _STEP_DETAILS = ("adversary_action", "terminated", "truncated")
@@ -43,6 +48,28 @@ class LegalActions(tuple[Any, ...]):
 Set.register(LegalActions)
 
 
+class RulePlayer:
+    """A function or a mapping in a live environment. A `Game` plays the rule's `Policy` instead."""
+
+    def __init__(self, rule: Any) -> None:
+        self.rule = rule
+        self._actions = Labels("action", None)
+        self._random = random.Random()
+
+    def take_seat(self, actions: Labels, seed: int) -> None:
+        self._actions, self._random = actions, random.Random(seed)
+
+    def act(self, state: Any) -> Any:
+        if isinstance(self.rule, Mapping) and freeze(state) not in self.rule:
+            raise ValueError(f"the rule has no action for state {freeze(state)!r}")
+        answer = self.rule[freeze(state)] if isinstance(self.rule, Mapping) else self.rule(state)
+        indices, probabilities = zip(*support_of(answer, self._actions, state), strict=True)
+        return self._actions.form(*self._random.choices(indices, probabilities))
+
+    def observe(self, *_step: Any) -> None:
+        """It does not learn."""
+
+
 def is_player(candidate: object) -> TypeGuard[Player]:
     return not isinstance(candidate, type) and all(
         callable(getattr(candidate, name, None)) for name in ("act", "observe")
@@ -50,7 +77,7 @@ def is_player(candidate: object) -> TypeGuard[Player]:
 
 
 def as_player(argument: str, candidate: object) -> Player:
-    """`candidate` itself, or the `Policy` of an array of probabilities."""
+    """`candidate` itself, or a player of the rule that it is."""
     if is_player(candidate):
         return candidate
     if isinstance(candidate, type):
@@ -58,7 +85,9 @@ def as_player(argument: str, candidate: object) -> Player:
     for present, missing in [("act", "observe"), ("observe", "act")]:
         if hasattr(candidate, present):
             raise TypeError(f"{argument} has {present} but no method {missing}; a player needs both")
-    return as_policy(argument, candidate, "an object with act and observe, a Policy")
+    if is_function(candidate) or is_rule_mapping(candidate):
+        return RulePlayer(candidate)
+    return as_policy(argument, candidate, kinds="an object with act and observe, a Policy")
 
 
 def is_native(player: Player) -> bool:

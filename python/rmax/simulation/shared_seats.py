@@ -10,12 +10,16 @@ from rmax.adapters.live.seats import Seat
 from rmax.agents.base import Agent
 from rmax.agents.runs import leave_episodes
 from rmax.model.policy import Policy
-from rmax.simulation.players import Player, is_native
+from rmax.simulation.players import Player, RulePlayer, is_native
 
 
 def shared_seat(seat: Seat, copies: int) -> Seat:
     """`seat`, with functions like `act_many` and `observe_many`."""
     player: Player = seat.player  # type: ignore[assignment]
+    if isinstance(player, RulePlayer):
+        return replace(
+            seat, act=lambda states, _legal, **_: list(map(player.act, states)), observe=lambda *_, **__: None
+        )
     if not is_native(player):
         raise TypeError(
             f"{type(player).__name__} has its own act, observe or start_episode, which cannot tell the copies of a "

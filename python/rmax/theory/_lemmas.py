@@ -12,6 +12,7 @@ from rmax.model.game import Game, game_from_outcomes, names_of, outcomes_of, req
 from rmax.model.names import Names
 from rmax.model.outcomes import Outcomes
 from rmax.model.policy import Policy
+from rmax.model.policy_arguments import Rule
 from rmax.planning.solving import evaluate, solve
 
 
@@ -123,7 +124,7 @@ def explore_or_exploit(
     known: ArrayLike,
     *,
     horizon: int,
-    adversary: Policy | ArrayLike | None = None,
+    adversary: Rule | None = None,
     r_max: float | None = None,
 ) -> ExploreOrExploit:
     """Play the optimal policy of `induced_game(game, known)` in `game` against `adversary`, exactly.

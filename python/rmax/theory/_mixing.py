@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rmax._support import checks
 from rmax.model.game import Game, game_from_outcomes, names_of, outcomes_of, require_game, require_untimed
-from rmax.model.policy import Policy, as_policy
+from rmax.model.policy import Policy
+from rmax.model.policy_arguments import Rule, as_policy
 from rmax.planning.long_run import guaranteed_rates
 from rmax.planning.solving import evaluate
 
@@ -32,7 +32,7 @@ def restarting(game: Game) -> Game:
     return game_from_outcomes(rows, names_of(game), game.start)
 
 
-def policy_return(game: Game, policy: Policy | ArrayLike) -> float:
+def policy_return(game: Game, policy: Rule) -> float:
     """A stationary policy's long-run reward per step, from its worst state and against its worst adversary.
 
     An episode that ends starts again. The figure is as exact as the bounds of `long_run_value`.
@@ -40,7 +40,7 @@ def policy_return(game: Game, policy: Policy | ArrayLike) -> float:
     return _return(game, _stationary(game, policy))
 
 
-def mixing_time(game: Game, policy: Policy | ArrayLike, *, epsilon: float, limit: int = 10_000) -> int:
+def mixing_time(game: Game, policy: Rule, *, epsilon: float, limit: int = 10_000) -> int:
     """A stationary policy's `epsilon`-return mixing time.
 
     That is the least T such that, for every `t >= T`, from every state and against every adversary, the policy's
@@ -72,10 +72,10 @@ def mixing_time(game: Game, policy: Policy | ArrayLike, *, epsilon: float, limit
     return time
 
 
-def _stationary(game: Game, policy: Policy | ArrayLike) -> Policy:
+def _stationary(game: Game, policy: Rule) -> Policy:
     require_game(game)
     require_untimed(game, "the theory")
-    policy = as_policy("policy", policy)
+    policy = as_policy("policy", policy, game)
     if policy.horizon not in (None, 1):
         raise ValueError("the policy must be stationary, but has a horizon; numpy.asarray(policy)[0] is its first step")
     return policy

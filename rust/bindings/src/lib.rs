@@ -30,8 +30,11 @@ mod _core {
         factored::{FactoredGame, check_factors},
         format1::{upgrade_agent, upgrade_policy},
         game::Game,
-        planning::{evaluate, long_run_guarantee, long_run_value, solve, solve_matrix_game, stage_game},
-        policy::Policy,
+        planning::{
+            evaluate, long_run_guarantee, long_run_value, occupancy, solve, solve_matrix_game, stage_game,
+            with_preferences,
+        },
+        policy::{Neighbours, Policy},
         simulation::{curve_steps, simulate},
     };
     #[pymodule_export]

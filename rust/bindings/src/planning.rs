@@ -6,26 +6,31 @@ use rmax_core::{LongRunValue, MatrixSolution, Objective, Solution};
 
 use crate::errors::{exception, named_exception};
 use crate::factored::AnyGame;
-use crate::game::{Array, Game};
+use crate::game::{Array, Game, optional, side};
 use crate::highs::detached;
 use crate::policy::Policy;
 
 /// The values, the gap, both policies, and the stage games looked at and solved by LP.
 #[pyfunction]
+#[expect(clippy::too_many_arguments, reason = "the signature is Python's")]
 pub fn solve<'py>(
     py: Python<'py>,
     game: AnyGame,
     horizon: Option<u64>,
     discount: Option<f64>,
+    final_values: Option<PyReadonlyArray1<f64>>,
     tolerance: f64,
     threads: usize,
     names: &Bound<PyAny>,
 ) -> PyResult<(Array<'py, f64>, f64, Policy, Policy, u64, u64)> {
+    let final_values = optional(&final_values)?;
     let solved = detached(py, |context| {
         context.set_threads(threads);
         let objective = Objective::for_known_game(horizon, discount)?;
         match &game {
-            AnyGame::Flat(game) => rmax_core::solve(&game.get().0, objective, tolerance, context),
+            AnyGame::Flat(game) => {
+                rmax_core::solve_with_final_values(&game.get().0, objective, final_values, tolerance, context)
+            }
             AnyGame::Factored(game) => game.get().0.solve(objective, tolerance, context),
         }
     });
@@ -43,32 +48,44 @@ pub fn evaluate<'py>(
     adversary: Option<&Policy>,
     horizon: Option<u64>,
     discount: Option<f64>,
+    final_values: Option<PyReadonlyArray1<f64>>,
     threads: usize,
     names: &Bound<PyAny>,
 ) -> PyResult<Array<'py, f64>> {
-    let adversary = adversary.map(|adversary| &*adversary.0);
+    let (adversary, final_values) = (adversary.map(|adversary| &*adversary.0), optional(&final_values)?);
     let values = detached(py, |context| {
         let objective = Objective::for_known_game(horizon, discount)?;
         context.set_threads(threads);
         match &game {
-            AnyGame::Flat(game) => rmax_core::evaluate(&game.get().0, &policy.0, adversary, objective, context),
+            AnyGame::Flat(game) => rmax_core::evaluate_with_final_values(
+                &game.get().0,
+                &policy.0,
+                adversary,
+                objective,
+                final_values,
+                context,
+            ),
             AnyGame::Factored(game) => game.get().0.evaluate(&policy.0, adversary, objective, context),
         }
     });
     Ok(values.map_err(|error| named_exception(error, names))?.into_pyarray(py))
 }
 
-/// The two bounds, and the two policies.
+/// The two bounds, and the two policies: for the best policy, or else for the one that is given.
 #[pyfunction]
 pub fn long_run_value(
     py: Python,
     game: &Game,
+    policy: Option<&Policy>,
     threads: usize,
     names: &Bound<PyAny>,
 ) -> PyResult<(f64, f64, Policy, Policy)> {
     let solved = detached(py, |context| {
         context.set_threads(threads);
-        rmax_core::long_run_value(&game.0, context)
+        match policy {
+            Some(policy) => rmax_core::long_run_guarantee(&game.0, &policy.0, context),
+            None => rmax_core::long_run_value(&game.0, context),
+        }
     });
     let LongRunValue { lower, upper, policy, adversary_policy } =
         solved.map_err(|error| named_exception(error, names))?;
@@ -80,6 +97,41 @@ pub fn long_run_value(
 pub fn long_run_guarantee<'py>(py: Python<'py>, game: &Game, policy: &Policy) -> PyResult<Array<'py, f64>> {
     let rates = detached(py, |context| rmax_core::evaluate(&game.0, &policy.0, None, Objective::Average, context));
     Ok(rates.map_err(exception)?.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn occupancy<'py>(
+    game: &Game,
+    policy: &Policy,
+    adversary: Option<&Policy>,
+    names: &Bound<'py, PyAny>,
+) -> PyResult<Array<'py, f64>> {
+    let adversary = adversary.map(|adversary| &*adversary.0);
+    let shares = detached(names.py(), |context| rmax_core::occupancy(&game.0, &policy.0, adversary, context));
+    Ok(shares.map_err(|error| named_exception(error, names))?.into_pyarray(names.py()))
+}
+
+/// An optimal policy with its Q-values. With neither a horizon nor a discount, it is for the reward per step.
+#[pyfunction]
+pub fn with_preferences(
+    policy: &Policy,
+    game: AnyGame,
+    adversary: bool,
+    discount: Option<f64>,
+    values: PyReadonlyArray1<f64>,
+) -> PyResult<Policy> {
+    let (py, policy, side, values) = (values.py(), &policy.0, side(adversary), values.as_slice()?);
+    let ranked = detached(py, |context| {
+        let objective = match (policy.horizon(), discount) {
+            (None, None) => Objective::Average,
+            (horizon, _) => Objective::for_known_game(horizon.map(u64::from), discount)?,
+        };
+        match &game {
+            AnyGame::Flat(game) => rmax_core::with_preferences(policy, &game.get().0, side, objective, values, context),
+            AnyGame::Factored(game) => game.get().0.with_preferences(policy, side, objective, values, context),
+        }
+    });
+    ranked.map(Policy::from).map_err(exception)
 }
 
 #[pyfunction]

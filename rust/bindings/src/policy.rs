@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
-use rmax_core::{NOWHERE, Translation};
+use rmax_core::{NOWHERE, Support, Translation};
 
 use crate::errors::{exception, named_exception};
 use crate::factored::AnyGame;
 use crate::game::{Array, optional, side};
+use crate::highs::detached;
 
 #[pyclass(frozen, module = "rmax._core")]
 pub struct Policy(pub Arc<rmax_core::Policy>);
@@ -49,6 +50,50 @@ impl Policy {
 
     fn strategy(&self, state: u32, step: u64) -> Vec<(u32, f64)> {
         self.0.strategy(state, step).collect()
+    }
+
+    /// The same, but empty where it plays uniformly for want of a strategy.
+    fn own_strategy(&self, state: u32, step: u64) -> Support {
+        if self.0.knows(state) { self.strategy(state, step) } else { Vec::new() }
+    }
+
+    fn strategy_among(&self, py: Python, state: u32, step: u64, allowed: Vec<u32>) -> PyResult<Support> {
+        detached(py, |context| self.0.strategy_among(state, step, &allowed, context)).map_err(exception)
+    }
+
+    /// A strategy for each of `steps`.
+    fn vote(&self, py: Python, voters: Vec<u32>, steps: Vec<u64>, allowed: Vec<u32>) -> PyResult<Vec<Support>> {
+        let votes = detached(py, |context| {
+            steps.iter().map(|&step| self.0.vote(&voters, step, &allowed, context)).collect::<Result<_, _>>()
+        });
+        votes.map_err(exception)
+    }
+
+    #[staticmethod]
+    fn empty(horizon: Option<u32>) -> PyResult<Self> {
+        rmax_core::Policy::empty(horizon).map(Policy::from).map_err(exception)
+    }
+
+    fn stage_steps(&self) -> Vec<u32> {
+        self.0.stage_steps().collect()
+    }
+
+    fn uniform_states(&self) -> Vec<(u32, Vec<u32>)> {
+        self.0.uniform_states().map(|(state, legal)| (state, legal.to_vec())).collect()
+    }
+
+    fn with_strategies(&self, given: Vec<(u32, Vec<Support>)>) -> PyResult<Self> {
+        self.0.with_strategies(&given).map(Policy::from).map_err(exception)
+    }
+
+    fn with_preferences_of(
+        &self,
+        original: &Policy,
+        states: Option<PyReadonlyArray1<u32>>,
+        actions: Option<PyReadonlyArray1<u32>>,
+    ) -> PyResult<Self> {
+        let translation = Translation { states: optional(&states)?, actions: optional(&actions)? };
+        self.0.with_preferences_of(&original.0, translation).map(Policy::from).map_err(exception)
     }
 
     /// For each state at its step, the one action that is played there, or else `NOWHERE`.
@@ -94,5 +139,20 @@ impl Policy {
         let fitted =
             names.py().detach(|| self.0.fitted_to(game.environment().all_choices(side(adversary))?, translation));
         fitted.map(Policy).map_err(|error| named_exception(error, names))
+    }
+}
+
+#[pyclass(frozen, module = "rmax._core")]
+pub struct Neighbours(rmax_core::Neighbours);
+
+#[pymethods]
+impl Neighbours {
+    #[new]
+    fn new(points: Vec<(u32, Vec<f64>)>) -> PyResult<Self> {
+        rmax_core::Neighbours::new(points).map(Neighbours).map_err(exception)
+    }
+
+    fn nearest(&self, point: Vec<f64>) -> Vec<u32> {
+        self.0.nearest(&point)
     }
 }

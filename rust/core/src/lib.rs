@@ -59,16 +59,20 @@ pub use agent::{Agent, Config, Legal, Renumbering, Stats, Transition};
 pub use certify::{Certificate, Premises, Ranges};
 pub use checkpoint::format1;
 pub use context::{Context, Interrupt, Work};
+pub use deploy::Neighbours;
 pub use environment::Environment;
 pub use error::{CallbackError, Error, Place, Result};
 pub use estimate::factored::{Cause, Contradiction};
 pub use factored::{FactoredGame, Factors, Family, JointAction, Scope, Variables};
-pub use game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Policy, Side, Translation};
+pub use game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Policy, Side, Support, Translation};
 pub use learn::{
     Algorithm, CertifierOptions, E3Options, FactoredOptions, InForce, LsgOptions, MinimaxQOptions, RMaxOptions,
     SelfPlayOptions,
 };
 pub use random::{Generator, Stream};
 pub use sim::{Adversary, ExternalPlayer, Player, Point, Position, Simulation, curve_steps};
-pub use solve::{LongRunValue, Objective, Solution, evaluate, long_run_value, solve, stage_game};
+pub use solve::{
+    LongRunValue, Objective, Solution, evaluate, evaluate_with_final_values, long_run_guarantee, long_run_value,
+    occupancy, solve, solve_with_final_values, stage_game, with_preferences,
+};
 pub use stage::{Lp, LpSolution, LpSolver, MatrixSolution, solve_matrix_game};

@@ -1,25 +1,47 @@
 """A policy in a file. It has an agent's frame and header, with `Policy` for the algorithm."""
 
+import base64
+from collections.abc import Callable
+from typing import Any, NoReturn
+
 from rmax import _core
 from rmax._support import checks
 from rmax._support.atomic import Location
-from rmax.files.checkpoint import agent_file
+from rmax.files.checkpoint import agent_file, labels
 from rmax.model.labels import Labels
 from rmax.model.names import Names
-from rmax.model.policy import Policy, native_policy, policy_from_native, policy_labels
+from rmax.model.policy import UNIFORM, Baseline, Policy, policy_from_native, policy_labels, saved_parts, with_baseline
 
 ALGORITHM = "Policy"
 
+_FUNCTION = "function"
 
-def write(path: Location, policy: Policy, seed: int | None) -> None:
+
+def write(path: Location, policy: Policy) -> None:
+    agent_file.write(path, _checkpoint(policy))
+
+
+def _checkpoint(policy: Policy) -> agent_file.Checkpoint:
     names = Names(*policy_labels(policy), Labels("adversary_action", 1))
-    details = {"discount": checks.optional_number("discount", policy.discount), "seed": seed}
-    agent_file.write(
-        path, agent_file.Checkpoint(ALGORITHM, names, policy.player, native_policy(policy).to_bytes(), details)
-    )
+    native, seed, baseline = saved_parts(policy)
+    saved: Any = _FUNCTION if callable(baseline) else baseline
+    if isinstance(baseline, Policy):
+        inner = _checkpoint(baseline)
+        body = base64.b64encode(inner.learned).decode()
+        saved = {**labels.encode_names(inner.names), "details": inner.details, "body": body}
+    details = {"discount": checks.optional_number("discount", policy.discount), "seed": seed, "baseline": saved}
+    return agent_file.Checkpoint(ALGORITHM, names, policy.player, native.to_bytes(), details)
 
 
-def restore(saved: agent_file.Checkpoint) -> Policy:
+def needs_function(saved: agent_file.Checkpoint) -> bool:
+    """Whether this is a policy whose baseline was a function, or followed one."""
+    baseline = (saved.details or {}).get("baseline")
+    while isinstance(baseline, dict):
+        baseline = baseline["details"]["baseline"]
+    return bool(baseline == _FUNCTION)
+
+
+def restore(saved: agent_file.Checkpoint, function: Callable[[Any], Any] | None) -> Policy:
     native = _core.Policy.from_bytes(saved.learned)
     names, details = saved.names, saved.details or {}
     if not native.fits(len(names.states), len(names.actions)):
@@ -28,4 +50,18 @@ def restore(saved: agent_file.Checkpoint) -> Policy:
     seed = None if details["seed"] is None else checks.seed(details["seed"])
     policy = policy_from_native(native, names.states, names.actions, discount, seed)
     policy.player = saved.player
-    return policy
+    return with_baseline(policy, _baseline(details.get("baseline", UNIFORM), function))
+
+
+def _baseline(saved: Any, function: Callable[[Any], Any] | None) -> Baseline:
+    if not isinstance(saved, dict):
+        by_word: dict[str | None, Baseline] = {None: None, UNIFORM: UNIFORM, _FUNCTION: function or _lost_baseline}
+        return by_word[saved]
+    body = base64.b64decode(saved["body"], validate=True)
+    return restore(agent_file.Checkpoint(ALGORITHM, labels.decode_names(saved), None, body, saved["details"]), function)
+
+
+def _lost_baseline(state: object) -> NoReturn:
+    raise ValueError(
+        f"in state {state!r} it follows a function, which no file holds; give that again: load(path, baseline=...)"
+    )

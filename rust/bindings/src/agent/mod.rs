@@ -303,12 +303,17 @@ impl Agent {
         })
     }
 
-    fn _policy(&self, py: Python, exploit: f64) -> PyResult<Policy> {
+    fn _policy(&self, py: Python, baseline: Option<&Policy>, exploit: f64) -> PyResult<Policy> {
         self.with(py, |inner| {
             let agent = &inner.agent;
-            let policy = detached(py, |context| agent.exploiting_policy(exploit, context));
+            let baseline = baseline.map(|baseline| &*baseline.0);
+            let policy = detached(py, |context| agent.improving_policy(baseline, exploit, context));
             policy.map(Policy::from).map_err(|error| inner.raise(py, error))
         })
+    }
+
+    fn _played_states(&self, py: Python) -> PyResult<Vec<(u32, Vec<u32>)>> {
+        self.with(py, |inner| Ok(inner.agent.played_states().map(|(state, legal)| (state, legal.to_vec())).collect()))
     }
 
     fn _adversary_policy(&self, py: Python) -> PyResult<Policy> {
@@ -318,7 +323,7 @@ impl Agent {
     }
 
     fn _certificate(&self, py: Python, request: trust::Request) -> PyResult<(f64, f64, Policy, Policy)> {
-        self.with(py, |inner| trust::certificate(py, &inner.agent, request))
+        self.with(py, |inner| trust::certificate(py, &inner.agent, request, |error| inner.raise(py, error)))
     }
 
     fn _sample(&self, py: Python, game: AnyGame, steps: u64, seed: u64) -> PyResult<()> {

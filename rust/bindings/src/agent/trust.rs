@@ -17,11 +17,18 @@ pub struct Request<'py> {
     v_max: Option<f64>,
     /// States, and their probabilities.
     start: Option<(PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, f64>)>,
+    policy: Option<PyRef<'py, Policy>>,
 }
 
 /// The two bounds, and the two policies.
-pub fn certificate(py: Python, agent: &rmax_core::Agent, request: Request) -> PyResult<(f64, f64, Policy, Policy)> {
-    let Request { confidence, v_min, v_max, start } = request;
+pub fn certificate(
+    py: Python,
+    agent: &rmax_core::Agent,
+    request: Request,
+    raise: impl Fn(rmax_core::Error) -> PyErr,
+) -> PyResult<(f64, f64, Policy, Policy)> {
+    let Request { confidence, v_min, v_max, start, policy } = request;
+    let rule = policy.as_ref().map(|policy| &*policy.0);
     let start: Option<Vec<_>> = start.map(|(states, probabilities)| {
         states.as_array().into_iter().copied().zip(probabilities.as_array().into_iter().copied()).collect()
     });
@@ -32,7 +39,7 @@ pub fn certificate(py: Python, agent: &rmax_core::Agent, request: Request) -> Py
         entries: None,
     };
     let Certificate { lower, upper, policy, adversary_policy } =
-        detached(py, |context| agent.certificate(premises, context)).map_err(exception)?;
+        detached(py, |context| agent.certificate_of(rule, premises, context)).map_err(raise)?;
     Ok((lower, upper, policy.into(), adversary_policy.into()))
 }
 

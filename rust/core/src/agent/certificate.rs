@@ -3,12 +3,23 @@
 use super::Agent;
 use crate::certify::{self, Certificate, Premises};
 use crate::error::require;
-use crate::game::Side;
+use crate::game::{Policy, Side};
 use crate::{Context, Error, Result};
 
 impl Agent {
     /// What the samples so far prove, however they were gathered, by the objective in force.
     pub fn certificate(&self, premises: Premises, context: &mut Context) -> Result<Certificate> {
+        self.certificate_of(None, premises, context)
+    }
+
+    /// The same, but with a `rule` both bounds are about what that guarantees. It must have a strategy for each state
+    /// that was played.
+    pub fn certificate_of(
+        &self,
+        rule: Option<&Policy>,
+        premises: Premises,
+        context: &mut Context,
+    ) -> Result<Certificate> {
         self.require_untimed("a certificate")?;
         require!(
             !self.facts.is_timed,
@@ -20,7 +31,7 @@ impl Agent {
         self.require_memory()?;
         let (ranges, start) = (self.with_known_rewards(premises.ranges), premises.start.or(self.declared_start()));
         let premises = Premises { ranges, start, ..premises };
-        let proven = certify::certificate(&self.counts, self.objective(), premises, context)?;
+        let proven = certify::certificate(&self.counts, self.objective(), rule, premises, context)?;
         Ok(Certificate {
             policy: self.with_declared_states(proven.policy, Side::Agent)?,
             adversary_policy: self.with_declared_states(proven.adversary_policy, Side::Adversary)?,

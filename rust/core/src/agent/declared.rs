@@ -101,6 +101,6 @@ impl Agent {
         };
         let stages = (0..policy.stages.len()).map(stage).collect::<Result<_>>()?;
         let uniform = own.iter().map(Option::is_none).collect();
-        Ok(Policy { listed: Some(states), uniform, ..Policy::new(&Arc::new(choices), stages, policy.horizon) })
+        Ok(Policy { choices: Arc::new(choices), listed: Some(states), uniform, stages, ..policy })
     }
 }

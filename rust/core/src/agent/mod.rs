@@ -9,6 +9,7 @@ mod legal;
 mod lineage;
 mod memory;
 mod merge;
+mod policies;
 mod repeated_logs;
 mod replays;
 mod report;

@@ -4,7 +4,7 @@ use super::{Agent, Config};
 use crate::error::require;
 use crate::estimate::factored::Contradiction;
 use crate::factored::Scope;
-use crate::game::{BySide, Game, GameBuilder, NOWHERE, Outcome, Policy, Side};
+use crate::game::{BySide, Game, GameBuilder, NOWHERE, Outcome, Side};
 use crate::learn::{Beliefs, InForce, Learner, dispatch};
 use crate::limits::{self, filled, within};
 use crate::solve::Objective;
@@ -76,39 +76,6 @@ impl Agent {
                 [states.state(slot), states.legal(slot, Side::Agent)[row], states.legal(slot, Side::Adversary)[col]]
             })
         })
-    }
-
-    /// The policy to deploy: the best one by all samples, without exploration, and wary of entries seen rarely or never.
-    pub fn policy(&self, context: &mut Context) -> Result<Policy> {
-        self.require_memory()?;
-        let policy = dispatch!(&self.learner, learner => learner.policy(&self.counts, Side::Agent, context))?;
-        match self.domain.generalises {
-            true => self.without_illegal_actions(policy),
-            false => self.with_declared_states(policy, Side::Agent),
-        }
-    }
-
-    /// The policy that earns the most against the adversary seen so far, among those that give up at most `loss` of
-    /// the worst-case value at the start. Both are judged by the samples, with the caution of [`Self::policy`].
-    pub fn exploiting_policy(&self, loss: f64, context: &mut Context) -> Result<Policy> {
-        require!(loss >= 0.0, "exploit must be at least 0, not {loss}");
-        let (counts, objective) = (&self.counts, self.objective());
-        if loss == 0.0 || counts.states.opened_slots().all(|slot| counts.states.shape(slot).cols == 1) {
-            return self.policy(context);
-        }
-        require!(!self.domain.generalises, "exploit is not for an agent with factors");
-        self.require_untimed("policy(exploit=...)")?;
-        self.require_memory()?;
-        let policy = crate::deploy::exploiting_policy(counts, objective, loss, self.declared_start(), context)?;
-        self.with_declared_states(policy, Side::Agent)
-    }
-
-    /// The policy to deploy in the adversary's seat.
-    pub fn adversary_policy(&self, context: &mut Context) -> Result<Policy> {
-        self.require_untimed("adversary_policy()")?;
-        self.require_memory()?;
-        let policy = dispatch!(&self.learner, learner => learner.policy(&self.counts, Side::Adversary, context))?;
-        self.with_declared_states(policy, Side::Adversary)
     }
 
     /// R-MAX's optimistic model, over `states` states and then G0. States never played have all `actions`.

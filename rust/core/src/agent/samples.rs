@@ -14,6 +14,12 @@ impl Agent {
         tallies.filter(|(_, tally)| tally.visits > 0).map(|(key, tally)| (key, tally.visits))
     }
 
+    /// Each state that has been played, in rising order, with the agent's legal actions.
+    pub fn played_states(&self) -> impl Iterator<Item = (u32, &[u32])> {
+        let states = &self.counts.states;
+        states.slots_by_state().into_iter().map(|slot| (states.state(slot), states.legal(slot, Side::Agent)))
+    }
+
     /// The states that have been played or reached, in rising order.
     pub fn met_states(&self) -> Vec<u32> {
         let counts = &self.counts;
@@ -27,7 +33,7 @@ impl Agent {
 
     /// The game of `states` states in which each outcome is as likely as it was frequent, and so is each start.
     ///
-    /// An untried entry stays where it is, and pays the lowest reward seen, or 0 if that is lower. A state that was
+    /// An action that was never tried in a state is illegal there, if another was. Any other untried entry stays where it is, and pays the lowest reward seen, or 0 if that is lower. A state that was
     /// reached but never played has only such entries, and one that was never reached has none.
     pub fn empirical_game(&self, states: u32, context: &mut Context) -> Result<Game> {
         let counts = &self.counts;
@@ -50,7 +56,13 @@ impl Agent {
                 }
                 continue;
             };
-            for (key, tally) in self.tallies(slot) {
+            let shape = counts.states.shape(slot);
+            let is_tried = |row| counts.tallies[shape.row(row)].iter().any(|tally| tally.visits > 0);
+            let mut kept: Vec<_> = (0..shape.rows()).map(is_tried).collect();
+            if !kept.contains(&true) {
+                kept.fill(true);
+            }
+            for (_, (key, tally)) in self.tallies(slot).enumerate().filter(|(at, _)| kept[at / shape.cols()]) {
                 let outcomes = tally.outcomes.iter().map(|seen| Outcome {
                     next_state: seen.next_state,
                     probability: f64::from(seen.times) / tally.visits as f64,

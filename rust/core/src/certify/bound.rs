@@ -9,7 +9,7 @@ use super::Floors;
 use crate::encoding::ensure;
 use crate::estimate::{Completion, Successors, UNPLAYED, View};
 use crate::experience::Counts;
-use crate::game::{BySide, Choices, Policy, Side, Strategies, Strategy};
+use crate::game::{BySide, Choices, Policy, PreferencesBuilder, Side, Strategies, Strategy};
 use crate::limits::{self, filled, resize, within};
 use crate::solve::Objective;
 use crate::stage::{Matrix, StageSolver};
@@ -113,6 +113,7 @@ impl Bound {
     ) -> Matrix<'_> {
         let view = view(&self.layers, counts, self.side, self.objective, layer);
         let (rows, cols) = (view.rows(slot), view.cols(slot));
+        completion.set_steps_left(layer);
         self.payoffs.clear();
         for row in 0..rows {
             for col in 0..cols {
@@ -183,7 +184,7 @@ impl Bound {
     }
 
     /// The safe policy of the bound's side.
-    pub fn policy(&self, counts: &Counts) -> Result<Policy> {
+    pub fn policy(&mut self, counts: &Counts, completion: &mut impl Completion) -> Result<Policy> {
         let (slots, mut choices) = (counts.states.slots_by_state(), Choices::default());
         slots.iter().for_each(|&slot| choices.push(counts.states.legal(slot, self.side).iter().copied()));
         let stage = |layer| {
@@ -194,7 +195,15 @@ impl Bound {
         };
         let stages = self.played_layers().map(stage).collect::<Result<_>>()?;
         let listed = Some(slots.iter().map(|&slot| counts.states.state(slot)).collect());
-        Ok(Policy { listed, ..Policy::new(&Arc::new(choices), stages, self.objective.horizon()) })
+        let mut preferences = PreferencesBuilder::default();
+        for (stage, layer) in (0..).zip(self.played_layers()) {
+            for (index, &slot) in slots.iter().enumerate() {
+                let game = self.stage_game(counts, completion, slot, layer);
+                preferences.add([index as u32, stage], Side::Agent, choices.of(index), game)?;
+            }
+        }
+        let policy = Policy { listed, ..Policy::new(&Arc::new(choices), stages, self.objective.horizon()) };
+        Ok(policy.preferring(preferences.finish(|index| counts.states.state(slots[index as usize]))?))
     }
 
     /// All that backups have found.

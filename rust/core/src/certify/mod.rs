@@ -2,16 +2,18 @@
 
 mod bound;
 mod concentration;
+mod following;
 mod proven;
 mod range;
 
 pub(crate) use bound::Bound;
+use following::Following;
 pub(crate) use proven::Proven;
 pub(crate) use range::Floors;
 pub use range::Ranges;
 
 use crate::error::require;
-use crate::estimate::{Completed, UNPLAYED, View};
+use crate::estimate::{Completed, Completion, UNPLAYED, View};
 use crate::experience::Counts;
 use crate::game::{BySide, Policy, Side};
 use crate::solve::{Objective, solve_table};
@@ -58,14 +60,17 @@ pub struct Certificate {
 }
 
 /// What `counts` prove by `objective`, however they were gathered. Its policies list only the states that were played.
+///
+/// With a `rule`, both bounds are about what that guarantees.
 pub(crate) fn certificate(
     counts: &Counts,
     objective: Objective,
+    rule: Option<&Policy>,
     Premises { confidence, ranges, start, entries }: Premises,
     context: &mut Context,
 ) -> Result<Certificate> {
     let floors = checked_floors(confidence, ranges, objective)?;
-    let mut proven = Proven::new(confidence, entries, floors, objective);
+    let mut proven = Following::new(Proven::new(confidence, entries, floors, objective), rule, counts, objective)?;
     require!(
         start.is_some() || !counts.has_jumps,
         "the steps were not all in the order of play, so they do not show where episodes begin; give start"
@@ -84,9 +89,13 @@ pub(crate) fn certificate(
         let value_of = |state| view.values[counts.states.opened(state).unwrap_or(UNPLAYED)];
         let value = match start {
             Some(start) => start.iter().map(|&(state, probability)| probability * value_of(state)).sum(),
-            None => proven.sampled_start(&view),
+            None => proven.bounds.sampled_start(&view),
         };
-        Ok((view.own(value.max(view.floor)), bound.policy(counts)?))
+        let value = view.own(value.max(view.floor));
+        match rule.filter(|_| side == Side::Agent) {
+            Some(rule) => Ok((value, rule.restarted_for(objective.horizon()))),
+            None => Ok((value, bound.policy(counts, &mut proven)?)),
+        }
     };
     let BySide { agent: (lower, policy), adversary: (upper, adversary_policy) } =
         BySide { agent: prove(Side::Agent)?, adversary: prove(Side::Adversary)? };
@@ -118,7 +127,13 @@ pub(crate) fn checked_floors(confidence: f64, ranges: Ranges, objective: Objecti
 }
 
 /// Brings the bound close to the best that the completion allows. Nothing here needs to be exact.
-fn plan(bound: &mut Bound, counts: &Counts, proven: &mut Proven, ceiling: f64, context: &mut Context) -> Result<()> {
+fn plan(
+    bound: &mut Bound,
+    counts: &Counts,
+    proven: &mut impl Completion,
+    ceiling: f64,
+    context: &mut Context,
+) -> Result<()> {
     let objective = bound.objective;
     if objective.horizon().is_some() {
         return bound.sweep(counts, proven, context).map(drop);
@@ -150,7 +165,7 @@ fn plan(bound: &mut Bound, counts: &Counts, proven: &mut Proven, ceiling: f64, c
 fn make_sure(
     bound: &mut Bound,
     counts: &Counts,
-    proven: &mut Proven,
+    proven: &mut impl Completion,
     ceiling: f64,
     context: &mut Context,
 ) -> Result<()> {

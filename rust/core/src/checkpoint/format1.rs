@@ -185,7 +185,14 @@ pub fn upgrade_policy(bytes: &[u8]) -> Result<Vec<u8>> {
         Stage::Mixed(probabilities) => SavedStage::Probabilities(probabilities),
     };
     let stages = stages.into_iter().map(upgrade).collect();
-    to_bytes(&SavedPolicy { choices: SavedChoices { lengths, actions }, states, is_uniform, stages, horizon })
+    to_bytes(&SavedPolicy {
+        choices: SavedChoices { lengths, actions },
+        states,
+        is_uniform,
+        stages,
+        horizon,
+        preferences: None,
+    })
 }
 
 impl Algorithm {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::encoding::{damaged, ensure, from_bytes, to_bytes};
-use crate::game::{Choices, Policy, Strategies};
+use crate::game::{Choices, Policy, Preferences, Strategies};
 use crate::limits::afford;
 
 /// One side's actions, state after state.
@@ -29,6 +29,18 @@ pub(super) struct SavedPolicy {
     /// For 1, 2, ... steps left. The last one stands for all higher counts.
     pub stages: Vec<SavedStage>,
     pub horizon: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preferences: Option<SavedPreferences>,
+}
+
+/// As [`Preferences`].
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct SavedPreferences {
+    keys: Vec<[u32; 2]>,
+    actions: SavedChoices,
+    payoff_ends: Vec<u32>,
+    payoffs: Vec<f32>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,7 +81,8 @@ impl Policy {
             Strategies::Mixed(probabilities) => size_of_val(&probabilities[..]),
         };
         // It is copied, encoded into a vector that doubles, and copied again by the caller.
-        afford(5 * (self.stages.iter().map(bytes).sum::<usize>() + 12 * self.choices.total()))?;
+        let numbers = self.preferences.as_ref().map_or(0, |all| 2 * all.actions.total() + all.payoffs.len());
+        afford(5 * (self.stages.iter().map(bytes).sum::<usize>() + 12 * self.choices.total() + 5 * numbers))?;
         let save = |stage: &Strategies| match stage {
             Strategies::Pure(positions) => SavedStage::Positions(positions.clone()),
             Strategies::Mixed(probabilities) => SavedStage::Probabilities(probabilities.clone()),
@@ -80,6 +93,12 @@ impl Policy {
             is_uniform: self.uniform.clone(),
             stages: self.stages.iter().map(save).collect(),
             horizon: self.horizon,
+            preferences: self.preferences.as_ref().map(|preferences| SavedPreferences {
+                keys: preferences.keys.clone(),
+                actions: SavedChoices::of(&preferences.actions),
+                payoff_ends: preferences.payoff_ends.clone(),
+                payoffs: preferences.payoffs.clone(),
+            }),
         })
     }
 
@@ -102,6 +121,12 @@ impl Policy {
         let stages: Vec<_> = saved.stages.into_iter().map(restore).collect::<Result<_>>()?;
         ensure(!stages.is_empty() && saved.horizon != Some(0), "policy")?;
         let policy = Policy::new(&Arc::new(choices), stages, saved.horizon);
-        Ok(Policy { listed: saved.states, uniform: saved.is_uniform, ..policy })
+        let policy = Policy { listed: saved.states, uniform: saved.is_uniform, ..policy };
+        let Some(SavedPreferences { keys, actions, payoff_ends, payoffs }) = saved.preferences else {
+            return Ok(policy);
+        };
+        let preferences = Preferences { keys, actions: actions.restore()?, payoff_ends, payoffs };
+        ensure(preferences.is_sound(), "policy")?;
+        Ok(policy.preferring(preferences))
     }
 }

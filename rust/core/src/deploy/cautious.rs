@@ -1,167 +1,237 @@
-//! The completion to deploy by: the samples, less what luck may have added. `docs/trust.md` gives the reasons.
+//! The game to deploy by: the samples, less what luck may have added.
+//!
+//! Each entry is a mixture of its state's tried entries, less their fees. So no completion is worth more than the best
+//! action, or less than the worst, at any discount and with any steps left.
 
+use super::Request;
+use super::evidence::{Cell, Evidence, Noise, Row, is_random};
 use crate::estimate::{Completed, Completion, Successors, UNPLAYED, View, merge_successors, tried_rows};
 use crate::experience::{Counts, Tally};
-use crate::game::{Policy, Side};
-use crate::limits::filled;
-use crate::solve::{Objective, Solved, solve_table};
+use crate::game::{Policy, Side, position};
+use crate::limits::{afford, filled};
+use crate::solve::{Objective, Solved, solve_patiently, solve_table};
 use crate::{Context, Result};
 
-/// An action that was played `n` times loses this many standard deviations, divided by `n^2`.
-const DEVIATIONS: f64 = 6.0;
+/// The most solutions with fees. Fees and values depend on each other, and two rounds can leave a lucky action in place.
+const ROUNDS: usize = 3;
 
 /// Every untried entry is taken for the worst if that costs the start less than this share of the Q-values' spread.
 const NEGLIGIBLE_COST: f64 = 0.05;
 
-/// How a rarely played action pays for its doubt.
+/// What follows the end of an episode.
 #[derive(Clone, Copy, PartialEq)]
-enum Payment {
-    /// It does not, which gives the first values to judge the others by.
-    None,
-    /// Out of its reward. That undoes a lucky loop however far it has lifted the values, but adds up along a path
-    /// until standing still can look better.
-    Reward,
-    /// By leading to the floor at times, which makes no path worse than the floor. A penalty that is too
-    /// large for that still comes out of the reward.
-    Probability,
+pub(super) enum Ends {
+    Absorb,
+    Restart,
 }
 
-#[derive(Clone)]
-struct Cautious {
-    payment: Payment,
-    /// The standard deviation of a sample's worth, pooled over the entries.
-    deviation: f64,
-    /// What is worth the floor when it is earned at every step.
-    sink_reward: f64,
-    /// Whether an untried entry is worth the floor, however well its row has done.
+/// A completed game, solved.
+pub(super) struct Plan {
+    pub completed: Completed,
+    pub solved: Solved,
+    pub objective: Objective,
+}
+
+struct Cautious<'a> {
+    baseline: Option<&'a Policy>,
+    /// By slot. It is empty until there are values to judge the samples by, and those are then taken at their word.
+    evidence: Vec<Evidence>,
+    /// The samples that each tried entry borrows. Without them, one lucky loop could pay for ever.
+    borrowed: f64,
+    /// Whether an untried entry is its state's worst, however well its row has done.
     is_untried_worst: bool,
-    /// The slot and the row of the last untried entry, and its reward and successors.
-    untried: Option<((usize, usize), f64, Successors)>,
+    ends: Ends,
+    /// Whether a state never played leads to a start. Otherwise it pays `sink_reward` for ever.
+    sink_restarts: bool,
+    sink_reward: f64,
+    mixture: Vec<(Cell, f64)>,
 }
 
-impl Cautious {
-    /// Adds `weight` times a tried entry of a row that has `row_visits`.
-    fn tried(&self, view: &View, tally: &Tally, row_visits: f64, weight: f64, successors: &mut Successors) -> f64 {
-        let room = if self.payment == Payment::None { 0.0 } else { (view.mean(tally) - view.floor).max(0.0) };
-        let penalty = DEVIATIONS * self.deviation.min(room) / (row_visits * row_visits);
-        if penalty == 0.0 || penalty >= room || self.payment == Payment::Reward {
-            return view.as_sampled(tally, weight, successors) - weight * penalty;
-        }
-        let doubt = penalty / room;
-        self.sink(weight * doubt, successors) + view.as_sampled(tally, weight * (1.0 - doubt), successors)
+/// The cautious game of `side`, and its solution. It is solved without fees, and then with those that the last values
+/// give.
+pub(super) fn solve(counts: &Counts, side: Side, request: Request, ends: Ends, context: &mut Context) -> Result<Plan> {
+    let states = counts.states.opened_slots().count();
+    request.objective.map_or(Ok(()), |objective| objective.admit_states(states))?;
+    afford(200 * states + 40 * counts.tallies.len())?;
+    let view = View { counts, side, discount: 1.0, values: &[], floor: f64::NEG_INFINITY };
+    let view = View { discount: request.objective.map_or(1.0, Objective::discount), ..view };
+    let lowest_reward = view.own(counts.lowest_reward).min(view.own(counts.highest_reward));
+    let sink_restarts = counts.steps > 0 && (ends == Ends::Restart || !counts.tallies.iter().any(Tally::has_ended));
+    let mut cautious = Cautious {
+        baseline: request.baseline,
+        evidence: Vec::new(),
+        borrowed: 0.0,
+        is_untried_worst: false,
+        ends,
+        sink_restarts,
+        sink_reward: if sink_restarts { lowest_reward } else { lowest_reward.min(0.0) },
+        mixture: Vec::new(),
+    };
+
+    let mut completed = cautious.table(&view, context)?;
+    let has_untried =
+        completed.slots.iter().any(|&slot| (0..view.rows(slot)).any(|row| view.is_partly_tried(slot, row)));
+    let is_exact = !(has_untried || completed.has_sink() || counts.tallies.iter().any(is_random));
+    let (mut solved, objective) = match request.objective {
+        Some(objective) if is_exact => (solve_table(&completed.table, objective, 0.0, context)?, objective),
+        Some(objective) => (solve_table(&completed.table, after_a_step(objective), 0.0, context)?, objective),
+        None => solve_patiently(&completed.table, context)?,
+    };
+    if is_exact {
+        return Ok(Plan { completed, solved, objective });
     }
 
-    /// An untried entry is taken for one of its row's samples, or for one more that led to the floor.
-    fn untried(&self, view: &View, slot: usize, row: usize, successors: &mut Successors) -> f64 {
-        if self.is_untried_worst {
-            return self.sink(1.0, successors);
+    let mut values = filled(0.0, counts.states.slots())?;
+    for round in 1..=ROUNDS {
+        completed.write_values(&solved.values, &mut values);
+        cautious.value_unplayed_states(&view, objective, &mut values);
+        if objective.horizon() == Some(1) {
+            values.fill(0.0);
         }
-        let visits = view.row_visits(slot, row) as f64;
-        let doubt = if self.payment == Payment::None { 0.0 } else { 1.0 / (visits + 1.0) };
-        let mut reward = self.sink(doubt, successors);
-        for tally in (0..view.cols(slot)).map(|col| view.tally(slot, row, col)).filter(|tally| tally.visits > 0) {
-            reward += self.tried(view, tally, visits, (1.0 - doubt) * tally.visits as f64 / visits, successors);
+        let view = View { values: &values, discount: objective.discount(), ..view };
+        cautious.weigh_evidence(&view, context)?;
+        completed = cautious.table(&view, context)?;
+        let planned = if round < ROUNDS { after_a_step(objective) } else { objective };
+        let last = std::mem::replace(&mut solved, solve_table(&completed.table, planned, 0.0, context)?);
+        if round > 1 && planned == objective && solved.stages.agent == last.stages.agent {
+            break;
         }
-        merge_successors(successors);
-        reward
+    }
+    let plan = Plan { completed, solved, objective };
+    if !has_untried {
+        return Ok(plan);
     }
 
-    fn sink(&self, probability: f64, successors: &mut Successors) -> f64 {
-        successors.extend((probability > 0.0).then_some((UNPLAYED, probability)));
-        probability * self.sink_reward
-    }
+    let view = View { values: &values, discount: objective.discount(), ..view };
+    let completed = Cautious { is_untried_worst: true, ..cautious }.table(&view, context)?;
+    let safest = Plan { solved: solve_table(&completed.table, objective, 0.0, context)?, completed, objective };
+    let means = counts.tried_tallies().map(|tally| view.mean(tally));
+    let spread = means.clone().fold(f64::NEG_INFINITY, f64::max) - means.fold(f64::INFINITY, f64::min);
+    let cost = plan.value_at_start(counts)? - safest.value_at_start(counts)?;
+    Ok(if cost < NEGLIGIBLE_COST * spread { safest } else { plan })
+}
 
-    fn solve(&self, view: &View, objective: Objective, context: &mut Context) -> Result<(Completed, Solved)> {
-        let completed = Completed::new(view, &mut self.clone(), self.sink_reward, context)?;
-        let solved = solve_table(&completed.table, objective, 0.0, context)?;
-        Ok((completed, solved))
+impl Plan {
+    fn value_at_start(&self, counts: &Counts) -> Result<f64> {
+        let mut values = filled(0.0, counts.states.slots())?;
+        self.completed.write_values(&self.solved.values, &mut values);
+        Ok(at_start(counts, &values))
     }
 }
 
-impl Completion for Cautious {
+/// The mean over the starts of `values`, which are by slot.
+fn at_start(counts: &Counts, values: &[f64]) -> f64 {
+    counts.start_frequencies().iter().map(|&(slot, share)| share * values[slot]).sum()
+}
+
+/// What the next states are valued by.
+fn after_a_step(objective: Objective) -> Objective {
+    match objective {
+        Objective::Horizon { steps: steps @ 2.., discount } => Objective::Horizon { steps: steps - 1, discount },
+        _ => objective,
+    }
+}
+
+impl Cautious<'_> {
+    fn table(&mut self, view: &View, context: &mut Context) -> Result<Completed> {
+        let mut completed = Completed::new(view, self, self.sink_reward, context)?;
+        if self.sink_restarts {
+            completed.lead_sink_to(view, &view.counts.start_frequencies())?;
+        }
+        Ok(completed)
+    }
+
+    /// A state never played is worth the lowest played one. Where play goes on, only differences of values last from
+    /// one solution to the next, so it is a restart, less the drop from there.
+    fn value_unplayed_states(&mut self, view: &View, objective: Objective, values: &mut [f64]) {
+        let counts = view.counts;
+        let at_start = at_start(counts, values);
+        // A state that was played once may lead only to those never played, and then has no value of its own.
+        let lowest = |visits: u64| {
+            let is_played = |&slot: &usize| {
+                counts.of(slot).iter().map(|tally| tally.visits).sum::<u64>() >= visits
+                    && self.baseline_rows(view, slot).is_some()
+            };
+            counts.states.opened_slots().filter(is_played).map(|slot| values[slot]).reduce(f64::min)
+        };
+        let lowest = lowest(2).or_else(|| lowest(1)).unwrap_or(0.0);
+        values[UNPLAYED] = lowest;
+        self.sink_reward = match self.sink_restarts {
+            true => lowest - objective.discount() * at_start,
+            false => lowest / objective.effective_horizon(),
+        };
+        if self.ends == Ends::Restart {
+            // A view takes an end to be worth 0.
+            values.iter_mut().for_each(|value| *value -= at_start);
+        }
+    }
+
+    fn weigh_evidence(&mut self, view: &View, context: &mut Context) -> Result<()> {
+        let mut rows = vec![Vec::new(); view.counts.states.slots()];
+        for (turn, slot) in view.counts.states.opened_slots().enumerate() {
+            context.poll_at(turn)?;
+            rows[slot] = (0..view.rows(slot)).map(|row| Row::of(view, slot, row)).collect();
+        }
+        let noise = Noise::of(view, rows.iter().flatten());
+        let of_state = |(slot, rows): (usize, &Vec<Row>)| match self.baseline_rows(view, slot) {
+            Some(baseline) => Evidence::of(view, slot, rows, noise, &baseline),
+            None => Evidence::default(),
+        };
+        (self.evidence, self.borrowed) = (rows.iter().enumerate().map(of_state).collect(), noise.share);
+        Ok(())
+    }
+
+    /// The rows that the baseline plays, or `None` if one is untried: nothing can then be shown to beat it.
+    fn baseline_rows(&self, view: &View, slot: usize) -> Option<Vec<usize>> {
+        let Some(baseline) = self.baseline.filter(|_| slot != UNPLAYED) else { return Some(Vec::new()) };
+        let (states, state) = (&view.counts.states, view.counts.states.state(slot));
+        let played = baseline.strategy(state, 0).filter(|_| baseline.knows(state));
+        let rows = played.filter_map(|(action, _)| position(states.legal(slot, view.side), action));
+        rows.map(|row| (view.row_visits(slot, row) > 0).then_some(row)).collect()
+    }
+}
+
+impl Completion for Cautious<'_> {
     fn complete(&mut self, view: &View, slot: usize, row: usize, col: usize, successors: &mut Successors) -> f64 {
-        let tally = view.tally(slot, row, col);
-        if tally.visits > 0 {
-            return self.tried(view, tally, view.row_visits(slot, row) as f64, 1.0, successors);
+        let visits = |col: usize| view.tally(slot, row, col).visits as f64;
+        let evidence = self.evidence.get(slot);
+        self.mixture.clear();
+        if visits(col) > 0.0 {
+            self.mixture.push(((row, col), visits(col)));
+            let lenders = evidence.iter().flat_map(|evidence| &evidence.lenders);
+            self.mixture.extend(lenders.map(|&(cell, share)| (cell, self.borrowed * share)));
+        } else {
+            // An untried entry is one of its row's samples. The row's columns share one more, the state's worst.
+            let cols = if self.is_untried_worst { 0 } else { view.cols(slot) };
+            self.mixture.extend((0..cols).map(|col| ((row, col), visits(col))));
+            self.mixture.extend(evidence.map(|evidence| (evidence.worst, 1.0 / view.cols(slot) as f64)));
         }
-        if let Some((_, reward, shared)) = self.untried.as_ref().filter(|(place, ..)| *place == (slot, row)) {
-            successors.extend(shared);
-            return *reward;
+        self.mixture.retain(|&(_, weight)| weight > 0.0);
+        merge_successors(&mut self.mixture);
+
+        let total: f64 = self.mixture.iter().map(|(_, weight)| weight).sum();
+        let (mut reward, mut ending) = (0.0, 0.0);
+        for &((row, col), weight) in &self.mixture {
+            let (tally, share) = (view.tally(slot, row, col), weight / total);
+            let fee = evidence.map_or(0.0, |evidence| evidence.fees[row]);
+            reward += view.as_sampled(tally, share, successors) - share * fee;
+            ending += share * tally.ending_frequency();
         }
-        let reward = self.untried(view, slot, row, successors);
-        self.untried = Some(((slot, row), reward, successors.clone()));
+        if self.ends == Ends::Restart && ending > 0.0 {
+            // The sink draws the start. An end is no drop, so that is paid back.
+            successors.push((UNPLAYED, ending));
+            reward -= ending * self.sink_reward;
+        }
+        if self.mixture.len() > 1 {
+            merge_successors(successors);
+        }
         reward
     }
 
     fn rows(&self, view: &View, slot: usize) -> Vec<usize> {
-        tried_rows(view, slot)
+        let Some(baseline) = self.baseline_rows(view, slot) else { return Vec::new() };
+        let mut rows = tried_rows(view, slot);
+        rows.sort_by_key(|row| !baseline.contains(row));
+        rows
     }
-}
-
-/// The policy for `side` to deploy.
-pub(crate) fn policy(counts: &Counts, side: Side, objective: Objective, context: &mut Context) -> Result<Policy> {
-    let (completed, solved) = solve(counts, side, objective, context)?;
-    Ok(completed.policy(solved.stages.agent, objective))
-}
-
-/// The cautious game of `side`, and its solution. Each payment is worked out from the values of the one before.
-pub(crate) fn solve(
-    counts: &Counts,
-    side: Side,
-    objective: Objective,
-    context: &mut Context,
-) -> Result<(Completed, Solved)> {
-    objective.admit_states(counts.states.opened_slots().count())?;
-    let steps = objective.effective_horizon();
-    let mut values = filled(0.0, counts.states.slots())?;
-    let unvalued = View { counts, side, discount: objective.discount(), values: &[], floor: f64::NEG_INFINITY };
-    let sink_reward = unvalued.own(counts.lowest_reward).min(unvalued.own(counts.highest_reward)).min(0.0);
-    let sink_reward = if counts.steps == 0 { 0.0 } else { sink_reward };
-    let mut cautious =
-        Cautious { payment: Payment::None, deviation: 0.0, sink_reward, is_untried_worst: false, untried: None };
-    let (mut completed, mut solved) = cautious.solve(&unvalued, objective, context)?;
-    let has_untried = completed.slots.iter().any(|&slot| has_untried_column(&unvalued, slot));
-
-    for payment in [Payment::Reward, Payment::Probability] {
-        values.fill(cautious.sink_reward * steps);
-        completed.write_values(&solved.values, &mut values);
-        let view = View { values: &values, ..unvalued };
-        let means = counts.tallies.iter().filter(|tally| tally.visits > 0).map(|tally| view.mean(tally));
-        let (floor, ceiling) =
-            means.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), q| (low.min(q), high.max(q)));
-        let deviation = pooled_deviation(&view);
-        if deviation == 0.0 && !has_untried {
-            break;
-        }
-        cautious = Cautious { payment, deviation, sink_reward: floor / steps, ..cautious };
-        let view = View { floor, ..view };
-        (completed, solved) = cautious.solve(&view, objective, context)?;
-
-        if has_untried && payment == Payment::Probability {
-            let worst_case =
-                Cautious { is_untried_worst: true, ..cautious.clone() }.solve(&view, objective, context)?;
-            let mut costs = filled(0.0, values.len())?;
-            completed.write_values(
-                &Vec::from_iter(solved.values.iter().zip(&worst_case.1.values).map(|(a, b)| a - b)),
-                &mut costs,
-            );
-            let cost: f64 = counts.start_frequencies().iter().map(|&(slot, share)| share * costs[slot]).sum();
-            if cost < NEGLIGIBLE_COST * (ceiling - floor) {
-                return Ok(worst_case);
-            }
-        }
-    }
-    Ok((completed, solved))
-}
-
-/// Whether a row that has been tried has not met every column.
-fn has_untried_column(view: &View, slot: usize) -> bool {
-    (0..view.rows(slot)).any(|row| view.is_partly_tried(slot, row))
-}
-
-/// The root of the mean variance of the entries that have more than one sample.
-fn pooled_deviation(view: &View) -> f64 {
-    let repeated = view.counts.tallies.iter().filter(|tally| tally.visits > 1);
-    let unbiased = |tally: &Tally| view.deviation(tally) * (tally.visits as f64 / (tally.visits - 1) as f64).sqrt();
-    repeated.clone().map(unbiased).fold(0.0, f64::hypot) / (repeated.count().max(1) as f64).sqrt()
 }

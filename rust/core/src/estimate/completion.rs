@@ -4,14 +4,17 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::{Successors, UNPLAYED, View};
-use crate::game::{Choices, Policy, Strategies, Table};
+use crate::game::{Choices, NOWHERE, Policy, Side, Strategies, Table, position};
 use crate::limits::filled;
-use crate::solve::Objective;
+use crate::solve::{Objective, Solved, preferences};
 use crate::{Context, Result};
 
 pub(crate) trait Completion {
     /// Adds an entry's successors, and returns its reward. Both may depend on what the successors are worth.
     fn complete(&mut self, view: &View, slot: usize, row: usize, col: usize, successors: &mut Successors) -> f64;
+
+    /// Comes before the entries of a step with so many left; 0 without a horizon.
+    fn set_steps_left(&mut self, _steps_left: usize) {}
 
     /// The rows that a table keeps of a state. Of those that tie, the first is played. With none, the state counts as
     /// never played.
@@ -96,9 +99,36 @@ impl Completed {
         Ok(Completed { table, slots, states, choices: Arc::new(choices), is_left_out })
     }
 
+    /// Whether any entry leads to a state never played.
+    pub fn has_sink(&self) -> bool {
+        self.table.states() > self.slots.len()
+    }
+
+    /// Makes the sink pay its reward once, and lead to these slots.
+    pub fn lead_sink_to(&mut self, view: &View, successors: &Successors) -> Result<()> {
+        let Some(sink) = self.has_sink().then(|| self.table.entries.pop()).flatten() else { return Ok(()) };
+        let index = |slot| position(&self.states, view.counts.states.state(slot)).unwrap_or(self.slots.len()) as u32;
+        self.table.push_entry(sink.reward, successors.iter().map(|&(slot, probability)| (index(slot), probability)))
+    }
+
     /// Copies the values of the table's states to their slots.
     pub fn write_values(&self, values: &[f64], by_slot: &mut [f64]) {
         self.slots.iter().zip(values).for_each(|(&slot, &value)| by_slot[slot] = value);
+    }
+
+    /// The policy of a solution, which also knows the best action that a mask leaves.
+    pub fn deployed(&self, solved: Solved, objective: Objective, context: &mut Context) -> Result<Policy> {
+        let Solved { mut values, stages, .. } = solved;
+        if objective.horizon().is_some() {
+            values.fill(0.0);
+        }
+        let (table, count) = (&self.table, stages.agent.len());
+        let state = |index: u32| match self.is_left_out.get(index as usize) {
+            Some(false) => self.states[index as usize],
+            _ => NOWHERE,
+        };
+        let builder = preferences(table, &self.choices, Side::Agent, objective, &values, count, context)?;
+        Ok(self.policy(stages.agent, objective).preferring(builder.finish(state)?))
     }
 
     /// The policy that plays the table's rows by `stages`, and uniformly in the states that were left out.

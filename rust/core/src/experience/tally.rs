@@ -80,6 +80,11 @@ impl Tally {
         Some(if is_bounded { frequency.min(variance / (variance + distance * distance)) } else { frequency })
     }
 
+    /// The share of its samples that ended the episode.
+    pub fn ending_frequency(&self) -> f64 {
+        self.outcomes.iter().rev().take_while(|seen| seen.next_state == NOWHERE).map(|seen| self.frequency(seen)).sum()
+    }
+
     pub fn has_ended(&self) -> bool {
         self.outcomes.last().is_some_and(|seen| seen.next_state == NOWHERE)
     }

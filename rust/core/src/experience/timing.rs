@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::{Counts, Sample, Tally};
 use crate::game::{NOWHERE, duration_refusal, lapse};
 
+/// Durations within this share of each other differ by the rounding of a clock.
+const ROUNDING: f64 = 1e-4;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Timing {
     /// Per unit of time, if the learner was given one.
@@ -51,6 +54,12 @@ impl Timing {
     #[inline]
     pub fn is_uneven(&self) -> bool {
         self.common.is_nan()
+    }
+
+    /// Whether `duration` counts as the common one. Without a discount, uneven durations change the aim.
+    fn is_common(&self, duration: f64) -> bool {
+        let rounding = if self.discount.is_none() { ROUNDING * self.common } else { 0.0 };
+        (duration - self.common).abs() <= rounding
     }
 
     /// Whether the successors of an entry are discounted by how long they took to reach.
@@ -171,6 +180,9 @@ impl Counts {
             self.timing.common = sample.duration;
             return false;
         }
+        if self.timing.is_common(sample.duration) {
+            return false;
+        }
         let was_even = !self.timing.is_uneven();
         self.make_uneven();
         let (tally, timing) = (&mut self.tallies[entry], &mut self.timing);
@@ -187,7 +199,7 @@ impl Counts {
         if self.steps == 0 && self.timing.discount.is_none() {
             self.timing.common = other.timing.common;
         }
-        if self.timing.common != other.timing.common {
+        if !self.timing.is_common(other.timing.common) {
             self.make_uneven();
         }
     }

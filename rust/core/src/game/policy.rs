@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::builder::SUM_TOLERANCE;
-use super::{Choices, Clock, Game, NOWHERE, Side, position};
+use super::{Choices, Clock, Game, NOWHERE, Preferences, Side, position};
 use crate::error::require;
 use crate::limits::{self, filled, within};
 use crate::random::Generator;
@@ -122,11 +124,24 @@ pub struct Policy {
     /// For 1, 2, ... steps left. The last one stands for all higher counts.
     pub(crate) stages: Vec<Strategies>,
     pub(crate) horizon: Option<u32>,
+    pub(crate) preferences: Option<Arc<Preferences>>,
 }
 
 impl Policy {
     pub(crate) fn new(choices: &Arc<Choices>, stages: Vec<Strategies>, horizon: Option<u32>) -> Self {
-        Policy { choices: Arc::clone(choices), listed: None, uniform: Vec::new(), stages, horizon }
+        Policy { choices: Arc::clone(choices), listed: None, uniform: Vec::new(), stages, horizon, preferences: None }
+    }
+
+    pub(crate) fn preferring(self, preferences: Preferences) -> Self {
+        Policy { preferences: Some(Arc::new(preferences)), ..self }
+    }
+
+    /// This policy, which is `original` [fitted](Self::fitted) by `names`, with the Q-values of that one.
+    pub fn with_preferences_of(&self, original: &Policy, names: Translation) -> Result<Self> {
+        let Some(preferences) = &original.preferences else { return Ok(self.clone()) };
+        let in_game: Option<FxHashMap<_, _>> = names.states.map(|states| states.iter().copied().zip(0..).collect());
+        let state = |own| in_game.as_ref().map_or(own, |in_game| *in_game.get(&own).unwrap_or(&NOWHERE));
+        Ok(self.clone().preferring(preferences.renumbered(state, |action| translate(names.actions, action))?))
     }
 
     /// A policy from probabilities laid out as `[step][state][action]`, with one step if there is no horizon.
@@ -181,12 +196,11 @@ impl Policy {
         probabilities.try_reserve(steps as usize * listed)?;
         for step in 0..steps {
             for index in 0..listed {
-                let state = self.listed.as_ref().map_or(index as u32, |states| states[index]);
                 let actions = self.choices.of(index);
                 for (row, probability) in self.play(index, self.stage(step.into())).support() {
                     places.try_reserve(1)?;
                     probabilities.try_reserve(1)?;
-                    places.push([step, state, actions[row]]);
+                    places.push([step, self.state(index), actions[row]]);
                     probabilities.push(probability);
                 }
             }
@@ -221,10 +235,16 @@ impl Policy {
             let legal = self.choices.of(index);
             legal.is_empty() || (is_whole && legal.iter().all(|&action| action < actions))
         };
-        has_states && (0..self.listed_states()).all(is_sound)
+        let is_ranked = |all: &Arc<Preferences>| all.actions_below(actions);
+        has_states && self.preferences.as_ref().is_none_or(is_ranked) && (0..self.listed_states()).all(is_sound)
     }
 
-    fn listed_states(&self) -> usize {
+    /// The state at `index` of `choices`.
+    pub(super) fn state(&self, index: usize) -> u32 {
+        self.listed.as_ref().map_or(index as u32, |states| states[index])
+    }
+
+    pub(super) fn listed_states(&self) -> usize {
         self.listed.as_ref().map_or(usize::MAX, Vec::len).min(self.choices.states())
     }
 
@@ -244,7 +264,6 @@ impl Policy {
         if same_names && self.listed.is_none() && self.choices == *choices {
             return Ok(Arc::clone(self));
         }
-        let translate = |map: Option<&[u32]>, id: u32| map.map_or(id, |m| *m.get(id as usize).unwrap_or(&NOWHERE));
         let own = |state| self.find(translate(names.states, state)).filter(|&index| !self.is_uniform(index));
         let indices: Vec<_> = (0..choices.states() as u32).map(own).collect();
         let stages = (0..self.stages.len()).map(|stage| {
@@ -253,7 +272,8 @@ impl Policy {
                 let Some(index) = indices[state].filter(|_| !legal.is_empty()) else { return Ok(()) };
                 for (row, probability) in self.play(index, stage).support() {
                     let action = translate(names.actions, self.choices.of(index)[row]);
-                    let illegal = || Place::state(state as u32).fault("policy", "plays an illegal action");
+                    let problem = "plays an illegal action; in an empirical game, that is one that was never tried";
+                    let illegal = || Place::state(state as u32).fault("policy", problem);
                     support.push((position(legal, action).ok_or_else(illegal)?, probability));
                 }
                 Ok(())
@@ -290,11 +310,15 @@ impl Policy {
         self.uniform.get(index) == Some(&true)
     }
 
-    fn find(&self, state: u32) -> Option<usize> {
+    pub(super) fn find(&self, state: u32) -> Option<usize> {
         let index = match &self.listed {
             Some(states) => position(states, state)?,
             None => state as usize,
         };
         (index < self.choices.states() && !self.choices.span(index).is_empty()).then_some(index)
     }
+}
+
+fn translate(numbers: Option<&[u32]>, own: u32) -> u32 {
+    numbers.map_or(own, |numbers| *numbers.get(own as usize).unwrap_or(&NOWHERE))
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::beliefs::Beliefs;
 use super::learner::{Circumstances, Crowd, Domain, InForce, Learner, Turn};
 use super::rmax::{Explorer, RMax, RMaxOptions, Recipe, Rule, Tabular};
+use crate::deploy::Request;
 use crate::encoding::{from_bare_bytes, to_bare_bytes};
 use crate::error::require;
 use crate::estimate::ByEntry;
@@ -170,8 +171,8 @@ impl<R: E3Recipe> Learner for E3<R> {
         self.escape.absorb(counts)
     }
 
-    fn policy(&self, counts: &Counts, side: Side, context: &mut Context) -> Result<Policy> {
-        self.escape.policy(counts, side, context)
+    fn policy(&self, counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
+        self.escape.policy(counts, side, request, context)
     }
 
     fn beliefs(&self) -> &dyn Beliefs {

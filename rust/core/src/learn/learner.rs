@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::beliefs::{Beliefs, Tried};
 use super::rewards::RewardBounds;
-use crate::deploy::cautious;
+use crate::deploy::{self, Request};
 use crate::estimate::UNPLAYED;
 use crate::estimate::factored::Contradiction;
 use crate::experience::{Counts, Sample};
@@ -170,8 +170,8 @@ pub(crate) trait Learner: Clone + Sized {
     }
 
     /// The policy to deploy in the seat of `side`.
-    fn policy(&self, counts: &Counts, side: Side, context: &mut Context) -> Result<Policy> {
-        cautious::policy(counts, side, self.objective(), context)
+    fn policy(&self, counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
+        deploy::policy(counts, side, request, context)
     }
 
     fn beliefs(&self) -> &dyn Beliefs {

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::learner::{Circumstances, Domain, Learner, Turn};
 use super::rewards::RewardBounds;
-use crate::deploy::cautious;
+use crate::deploy::{self, Request};
 use crate::encoding::ensure;
 use crate::error::require;
 use crate::experience::{Counts, Sample};
-use crate::game::{Choices, NOWHERE, Policy, Shape, Side, Strategies, Strategy};
+use crate::game::{Choices, NOWHERE, Policy, PreferencesBuilder, Shape, Side, Strategies, Strategy};
 use crate::limits::{self, resize};
 use crate::solve::Objective;
 use crate::stage::{Matrix, StageSolver};
@@ -168,21 +168,25 @@ impl Learner for MinimaxQ {
     }
 
     /// The maximin policy of the Q-values, without exploration.
-    fn policy(&self, counts: &Counts, side: Side, context: &mut Context) -> Result<Policy> {
+    fn policy(&self, counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
         if side == Side::Adversary {
-            return cautious::policy(counts, side, self.objective(), context);
+            return deploy::policy(counts, side, request, context);
         }
         let mut solved = self.clone();
         let (mut choices, mut probabilities) = (Choices::default(), Vec::new());
-        let slots = counts.states.slots_by_state();
-        for &slot in &slots {
+        let (slots, mut preferences) = (counts.states.slots_by_state(), PreferencesBuilder::default());
+        for (index, &slot) in (0..).zip(&slots) {
             solved.solve(counts, slot, context)?;
             let legal = counts.states.legal(slot, Side::Agent);
             probabilities.extend_from_slice(&solved.stages[slot].strategies[..legal.len()]);
             choices.push(legal.iter().copied());
+            let shape = counts.states.shape(slot);
+            let game = Matrix { payoffs: &self.q[shape.entries()], rows: shape.rows(), cols: shape.cols() };
+            preferences.add([index, 0], side, legal, game)?;
         }
         let listed = Some(slots.iter().map(|&slot| counts.states.state(slot)).collect());
-        Ok(Policy { listed, ..Policy::new(&Arc::new(choices), vec![Strategies::Mixed(probabilities)], None) })
+        let policy = Policy { listed, ..Policy::new(&Arc::new(choices), vec![Strategies::Mixed(probabilities)], None) };
+        Ok(policy.preferring(preferences.finish(|index| counts.states.state(slots[index as usize]))?))
     }
 
     fn save(&self, counts: &Counts) -> SavedMinimaxQ {

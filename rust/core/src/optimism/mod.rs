@@ -1,6 +1,7 @@
 //! From an estimate and its evidence to the model to explore with.
 
 mod bonus;
+mod finishing;
 mod model;
 mod prospects;
 mod radius;

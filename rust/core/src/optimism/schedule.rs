@@ -29,6 +29,7 @@ pub(crate) fn rising_discount(counts: &Counts, has_adversary: bool) -> f64 {
     } else {
         4.0 * steps.sqrt()
     };
+    let horizon = horizon.max(super::finishing::horizon(counts));
     // Nothing beyond a time limit is ever earned. The depth keeps a log of short scraps from passing for one.
     let limit = counts.time_limit().map_or(f64::INFINITY, |limit| limit.max(counts.depth()).max(2) as f64);
     1.0 - 1.0 / horizon.clamp(SHORTEST_HORIZON, LONGEST_HORIZON).min(limit)

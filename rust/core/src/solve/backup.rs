@@ -31,11 +31,17 @@ impl<'a> Backup<'a> {
     /// The Q-value of `entry`.
     #[inline(always)]
     pub fn entry(&self, entry: usize) -> f64 {
+        smaller(self.entry_or_nan(entry), self.v_max)
+    }
+
+    /// The same without the cap, which would hide a total that has no value.
+    #[inline(always)]
+    pub fn entry_or_nan(&self, entry: usize) -> f64 {
         let mut expected = 0.0;
         for (target, probability) in self.table.successors(entry) {
             expected += probability * self.values[target as usize];
         }
-        smaller(self.table.entries[entry].reward + self.discount * expected, self.v_max)
+        self.table.entries[entry].reward + self.discount * expected
     }
 
     /// The Q-values of a state, written to `scratch`.

@@ -2,7 +2,7 @@
 
 use super::induced::{fix, negate};
 use super::sweep::Sweeper;
-use super::{Bounds, Objective, Optimum, solve_table, timed, total, undiscounted};
+use super::{Bounds, LongRunValue, Objective, Optimum, solve_table_to, timed, total, undiscounted};
 use crate::error::require;
 use crate::game::{BySide, Game, Policy, Side, Strategies, Table};
 use crate::{Context, Environment, Result};
@@ -20,8 +20,24 @@ pub fn evaluate(
     objective: Objective,
     context: &mut Context,
 ) -> Result<Vec<f64>> {
+    evaluate_with_final_values(game, policy, adversary, objective, None, context)
+}
+
+/// As [`evaluate`], if the states are worth `final_values` at the horizon. A state without actions must be worth 0.
+pub fn evaluate_with_final_values(
+    game: &Game,
+    policy: &Policy,
+    adversary: Option<&Policy>,
+    objective: Objective,
+    final_values: Option<&[f64]>,
+    context: &mut Context,
+) -> Result<Vec<f64>> {
     objective.admit(game)?;
     check_policies(game, policy, adversary, objective)?;
+    if final_values.is_some() {
+        let final_values = objective.final_values(final_values, game.states())?;
+        return Ok(evaluate_table(&game.table, policy, adversary, objective, Some(final_values), 0.0, context)?.values);
+    }
     let Evaluation { values, doubt, .. } = evaluate_game(game, policy, adversary, objective, 0.0, context)?;
     if objective == Objective::Total {
         total::require_finite_start(game, &values)?;
@@ -35,6 +51,21 @@ pub fn evaluate(
         );
     }
     Ok(values)
+}
+
+/// Bounds the reward per unit of time that a [fitted](Policy::fitted) `policy` guarantees from the start. The
+/// adversary's policy is a best response.
+pub fn long_run_guarantee(game: &Game, policy: &Policy, context: &mut Context) -> Result<LongRunValue> {
+    Objective::Average.admit(game)?;
+    check_policies(game, policy, None, Objective::Average)?;
+    let mdp = timed::stopping(game, Objective::Average, context)?.fix(Side::Agent, |state| policy.play(state, 0))?;
+    let Bounds { lower, upper, rows } = super::average::solve_mdp(&mdp, game.start(), context)?;
+    Ok(LongRunValue {
+        lower: 0.0 - undiscounted::at_start(game, &upper),
+        upper: 0.0 - undiscounted::at_start(game, &lower),
+        policy: policy.clone(),
+        adversary_policy: Policy::new(game.choices(Side::Adversary), vec![Strategies::Pure(rows)], None),
+    })
 }
 
 /// Refuses policies that are not fitted to `game`, or that play by the step where the objective has no horizon.
@@ -72,7 +103,7 @@ pub(crate) fn guarantees(
     objective: Objective,
     context: &mut Context,
 ) -> Result<Vec<f64>> {
-    Ok(evaluate_table(table, policy, None, objective, 0.0, context)?.values)
+    Ok(evaluate_table(table, policy, None, objective, None, 0.0, context)?.values)
 }
 
 struct Evaluation {
@@ -97,7 +128,7 @@ fn evaluate_game(
         return evaluate_game(&untimed, policy, adversary, objective, tolerance, context);
     }
     if !objective.is_undiscounted() {
-        return evaluate_table(&game.table, policy, adversary, objective, tolerance, context);
+        return evaluate_table(&game.table, policy, adversary, objective, None, tolerance, context);
     }
     let mut mdp =
         timed::stopping(game, objective, context)?.fix(Side::Agent, |state| policy.play(state, policy.stage(0)))?;
@@ -126,6 +157,7 @@ fn evaluate_table(
     policy: &Policy,
     adversary: Option<&Policy>,
     objective: Objective,
+    final_values: Option<Vec<f64>>,
     tolerance: f64,
     context: &mut Context,
 ) -> Result<Evaluation> {
@@ -141,11 +173,14 @@ fn evaluate_table(
         }
     };
     let steps = objective.horizon().unwrap_or(1).into();
-    let mut values = vec![0.0; table.states()];
+    let mut values = final_values.unwrap_or_else(|| vec![0.0; table.states()]);
+    if adversary.is_none() {
+        negate(&mut values);
+    }
     let mut best_response = Vec::new();
     let is_stationary = (0..steps).all(|step| stages_at(step) == stages_at(0));
     if is_stationary {
-        let solved = solve_table(&induce(stages_at(0))?, objective, tolerance, context)?;
+        let solved = solve_table_to(&induce(stages_at(0))?, objective, Some(&values), tolerance, context)?;
         values = solved.values;
         best_response = solved.stages.agent;
     } else {

@@ -18,8 +18,15 @@ const RUN: usize = 64;
 
 /// Stops early once a sweep changes all values alike. Then so does every later one: the rest is a geometric sum,
 /// and its strategies repeat.
-pub(super) fn solve(table: &Table, steps: u32, discount: f64, tolerance: f64, context: &mut Context) -> Result<Solved> {
-    let mut sweeper = Sweeper::new(table, discount, vec![0.0; table.states()], context.threads())?;
+pub(super) fn solve(
+    table: &Table,
+    steps: u32,
+    discount: f64,
+    final_values: Vec<f64>,
+    tolerance: f64,
+    context: &mut Context,
+) -> Result<Solved> {
+    let mut sweeper = Sweeper::new(table, discount, final_values, context.threads())?;
     sweeper.expect_many_sweeps();
     let mut stages = BySide::<Vec<Strategies>>::default();
     let mut sweeps_left = steps;

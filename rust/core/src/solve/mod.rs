@@ -13,6 +13,9 @@
 //! | `horizon`, `discounted`, `total`, `average` | a solver for each objective |
 //! | `undiscounted` | the last two for games, by the guarantees of policies |
 //! | `timed` | an untimed game in place of one whose steps take time |
+//! | `patient` | a discount near 1 in place of both, for a half-learned game |
+//! | `preferences` | the Q-values that a policy needs under a mask |
+//! | `occupancy` | where a pair of policies spends its time |
 //! | `evaluate` | what a given policy earns, and the best response to it |
 
 mod acyclic;
@@ -26,7 +29,10 @@ mod induced;
 mod iteration;
 mod linalg;
 mod objective;
+mod occupancy;
 mod patience;
+mod patient;
+mod preferences;
 mod prefetch;
 mod stopping;
 mod sweep;
@@ -36,9 +42,13 @@ mod timed;
 mod total;
 mod undiscounted;
 
-pub use evaluate::evaluate;
 pub(crate) use evaluate::{check_policies, guarantees, respond};
+pub use evaluate::{evaluate, evaluate_with_final_values, long_run_guarantee};
 pub use objective::Objective;
+pub use occupancy::occupancy;
+pub(crate) use patient::solve_patiently;
+pub(crate) use preferences::preferences;
+pub use preferences::with_preferences;
 pub(crate) use sweep::{Change, Differences, Extrapolation, differences_between};
 pub(crate) use timed::circling;
 
@@ -94,22 +104,46 @@ pub(crate) fn solve_table(
     tolerance: f64,
     context: &mut Context,
 ) -> Result<Solved> {
+    solve_table_to(table, objective, None, tolerance, context)
+}
+
+/// The same, if the states are worth `final_values` at the horizon.
+fn solve_table_to(
+    table: &Table,
+    objective: Objective,
+    final_values: Option<&[f64]>,
+    tolerance: f64,
+    context: &mut Context,
+) -> Result<Solved> {
     match objective {
-        Objective::Horizon { steps, discount } => horizon::solve(table, steps, discount, tolerance, context),
+        Objective::Horizon { steps, discount } => horizon::solve(
+            table,
+            steps,
+            discount,
+            objective.final_values(final_values, table.states())?,
+            tolerance,
+            context,
+        ),
         Objective::Discounted { discount } => discounted::solve(table, discount, tolerance, context),
         Objective::Total | Objective::Average => Err(Error::Invalid("give a horizon, or a discount below 1".into())),
     }
 }
 
 /// As [`solve_table`], for any objective.
-fn solve_game(game: &Game, objective: Objective, tolerance: f64, context: &mut Context) -> Result<Solved> {
+fn solve_game(
+    game: &Game,
+    objective: Objective,
+    final_values: Option<&[f64]>,
+    tolerance: f64,
+    context: &mut Context,
+) -> Result<Solved> {
     if let Some((untimed, objective)) = timed::untimed(game, objective, context)? {
-        return solve_game(&untimed, objective, tolerance, context);
+        return solve_game(&untimed, objective, None, tolerance, context);
     }
     if !objective.is_undiscounted() {
         // The table's mean rewards were rounded, which no solver can make up for.
         let reward_error = game.reward_error * objective.effective_horizon();
-        let solved = solve_table(&game.table, objective, tolerance - reward_error, context)?;
+        let solved = solve_table_to(&game.table, objective, final_values, tolerance - reward_error, context)?;
         return Ok(Solved { gap: solved.gap + reward_error, ..solved });
     }
     let solved = if objective == Objective::Total && !game.table.has_adversary() {
@@ -140,11 +174,25 @@ pub struct Solution {
 
 /// Solves `game` until the gap is at most `tolerance`, or as small as rounding allows.
 pub fn solve(game: &Game, objective: Objective, tolerance: f64, context: &mut Context) -> Result<Solution> {
+    solve_with_final_values(game, objective, None, tolerance, context)
+}
+
+/// As [`solve`], if the states are worth `final_values` at the horizon. A state without actions must be worth 0.
+pub fn solve_with_final_values(
+    game: &Game,
+    objective: Objective,
+    final_values: Option<&[f64]>,
+    tolerance: f64,
+    context: &mut Context,
+) -> Result<Solution> {
     require!(tolerance >= 0.0, "tolerance must be at least 0, not {tolerance}");
     objective.admit(game)?;
+    if final_values.is_some() {
+        objective.final_values(final_values, game.states())?;
+    }
     let mut work = Work::default();
     let Solved { values, gap, stages } =
-        context.counting_work(&mut work, |context| solve_game(game, objective, tolerance, context))?;
+        context.counting_work(&mut work, |context| solve_game(game, objective, final_values, tolerance, context))?;
     Ok(Solution {
         values,
         gap,

@@ -1,9 +1,9 @@
 //! What is maximised.
 
-use crate::Result;
 use crate::error::require;
 use crate::game::Game;
 use crate::limits::{self, within};
+use crate::{Place, Result};
 
 /// What the agent maximises, and the adversary minimises.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -112,6 +112,19 @@ impl Objective {
         // These planners copy the table, and search its graph.
         let bytes = 100 * table.states() + 32 * table.entries.len() + 16 * table.targets.len();
         limits::afford(if self.is_undiscounted() { bytes } else { 0 })
+    }
+
+    /// What each of so many states is worth at the horizon: `given`, or else 0.
+    pub(crate) fn final_values(self, given: Option<&[f64]>, states: usize) -> Result<Vec<f64>> {
+        let Some(given) = given else { return limits::filled(0.0, states) };
+        require!(self.horizon().is_some(), "final_values are what the states are worth at the horizon, so give one");
+        require!(given.len() == states, "final_values must have a value for each of the {states} states");
+        match given.iter().position(|value| value.is_nan() || value.abs() > limits::VALUE) {
+            Some(at) => {
+                Err(Place::state(at as u32).fault("final_values", format!("is {:e}, and cannot be summed", given[at])))
+            }
+            None => Ok(given.to_vec()),
+        }
     }
 
     /// Refuses a horizon that is too long for so many states.

@@ -49,7 +49,7 @@ pub(super) fn stopping<'a>(game: &'a Game, objective: Objective, context: &mut C
     Ok(stopping)
 }
 
-fn mean_durations(game: &Game) -> Vec<f64> {
+pub(super) fn mean_durations(game: &Game) -> Vec<f64> {
     (0..game.entries()).map(|entry| game.mean_duration(entry)).collect()
 }
 

@@ -200,6 +200,20 @@ impl Estimate {
         Ok(Planned { solved, known_entries, work: sweeps * sweep })
     }
 
+    /// The best policy by all samples, which also knows the best action that a mask leaves.
+    pub fn deployed(&self, counts: &Counts, objective: Objective, context: &mut Context) -> Result<Policy> {
+        let (model, _) = completion::complete(self, counts, Completion::Pessimistic { known_after: 1 }, context)?;
+        let problem = Problem { factors: &self.factors.factors, expectation: self.expectation()?, model: &model };
+        let Solved { mut values, stages, .. } = problem.solve(objective, 0.0, None, context)?;
+        if objective.horizon().is_some() {
+            values.fill(0.0);
+        }
+        let actions = &self.factors.kept.agent;
+        let preferences = problem.preferences(Side::Agent, actions, objective, &values, context)?;
+        let choices = Choices::everywhere(values.len(), actions)?;
+        Ok(Policy::new(&Arc::new(choices), stages.agent, objective.horizon()).preferring(preferences))
+    }
+
     /// The best policy in all states that avoids the entries with fewer than `known_after` visits.
     pub fn policy(
         &self,

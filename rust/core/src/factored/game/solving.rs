@@ -38,7 +38,23 @@ impl FactoredGame {
         Ok(self.plan(objective, |problem| problem.evaluate(policy, adversary, objective, 0.0, context))?.values)
     }
 
-    pub(super) fn plan(&self, objective: Objective, work: impl FnOnce(Problem) -> Result<Solved>) -> Result<Solved> {
+    /// As [`with_preferences`](crate::with_preferences).
+    pub fn with_preferences(
+        &self,
+        policy: &Policy,
+        side: Side,
+        objective: Objective,
+        values: &[f64],
+        context: &mut Context,
+    ) -> Result<Policy> {
+        require!(values.len() == self.states(), "the values do not fit the game");
+        let actions: Vec<_> = (0..self.factors.actions[side] as u32).collect();
+        let preferences =
+            self.plan(objective, |problem| problem.preferences(side, &actions, objective, values, context))?;
+        Ok(policy.clone().preferring(preferences))
+    }
+
+    pub(super) fn plan<T>(&self, objective: Objective, work: impl FnOnce(Problem) -> Result<T>) -> Result<T> {
         let factors = &self.factors;
         plan::admit_objective(factors, objective)?;
         let size = |&term: &usize| self.terms[term].iter().fold(0.0, |size, reward| reward.abs().max(size));

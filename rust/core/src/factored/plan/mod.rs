@@ -22,8 +22,9 @@ use sweep::Sweeper;
 use super::Factors;
 use super::model::Model;
 use crate::error::require;
-use crate::game::{BySide, Policy, Side};
+use crate::game::{BySide, Policy, Preferences, PreferencesBuilder, Side};
 use crate::solve::{Extrapolation, Objective, Solved};
+use crate::stage::Matrix;
 use crate::{Context, Error, Result, limits};
 
 /// Accelerated sweeps are given up after so many without a smaller residual, or once it has grown by this factor.
@@ -88,6 +89,32 @@ impl<'a> Problem<'a> {
             }
         }
         iterate(sweeper, objective, tolerance, context)
+    }
+
+    /// The stage games of `side`, whose `actions` are these, from a solution's `values` or, with a horizon, from the final ones.
+    pub fn preferences(
+        self,
+        side: Side,
+        actions: &[u32],
+        objective: Objective,
+        values: &[f64],
+        context: &mut Context,
+    ) -> Result<Preferences> {
+        let mut sweeper = Sweeper::new(self, objective.discount(), None, context.threads())?;
+        sweeper.values.copy_from_slice(values);
+        let BySide { agent: rows, adversary: cols } = self.factors.actions;
+        let mut builder = PreferencesBuilder::default();
+        let mut steps = if objective.horizon().is_some() { 0.0 } else { objective.effective_horizon() };
+        for stage in 0..objective.horizon().unwrap_or(1) {
+            if stage > 0 {
+                sweeper.sweep(steps, context)?;
+            }
+            steps = 1.0 + sweeper.discount * steps;
+            for (state, payoffs) in (0..).zip(sweeper.q_values(steps, context)?.chunks(rows * cols)) {
+                builder.add([state, stage], side, actions, Matrix { payoffs, rows, cols })?;
+            }
+        }
+        builder.finish(|state| state)
     }
 
     /// What `policy` earns against `adversary`, or else against the best response, which is then the adversary's stages.

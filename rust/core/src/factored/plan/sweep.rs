@@ -66,12 +66,9 @@ impl<'a> Sweeper<'a> {
     pub fn sweep(&mut self, steps: f64, context: &mut Context) -> Result<Change> {
         context.poll()?;
         std::mem::swap(&mut self.values, &mut self.old_values);
+        let range = self.range(steps);
         let Sweeper { model, discount, fixed, ref mut blocks, ref old_values, .. } = *self;
         let (actions, pool, new) = (self.factors.actions, self.pool.as_ref(), &mut self.values);
-        let range = model.clamp.map_or(Interval { lower: f64::NEG_INFINITY, upper: f64::INFINITY }, |clamp| {
-            let upper = smaller(clamp.highest_reward * steps, clamp.v_max);
-            Interval { lower: smaller(clamp.lowest_reward * steps, upper), upper }
-        });
         new.fill(f64::NEG_INFINITY);
         let mut q = [0.0; BLOCK_STATES];
         self.expectation.run(&model.tables, old_values, &mut self.buffers, pool, context, |joint, expected| {
@@ -99,6 +96,32 @@ impl<'a> Sweeper<'a> {
         }
         context.work.stage_games += new.len() as u64;
         Ok(self.change())
+    }
+
+    /// The Q-values that the next sweep would find, state after state.
+    pub fn q_values(&mut self, steps: f64, context: &mut Context) -> Result<Vec<f64>> {
+        let (range, joint_actions) = (self.range(steps), self.factors.joint_actions.len());
+        let (mut all, mut q) = (filled(0.0, self.values.len() * joint_actions)?, filled(0.0, self.values.len())?);
+        let Sweeper { model, discount, ref values, .. } = *self;
+        self.expectation.run(
+            &model.tables,
+            values,
+            &mut self.buffers,
+            self.pool.as_ref(),
+            context,
+            |joint, expected| {
+                back_up(&model.entries[joint], discount, range, expected, 0, &mut q);
+                all[joint..].iter_mut().step_by(joint_actions).zip(&q).for_each(|(cell, q)| *cell = *q);
+            },
+        )?;
+        Ok(all)
+    }
+
+    fn range(&self, steps: f64) -> Interval {
+        self.model.clamp.map_or(Interval { lower: f64::NEG_INFINITY, upper: f64::INFINITY }, |clamp| {
+            let upper = smaller(clamp.highest_reward * steps, clamp.v_max);
+            Interval { lower: smaller(clamp.lowest_reward * steps, upper), upper }
+        })
     }
 
     fn change(&self) -> Change {

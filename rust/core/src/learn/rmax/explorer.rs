@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use super::options::RMaxOptions;
 use super::rule::Rule;
 use super::settings::Settings;
+use crate::deploy::Request;
 use crate::estimate::EntryAt;
 use crate::estimate::factored::Contradiction;
 use crate::experience::{Counts, Recorded, Sample};
@@ -109,7 +110,14 @@ pub(crate) trait Explorer: Beliefs + Clone + Debug {
     fn policy_among_known(&self, counts: &Counts, rule: &Rule, context: &mut Context) -> Result<Policy>;
 
     /// The policy to deploy.
-    fn policy(&self, counts: &Counts, rule: &Rule, side: Side, context: &mut Context) -> Result<Policy>;
+    fn policy(
+        &self,
+        counts: &Counts,
+        rule: &Rule,
+        side: Side,
+        request: Request,
+        context: &mut Context,
+    ) -> Result<Policy>;
 
     /// A number that changes whenever the plan may have.
     fn version(&self) -> u64;

@@ -23,6 +23,7 @@ pub(crate) use tabular::{KnownEntries, SavedTabular};
 
 use super::beliefs::Beliefs;
 use super::learner::{Circumstances, Crowd, Domain, InForce, Learner, Turn};
+use crate::deploy::Request;
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
 use crate::estimate::factored::Contradiction;
 use crate::estimate::{ByEntry, EntryAt};
@@ -194,8 +195,8 @@ impl<R: Recipe> Learner for RMax<R> {
         self.review(counts)
     }
 
-    fn policy(&self, counts: &Counts, side: Side, context: &mut Context) -> Result<Policy> {
-        self.explorer.policy(counts, &self.rule, side, context)
+    fn policy(&self, counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
+        self.explorer.policy(counts, &self.rule, side, request, context)
     }
 
     fn beliefs(&self) -> &dyn Beliefs {

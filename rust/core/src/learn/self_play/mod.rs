@@ -13,7 +13,7 @@ pub use aims::{CertifierOptions, SelfPlayOptions};
 use super::learner::{Circumstances, Domain, Learner, Turn};
 use super::rewards::RewardBounds;
 use crate::certify::Bound;
-use crate::deploy::cautious;
+use crate::deploy::{self, Request};
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
 use crate::estimate::Completed;
 use crate::experience::{Counts, Sample};
@@ -121,17 +121,16 @@ impl<A: Aim> SelfPlay<A> {
     }
 
     /// The maximin policy of a side's lower bound, solved outright.
-    fn safe_policy(&self, counts: &Counts, side: Side, context: &mut Context) -> Result<Policy> {
+    fn safe_policy(&self, counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
         let (bound, objective) = (&self.bounds[side], self.objective());
         // Where nothing has been random, a radius would only blur an exact answer.
         if counts.tallies.iter().all(|tally| tally.outcomes.len() <= 1 && !tally.is_averaged) {
-            return cautious::policy(counts, side, objective, context);
+            return deploy::policy(counts, side, request, context);
         }
         let view = bound.view(counts, bound.layers.len() - 1);
         let sink_reward = view.floor / objective.effective_horizon();
         let completed = Completed::new(&view, &mut self.completion.clone(), sink_reward, context)?;
-        let stages = solve_table(&completed.table, objective, 0.0, context)?.stages.agent;
-        Ok(completed.policy(stages, objective))
+        completed.deployed(solve_table(&completed.table, objective, 0.0, context)?, objective, context)
     }
 
     #[inline]
@@ -210,8 +209,8 @@ impl<A: Aim> Learner for SelfPlay<A> {
         Ok(false)
     }
 
-    fn policy(&self, counts: &Counts, side: Side, context: &mut Context) -> Result<Policy> {
-        self.safe_policy(counts, side, context)
+    fn policy(&self, counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
+        self.safe_policy(counts, side, request, context)
     }
 
     fn absorb(&mut self, counts: &mut Counts) -> Result<()> {

@@ -198,6 +198,23 @@ impl<'a> Lu<'a> {
         }
     }
 
+    /// The same for the transposed system, with factors that are not relative.
+    pub fn solve_transposed(&self, x: &mut [f64]) {
+        let spread = |factor: &Table, index: usize, x: &mut [f64]| {
+            factor.successors(index).for_each(|(unknown, weight)| x[unknown as usize] += weight * x[index]);
+        };
+        let (members, mut end) = (&self.system.components.members, x.len());
+        for component in (0..members.len()).rev() {
+            let first = end - members.of(component).len();
+            (first..end).for_each(|index| spread(&self.upper, index, x));
+            for index in (first..end).rev() {
+                x[index] *= self.lower.entries[index].reward;
+                spread(&self.lower, index, x);
+            }
+            end = first;
+        }
+    }
+
     /// The chain's own `I - P`, as a function from `x`, which it spoils, to its image.
     pub fn operator(&self) -> Result<impl Fn(&mut [f64], &mut [f64]) + '_> {
         let System { chain, order, unknowns, .. } = self.system;

@@ -106,6 +106,19 @@ impl Evaluator {
     }
 }
 
+/// The expected visits to each state from `start`, by exact elimination, if that is within `effort`.
+pub(super) fn visits(
+    system: &System,
+    effort: Effort,
+    start: &[f64],
+    context: &mut Context,
+) -> Result<Option<Vec<f64>>> {
+    let Some(factors) = Lu::new(system, false, effort, context)? else { return Ok(None) };
+    let mut visits: Vec<_> = system.order.iter().map(|&state| start[state as usize]).collect();
+    factors.solve_transposed(&mut visits);
+    Ok(Some(system.unknowns.iter().map(|&unknown| visits[unknown as usize]).collect()))
+}
+
 /// The chain of a pair of policies, with the discount as a way to end.
 pub(super) fn chain_of<'a>(
     table: &Table,

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::explorer::{Explorer, News};
 use super::rule::Rule;
 use super::settings::{Knowing, Settings};
+use crate::deploy::Request;
 use crate::error::require;
 use crate::estimate::factored::{Contradiction, Estimate};
 use crate::experience::{Counts, Recorded, Sample};
@@ -262,9 +263,9 @@ impl Explorer for Factored {
         self.estimate.policy(counts, self.known_after, rule.objective, tolerance, context)
     }
 
-    fn policy(&self, counts: &Counts, rule: &Rule, side: Side, context: &mut Context) -> Result<Policy> {
+    fn policy(&self, counts: &Counts, rule: &Rule, side: Side, _: Request, context: &mut Context) -> Result<Policy> {
         require!(side == Side::Agent, "an agent with factors has no policy for the adversary");
-        self.estimate.up_to_date(counts, context)?.policy(counts, 1, rule.objective, 0.0, context)
+        self.estimate.up_to_date(counts, context)?.deployed(counts, rule.objective, context)
     }
 
     fn version(&self) -> u64 {

@@ -14,10 +14,9 @@ use planned_model::PlannedModel;
 pub(crate) use saving::SavedTabular;
 
 use super::explorer::{Explorer, News};
-use super::pace;
 use super::rule::Rule;
 use super::settings::{Knowing, Settings};
-use crate::deploy::{cautious, empirical};
+use crate::deploy::{self, Request, empirical};
 use crate::estimate::{EntryAt, Estimator, pools, shared_out};
 use crate::experience::{Counts, Recorded, Sample, Tally};
 use crate::game::{Policy, Side, Strategy, Table};
@@ -256,13 +255,8 @@ impl<E: Estimator> Explorer for Tabular<E> {
         empirical::policy(net.as_ref().unwrap_or(counts), |slot| !self.is_fresh(slot), rule.objective, context)
     }
 
-    fn policy(&self, counts: &Counts, rule: &Rule, side: Side, context: &mut Context) -> Result<Policy> {
-        let counts = shared_out(&self.estimator.reviewed(counts), counts);
-        counts.require_time_to_pass()?;
-        match counts.timing.is_uneven() {
-            true => pace::policy(&counts, rule.objective, context),
-            false => cautious::policy(&counts, side, rule.objective, context),
-        }
+    fn policy(&self, counts: &Counts, _: &Rule, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
+        deploy::policy(&shared_out(&self.estimator.reviewed(counts), counts), side, request, context)
     }
 
     #[inline]

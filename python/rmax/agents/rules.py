@@ -1,0 +1,71 @@
+"""A user's rule, by an agent's labels."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from rmax import _core
+from rmax.model.labels import Labels
+from rmax.model.names import Names
+from rmax.model.policy import UNIFORM, Baseline, Policy, baseline_support, judged_copy, native_policy, policy_labels
+from rmax.model.policy_arguments import as_policy, policy_of_function
+from rmax.model.rules import Support, is_function
+
+Played = list[tuple[int, list[int]]]
+"""Each state that an agent has played, with its legal actions."""
+
+
+def as_rule(name: str, rule: Any, names: Names) -> Any:
+    """A function, or a `Policy` whose actions are all the agent's. An array goes by position in the agent's labels."""
+    if is_function(rule):
+        return rule
+    policy = as_policy(name, rule)
+    if all(labels.are_positions for labels in policy_labels(policy)) and not names.actions.are_positions:
+        policy = Policy(np.asarray(policy), states=names.states.sequence, actions=names.actions.sequence)
+    try:
+        for action in policy.actions:
+            names.actions.find(action)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name}: {error}") from None
+    return copy.copy(policy)
+
+
+def as_baseline(baseline: Any, names: Names) -> Baseline:
+    if isinstance(baseline, str) and baseline != UNIFORM:
+        raise ValueError(
+            f"baseline must be a rule or 'uniform', not {baseline!r}; a fixed action is `lambda _: action`"
+        )
+    if baseline is None or isinstance(baseline, str):
+        return UNIFORM if baseline else None
+    rule = as_rule("baseline", baseline, names)
+    if isinstance(rule, Policy) and (rule.horizon or 1) > 1:
+        raise ValueError("baseline must be stationary, but has a horizon; numpy.asarray(policy)[0] is its first step")
+    return rule  # type: ignore[no-any-return]
+
+
+def native_baseline(baseline: Baseline, names: Names, played: Played) -> _core.Policy:
+    """What it plays in the states that were played, where that is legal."""
+    actions = names.actions.copy()
+    given = [(state, [baseline_support(baseline, names.states[state], actions, legal)]) for state, legal in played]
+    return _core.Policy.empty(None).with_strategies(given)
+
+
+def native_rule(rule: Any, names: Names, played: Played) -> _core.Policy:
+    """What the result of `as_rule` plays in the states that were played, at each step of its horizon."""
+    if not isinstance(rule, Policy):
+        return native_policy(policy_of_function(rule, names.states, names.actions, (state for state, _ in played)))
+    policy, native, actions = judged_copy(rule), _core.Policy.empty(rule.horizon), names.actions.copy()
+    states, steps = policy_labels(policy)[0], native.stage_steps()
+    given = []
+    for state, legal in played:
+        label = states.quote(names.states[state])
+        # Its own choice is judged, and refused if it is illegal. Only a guess keeps to the legal actions.
+        mask = None if label in policy else set(map(actions.__getitem__, legal)) & set(policy.actions) or None
+        given.append((state, [_support(policy, label, mask, step, actions) for step in steps]))
+    return native.with_strategies(given)
+
+
+def _support(policy: Policy, state: Any, legal: Any, step: int, actions: Labels) -> Support:
+    strategy, own = policy.strategy(state, legal, step=step), policy_labels(policy)[1]
+    return [(actions.add_label(own[action]), strategy[action]) for action in np.flatnonzero(strategy).tolist()]

@@ -1,0 +1,30 @@
+"""The Q-values of a solved policy. Only a mask needs them, so `solve` does not wait for them."""
+
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from rmax import _core
+
+
+class Ranked:
+    """A native policy with its Q-values, worked out when they are first asked for.
+
+    `compute` holds the game's table. If it is quick, give the `game`: it is then called when the game is dropped, so
+    that a small policy never keeps a large table alive.
+    """
+
+    def __init__(self, compute: Callable[[], _core.Policy], game: object = None) -> None:
+        self._policy: _core.Policy | Callable[[], _core.Policy] = compute
+        own = weakref.WeakMethod(self.get)
+
+        def release(_game: Any) -> None:
+            if get := own():
+                get()
+
+        self._game = None if game is None else weakref.ref(game, release)
+
+    def get(self) -> _core.Policy:
+        if not isinstance(policy := self._policy, _core.Policy):
+            self._policy = policy = policy()
+        return policy

@@ -1,0 +1,37 @@
+//! The best reward per unit of time. It is the price of time at which the best policy gains nothing per step.
+
+use super::Request;
+use super::cautious::{self, Ends, Plan};
+use crate::experience::{Counts, payable};
+use crate::game::Side;
+use crate::{Context, Result};
+
+/// The search ends after so many plans, or once the price moves a step's reward by this share of the mean reward's
+/// size.
+const MOST_PRICES: usize = 8;
+const SETTLED: f64 = 1e-4;
+
+/// Finds that price by the secant method.
+pub(super) fn solve(counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<Plan> {
+    let mean_duration = counts.mean_duration();
+    let mut price = payable(counts.mean_over_steps(|tally| tally.mean_reward) / mean_duration, counts);
+    let (mut time_per_step, mut last, mut plans) = (mean_duration, None, 0);
+    loop {
+        let plan = cautious::solve(&counts.priced(price), side, request, Ends::Restart, context)?;
+        let visits = |slot| counts.of(slot).iter().map(|tally| tally.visits as f64).sum::<f64>();
+        let values = plan.completed.slots.iter().zip(&plan.solved.values);
+        let value: f64 = values.map(|(&slot, value)| visits(slot) / counts.steps as f64 * value).sum();
+        let gain = value / plan.objective.effective_horizon();
+        if let Some((last_price, last_gain)) = last.replace((price, gain)) {
+            let slope: f64 = (last_gain - gain) / (price - last_price);
+            time_per_step = if slope > 0.0 { slope } else { time_per_step };
+        }
+        let next = payable(price + gain / time_per_step, counts);
+        plans += 1;
+        let size = counts.mean_over_steps(|tally| tally.mean_reward.abs());
+        if plans == MOST_PRICES || (next - price).abs() * mean_duration <= SETTLED * size {
+            return Ok(plan);
+        }
+        price = next;
+    }
+}
