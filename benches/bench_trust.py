@@ -43,8 +43,8 @@ def certificate_after(steps, game, **premises):
 @pytest.mark.parametrize(
     ("kind", "adversary", "steps", "limit"),
     [
-        case("best_response", rmax.RMax, "best-response", 1_000_000, 0.11, slow=True),
-        case("random", rmax.RMax, "random", 1_000_000, 0.03, slow=True),
+        case("best_response", rmax.RMax, "best-response", 1_000_000, 0.07, slow=True),
+        case("random", rmax.RMax, "random", 1_000_000, 0.035, slow=True),
         case("self_play_early", rmax.SelfPlay, None, 200_000, 0.05),
         case("self_play", rmax.SelfPlay, None, 1_000_000, 0.01, slow=True),
     ],
@@ -83,17 +83,17 @@ def test_exploiting_a_random_adversary(report):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("overrides", [0.002, 0.02, 0.1, 0.5])
+@pytest.mark.parametrize("overrides", [0.002, 0.005, 0.05, 0.2, 0.5])
 def test_cost_of_a_policy_from_a_log(report, overrides):
     problem, costs = tasks.Routing(), []
-    for seed in range(10, 13):
+    for seed in range(20, 30):
         agent = rmax.RMax(None, problem.actions, seed=seed)
-        agent.observe_many(**problem.log(130_000, overrides, seed))
+        agent.observe_many(**problem.log(80_000, overrides, seed))
         policy = agent.policy()
         costs.append(problem.cost_per_hour(lambda state, policy=policy: policy.act(state, problem.legal(state))))
     ratios = np.array(costs) / problem.cost_per_hour(problem.shortest)
-    title = f"cost over the logged rule's, {percent(overrides)} of 130,000 rows overridden"
-    report.figure(title, ratios.mean(), under=1.02, note=spread(ratios))
+    title = f"cost over the logged rule's, {percent(overrides)} of 80,000 rows overridden"
+    report.figure(title, ratios.mean(), under=1.01, note=spread(ratios))
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,8 @@ struct Cautious<'a> {
     baseline: Option<&'a Policy>,
     /// By slot. It is empty until there are values to judge the samples by, and those are then taken at their word.
     evidence: Vec<Evidence>,
-    /// The samples that each tried entry borrows. Without them, one lucky loop could pay for ever.
+    /// The samples that each tried entry borrows. Without them, one lucky loop could pay for ever. A horizon
+    /// needs none.
     borrowed: f64,
     /// Whether an untried entry is its state's worst, however well its row has done.
     is_untried_worst: bool,
@@ -82,18 +83,21 @@ pub(super) fn solve(counts: &Counts, side: Side, request: Request, ends: Ends, c
     }
 
     let mut values = filled(0.0, counts.states.slots())?;
-    for round in 1..=ROUNDS {
+    // With a horizon the fees fit only the first step, so a third round would refine nothing.
+    let rounds = if objective.horizon().is_some() { 2 } else { ROUNDS };
+    for round in 1..=rounds {
         completed.write_values(&solved.values, &mut values);
         cautious.value_unplayed_states(&view, objective, &mut values);
         if objective.horizon() == Some(1) {
             values.fill(0.0);
         }
         let view = View { values: &values, discount: objective.discount(), ..view };
-        cautious.weigh_evidence(&view, context)?;
+        let noise = cautious.weigh_evidence(&view, context)?;
+        cautious.borrowed = if objective.horizon().is_some() { 0.0 } else { noise.share };
         completed = cautious.table(&view, context)?;
-        let planned = if round < ROUNDS { after_a_step(objective) } else { objective };
+        let planned = if round < rounds { after_a_step(objective) } else { objective };
         let last = std::mem::replace(&mut solved, solve_table(&completed.table, planned, 0.0, context)?);
-        if round > 1 && planned == objective && solved.stages.agent == last.stages.agent {
+        if round > 1 && solved.stages.agent == last.stages.agent {
             break;
         }
     }
@@ -166,7 +170,7 @@ impl Cautious<'_> {
         }
     }
 
-    fn weigh_evidence(&mut self, view: &View, context: &mut Context) -> Result<()> {
+    fn weigh_evidence(&mut self, view: &View, context: &mut Context) -> Result<Noise> {
         let mut rows = vec![Vec::new(); view.counts.states.slots()];
         for (turn, slot) in view.counts.states.opened_slots().enumerate() {
             context.poll_at(turn)?;
@@ -177,8 +181,8 @@ impl Cautious<'_> {
             Some(baseline) => Evidence::of(view, slot, rows, noise, &baseline),
             None => Evidence::default(),
         };
-        (self.evidence, self.borrowed) = (rows.iter().enumerate().map(of_state).collect(), noise.share);
-        Ok(())
+        self.evidence = rows.iter().enumerate().map(of_state).collect();
+        Ok(noise)
     }
 
     /// The rows that the baseline plays, or `None` if one is untried: nothing can then be shown to beat it.
