@@ -9,6 +9,7 @@ import sys
 import numpy as np
 
 import rmax
+from harness.fitted import FITTED
 from harness.held_out import HELD_OUT
 from harness.report import number, table
 from rivals import explorers
@@ -19,6 +20,9 @@ SINGLE_SETTINGS = ["mbie_eb 0.01 0.99", "mbie_eb 0.1 0.99", "oim 0.02 0.99", "ps
 
 # Tasks with few states are quick, and their regret varies most.
 SEEDS, SEEDS_IF_SMALL = 20, 100
+
+# Long runs show whether a learner stops exploring too soon, or never does.
+LONGER = 20
 
 
 def rival_regrets(setting, world, steps, seeds):
@@ -35,16 +39,17 @@ def own_regret(game, world, steps, seed, r_max):
     return world.gap @ visits.ravel() + times @ (world.bias[seen["next_state"]] - world.bias[seen["state"]])
 
 
-def measure(make, steps, best_setting):
+def measure(make, steps, best_setting, is_long):
     """By contestant, the mean regret and its standard error."""
     game, world = rmax.theory.restarting(make()), explorers.World.of(make())
-    seeds = range(5000, 5000 + (SEEDS_IF_SMALL if game.n_states < 30 else SEEDS))
+    seeds = range(5000, 5000 + (SEEDS_IF_SMALL if game.n_states < 30 and not is_long else SEEDS))
     regrets = {
         "tuned": rival_regrets(best_setting, world, steps, seeds),
         "rmax": [own_regret(game, world, steps, seed, game.r_max) for seed in seeds],
         "rmax without `r_max`": [own_regret(game, world, steps, seed, None) for seed in seeds],
     }
-    regrets |= {setting: rival_regrets(setting, world, steps, seeds[:10]) for setting in SINGLE_SETTINGS}
+    if not is_long:
+        regrets |= {setting: rival_regrets(setting, world, steps, seeds[:10]) for setting in SINGLE_SETTINGS}
     return {name: (np.mean(all), np.std(all, ddof=1) / len(all) ** 0.5) for name, all in regrets.items()}
 
 
@@ -55,8 +60,8 @@ def ratio(results, name):
     return f"{mean:.2f} ± {mean * np.linalg.norm(errors / means) / len(results):.2f}"
 
 
-def report(tasks):
-    results = {name: measure(*task) for name, task in tasks.items()}
+def report(tasks, is_long=False):
+    results = {name: measure(*task, is_long) for name, task in tasks.items()}
     own = ["rmax", "rmax without `r_max`"]
     rows = []
     for name, (_, steps, setting) in tasks.items():
@@ -64,16 +69,19 @@ def report(tasks):
         ratios = (ratio([results[name]], contestant) for contestant in own)
         rows.append((name, f"{steps:,}", setting, f"{number(mean)} ± {number(error)}", *ratios))
     rows.append(("**geometric mean**", "", "", "", *(ratio(results.values(), contestant) for contestant in own)))
+    text = table(("task", "steps", "best rival", "its regret", *own), rows) + "\n"
+    if is_long:
+        return text
     singles = ", ".join(f"{setting}: {ratio(results.values(), setting)}" for setting in SINGLE_SETTINGS)
-    header = "task", "steps", "best rival", "its regret", *own
-    return f"{table(header, rows)}\n\nWith one setting for all: {singles}.\n"
+    return f"{text}\nWith one setting for all: {singles}.\n"
 
 
 GROUPS = {
-    "fitted": {name: (make, steps, setting) for name, (make, steps, _, setting) in TASKS.items()},
-    "held-out": HELD_OUT,
+    "fitted": {name: (make, steps, setting) for name, (make, steps, _, setting) in TASKS.items()} | FITTED,
+    "held-out": {name: (make, steps, setting) for name, (make, steps, setting, _) in HELD_OUT.items()},
+    "long": {name: (make, LONGER * steps, setting) for name, (make, steps, _, setting) in HELD_OUT.items()},
 }
 
 if __name__ == "__main__":
     for group in sys.argv[1:] or GROUPS:
-        print(f"The {group} tasks:\n\n{report(GROUPS[group])}", flush=True)
+        print(f"The {group} tasks:\n\n{report(GROUPS[group], group == 'long')}", flush=True)

@@ -1,6 +1,7 @@
 """The rule of `docs/algorithm.md` for entries that are known by degree, with planning unbounded."""
 
 import pickle
+import statistics
 
 import numpy as np
 import pytest
@@ -53,10 +54,10 @@ def test_every_strategy_is_optimal_in_an_optimistic_model_of_the_samples(objecti
         assert (agent.known == (agent.visits > 0)).all()
         for entry, steps in by_entry(history).items():
             prefixes = (steps[:count] for count in range(len(steps), 0, -1))
-            hope = model.transitions[entry][-1]
-            assert hope == 0 or model.rewards[entry] == pytest.approx(model.rewards[-1].max())
+            to_g0 = model.transitions[entry][-1]
+            assert to_g0 == 0 or model.rewards[entry] == pytest.approx(model.rewards[-1].max())
             assert any(
-                np.allclose(model.transitions[entry][:-1], (1 - hope) * frequencies(prefix, shape[0]))
+                np.allclose(model.transitions[entry][:-1], (1 - to_g0) * frequencies(prefix, shape[0]))
                 and np.mean([step["reward"] for step in prefix]) - 1e-12 <= model.rewards[entry]
                 for prefix in prefixes
             )
@@ -64,44 +65,33 @@ def test_every_strategy_is_optimal_in_an_optimistic_model_of_the_samples(objecti
 
 
 def documented_model(history, r_max, discount):
-    """The reward and the hope that a review gives each entry of an MDP that never ends, and pays something."""
+    """The reward and the probability of G0 that a review gives each entry of an MDP that never ends."""
     entries, rewards = by_entry(history), np.array([step["reward"] for step in history])
-    t, tried, spread, states = len(history), len(entries), np.ptp(rewards), max(entries)[0] + 1
+    states = max(entries)[0] + 1
     means, transitions = np.zeros((states, 2, 1)), np.zeros((states, 2, 1, states))
-    visits = np.zeros_like(means)
+    visits, deviations, upsides = np.zeros((3, *means.shape))
     for entry, steps in entries.items():
         means[entry], visits[entry] = np.mean([step["reward"] for step in steps]), len(steps)
         transitions[entry] = frequencies(steps, states)
-    later = discount * reference.solve(reference.Game(means, transitions), discount=discount)[0].values
-
-    def gain(origin):
-        return np.average(np.maximum(means - origin, 0), weights=visits)
-
-    def typical(origin):
-        costs = np.maximum(origin - means, 0).mean(axis=(1, 2))
-        return gain(origin) + min(costs[costs > 0], default=0)
-
-    def hoped(origin):
-        return origin + 2 * max(rewards.max() - origin, 0) + 30 * typical(origin) if r_max is None else r_max
-
-    origin, log = np.clip(0, rewards.min(), rewards.max()), np.log(1 + t / tried)
-    unseen = (hoped(origin) - rewards.max()) / (abs(hoped(origin) - origin) + abs(rewards.max() - origin))
-    deviations, windfalls = np.zeros_like(means), np.zeros((states, 1, 1))
+    values = reference.solve(reference.Game(means, transitions), discount=discount)[0].values
     for entry, steps in entries.items():
-        reached = np.array([step["next_state"] for step in steps])
-        deviations[entry] = np.std([step["reward"] for step in steps] + later[reached])
-        if len(ranked := sorted(set(reached), key=later.__getitem__)) > 1:
-            lead = min(later[ranked[-1]] - later[ranked[-2]], gain(origin) / np.mean(reached == ranked[-1]))
-            windfalls[entry[0]] = np.maximum(windfalls[entry[0]], 6 * log * unseen * (lead - 2 * spread))
-    doubt = 8 * (max(hoped(origin), origin) - rewards.min()) * t**0.25 / (tried + 10) ** 1.5
-    pooled = min(deviations[visits > 1].mean(), np.average(deviations, weights=visits * (visits > 1)))
-    noise = 0.4 * np.maximum(deviations, pooled)
-    stakes = pooled * np.cbrt(visits.sum(axis=1, keepdims=True))
-    bonuses = log * pooled / visits**2 + (doubt + windfalls) / visits + noise * np.sqrt(log / visits)
-    wanted = means + np.maximum(bonuses, stakes / visits)
-    most = max(hoped(0), 0) + min(spread, 30 * typical(0))
-    hopes = np.clip((wanted - most) * (1 - discount) / (most - rewards.mean()), 0, 1)
-    return np.minimum(wanted, most), hopes, windfalls.any()
+        worths = np.array([step["reward"] + discount * values[step["next_state"]] for step in steps])
+        deviations[entry] = worths.std()
+        upsides[entry] = np.sqrt(2 * np.mean(np.maximum(worths - values[entry[0]], 0) ** 2))
+
+    best = rewards.max() if r_max is None else r_max
+    # Rounding may leave the mean of a fixed reward a little off.
+    median = statistics.median_high(means[means < best - 1e-9])
+    scale = best - median + 30 * max(rewards.mean() - median, 0) * (r_max is None)
+    spreads = np.maximum(upsides.max(axis=1, keepdims=True), 0.7 * deviations)
+    m, d = visits.mean(), np.sqrt(np.average(upsides**2, weights=visits))
+    radii = spreads * np.sqrt(np.log(1 + m / visits) / visits)
+    wanted = means + radii + 2 * np.cbrt(m) * (d + 3 * scale / len(entries)) / visits**2
+
+    costs = np.maximum(-means, 0).mean(axis=(1, 2))
+    typical = np.maximum(rewards, 0).mean() + min(costs[costs > 0], default=0)
+    most = 2 * rewards.max() + 30 * typical if r_max is None else r_max
+    return np.minimum(wanted, most), np.clip((wanted - most) * (1 - discount) / (most - rewards.mean()), 0, 1)
 
 
 def rare_door():
@@ -112,17 +102,17 @@ def rare_door():
 
 
 @pytest.mark.parametrize(
-    ("arrays", "r_max", "steps", "has_windfall", "has_hope"),
+    ("arrays", "r_max", "steps", "leads_to_g0"),
     [
-        (random_arrays(0, (4, 2, 1)), 2, 3000, False, False),
-        (random_arrays(0, (4, 2, 1)), None, 3000, False, False),
-        (random_arrays(0, (4, 2, 1), rewards=(100, 101)), None, 3000, False, False),
-        (random_arrays(0, (4, 2, 1), rewards=(-3, 1)), 1, 100_000, False, False),
-        (rare_door(), 2, 3000, True, True),
-        (rare_door(), None, 3000, True, False),
+        (random_arrays(0, (4, 2, 1)), 2, 3000, False),
+        (random_arrays(0, (4, 2, 1)), None, 3000, False),
+        (random_arrays(0, (4, 2, 1), rewards=(100, 101)), None, 3000, False),
+        (random_arrays(0, (4, 2, 1), rewards=(-3, 1)), 1, 100_000, False),
+        (rare_door(), 1, 3000, True),
+        (rare_door(), None, 3000, False),
     ],
 )
-def test_a_review_gives_each_entry_the_documented_bonus(arrays, r_max, steps, has_windfall, has_hope):
+def test_a_review_gives_each_entry_the_documented_bonus(arrays, r_max, steps, leads_to_g0):
     agent, history = rmax.RMax(*arrays.rewards.shape, r_max=r_max, discount=0.99, tolerance=0, seed=0), []
     review = 1
     while review < steps:
@@ -130,12 +120,12 @@ def test_a_review_gives_each_entry_the_documented_bonus(arrays, r_max, steps, ha
     for step in play(arrays, agent, review, 0):
         history.append(step)
         agent.observe(**step)
-    rewards, hopes, is_windfall_used = documented_model(history, r_max, 0.99)
-    assert (is_windfall_used, hopes.any()) == (has_windfall, has_hope)
+    rewards, g0_probabilities = documented_model(history, r_max, 0.99)
+    assert g0_probabilities.any() == leads_to_g0
     model = to_arrays(agent.model())
-    # A review finds its values only to a hundredth of the rewards' range.
+    # A review finds its values only to a hundredth of a typical difference in reward.
     assert model.rewards[:-1] == pytest.approx(rewards, abs=1e-3)
-    assert model.transitions[:-1, ..., -1] == pytest.approx(hopes, rel=1e-2)
+    assert model.transitions[:-1, ..., -1] == pytest.approx(g0_probabilities, rel=1e-2)
 
 
 def test_between_reviews_an_entry_is_renewed_only_at_the_listed_visits_and_never_rises():
@@ -187,6 +177,21 @@ def test_the_unit_of_reward_does_not_matter(scale, r_max):
         return agent.visits
 
     assert (visits(scale) == visits(1)).all()
+
+
+@pytest.mark.parametrize("r_max", [2, None])
+def test_what_all_rewards_share_does_not_change_the_bonus(r_max):
+    arrays = random_arrays(1, (10, 3, 1))
+    log = train(arrays, rmax.RMax(10, 3, known_after=20, seed=0), 3000, 0)
+
+    def paid(offset):
+        agent = rmax.RMax(10, 3, r_max=r_max and r_max + offset, discount=0.9)
+        for step in log:
+            agent.observe(**step | {"reward": step["reward"] + offset})
+        return to_arrays(agent.model()).rewards[:-1][agent.known] - offset
+
+    assert paid(1000) == pytest.approx(paid(0), abs=1e-4)
+    assert paid(-1000) == pytest.approx(paid(0), abs=1e-4)
 
 
 @pytest.mark.parametrize("seed", [8, 71, 109])

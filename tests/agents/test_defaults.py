@@ -10,7 +10,7 @@ import pytest
 import rmax
 import zoo
 from rmax import E3, RMax, games, simulate
-from tasks import mdp
+from tasks import long_river, mdp, noisy_sea
 
 TAXI_RATE = 7.93 / 13.07  # An optimal episode earns 7.93: 20 for its last step, and -1 for each of the others.
 
@@ -102,6 +102,24 @@ def test_an_unlucky_first_successor_is_not_final(ends):
         agent.observe(state, action, (state == 0) * (0.7, 1.0)[action], reached, terminated=falls and ends)
         state = 0 if falls and ends else reached
     assert agent.policy().act(0) == 1
+
+
+@pytest.mark.parametrize("make", [fresh, RMax.for_env])
+@pytest.mark.parametrize(
+    ("task", "size", "steps"),
+    [(noisy_sea, 10, 50_000), (noisy_sea, 16, 100_000), (long_river, 50, 50_000), (long_river, 90, 100_000)],
+)
+def test_no_run_stays_stuck_after_bad_luck(task, size, steps, make):
+    game = task(size)
+    assert late_rates(game, steps, seeds=30, share=0.8, make=make).min() >= 0.5 * rmax.long_run_value(game).lower
+
+
+def test_a_large_penalty_does_not_keep_episodes_from_ending():
+    table = rmax.from_gymnasium(gymnasium.make("CliffWalking-v1", is_slippery=True)).to_table()
+    rewards = np.where(table["reward"] == -100, -1e6, table["reward"])
+    cliff = rmax.Game.from_table(table | {"reward": rewards}, start=36)
+    for seed in range(5):
+        assert simulate(cliff, RMax.for_env(cliff, discount=0.99, seed=seed), 200_000, seed=seed).episodes >= 1000
 
 
 def test_a_defence_that_was_breached_early_is_tried_again():
@@ -268,7 +286,7 @@ def test_the_default_tolerance_takes_about_the_work_of_a_coarse_one(family, disc
 
 
 def shortfall_where_a_column_is_withheld(agent, steps, n_states=1, cut=None):
-    """Each state's column 1 is shown once, against row 0, so only hope speaks for row 1."""
+    """Each state's column 1 is shown once, against row 0, so only optimism speaks for row 1."""
     payoffs, value, shortfall = np.array([[1.0, -1.0], [0.0, 100.0]]), 100 / 102, 0
     for step in range(1, steps + 1):
         state = step % n_states

@@ -1,6 +1,7 @@
 """Samples that break a certificate's premises give none, and honest ones beside them do."""
 
 import copy
+import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -72,8 +73,31 @@ def test_a_log_that_two_merged_agents_share_is_found_whatever_their_numbers():
     assert_refused(team[0], "count twice")
 
 
+def test_a_sorted_log_that_two_merged_agents_share_is_found():
+    rng = np.random.default_rng(0)
+    rooms, next_rooms = np.array(sorted(rng.integers(10, size=(2000, 2)).tolist())).T
+    team = [RMax(10, 1, seed=seed, **COIN) for seed in range(2)]
+    for agent in team:
+        agent.observe_many(rooms, [0] * 2000, [0] * 2000, next_rooms)
+    team[0].merge(team[1])
+    assert_refused(team[0], "count twice")
+
+
+def test_many_batches_do_not_grow_a_checkpoint():
+    agent, sizes = RMax(1, 1, **COIN), []
+    for batches in flips(0, (2, 2000, 30)):
+        for batch in batches:
+            flip(agent, batch)
+        sizes.append(len(pickle.dumps(agent)))
+    assert sizes[1] < 1.5 * sizes[0]
+
+
+def sorted_but_for_one(batch):
+    return np.append(np.sort(batch[:-1]), batch[-1])
+
+
 @pytest.mark.parametrize("rows", [1, 2, 5, 12, 30, 100])
-@pytest.mark.parametrize("arrange", [np.asarray, np.sort])
+@pytest.mark.parametrize("arrange", [np.asarray, np.sort, sorted_but_for_one])
 @pytest.mark.parametrize("heads", [0.5, 0.02])
 def test_independent_batches_are_certified_though_many_are_equal(rows, arrange, heads):
     agent = RMax(1, 1, **COIN)

@@ -33,6 +33,23 @@ def test_it_learns_other_games(problem, options):
     assert duality_gap(game, agent) * (1 - agent.discount) < 0.01 * (game.r_max - game.r_min)
 
 
+@pytest.mark.parametrize("offset", [-1000, 1000])
+def test_what_all_rewards_share_does_not_matter(offset):
+    game = games.garnet(20, 3, 3)
+    shifted = rmax.Game.from_table(game.to_table() | {"reward": game.to_table()["reward"] + offset})
+    rmax.simulate(shifted, agent := SelfPlay(20, 3, 3, discount=0.95, seed=0), 200_000, seed=0)
+    guarantee = rmax.evaluate(game, np.asarray(agent.policy()), discount=0.95) @ game.start
+    assert guarantee > 0.99 * rmax.solve(game, discount=0.95).value
+
+
+def test_it_has_a_policy_before_any_reward():
+    agent = SelfPlay(1, 1, 2, discount=0.9, seed=0)
+    for ends in np.random.default_rng(0).random(400) < 0.05:
+        action, against = agent.act(0)
+        agent.observe(0, action, 0, 0, adversary_action=against, terminated=ends)
+    assert agent.policy().act(0) == 0
+
+
 @pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
 def test_in_a_loop_of_ones_own_it_needs_no_options(scale):
     agent = SelfPlay(None, list("rps"), list("RPS"), seed=0)

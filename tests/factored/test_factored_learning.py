@@ -138,6 +138,32 @@ def test_the_value_is_earned_against_any_adversary(adversary):
         assert rmax.evaluate(game, agent.policy()) @ game.start > 0.99 * rmax.solve(game, discount=0.9).value
 
 
+@pytest.mark.parametrize("offset", [-1000, 0, 1000])
+def test_what_all_rewards_share_does_not_prolong_exploration(offset):
+    plain = rmax.games.garnet(30, 4, seed=5)
+    table = plain.to_table()
+    table |= {name: [(state,) for state in table[name].tolist()] for name in ("state", "next_state")}
+    game = rmax.Game.from_table(table | {"reward": table["reward"] + offset}, states=[(at,) for at in range(30)])
+    agent = RMax(Factors({"x": 30}, {"x": ["x"]}, rewards=[["x", Factors.ACTION]]), 4, seed=0)
+    rmax.simulate(game, agent, 30_000, seed=0)
+    assert rmax.simulate(game, agent, 30_000, seed=1).mean_reward - offset > 0.98 * rmax.long_run_value(plain).lower
+
+
+@pytest.mark.parametrize(("learner", "options"), [(RMax, {}), (RMax, {"known_after": 1}), (E3, {"known_after": 1})])
+def test_an_action_that_is_legal_only_in_an_unattractive_state_is_found(learner, options):
+    """Each of four lamps costs 0.05 while it is on. With all four on, cashing in is legal and pays 1."""
+    lamps = list("abcd")
+    factors = Factors(dict.fromkeys(lamps, 2), {lamp: [lamp] for lamp in lamps}, rewards=[*map(list, lamps), [Factors.ACTION]])
+    for seed in range(10):
+        agent, state = learner(factors, [*lamps, "wait", "cash"], discount=0.95, seed=seed, **options), (0, 0, 0, 0)
+        for _ in range(1500):
+            action = agent.act(state, {*lamps, "wait", *["cash"] * all(state)})
+            next_state = tuple(is_on ^ (lamp == action) for lamp, is_on in zip(lamps, state, strict=True))
+            agent.observe(state, action, (action == "cash") - 0.05 * sum(state), next_state)
+            state = next_state
+        assert action == "cash"
+
+
 def test_taxi_is_learned_from_a_log_of_its_own_play():
     game = taxi()
     agent = RMax.for_env(game, discount=0.95, known_after=1, seed=0)

@@ -70,7 +70,7 @@ impl Lineage {
     }
 
     /// Takes in a whole log that has just been learned.
-    pub fn note_log(&mut self, steps: impl ExactSizeIterator<Item = Transition> + Clone) {
+    pub fn note_log(&mut self, steps: impl ExactSizeIterator<Item = Transition>) {
         let is_repeat = self.logs.add(steps);
         self.flag(Flaw::Replay, is_repeat);
     }
@@ -80,11 +80,11 @@ impl Lineage {
         self.may_repeat |= other.may_repeat || !self.origins.is_disjoint(&other.origins);
         self.flaw = self.flaw.or(other.flaw);
         self.has_shared_seed |= other.has_shared_seed || !self.seeds.is_disjoint(&other.seeds);
-        self.logs.merge(&other.logs);
         self.origins.extend(&other.origins);
         self.seeds.extend(&other.seeds);
         let has_replay = self.openings.merge(&other.openings, numbers, counts);
-        self.flag(Flaw::Replay, has_replay);
+        let has_repeat = self.logs.merge(&other.logs);
+        self.flag(Flaw::Replay, has_replay || has_repeat);
     }
 
     fn flag(&mut self, flaw: Flaw, is_found: bool) {
@@ -123,7 +123,7 @@ impl Agent {
         self.lineage.flaw.or_else(replay).map(|flaw| match flaw {
             Flaw::Replay => {
                 "some samples count twice, since two logs, runs or simulators repeat the same random outcomes; give \
-                 each log once, and let a simulator take all of its draws from the seed given to its reset"
+                 each log once and whole, and let a simulator take all of its draws from the seed given to its reset"
             }
             Flaw::HiddenInformation => {
                 "the two players' observations differ in a way that can decide an outcome, so the game has hidden \

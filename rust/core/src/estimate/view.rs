@@ -105,7 +105,7 @@ impl<'a> View<'a> {
 
     /// Each outcome of a tried entry, with its worth.
     #[inline]
-    fn worths<'t>(&'t self, tally: &'t Tally) -> impl Iterator<Item = (&'t Seen, f64)> {
+    pub fn worths<'t>(&'t self, tally: &'t Tally) -> impl Iterator<Item = (&'t Seen, f64)> {
         let delay = self.delays(tally);
         let later = move |state| delay(state) * self.later(self.successor(state));
         tally.outcomes.iter().map(move |seen| (seen, self.own(seen.reward) + later(seen.next_state)))
@@ -119,19 +119,25 @@ impl<'a> View<'a> {
     /// The standard deviation of their worth.
     #[inline]
     pub fn deviation(&self, tally: &Tally) -> f64 {
-        if tally.outcomes.len() == 1 && !tally.is_averaged {
+        if tally.outcomes.len() <= 1 && !tally.is_averaged {
             return 0.0;
         }
-        // In this unit no square overflows.
-        let unit = self.counts.largest_reward().max(f64::MIN_POSITIVE);
         let mean = self.mean(tally);
-        let mut variance = 0.0;
-        // The part of the rewards' variance that averaging has taken out of the outcomes.
-        let mut hidden = if tally.is_averaged { tally.reward_scatter / unit / unit / tally.visits as f64 } else { 0.0 };
-        for (seen, worth) in self.worths(tally) {
-            variance += tally.frequency(seen) * ((worth - mean) / unit).powi(2);
-            hidden -= tally.frequency(seen) * ((seen.reward - tally.mean_reward) / unit).powi(2);
+        // In this unit no square overflows. Values that come from a floor can be far larger than any reward seen.
+        let unit = self.counts.largest_reward().max(mean.abs()).max(f64::MIN_POSITIVE);
+        let squares = self.worths(tally).map(|(seen, worth)| tally.frequency(seen) * ((worth - mean) / unit).powi(2));
+        unit * (squares.sum::<f64>() + (self.hidden_deviation(tally) / unit).powi(2)).sqrt()
+    }
+
+    /// The part of the rewards' standard deviation that averaging has taken out of the outcomes.
+    #[inline]
+    pub fn hidden_deviation(&self, tally: &Tally) -> f64 {
+        if !tally.is_averaged {
+            return 0.0;
         }
-        unit * (variance + hidden.max(0.0)).sqrt()
+        let unit = self.counts.largest_reward().max(f64::MIN_POSITIVE);
+        let square = |seen: &Seen| tally.frequency(seen) * ((seen.reward - tally.mean_reward) / unit).powi(2);
+        let shown: f64 = tally.outcomes.iter().map(square).sum();
+        unit * (tally.reward_scatter / unit / unit / tally.visits as f64 - shown).max(0.0).sqrt()
     }
 }

@@ -166,6 +166,16 @@ impl Counts {
         self.tallies.iter().any(differ) || self.starts.iter().filter(|&&times| times > 0).count() > 1
     }
 
+    /// Whether an episode has ended by termination.
+    pub fn has_ended(&self) -> bool {
+        self.tallies.iter().any(Tally::has_ended)
+    }
+
+    /// The mean reward per step.
+    pub fn mean_reward(&self) -> f64 {
+        self.mean_over_steps(|tally| tally.mean_reward)
+    }
+
     /// The largest size of a reward that has been seen.
     #[inline]
     pub fn largest_reward(&self) -> f64 {

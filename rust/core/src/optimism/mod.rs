@@ -3,13 +3,15 @@
 mod bonus;
 mod finishing;
 mod model;
-mod prospects;
 mod radius;
+mod scale;
 pub(crate) mod schedule;
+mod spread;
 mod time_limit;
 
-pub(crate) use bonus::{Bonus, is_renewal};
+pub(crate) use bonus::Bonus;
 pub(crate) use model::{Change, Optimism, OptimisticModel, first_row};
-use prospects::Prospects;
 pub(crate) use radius::Radius;
+pub(crate) use scale::reward_scale;
+pub(crate) use spread::Spreads;
 pub(crate) use time_limit::G0Decay;

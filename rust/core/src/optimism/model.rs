@@ -34,7 +34,16 @@ pub(crate) struct Optimism {
     /// At most G0's.
     pub reward: f64,
     /// The probability that it leads to G0, in place of what its samples show.
-    pub hope: f64,
+    pub g0_probability: f64,
+}
+
+impl Optimism {
+    /// An entry that is to pay `reward`. What is above G0's reward becomes a probability of G0 that is worth as much,
+    /// if G0 is worth `g0_advantage` more than another state.
+    pub fn capped(reward: f64, g0_reward: f64, g0_advantage: f64) -> Self {
+        let g0_probability = if reward > g0_reward { ((reward - g0_reward) / g0_advantage).min(1.0) } else { 0.0 };
+        Optimism { reward: reward.min(g0_reward), g0_probability }
+    }
 }
 
 /// A state's order of rows for breaking ties.
@@ -104,10 +113,10 @@ impl OptimisticModel {
         optimism: Optimism,
         pool: Option<&Tally>,
     ) -> Result<Entry> {
-        let Optimism { reward, hope } = optimism;
+        let Optimism { reward, g0_probability } = optimism;
         let frequencies = pool.unwrap_or(&counts.tallies[entry]).frequencies();
-        let sampled = frequencies.map(|(state, p)| (counts.states.add(state) as u32, p * (1.0 - hope)));
-        let stored = self.table.store(reward, sampled.chain([(0, hope)]).filter(|&(_, p)| p > 0.0));
+        let sampled = frequencies.map(|(state, p)| (counts.states.add(state) as u32, p * (1.0 - g0_probability)));
+        let stored = self.table.store(reward, sampled.chain([(0, g0_probability)]).filter(|&(_, p)| p > 0.0));
         self.cover(counts)?;
         stored
     }

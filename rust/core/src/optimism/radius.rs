@@ -1,19 +1,19 @@
-//! The completion that self-play explores by: the samples less a radius that follows their variance.
+//! The completion that self-play explores by: the samples less their exploration bonus.
 
+use super::Bonus;
 use crate::estimate::{Completion, Successors, View, tried_rows};
 
-/// An entry with `n` visits loses `0.5 sd sqrt(L / n) + 0.1 R L / n`, where `L = ln(e + steps per entry)`.
+/// The typical spread, as a share of the rewards' range. Self-play aims at a good policy and not at reward on the way,
+/// so even an entry that has shown no noise is worth checking.
+const TYPICAL_SPREAD: f64 = 0.1;
+
+/// An entry's spread is its own standard deviation.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Radius {
-    per_deviation: f64,
-    per_visit: f64,
-}
+pub(crate) struct Radius(Bonus);
 
 impl Radius {
-    /// `reward_range` is `R`.
-    pub fn new(steps_per_entry: f64, reward_range: f64) -> Self {
-        let log = (std::f64::consts::E + steps_per_entry).ln();
-        Radius { per_deviation: 0.5 * log.sqrt(), per_visit: 0.1 * reward_range * log }
+    pub fn new(entries: f64, steps_per_entry: f64, reward_range: f64) -> Self {
+        Radius(Bonus::new(entries, steps_per_entry, TYPICAL_SPREAD * reward_range, reward_range))
     }
 }
 
@@ -24,9 +24,7 @@ impl Completion for Radius {
         if tally.visits == 0 {
             return view.floor;
         }
-        let share = 1.0 / tally.visits as f64;
-        let radius = self.per_deviation * view.deviation(tally) * share.sqrt() + self.per_visit * share;
-        view.as_sampled(tally, 1.0, successors) - radius
+        view.as_sampled(tally, 1.0, successors) - self.0.of(tally.visits as f64, view.deviation(tally))
     }
 
     fn rows(&self, view: &View, slot: usize) -> Vec<usize> {

@@ -7,7 +7,7 @@ const SHORTEST_HORIZON: f64 = 64.0;
 pub(crate) const LONGEST_HORIZON: f64 = 65_536.0;
 
 /// How many typical rewards an unknown one may be better than those seen.
-const HOPE: f64 = 30.0;
+const UNSEEN_REWARD: f64 = 30.0;
 
 /// E3's threshold, when it grows, asks for at most one step in this many, or in one round trip to the farthest state.
 const STEPS_PER_REQUIRED_VISIT: f64 = 25.0;
@@ -17,13 +17,19 @@ pub(crate) fn next_review(steps: u64) -> u64 {
     steps.saturating_add(1 + steps / 2)
 }
 
+/// Whether an entry that is known by degree is estimated anew at this visit: at 1 to 8, 10, 12, 14, 16, 20, and so on.
+#[inline]
+pub(crate) fn is_update_due(visits: u64) -> bool {
+    visits >> visits.trailing_zeros() < 8
+}
+
 /// The discount to plan with when neither one nor a horizon was given.
 pub(crate) fn rising_discount(counts: &Counts, has_adversary: bool) -> f64 {
     let steps = counts.steps as f64;
     let horizon = if has_adversary {
         // An adversary can make each visit of an unknown entry cost a whole horizon.
         2.0 * counts.steps_per_entry().sqrt()
-    } else if counts.tallies.iter().any(Tally::has_ended) {
+    } else if counts.has_ended() {
         // A bonus is earned at every step, so a long horizon rewards never ending.
         steps.sqrt() / 4.0
     } else {
@@ -35,40 +41,23 @@ pub(crate) fn rising_discount(counts: &Counts, has_adversary: bool) -> f64 {
     1.0 - 1.0 / horizon.clamp(SHORTEST_HORIZON, LONGEST_HORIZON).min(limit)
 }
 
-/// What a step has paid above `origin`, on average.
-pub(super) fn mean_gain(counts: &Counts, origin: f64) -> f64 {
-    counts.mean_over_steps(|tally| (tally.mean_reward - origin).max(0.0))
-}
-
-/// The size of an ordinary reward, measured from `origin`: what a step has gained on average, plus the mean cost in
-/// the cheapest state that has any.
+/// The size of an ordinary reward: what a step has gained on average, plus the mean cost in the cheapest state that has
+/// any.
 ///
-/// Larger costs are left out. They grow as the agent strays, and a hope that grew with them would lead it further.
-fn typical_reward(counts: &Counts, origin: f64) -> f64 {
+/// Larger costs are left out. They grow as the agent strays, and a guess that grew with them would lead it further.
+fn typical_reward(counts: &Counts) -> f64 {
     let mean_cost = |tallies: &[Tally]| {
-        let tried = tallies.iter().filter(|tally| tally.visits > 0);
-        tried.map(|tally| (origin - tally.mean_reward).max(0.0) / tallies.len() as f64).sum::<f64>()
+        tallies.iter().map(|tally| (-tally.mean_reward).max(0.0) / tallies.len() as f64).sum::<f64>()
     };
     let costs = counts.states.opened_slots().map(|slot| mean_cost(counts.of(slot))).filter(|&cost| cost > 0.0);
-    mean_gain(counts, origin) + costs.reduce(f64::min).unwrap_or(0.0)
-}
-
-/// The best reward to hope for, going by how far those seen are from `origin`.
-pub(super) fn hoped_reward(counts: &Counts, origin: f64) -> f64 {
-    let lead = 2.0 * (counts.highest_reward - origin).max(0.0) + HOPE * typical_reward(counts, origin);
-    // Until a reward other than 0 is seen, any positive guess gives the same plan.
-    if lead > 0.0 { origin + lead } else { 1.0 }
+    counts.mean_over_steps(|tally| tally.mean_reward.max(0.0)) + costs.reduce(f64::min).unwrap_or(0.0)
 }
 
 /// What an unknown entry is taken to pay when `r_max` was not given.
 pub(crate) fn guessed_r_max(counts: &Counts) -> f64 {
-    hoped_reward(counts, 0.0)
-}
-
-/// What G0 pays above `r_max` where entries are known by degree. A bonus also stands for better successors, so even
-/// the best reward needs room for one.
-pub(crate) fn headroom(counts: &Counts) -> f64 {
-    (counts.highest_reward - counts.lowest_reward).clamp(0.0, HOPE * typical_reward(counts, 0.0))
+    let guess = 2.0 * counts.highest_reward.max(0.0) + UNSEEN_REWARD * typical_reward(counts);
+    // Until a reward other than 0 is seen, any positive guess gives the same plan.
+    if guess > 0.0 { guess } else { 1.0 }
 }
 
 /// E3's threshold when none was given.

@@ -124,13 +124,19 @@ pub(super) fn complete(
         known += 1;
         paid = Interval { lower: smaller(paid.lower, reward), upper: larger(paid.upper, reward) };
     }
+    let seeks_new_states = !matches!(completion, Completion::Pessimistic { .. }) && estimate.seeks_new_states(counts);
+    if seeks_new_states {
+        for state in (0..factors.variables.states()).filter(|&state| counts.states.opened(state as u32).is_none()) {
+            rewards.iter_mut().for_each(|joint| joint[state] = f64::INFINITY);
+        }
+    }
     let margin = if paid.width() > 0.0 { paid.width() / 1024.0 } else { 1.0 };
     let (highest_reward, v_max) = match completion {
         Completion::Optimistic { g0_reward, v_max, .. } => (g0_reward, v_max),
         Completion::Escape { .. } => (1.0, 1.0),
         Completion::Pessimistic { .. } => (paid.upper + margin, f64::INFINITY),
     };
-    let is_clamped = known < rewards.len() * factors.variables.states() || v_max < f64::INFINITY;
+    let is_clamped = seeks_new_states || known < rewards.len() * factors.variables.states() || v_max < f64::INFINITY;
     let clamp = is_clamped.then_some(Clamp { lowest_reward: paid.lower - margin, highest_reward, v_max });
     let tables = estimate.counts.tables(factors);
     let mut entries = Vec::new();

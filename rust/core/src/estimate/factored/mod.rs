@@ -106,6 +106,13 @@ impl Estimate {
         Ok(has_changed)
     }
 
+    /// Whether a state never played counts as unknown, since an action that no mask has allowed yet may be legal there.
+    /// That holds while at most the root of the steps have been played, so the search takes a vanishing share of them.
+    pub fn seeks_new_states(&self, counts: &Counts) -> bool {
+        let played = counts.states.slots() as u64 - 1;
+        self.factors.actions.agent < self.declared.actions.agent && played * played <= counts.steps
+    }
+
     /// A copy that rests on all samples.
     pub fn up_to_date(&self, counts: &Counts, context: &mut Context) -> Result<Self> {
         let mut estimate = self.clone();

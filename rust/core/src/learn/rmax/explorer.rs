@@ -45,6 +45,9 @@ pub(crate) trait Explorer: Beliefs + Clone + Debug {
     /// With the rule's settings.
     type Saved: Serialize + DeserializeOwned;
 
+    /// Whether its model lists each entry, which can then have a spread of its own and a probability of G0.
+    const HAS_FLAT_MODEL: bool;
+
     /// What it can be given, of all that the loop can.
     fn domain(&self, of_loop: Domain) -> Domain;
 
@@ -102,9 +105,6 @@ pub(crate) trait Explorer: Beliefs + Clone + Debug {
 
     /// The plan's value of a turn, if it has one.
     fn value(&self, counts: &Counts, turn: Turn) -> Option<f64>;
-
-    /// The plan's values by slot. The first is G0's.
-    fn values(&self, counts: &Counts, rule: &Rule) -> Vec<f64>;
 
     /// The best policy among the known entries, by their samples alone.
     fn policy_among_known(&self, counts: &Counts, rule: &Rule, context: &mut Context) -> Result<Policy>;

@@ -45,7 +45,7 @@ pub(crate) struct RMax<R: Recipe> {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Reviews {
     next: u64,
-    /// Whether the last came after a reward other than 0, which gives the model its scale.
+    /// Whether the last came after the rewards had shown their scale.
     has_scale: bool,
 }
 
@@ -89,7 +89,7 @@ impl<R: Recipe> RMax<R> {
     #[inline(never)]
     fn review_if_due(&mut self, counts: &mut Counts, entry: usize, is_asked_for: bool) -> Result<bool> {
         let is_outgrown = is_asked_for || self.rule.is_outgrown(counts, &counts.tallies[entry]);
-        let is_first_reward = !self.reviews.has_scale && counts.has_reward();
+        let is_first_reward = !self.reviews.has_scale && self.rule.has_scale(counts);
         let is_due = counts.steps >= self.reviews.next;
         if is_due {
             self.reviews.next = schedule::next_review(counts.steps);
@@ -97,7 +97,7 @@ impl<R: Recipe> RMax<R> {
         if !(is_due || is_outgrown || is_first_reward) {
             return Ok(false);
         }
-        self.reviews.has_scale = counts.has_reward();
+        self.reviews.has_scale = self.rule.has_scale(counts);
         let can_change = !self.rule.options.are_complete()
             || self.explorer.needs_reviews()
             || self.rule.terms.g0_decay.has_lowered_g0()
@@ -107,8 +107,7 @@ impl<R: Recipe> RMax<R> {
 
     fn review(&mut self, counts: &mut Counts) -> Result<()> {
         afford(200 * counts.states.slots() + 100 * counts.states.entries() + 60 * counts.outcomes)?;
-        let planned = self.explorer.values(counts, &self.rule);
-        self.rule.review(counts, self.explorer.entries_tried(counts), &planned)?;
+        self.rule.review(counts, self.explorer.entries_tried(counts), R::Explorer::HAS_FLAT_MODEL)?;
         self.explorer.rebuild(counts, &self.rule)
     }
 }
@@ -117,7 +116,7 @@ impl<R: Recipe> Learner for RMax<R> {
     type Options = R;
     type Saved = <R::Explorer as Explorer>::Saved;
 
-    const PLAN_VERSION: u32 = 4;
+    const PLAN_VERSION: u32 = 5;
 
     fn new(recipe: &R, circumstances: Circumstances, counts: &Counts) -> Result<(Self, Domain)> {
         let options = recipe.loop_options()?;
@@ -135,7 +134,7 @@ impl<R: Recipe> Learner for RMax<R> {
     }
 
     fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) -> Result<()> {
-        self.rule.terms.bonus.narrow(counts, slot, kept);
+        self.rule.terms.spreads.narrow(counts, slot, kept);
         if self.explorer.narrow(counts, &self.rule, slot, kept)? {
             self.rule.restore_g0(counts);
         }
@@ -189,7 +188,7 @@ impl<R: Recipe> Learner for RMax<R> {
     }
 
     fn absorb(&mut self, counts: &mut Counts) -> Result<()> {
-        self.reviews = Reviews { next: schedule::next_review(counts.steps), has_scale: counts.has_reward() };
+        self.reviews = Reviews { next: schedule::next_review(counts.steps), has_scale: self.rule.has_scale(counts) };
         self.rule.terms.g0_decay.last_discovery = counts.steps;
         self.explorer.recount(counts)?;
         self.review(counts)
@@ -222,7 +221,11 @@ impl<R: Recipe> Learner for RMax<R> {
     fn restore(&mut self, saved: &Self::Saved, counts: &mut Counts) -> Result<()> {
         let rule = &mut self.rule;
         let given = rule.options.are_complete().then_some(rule.settings);
-        let Some(settings) = R::Explorer::saved_settings(saved).or(given) else { return self.review(counts) };
+        let Some(mut settings) = R::Explorer::saved_settings(saved).or(given) else { return self.review(counts) };
+        if rule.knowing == Knowing::ToEscape {
+            // The unknown is worth 1, but release 0.2.0 saved a guess at `r_max` with a factored E3.
+            (settings.r_max, settings.g0_reward) = (rule.settings.r_max, rule.settings.g0_reward);
+        }
         ensure(settings.fit(&rule.options, rule.knowing)?, "settings")?;
         ensure(settings.is_uneven() == counts.timing.is_uneven(), "settings")?;
         rule.adopt(settings, counts)?;

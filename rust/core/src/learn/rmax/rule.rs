@@ -10,7 +10,7 @@ use crate::encoding::ensure;
 use crate::estimate::EntryAt;
 use crate::experience::{Counts, Tally};
 use crate::learn::learner::{Circumstances, InForce};
-use crate::optimism::{Bonus, G0Decay, Optimism, is_renewal};
+use crate::optimism::{Bonus, G0Decay, Optimism, Spreads, reward_scale, schedule};
 use crate::solve::Objective;
 
 #[derive(Clone, Debug)]
@@ -26,7 +26,10 @@ pub(crate) struct Rule {
 /// What is saved with the plan.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Terms {
-    pub bonus: Bonus,
+    bonus: Bonus,
+    pub spreads: Spreads,
+    /// About how much more G0 is worth than another state.
+    g0_advantage: f64,
     pub g0_decay: G0Decay,
 }
 
@@ -37,19 +40,41 @@ impl Rule {
         Ok(Rule { options, circumstances, knowing, settings, objective, terms: Terms::default() })
     }
 
-    /// Sets the options that were left out, and the bonus. `planned` are the last plan's values, by slot.
-    pub fn review(&mut self, counts: &Counts, entries_tried: f64, planned: &[f64]) -> Result<()> {
+    /// Sets the options that were left out, and the bonus.
+    pub fn review(&mut self, counts: &Counts, entries_tried: f64, has_flat_model: bool) -> Result<()> {
         let Rule { options, knowing, circumstances, .. } = *self;
         let pace = Pace::new(counts, self.settings.pace);
         let (mut settings, net) = Settings::at_pace(&options, knowing, circumstances, counts, entries_tried, pace)?;
         settings.known_after = settings.known_after.max(self.settings.known_after);
         if knowing == Knowing::ByDegree {
-            let (r_max, objective) = (options.r_max.map(|_| settings.r_max), settings.objective(&options)?);
-            let counts = net.as_ref().unwrap_or(counts);
-            self.terms.bonus =
-                self.terms.bonus.reviewed(counts, entries_tried, r_max, settings.g0_reward, objective, planned)?;
+            self.set_bonus(net.as_ref().unwrap_or(counts), settings, entries_tried, has_flat_model)?;
+            if !has_flat_model {
+                // No part of a bonus can be a step to G0, so even the best reward needs room for all of it.
+                let largest_bonus = self.terms.bonus.of(1.0, self.terms.spreads.typical);
+                settings.g0_reward += largest_bonus.min(options.reward_bounds()?.largest());
+            }
         }
         self.adopt(settings, counts)
+    }
+
+    /// `counts` are in the model's terms.
+    fn set_bonus(&mut self, counts: &Counts, settings: Settings, entries: f64, has_flat_model: bool) -> Result<()> {
+        let (objective, terms) = (settings.objective(&self.options)?, &mut self.terms);
+        let r_max = self.options.r_max.map(|_| settings.r_max);
+        let scale = reward_scale(counts, r_max, settings.g0_reward, objective, terms.g0_decay.last_discovery);
+        terms.spreads = if has_flat_model { Spreads::new(counts, objective)? } else { Spreads::guessed(counts) };
+        terms.bonus = Bonus::new(entries, counts.steps as f64 / entries.max(1.0), terms.spreads.typical, scale);
+        let earned_for_ever = if counts.has_ended() { counts.mean_reward().min(0.0) } else { counts.mean_reward() };
+        terms.g0_advantage = (settings.g0_reward - earned_for_ever).max(0.0) * objective.effective_horizon();
+        Ok(())
+    }
+
+    /// Whether the rewards have shown their scale. G0 goes by their size, and a bonus by their differences.
+    pub fn has_scale(&self, counts: &Counts) -> bool {
+        match self.knowing {
+            Knowing::ByDegree => counts.lowest_reward < counts.highest_reward,
+            _ => counts.has_reward(),
+        }
     }
 
     pub fn adopt(&mut self, settings: Settings, counts: &Counts) -> Result<()> {
@@ -72,7 +97,11 @@ impl Rule {
     /// Whether an entry is estimated anew when it has this much evidence.
     #[inline]
     pub fn is_estimated_at(&self, evidence: u64) -> bool {
-        if self.knowing == Knowing::ByDegree { is_renewal(evidence) } else { evidence == self.settings.known_after }
+        if self.knowing == Knowing::ByDegree {
+            schedule::is_update_due(evidence)
+        } else {
+            evidence == self.settings.known_after
+        }
     }
 
     /// What an entry has paid in the model's terms, or 0 if it was not tried.
@@ -81,12 +110,12 @@ impl Rule {
         if is_paid { self.settings.net_reward(counts, tally) } else { 0.0 }
     }
 
-    /// What a known entry pays, if its reward has `visits` samples with this `mean`, and `evidence` samples average
-    /// its noise out. Without `at`, it gets the bonus of an ordinary entry.
-    pub fn optimism(&self, at: Option<EntryAt>, mean: f64, visits: u64, evidence: u64) -> Optimism {
-        let (bonus, EntryAt { slot, entry }) = (&self.terms.bonus, at.unwrap_or(EntryAt { slot: 0, entry: 0 }));
+    /// What a known entry with this `mean` reward pays. Without `at`, it gets the bonus of an ordinary entry.
+    pub fn optimism(&self, at: Option<EntryAt>, mean: f64, evidence: u64) -> Optimism {
+        let Terms { bonus, spreads, g0_advantage, .. } = &self.terms;
+        let bonus = bonus.of(evidence as f64, at.map_or(spreads.typical, |at| spreads.of(at.entry)));
         // A reward may pass `r_max` by the rounding of an `f32`.
-        bonus.within(self.settings.g0_reward, mean.min(self.settings.r_max) + bonus.of(slot, entry, visits, evidence))
+        Optimism::capped(mean.min(self.settings.r_max) + bonus, self.settings.g0_reward, *g0_advantage)
     }
 
     /// Whether the settings leave no room for the step that `tally` has just taken in.
@@ -109,7 +138,8 @@ impl Rule {
     }
 
     pub fn restore_terms(&mut self, terms: Terms) -> Result<()> {
-        ensure(terms.bonus.is_sound() && terms.g0_decay.is_sound(self.largest_reward()?), "plan")?;
+        let has_bonus = terms.bonus.is_sound() && terms.spreads.are_sound() && terms.g0_advantage >= 0.0;
+        ensure(has_bonus && terms.g0_decay.is_sound(self.largest_reward()?), "plan")?;
         self.terms = terms;
         Ok(())
     }

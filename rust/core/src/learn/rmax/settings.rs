@@ -48,11 +48,10 @@ impl Settings {
         let largest = options.reward_bounds()?.largest();
         let rising = || schedule::rising_discount(counts, circumstances.has_adversary());
         let r_max = options.r_max.unwrap_or_else(|| schedule::guessed_r_max(counts).min(largest));
-        let headroom = if knowing == Knowing::ByDegree { schedule::headroom(counts) } else { 0.0 };
         Ok(Settings {
             r_max,
             pace: None,
-            g0_reward: r_max.max(0.0) + headroom,
+            g0_reward: r_max.max(0.0),
             discount: options.discount.or_else(|| options.horizon.is_none().then(rising)),
             known_after: options.known_after.unwrap_or_else(|| match knowing {
                 Knowing::ToEscape => schedule::growing_threshold(counts, entries_tried).max(1),

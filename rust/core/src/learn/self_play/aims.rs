@@ -40,6 +40,12 @@ pub(crate) struct Settings {
     pub r_min: f64,
     pub r_max: f64,
     pub steps_per_entry: f64,
+    /// Of the rewards given or seen. Without it, it is `r_max - r_min`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reward_range: Option<f64>,
+    /// The entries that had been tried. Without it, they count as very many.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tried: Option<u64>,
 }
 
 /// The options of self-play. Those that are `None` follow the samples.
@@ -83,11 +89,18 @@ impl Aim for SelfPlayOptions {
         // Until a reward other than 0 is seen, any positive margin gives the same play.
         let margin = if highest > lowest { highest - lowest } else { 1.0 };
         let steps_per_entry = counts.steps_per_entry();
+        // What all rewards share matters only if an episode can end.
+        let range = match counts.has_ended() {
+            true => highest - lowest,
+            false => self.r_max.unwrap_or(counts.highest_reward) - self.r_min.unwrap_or(counts.lowest_reward),
+        };
         Settings {
             discount: self.discount.unwrap_or(1.0 - 1.0 / (2.0 * steps_per_entry.sqrt()).clamp(50.0, LONGEST_HORIZON)),
             r_min: self.r_min.unwrap_or(lowest - margin),
             r_max: self.r_max.unwrap_or(highest + margin),
             steps_per_entry,
+            reward_range: Some(range).filter(|&range| range > 0.0),
+            tried: Some(counts.tried),
         }
     }
 
@@ -96,9 +109,14 @@ impl Aim for SelfPlayOptions {
     }
 
     fn completion(&self, settings: Settings) -> Result<(Objective, Floors, Radius)> {
-        let Settings { discount, r_min, r_max, steps_per_entry } = settings;
+        let Settings { discount, r_min, r_max, steps_per_entry, reward_range, tried } = settings;
+        let entries = tried.map_or(f64::INFINITY, |tried| tried as f64);
         let floors = Floors::of(Ranges { r_min: Some(r_min), r_max: Some(r_max), ..Ranges::default() });
-        Ok((self.objective(discount)?, floors, Radius::new(steps_per_entry, r_max - r_min)))
+        Ok((
+            self.objective(discount)?,
+            floors,
+            Radius::new(entries, steps_per_entry, reward_range.unwrap_or(r_max - r_min)),
+        ))
     }
 }
 

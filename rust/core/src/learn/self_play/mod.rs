@@ -230,7 +230,8 @@ impl<A: Aim> Learner for SelfPlay<A> {
         let is_sound = [saved.r_min, saved.r_max].iter().all(|end| end.abs() <= 4.0 * self.rewards.largest());
         let is_sound =
             is_sound && saved.r_min <= saved.r_max && (0.0..=counts.steps as f64).contains(&saved.steps_per_entry);
-        ensure(is_sound, "settings")?;
+        let has_range = saved.reward_range.is_none_or(|range| (0.0..=4.0 * self.rewards.largest()).contains(&range));
+        ensure(is_sound && has_range, "settings")?;
         *self = Self::with_settings(&self.aim, *saved, counts)?;
         Ok(())
     }

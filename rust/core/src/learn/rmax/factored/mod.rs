@@ -54,6 +54,8 @@ struct Progress {
     /// Whether the evidence of some row has doubled.
     has_new_doubling: bool,
     has_new_rule: bool,
+    /// Whether the plan heads for states never played.
+    seeks_new_states: bool,
     /// The steps from which each of the first two calls for a new plan.
     knowledge_waits_until: u64,
     doubling_waits_until: u64,
@@ -134,6 +136,8 @@ impl Factored {
 impl Explorer for Factored {
     type Saved = saving::SavedFactored;
 
+    const HAS_FLAT_MODEL: bool = false;
+
     fn domain(&self, of_loop: Domain) -> Domain {
         let obstacle = " counts steps and cannot go by time: the variables all move for the same time, so a duration \
                         makes them depend on each other, which Factors rule out";
@@ -152,6 +156,7 @@ impl Explorer for Factored {
 
     fn open(&mut self, counts: &Counts, slot: usize) -> Result<()> {
         let (kept, states) = (&self.estimate.factors.kept, &counts.states);
+        self.progress.is_stale |= self.progress.seeks_new_states;
         if Side::BOTH.into_iter().any(|side| states.legal(slot, side) != kept[side]) {
             self.progress.is_stale = true;
             let is_kept = |side| states.legal(slot, side).iter().all(|&action| position(&kept[side], action).is_some());
@@ -185,7 +190,8 @@ impl Explorer for Factored {
         progress.is_stale |= progress.has_new_knowledge && counts.steps >= progress.knowledge_waits_until;
         progress.is_stale |= progress.has_new_doubling && counts.steps >= progress.doubling_waits_until;
         let needs_review = had_ended != by_row.has_ended;
-        News { is_discovery: was_unknown || is_new_sum, needs_update: false, needs_review, is_new_knowledge }
+        let is_discovery = was_unknown || is_new_sum || (progress.seeks_new_states && recorded.visits == 1);
+        News { is_discovery, needs_update: false, needs_review, is_new_knowledge }
     }
 
     fn recount(&mut self, counts: &Counts) -> Result<()> {
@@ -202,7 +208,7 @@ impl Explorer for Factored {
     }
 
     fn may_lower_g0(&self, rule: &Rule) -> bool {
-        rule.knowing != Knowing::ToEscape && self.has_unknown_entries()
+        rule.knowing != Knowing::ToEscape && (self.has_unknown_entries() || self.progress.seeks_new_states)
     }
 
     fn lower_g0(&mut self, _: &Counts, _: &Rule, _: bool) -> Result<()> {
@@ -249,13 +255,6 @@ impl Explorer for Factored {
 
     fn value(&self, counts: &Counts, turn: Turn) -> Option<f64> {
         self.plan.as_ref().map(|plan| plan.values[turn.state(counts) as usize] - plan.gap)
-    }
-
-    fn values(&self, counts: &Counts, rule: &Rule) -> Vec<f64> {
-        let Some(plan) = &self.plan else { return Vec::new() };
-        let g0 = rule.settings.g0_reward * rule.objective.effective_horizon();
-        let value = |slot| plan.values.get(counts.states.state(slot) as usize).copied().unwrap_or(g0);
-        (0..counts.states.slots()).map(value).collect()
     }
 
     fn policy_among_known(&self, counts: &Counts, rule: &Rule, context: &mut Context) -> Result<Policy> {

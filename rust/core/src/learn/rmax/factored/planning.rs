@@ -41,6 +41,7 @@ impl Factored {
             next_test: if counts.steps >= next_test { 2 * counts.steps } else { next_test },
             random_share,
             known_entries,
+            seeks_new_states: self.estimate.seeks_new_states(counts),
             version: version + 1,
             ..Progress::default()
         };
@@ -67,7 +68,7 @@ impl Factored {
                 known_after,
                 g0_reward: rule.settings.g0_reward,
                 v_max: rule.options.v_max.unwrap_or(f64::INFINITY),
-                reward: &|mean, evidence| rule.optimism(None, mean, evidence, evidence).reward,
+                reward: &|mean, evidence| rule.optimism(None, mean, evidence).reward,
                 unknown_value: rule.terms.g0_decay.has_lowered_g0().then(|| rule.g0_reward() * steps),
             },
         };

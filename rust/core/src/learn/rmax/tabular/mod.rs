@@ -76,12 +76,12 @@ impl<E: Estimator> Tabular<E> {
         let own = &counts.tallies[at.entry];
         let optimism = if shared.is_some_and(|shared| own.visits < self.visits_owed(shared.visits)) {
             // Only its reward is unknown, so it pays the most for this step, and does not lead to G0.
-            Optimism { reward: rule.settings.g0_reward, hope: 0.0 }
+            Optimism { reward: rule.settings.g0_reward, g0_probability: 0.0 }
         } else {
             let mean = rule.mean_reward(counts, own);
             self.note_reward(rule, mean);
             let evidence = shared.filter(|_| !self.estimator.do_rewards_vary()).unwrap_or(own).visits;
-            rule.optimism(Some(at), mean, own.visits, evidence)
+            rule.optimism(Some(at), mean, evidence)
         };
         // A reward that has become known must get in, even if a pool's newer successors cannot.
         let has_changed = self.planned.learn(counts, at, optimism, shared)?
@@ -120,6 +120,8 @@ impl<E: Estimator> Tabular<E> {
 
 impl<E: Estimator> Explorer for Tabular<E> {
     type Saved = SavedTabular<E>;
+
+    const HAS_FLAT_MODEL: bool = true;
 
     fn domain(&self, of_loop: Domain) -> Domain {
         let obstacle = " counts steps and cannot go by time: a step's duration discounts what follows it, so entries \
@@ -244,10 +246,6 @@ impl<E: Estimator> Explorer for Tabular<E> {
     #[inline]
     fn value(&self, _: &Counts, turn: Turn) -> Option<f64> {
         self.planned.plan.values(turn.steps_left).get(turn.slot).copied()
-    }
-
-    fn values(&self, _: &Counts, rule: &Rule) -> Vec<f64> {
-        self.planned.plan.values(rule.objective.horizon().unwrap_or(1)).to_vec()
     }
 
     fn policy_among_known(&self, counts: &Counts, rule: &Rule, context: &mut Context) -> Result<Policy> {

@@ -73,7 +73,7 @@ impl PlannedModel {
             let (tally, probabilities) = (&counts.tallies[entry], &mut self.model.table.probabilities[stored.span()]);
             let delay = counts.timing.delays(tally, self.objective.discount());
             // G0 comes last, unless it is the only successor.
-            let sampled = tally.frequencies().zip(probabilities).filter(|_| optimism.hope < 1.0);
+            let sampled = tally.frequencies().zip(probabilities).filter(|_| optimism.g0_probability < 1.0);
             sampled.for_each(|((state, _), probability)| *probability *= delay(state));
         }
         if self.model.is_known(entry) {

@@ -1,0 +1,130 @@
+//! How far apart the outcomes of each entry are in worth, `reward + discount * V(next state)`.
+//!
+//! A few entries often have outcomes on another scale than the rest, such as a rare prize or a large penalty. So an
+//! entry's spread comes from its own state, and other entries count only by what they can gain. A penalty that play
+//! avoids then adds nothing to their bonus.
+
+use serde::{Deserialize, Serialize};
+
+use super::scale::typical_shortfall;
+use crate::estimate::{Completed, Completion, Successors, UNPLAYED, View, merge_successors, tried_rows};
+use crate::experience::{Counts, Tally};
+use crate::game::Side;
+use crate::limits::filled;
+use crate::solve::{Objective, solve_table};
+use crate::{Context, Result};
+
+/// The share of its own standard deviation that an entry's spread is at least. So an early loss is tested again.
+const OWN_DEVIATION: f64 = 0.7;
+
+/// A spread that is not measured, as a share of a typical difference in reward.
+const GUESSED: f64 = 0.1;
+
+/// Values are found to within this share of a typical difference in reward. They only say how far outcomes are apart.
+const ACCURACY: f64 = 1e-2;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Spreads {
+    by_entry: Vec<f64>,
+    /// The root mean square, over the steps, of the played entry's upside.
+    pub typical: f64,
+}
+
+impl Spreads {
+    pub fn new(counts: &Counts, objective: Objective) -> Result<Self> {
+        // A horizon counts as the discount that looks as far ahead.
+        let discount = 1.0 - 1.0 / objective.effective_horizon();
+        let unvalued = View { counts, side: Side::Agent, discount, values: &[], floor: f64::NEG_INFINITY };
+        let mut values = sampled_values(&unvalued)?;
+        let mut spreads = Spreads { by_entry: filled(0.0, counts.tallies.len())?, typical: 0.0 };
+        for slot in counts.states.opened_slots() {
+            values[UNPLAYED] = values[slot];
+            let view = View { values: &values, ..unvalued };
+            let mut largest_upside = 0f64;
+            for tally in counts.of(slot).iter().filter(|tally| tally.visits > 1) {
+                let upside = upside(&view, tally, values[slot]);
+                largest_upside = largest_upside.max(upside);
+                let share = tally.visits as f64 / counts.steps as f64;
+                spreads.typical = libm::hypot(spreads.typical, share.sqrt() * upside);
+            }
+            for entry in counts.states.shape(slot).entries() {
+                spreads.by_entry[entry] = largest_upside.max(OWN_DEVIATION * view.deviation(&counts.tallies[entry]));
+            }
+        }
+        Ok(spreads)
+    }
+
+    /// Only a typical one. Where states are made of many variables, most of their noise is common to all actions.
+    pub fn guessed(counts: &Counts) -> Self {
+        Spreads { by_entry: Vec::new(), typical: GUESSED * typical_shortfall(counts, counts.highest_reward) }
+    }
+
+    /// It is 0 in a state that was first played later.
+    pub fn of(&self, entry: usize) -> f64 {
+        self.by_entry.get(entry).copied().unwrap_or(0.0)
+    }
+
+    /// Follows [`Counts::narrow`].
+    pub fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) {
+        for (entry, &former) in counts.states.shape(slot).entries().zip(kept) {
+            if former < self.by_entry.len() {
+                self.by_entry.swap(entry, former);
+            }
+        }
+    }
+
+    /// Whether these, read from a checkpoint, can be used.
+    pub fn are_sound(&self) -> bool {
+        self.by_entry.iter().chain([&self.typical]).all(|&spread| spread >= 0.0)
+    }
+}
+
+/// The upper semideviation of an entry's samples above its state's `value`, or above their mean if that is higher. It
+/// is scaled to be the standard deviation where the noise is symmetric.
+fn upside(view: &View, tally: &Tally, value: f64) -> f64 {
+    let (level, hidden) = (value.max(view.mean(tally)), view.hidden_deviation(tally));
+    let mut upside = 0.0;
+    for (seen, worth) in view.worths(tally) {
+        // Rewards that were averaged count as half above their mean, and half below.
+        for noise in [hidden.min(view.counts.highest_reward - seen.reward), -hidden] {
+            if worth + noise > level {
+                upside = libm::hypot(upside, tally.frequency(seen).sqrt() * (worth + noise - level));
+            }
+        }
+    }
+    upside
+}
+
+/// By slot, the values of the samples taken at their word. A plan's values hold bonuses, which would feed on themselves.
+fn sampled_values(view: &View) -> Result<Vec<f64>> {
+    let (counts, context) = (view.counts, &mut Context::default());
+    let completed = Completed::new(view, &mut AsAnswered, counts.mean_reward(), context)?;
+    let tolerance = ACCURACY * typical_shortfall(counts, counts.highest_reward);
+    let solved = solve_table(&completed.table, Objective::Discounted { discount: view.discount }, tolerance, context)?;
+    let mut values = filled(0.0, counts.states.slots())?;
+    completed.write_values(&solved.values, &mut values);
+    Ok(values)
+}
+
+/// The adversary answers each row as it has so far, which leaves an MDP and needs no LP. A step to a state never played
+/// stays where it is.
+struct AsAnswered;
+
+impl Completion for AsAnswered {
+    fn complete(&mut self, view: &View, slot: usize, row: usize, _: usize, successors: &mut Successors) -> f64 {
+        let visits = view.row_visits(slot, row) as f64;
+        let tried = (0..view.cols(slot)).map(|col| view.tally(slot, row, col)).filter(|tally| tally.visits > 0);
+        let reward = tried.map(|tally| view.as_sampled(tally, tally.visits as f64 / visits, successors)).sum();
+        successors.iter_mut().filter(|(next, _)| *next == UNPLAYED).for_each(|(next, _)| *next = slot);
+        merge_successors(successors);
+        reward
+    }
+
+    fn rows(&self, view: &View, slot: usize) -> Vec<usize> {
+        tried_rows(view, slot)
+    }
+
+    fn cols(&self, _: &View, _: usize) -> Vec<usize> {
+        vec![0]
+    }
+}
