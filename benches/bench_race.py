@@ -108,8 +108,8 @@ def test_awkward_shapes(timed, report, title, make, steps, options, known_after)
         case("grid", "a 150x150 grid", partial(games.grid_world, 150, 150)),
     ],
 )
-def test_pause_at_a_review(report, title, make):
-    """A review is at step 699,911, so the run is timed ten steps at a time around there."""
+def test_pause_at_a_rebuild(report, title, make):
+    """A rebuild is at step 699,911, so the run is timed ten steps at a time around there."""
     game = make()
     agent = RMax.for_env(game, seed=0)
     simulate(game, agent, 699_860, seed=0)
@@ -120,4 +120,4 @@ def test_pause_at_a_review(report, title, make):
         pauses.append(time.perf_counter() - began)
     assert agent.discount > discount or game.n_adversary_actions > 1
     note = f"{number(agent.stats.known)} entries known"
-    report.figure(f"the pause at a review, {title}, no options", max(pauses), duration, note=note)
+    report.figure(f"the pause at a rebuild, {title}, no options", max(pauses), duration, note=note)

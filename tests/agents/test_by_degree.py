@@ -65,7 +65,7 @@ def test_every_strategy_is_optimal_in_an_optimistic_model_of_the_samples(objecti
 
 
 def documented_model(history, r_max, discount):
-    """The reward and the probability of G0 that a review gives each entry of an MDP that never ends."""
+    """The reward and the probability of G0 that a rebuild gives each entry of an MDP that never ends."""
     entries, rewards = by_entry(history), np.array([step["reward"] for step in history])
     states = max(entries)[0] + 1
     means, transitions = np.zeros((states, 2, 1)), np.zeros((states, 2, 1, states))
@@ -112,25 +112,25 @@ def rare_door():
         (rare_door(), None, 3000, False),
     ],
 )
-def test_a_review_gives_each_entry_the_documented_bonus(arrays, r_max, steps, leads_to_g0):
+def test_a_rebuild_gives_each_entry_the_documented_bonus(arrays, r_max, steps, leads_to_g0):
     agent, history = rmax.RMax(*arrays.rewards.shape, r_max=r_max, discount=0.99, tolerance=0, seed=0), []
-    review = 1
-    while review < steps:
-        review += 1 + review // 2
-    for step in play(arrays, agent, review, 0):
+    rebuild = 1
+    while rebuild < steps:
+        rebuild += 1 + rebuild // 2
+    for step in play(arrays, agent, rebuild, 0):
         history.append(step)
         agent.observe(**step)
     rewards, g0_probabilities = documented_model(history, r_max, 0.99)
     assert g0_probabilities.any() == leads_to_g0
     model = to_arrays(agent.model())
-    # A review finds its values only to a hundredth of a typical difference in reward.
+    # A rebuild finds its values only to a hundredth of a typical difference in reward.
     assert model.rewards[:-1] == pytest.approx(rewards, abs=1e-3)
     assert model.transitions[:-1, ..., -1] == pytest.approx(g0_probabilities, rel=1e-2)
 
 
-def test_between_reviews_an_entry_is_renewed_only_at_the_listed_visits_and_never_rises():
+def test_between_rebuilds_an_entry_is_updated_only_at_the_listed_visits_and_never_rises():
     agent = rmax.RMax(1, 2, r_max=1, discount=0.5, tolerance=0, seed=0)
-    for _ in range(4618):  # The next review is at step 5,393.
+    for _ in range(4618):  # The next rebuild is at step 5,393.
         agent.observe(0, 0, 0.5, 0)
     paid = []
     for visit in range(1, 200):

@@ -68,7 +68,7 @@ def test_caution_does_not_stand_still_before_a_far_goal(slip, noise, options):
 def test_caution_costs_little_on_a_well_sampled_task(make):
     game = make()
     cautious, plain = [], []
-    for seed in range(5):
+    for seed in range(20):
         agent = trained(game, 50_000, seed, discount=0.95)
         cautious.append(guarantee(game, agent.policy()))
         plain.append(guarantee(game, rmax.solve(agent.empirical_game(), discount=0.95).policy))

@@ -216,7 +216,7 @@ def test_a_state_that_is_met_only_at_a_time_limit_does_not_hold_the_agent(kind, 
     env = gymnasium.make("FrozenLake-v1", desc=lake, is_slippery=False, max_episode_steps=10)
     curve = simulate(env, kind.for_env(env, seed=0, **options), 60_000, seed=0).curve
     goals, episodes = (curve[column][-1] - curve[column][249] for column in ("total_reward", "episodes"))
-    # Each review gives the unknown another chance, which costs a few episodes.
+    # Each rebuild gives the unknown another chance, which costs a few episodes.
     assert goals >= 0.99 * episodes
 
 

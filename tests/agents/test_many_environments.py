@@ -100,7 +100,7 @@ def test_a_time_limit_is_measured_in_the_steps_of_one_environment():
 
 def test_a_cut_episode_costs_no_optimism_if_an_entry_was_tried_while_it_lasted():
     agent = RMax(2, 1, r_max=1, discount=0.9, known_after=1, seed=0)
-    # After this, no review is due for a while.
+    # After this, no rebuild is due for a while.
     agent.observe_many([0] * 800, [0] * 800, [0] * 800, [0] * 800, terminated=[True] * 800)
 
     def g0_reward_after_episodes():

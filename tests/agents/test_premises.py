@@ -96,8 +96,12 @@ def sorted_but_for_one(batch):
     return np.append(np.sort(batch[:-1]), batch[-1])
 
 
+def sorted_halves(batch):
+    return np.concatenate([np.sort(half) for half in np.array_split(batch, 2)])
+
+
 @pytest.mark.parametrize("rows", [1, 2, 5, 12, 30, 100])
-@pytest.mark.parametrize("arrange", [np.asarray, np.sort, sorted_but_for_one])
+@pytest.mark.parametrize("arrange", [np.asarray, np.sort, sorted_but_for_one, sorted_halves])
 @pytest.mark.parametrize("heads", [0.5, 0.02])
 def test_independent_batches_are_certified_though_many_are_equal(rows, arrange, heads):
     agent = RMax(1, 1, **COIN)

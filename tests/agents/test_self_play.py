@@ -1,5 +1,6 @@
 import copy
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -40,6 +41,14 @@ def test_what_all_rewards_share_does_not_matter(offset):
     rmax.simulate(shifted, agent := SelfPlay(20, 3, 3, discount=0.95, seed=0), 200_000, seed=0)
     guarantee = rmax.evaluate(game, np.asarray(agent.policy()), discount=0.95) @ game.start
     assert guarantee > 0.99 * rmax.solve(game, discount=0.95).value
+
+
+def test_eight_workers_learn_soccer_in_as_many_steps_as_one_agent():
+    game = games.soccer()
+    agent = SelfPlay.for_env(game, discount=0.9, seed=0)
+    with ThreadPoolExecutor(2) as pool:
+        rmax.simulate(lambda: game, agent, 200_000, executor=pool, workers=8, seed=0)
+    assert rmax.evaluate(game, agent.policy()) @ game.start > -0.1
 
 
 def test_it_has_a_policy_before_any_reward():

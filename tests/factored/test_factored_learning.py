@@ -153,7 +153,9 @@ def test_what_all_rewards_share_does_not_prolong_exploration(offset):
 def test_an_action_that_is_legal_only_in_an_unattractive_state_is_found(learner, options):
     """Each of four lamps costs 0.05 while it is on. With all four on, cashing in is legal and pays 1."""
     lamps = list("abcd")
-    factors = Factors(dict.fromkeys(lamps, 2), {lamp: [lamp] for lamp in lamps}, rewards=[*map(list, lamps), [Factors.ACTION]])
+    factors = Factors(
+        dict.fromkeys(lamps, 2), {lamp: [lamp] for lamp in lamps}, rewards=[*map(list, lamps), [Factors.ACTION]]
+    )
     for seed in range(10):
         agent, state = learner(factors, [*lamps, "wait", "cash"], discount=0.95, seed=seed, **options), (0, 0, 0, 0)
         for _ in range(1500):

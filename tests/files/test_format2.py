@@ -68,3 +68,8 @@ def test_the_files_that_the_release_could_not_load_open():
     wide = pickle.loads(gzip.decompress((SAVED / "many-successors.pickle.gz").read_bytes()))
     assert wide.empirical_game().to_table()["probability"][:40_000] == pytest.approx(1 / 40_000)
     assert (wide.stats.steps, wide.stats.known) == (40_000, 1)
+
+
+def test_a_factored_e3_keeps_the_settings_that_were_in_force():
+    agent = rmax.load(SAVED / "factored-e3.rmax")
+    assert (agent.stats.known, agent.known_after, agent.discount) == (80, 11, 0.994892638459716)

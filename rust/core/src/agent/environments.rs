@@ -70,20 +70,22 @@ impl Agent {
                 require!(!is_repeated, "environment {environment} is listed twice, but can be in only one state");
             }
         }
-        let slots = self.enter_all(states, legal)?;
+        let state_indices = self.enter_all(states, legal)?;
         self.add_cursors(count);
 
         let (mut crowd, mut actions) = (Crowd::default(), Vec::with_capacity(states.len()));
-        for (index, (&environment, slot)) in environments.iter().zip(slots).enumerate() {
+        for (index, (&environment, state_index)) in environments.iter().zip(state_indices).enumerate() {
             context.poll_at(index)?;
             let cursor = self.environments.cursor(environment, &mut self.cursor);
             if cursor.episode_steps == 0 {
                 cursor.began_after = Some(self.counts.steps);
             }
-            actions.push(match dispatch!(&self.learner, learner => learner.spread(&self.counts, slot, &mut crowd)) {
-                Some(row) => self.counts.states.legal(slot, Side::Agent)[row],
-                None => self.within(environment, |agent| agent.act_in(slot, context))?,
-            });
+            actions.push(
+                match dispatch!(&self.learner, learner => learner.spread(&self.counts, state_index, &mut crowd)) {
+                    Some(row) => self.counts.states.legal(state_index, Side::Agent)[row],
+                    None => self.within(environment, |agent| agent.act_in(state_index, context))?,
+                },
+            );
         }
         environments.clone_into(&mut self.environments.awaited);
         states.clone_into(&mut self.environments.awaited_states);
@@ -145,8 +147,10 @@ impl Agent {
         let mut samples = Vec::new();
         samples.try_reserve_exact(steps.len())?;
         for (step, legal) in steps.clone() {
-            let slot = self.slot_as_it_is(step.state, legal).filter(|_| self.check_step(step).is_ok());
-            let Some(Ok(sample)) = slot.map(|slot| self.sample(slot, step)) else { return Ok(false) };
+            let state_index = self.index_as_it_is(step.state, legal).filter(|_| self.check_step(step).is_ok());
+            let Some(Ok(sample)) = state_index.map(|state_index| self.sample(state_index, step)) else {
+                return Ok(false);
+            };
             samples.push(sample);
         }
         let log = steps.map(|(step, _)| step);

@@ -82,17 +82,17 @@ impl Agent {
         steps.enumerate().find_map(|(index, step)| Some((index, check(step).err()?)))
     }
 
-    /// The slots of `states`, which are opened if they are new. If a mask is refused, nothing has changed.
+    /// The indices of `states`, which are opened if they are new. If a mask is refused, nothing has changed.
     pub(super) fn enter_all<'a>(&mut self, states: &[u32], legal: impl Fn(usize) -> Legal<'a>) -> Result<Vec<usize>> {
-        let (mut slots, mut drafts) = (Vec::with_capacity(states.len()), FxHashMap::default());
+        let (mut state_indices, mut drafts) = (Vec::with_capacity(states.len()), FxHashMap::default());
         for (index, &state) in states.iter().enumerate() {
-            match self.slot_as_it_is(state, legal(index)) {
-                Some(slot) => slots.push(slot),
+            match self.index_as_it_is(state, legal(index)) {
+                Some(state_index) => state_indices.push(state_index),
                 None => _ = self.redraft(&mut drafts, state, legal(index))?,
             }
         }
         if drafts.is_empty() {
-            return Ok(slots);
+            return Ok(state_indices);
         }
         states.iter().enumerate().map(|(index, &state)| self.enter(state, legal(index))).collect()
     }
@@ -136,33 +136,37 @@ impl Agent {
 
     /// Refuses masks that [`Self::act`] would refuse, and changes nothing.
     pub(crate) fn check_legal(&self, state: u32, legal: Legal) -> Result<()> {
-        if self.slot_as_it_is(state, legal).is_some() { Ok(()) } else { self.draft(state, legal).map(drop) }
+        if self.index_as_it_is(state, legal).is_some() { Ok(()) } else { self.draft(state, legal).map(drop) }
     }
 
-    /// The slot of `state`, if it is opened and `legal` tells nothing new of it.
+    /// The index of `state`, if it is opened and `legal` tells nothing new of it.
     #[inline]
-    pub(super) fn slot_as_it_is(&self, state: u32, legal: Legal) -> Option<usize> {
+    pub(super) fn index_as_it_is(&self, state: u32, legal: Legal) -> Option<usize> {
         let states = &self.counts.states;
-        let slot = states.opened(state)?;
-        let is_repeated =
-            |side, given| states.legality(slot)[side] == Legality::Given && given == states.legal(slot, side);
-        Side::BOTH.into_iter().all(|side| legal[side].is_none_or(|given| is_repeated(side, given))).then_some(slot)
+        let state_index = states.opened(state)?;
+        let is_repeated = |side, given| {
+            states.legality(state_index)[side] == Legality::Given && given == states.legal(state_index, side)
+        };
+        Side::BOTH
+            .into_iter()
+            .all(|side| legal[side].is_none_or(|given| is_repeated(side, given)))
+            .then_some(state_index)
     }
 
     /// What would be legal in `state` after a call with `legal`.
     #[cold]
     pub(super) fn draft<'a>(&'a self, state: u32, legal: Legal<'a>) -> Result<Draft<'a>> {
         let states = &self.counts.states;
-        let Some(slot) = states.opened(state) else {
+        let Some(state_index) = states.opened(state) else {
             require!(state < self.domain.state_limit, "a state must be below {}", self.domain.state_limit);
             let agent = self.first_legal(state, Side::Agent, legal.agent)?;
             let adversary = self.first_legal(state, Side::Adversary, legal.adversary)?;
             let legality = legal.map(|given| given.map_or(Legality::Assumed, |_| Legality::Given));
             return Ok(Draft { state, actions: BySide { agent, adversary }, legality, played: BySide::default() });
         };
-        let actions = BySide::from_fn(|side| states.legal(slot, side).into());
-        let mut draft = Draft { state, actions, legality: states.legality(slot), played: BySide::default() };
-        let shape = states.shape(slot);
+        let actions = BySide::from_fn(|side| states.legal(state_index, side).into());
+        let mut draft = Draft { state, actions, legality: states.legality(state_index), played: BySide::default() };
+        let shape = states.shape(state_index);
         for entry in shape.entries().filter(|&entry| self.counts.tallies[entry].visits > 0) {
             let (row, col) = shape.locate(entry);
             draft.played.agent.push(draft.actions.agent[row]);

@@ -50,7 +50,7 @@ impl Lineage {
     #[cold]
     pub fn note(&mut self, counts: &Counts, seed: u64, environment: u32, sample: Sample) {
         if counts.steps == 1 {
-            let state = counts.states.state(sample.slot);
+            let state = counts.states.state(sample.state_index);
             let step =
                 [state.into(), sample.row as u64, sample.col as u64, sample.reward.to_bits(), sample.next_state.into()];
             // Runs with one seed draw alike, whichever agents play them.

@@ -69,7 +69,7 @@ impl Agent {
     /// All that the agent holds, as it would be added to another.
     pub(super) fn size(&self) -> Growth {
         let (states, environments) = (&self.counts.states, self.environments.cursors.len());
-        Growth { states: states.slots(), entries: states.entries(), outcomes: self.counts.outcomes, environments }
+        Growth { states: states.index_count(), entries: states.entries(), outcomes: self.counts.outcomes, environments }
     }
 
     pub(super) fn require_memory_for(&self, growth: Growth) -> Result<()> {
@@ -81,8 +81,8 @@ impl Agent {
             parts.into_iter().map(|(count, each)| count as f64 * f64::from(each)).sum::<f64>()
         };
         let (layers, states) = (self.objective().horizon().unwrap_or(0) as usize, &self.counts.states);
-        let plan =
-            layers * (200 + 24 * states.slots() + 16 * states.mixed_strategy_len()) + self.beliefs().extra_bytes();
+        let plan = layers * (200 + 24 * states.index_count() + 16 * states.mixed_strategy_len())
+            + self.beliefs().extra_bytes();
         afford((bytes(self.size()) + bytes(growth)) as usize + 3 * plan + (1 << 20))
     }
 

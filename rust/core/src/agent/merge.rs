@@ -74,6 +74,7 @@ impl Agent {
     pub fn branch(&self, seed: u64, context: &mut Context) -> Result<Agent> {
         self.require_memory()?;
         let mut branch = self.sibling(seed, &self.counts, context)?;
+        dispatch!(&mut branch.learner, learner => learner.branch(&branch.counts, seed))?;
         let inherited_starts = branch.counts.starts.clone();
         branch.gathered = Some(Box::new(Gathered { tallies: FxHashMap::default(), inherited_starts }));
         Ok(branch)
@@ -84,8 +85,8 @@ impl Agent {
         let gathered = self.gathered.as_ref().ok_or_else(|| Error::Invalid("the agent is not a branch".into()))?;
         self.require_memory()?;
         let mut counts = self.counts.clone();
-        for slot in self.counts.states.opened_slots() {
-            for (entry, (key, _)) in self.counts.states.shape(slot).entries().zip(self.tallies(slot)) {
+        for state_index in self.counts.states.opened_indices() {
+            for (entry, (key, _)) in self.counts.states.shape(state_index).entries().zip(self.tallies(state_index)) {
                 let (tally, durations) = gathered.tallies.get(&key).cloned().unwrap_or_default();
                 let timing = counts.tallies[entry].timing;
                 if counts.timing.is_uneven() && tally.visits > 0 {
@@ -137,58 +138,58 @@ impl Agent {
             "the other agent's durations were discounted otherwise; give both agents the same discount"
         );
         // A new mask makes the learner read the counts, which must then still be those that it knows.
-        let slots: Vec<_> = counts.states.opened_slots().collect();
-        let mut own_slots = Vec::with_capacity(slots.len());
-        for (turn, &slot) in slots.iter().enumerate() {
+        let state_indices: Vec<_> = counts.states.opened_indices().collect();
+        let mut own_indices = Vec::with_capacity(state_indices.len());
+        for (turn, &state_index) in state_indices.iter().enumerate() {
             context.poll_at(turn)?;
-            own_slots.push(self.enter_like(counts, slot, is_declared, numbers)?);
+            own_indices.push(self.enter_like(counts, state_index, is_declared, numbers)?);
         }
         if counts.steps == 0 {
             return Ok(());
         }
         self.counts.expect_durations_of(counts);
-        for (turn, (slot, own_slot)) in slots.into_iter().zip(own_slots).enumerate() {
+        for (turn, (state_index, own_index)) in state_indices.into_iter().zip(own_indices).enumerate() {
             context.poll_at(turn)?;
-            self.add_state(counts, slot, own_slot, numbers)?;
+            self.add_state(counts, state_index, own_index, numbers)?;
         }
         self.counts.add_extremes(counts);
         self.discard_preview();
         dispatch!(&mut self.learner, learner => learner.absorb(&mut self.counts))
     }
 
-    /// Opens the state in `slot` of `counts`, with the masks that it has there.
+    /// Opens the state in `state_index` of `counts`, with the masks that it has there.
     fn enter_like(
         &mut self,
         counts: &Counts,
-        slot: usize,
+        state_index: usize,
         is_declared: BySide<bool>,
         numbers: Renumbering,
     ) -> Result<usize> {
         let lists = BySide::from_fn(|side| {
-            let actions = counts.states.legal(slot, side);
-            let is_given = is_declared[side] || counts.states.legality(slot)[side] == Legality::Given;
+            let actions = counts.states.legal(state_index, side);
+            let is_given = is_declared[side] || counts.states.legality(state_index)[side] == Legality::Given;
             (is_given || self.config.actions[side].is_none()).then(|| {
                 let mut actions: Vec<_> = actions.iter().map(|&action| (numbers.action)(side, action)).collect();
                 actions.sort_unstable();
                 actions
             })
         });
-        self.enter((numbers.state)(counts.states.state(slot)), Legal::from_fn(|side| lists[side].as_deref()))
+        self.enter((numbers.state)(counts.states.state(state_index)), Legal::from_fn(|side| lists[side].as_deref()))
     }
 
-    fn add_state(&mut self, counts: &Counts, slot: usize, own_slot: usize, numbers: Renumbering) -> Result<()> {
-        let (shape, state) = (counts.states.shape(slot), self.counts.states.state(own_slot));
+    fn add_state(&mut self, counts: &Counts, state_index: usize, own_index: usize, numbers: Renumbering) -> Result<()> {
+        let (shape, state) = (counts.states.shape(state_index), self.counts.states.state(own_index));
         for entry in shape.entries().filter(|&entry| counts.tallies[entry].visits > 0) {
             let (agent, adversary) = shape.locate(entry);
             let positions = BySide { agent, adversary };
             let actions =
-                BySide::from_fn(|side| (numbers.action)(side, counts.states.legal(slot, side)[positions[side]]));
+                BySide::from_fn(|side| (numbers.action)(side, counts.states.legal(state_index, side)[positions[side]]));
             let step = Transition { state, actions, reward: 0.0, duration: 1.0, next_state: None, truncated: false };
-            let own = locate(step, self.legal_in(own_slot))?;
-            let own_entry = self.counts.states.shape(own_slot).entry(own.agent, own.adversary);
+            let own = locate(step, self.legal_in(own_index))?;
+            let own_entry = self.counts.states.shape(own_index).entry(own.agent, own.adversary);
             self.counts.add_tally(own_entry, &counts.tallies[entry], &counts.timing, numbers.state);
         }
-        self.counts.add_starts(own_slot, counts.starts.get(slot).copied().unwrap_or(0));
+        self.counts.add_starts(own_index, counts.starts.get(state_index).copied().unwrap_or(0));
         Ok(())
     }
 }

@@ -121,31 +121,31 @@ impl Agent {
 
     /// Draws an action for `state`, planning first if that is needed.
     pub fn act(&mut self, state: u32, legal: Legal, context: &mut Context) -> Result<u32> {
-        let slot = self.enter(state, legal)?;
-        self.act_in(slot, context)
+        let state_index = self.enter(state, legal)?;
+        self.act_in(state_index, context)
     }
 
     #[inline(always)]
-    fn act_in(&mut self, slot: usize, context: &mut Context) -> Result<u32> {
-        self.plan_for(self.turn(slot), context)?;
-        Ok(self.draw(slot))
+    fn act_in(&mut self, state_index: usize, context: &mut Context) -> Result<u32> {
+        self.plan_for(self.turn(state_index), context)?;
+        Ok(self.draw(state_index))
     }
 
     /// As [`Self::act`], but returns `None` instead of planning, so it is always quick.
     #[inline]
     pub fn act_if_ready(&mut self, state: u32, legal: Legal) -> Result<Option<u32>> {
-        let slot = self.enter(state, legal)?;
-        let turn = self.turn(slot);
-        Ok((!self.needs_planning(turn)).then(|| self.draw(slot)))
+        let state_index = self.enter(state, legal)?;
+        let turn = self.turn(state_index);
+        Ok((!self.needs_planning(turn)).then(|| self.draw(state_index)))
     }
 
     /// Draws the adversary's action for the state of the last [`Self::act`], if the agent plays both seats.
     pub fn act_for_adversary(&mut self, state: u32) -> Result<u32> {
-        let slot = self.enter(state, Legal::default())?;
-        let turn = self.turn(slot);
+        let state_index = self.enter(state, Legal::default())?;
+        let turn = self.turn(state_index);
         let strategy = dispatch!(&self.learner, learner => learner.adversary_strategy(&self.counts, turn));
         let col = strategy.ok_or_else(one_seat)?.draw(&mut self.cursor.generator);
-        Ok(self.counts.states.legal(slot, Side::Adversary)[col])
+        Ok(self.counts.states.legal(state_index, Side::Adversary)[col])
     }
 
     /// The actions that [`Self::act`] would draw from now, each with its probability. It does not change the run.
@@ -153,8 +153,10 @@ impl Agent {
         let steps_left = self.steps_left();
         let actions;
         let turn = match self.counts.states.opened(state) {
-            Some(slot) if self.slot_as_it_is(state, legal).is_some() => Turn::new(slot, steps_left),
-            Some(slot) if self.draft(state, legal)?.lists() == self.legal_in(slot) => Turn::new(slot, steps_left),
+            Some(state_index) if self.index_as_it_is(state, legal).is_some() => Turn::new(state_index, steps_left),
+            Some(state_index) if self.draft(state, legal)?.lists() == self.legal_in(state_index) => {
+                Turn::new(state_index, steps_left)
+            }
             Some(_) => {
                 self.require_memory()?;
                 let mut narrowed = self.clone();
@@ -188,23 +190,23 @@ impl Agent {
     #[inline(always)]
     pub fn observe(&mut self, step: Transition, legal: Legal, context: &mut Context) -> Result<()> {
         self.check_step(step)?;
-        let slot = match self.slot_as_it_is(step.state, legal) {
-            Some(slot) => slot,
+        let state_index = match self.index_as_it_is(step.state, legal) {
+            Some(state_index) => state_index,
             None => {
                 self.draft(step.state, legal)?.play(step)?;
                 self.admit(step.state, legal)?
             }
         };
-        self.learn(self.sample(slot, step)?, context)
+        self.learn(self.sample(state_index, step)?, context)
     }
 
-    /// A step from the state in `slot`, by position in the tables.
+    /// A step from the state in `state_index`, by position in the tables.
     #[inline(always)]
-    fn sample(&self, slot: usize, step: Transition) -> Result<Sample> {
-        let BySide { agent: row, adversary: col } = locate(step, self.legal_in(slot))?;
+    fn sample(&self, state_index: usize, step: Transition) -> Result<Sample> {
+        let BySide { agent: row, adversary: col } = locate(step, self.legal_in(state_index))?;
         let next_state = step.next_state.unwrap_or(NOWHERE);
         let Transition { reward, duration, truncated, .. } = step;
-        Ok(Sample { slot, row, col, reward, duration, next_state, truncated, rank: 0 })
+        Ok(Sample { state_index, row, col, reward, duration, next_state, truncated, rank: 0 })
     }
 
     /// Takes in a state's legal actions as [`Self::act`] does, without acting.
@@ -226,10 +228,10 @@ impl Agent {
         dispatch!(&mut self.learner, learner => learner.cut(&self.counts, span, is_early))
     }
 
-    /// The slot of `state`, which is opened if it is new.
+    /// The index of `state`, which is opened if it is new.
     #[inline]
     pub(crate) fn enter(&mut self, state: u32, legal: Legal) -> Result<usize> {
-        self.slot_as_it_is(state, legal).map_or_else(|| self.admit(state, legal), Ok)
+        self.index_as_it_is(state, legal).map_or_else(|| self.admit(state, legal), Ok)
     }
 
     /// The steps that the plan looks ahead from now. It looks no further than a time limit, or it would put off
@@ -244,8 +246,13 @@ impl Agent {
 
     /// The strategy in an opened state, over its rows.
     #[inline(always)]
-    pub(crate) fn strategy_at(&mut self, slot: usize, steps_left: u32, context: &mut Context) -> Result<Strategy<'_>> {
-        let turn = Turn::new(slot, steps_left);
+    pub(crate) fn strategy_at(
+        &mut self,
+        state_index: usize,
+        steps_left: u32,
+        context: &mut Context,
+    ) -> Result<Strategy<'_>> {
+        let turn = Turn::new(state_index, steps_left);
         self.plan_for(turn, context)?;
         Ok(dispatch!(&mut self.learner, learner => learner.strategy(&self.counts, turn)))
     }
@@ -269,8 +276,8 @@ impl Agent {
 
     /// The strategy over an opened state's columns, if the agent plays both seats.
     #[inline]
-    pub(crate) fn adversary_strategy_at(&mut self, slot: usize, context: &mut Context) -> Result<Strategy<'_>> {
-        let turn = self.turn(slot);
+    pub(crate) fn adversary_strategy_at(&mut self, state_index: usize, context: &mut Context) -> Result<Strategy<'_>> {
+        let turn = self.turn(state_index);
         self.plan_for(turn, context)?;
         dispatch!(&self.learner, learner => learner.adversary_strategy(&self.counts, turn)).ok_or_else(one_seat)
     }
@@ -292,11 +299,11 @@ impl Agent {
             })
         })?;
         let cursor = self.environments.cursor(environment, &mut self.cursor);
-        let state = self.counts.states.state(sample.slot);
+        let state = self.counts.states.state(sample.state_index);
         let expected = std::mem::replace(&mut cursor.reached, sample.next_state);
         self.counts.has_jumps |= (expected != NOWHERE) & (cursor.episode_steps > 0) & (state != expected);
         if cursor.episode_steps == 0 {
-            self.counts.record_start(sample.slot);
+            self.counts.record_start(sample.state_index);
             cursor.began_after.get_or_insert(self.counts.steps - 1);
         }
         if self.lineage.wants(environment) | (self.counts.steps == 1) {
@@ -327,40 +334,40 @@ impl Agent {
         }
     }
 
-    /// Opens `state`, or takes in the first mask of one that is opened, and returns its slot.
+    /// Opens `state`, or takes in the first mask of one that is opened, and returns its index.
     #[cold]
     fn admit(&mut self, state: u32, legal: Legal) -> Result<usize> {
         let draft = self.draft(state, legal)?;
         let (legality, actions) = (draft.legality, draft.lists().map(<[u32]>::to_vec));
         let lists = BySide::from_fn(|side| &actions[side][..]);
         self.discard_preview();
-        let slot = match self.counts.states.opened(state) {
+        let state_index = match self.counts.states.opened(state) {
             None => {
-                let slot = self.counts.open(state, lists)?;
-                dispatch!(&mut self.learner, learner => learner.open(&self.counts, slot))?;
-                slot
+                let state_index = self.counts.open(state, lists)?;
+                dispatch!(&mut self.learner, learner => learner.open(&self.counts, state_index))?;
+                state_index
             }
-            Some(slot) => {
-                let is_narrower = |kept: &Vec<usize>| kept.len() < self.counts.of(slot).len();
-                if let Some(kept) = self.counts.states.entries_of(slot, lists).filter(is_narrower) {
-                    self.counts.narrow(slot, lists, &kept)?;
-                    dispatch!(&mut self.learner, learner => learner.narrow(&self.counts, slot, &kept))?;
+            Some(state_index) => {
+                let is_narrower = |kept: &Vec<usize>| kept.len() < self.counts.of(state_index).len();
+                if let Some(kept) = self.counts.states.entries_of(state_index, lists).filter(is_narrower) {
+                    self.counts.narrow(state_index, lists, &kept)?;
+                    dispatch!(&mut self.learner, learner => learner.narrow(&self.counts, state_index, &kept))?;
                 }
-                slot
+                state_index
             }
         };
-        self.counts.states.set_legality(slot, legality);
-        Ok(slot)
+        self.counts.states.set_legality(state_index, legality);
+        Ok(state_index)
     }
 
     #[inline]
-    fn legal_in(&self, slot: usize) -> BySide<&[u32]> {
-        BySide::from_fn(|side| self.counts.states.legal(slot, side))
+    fn legal_in(&self, state_index: usize) -> BySide<&[u32]> {
+        BySide::from_fn(|side| self.counts.states.legal(state_index, side))
     }
 
     #[inline]
-    fn turn(&self, slot: usize) -> Turn<'static> {
-        Turn::new(slot, self.steps_left())
+    fn turn(&self, state_index: usize) -> Turn<'static> {
+        Turn::new(state_index, self.steps_left())
     }
 
     #[inline(always)]
@@ -386,10 +393,10 @@ impl Agent {
     }
 
     #[inline(always)]
-    fn draw(&mut self, slot: usize) -> u32 {
-        let turn = self.turn(slot);
+    fn draw(&mut self, state_index: usize) -> u32 {
+        let turn = self.turn(state_index);
         let strategy = dispatch!(&mut self.learner, learner => learner.strategy(&self.counts, turn));
-        self.counts.states.legal(slot, Side::Agent)[strategy.draw(&mut self.cursor.generator)]
+        self.counts.states.legal(state_index, Side::Agent)[strategy.draw(&mut self.cursor.generator)]
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use super::Agent;
 use crate::deploy::{self, Request};
 use crate::error::require;
 use crate::game::{Policy, Side};
-use crate::learn::{Algorithm, Learner, dispatch};
+use crate::learn::{Learner, dispatch};
 use crate::{Context, Result};
 
 impl Agent {
@@ -25,7 +25,9 @@ impl Agent {
         require!(loss >= 0.0, "exploit must be at least 0, not {loss}");
         self.require_memory()?;
         let (counts, request) = (&self.counts, self.request(baseline));
-        let policy = if loss == 0.0 || counts.states.opened_slots().all(|slot| counts.states.shape(slot).cols == 1) {
+        let policy = if loss == 0.0
+            || counts.states.opened_indices().all(|state_index| counts.states.shape(state_index).cols == 1)
+        {
             dispatch!(&self.learner, learner => learner.policy(counts, Side::Agent, request, context))?
         } else {
             require!(!self.domain.generalises, "exploit is not for an agent with factors");
@@ -50,14 +52,7 @@ impl Agent {
 
     /// A discount that the user did not give only steers the exploration.
     fn request<'a>(&self, baseline: Option<&'a Policy>) -> Request<'a> {
-        let has_discount = match &self.config.algorithm {
-            Algorithm::RMax(options) => options.discount.is_some(),
-            Algorithm::E3(options) => options.discount.is_some(),
-            Algorithm::LSG(options) => options.discount.is_some(),
-            Algorithm::SelfPlay(options) => options.discount.is_some(),
-            _ => true,
-        };
-        let objective = Some(self.objective()).filter(|objective| has_discount || objective.horizon().is_some());
+        let objective = Some(self.objective()).filter(|_| !self.domain.has_rising_discount);
         Request { objective, baseline }
     }
 }

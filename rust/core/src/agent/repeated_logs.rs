@@ -14,6 +14,9 @@ const LEAST_STEPS: usize = 16;
 const MOST_STEPS: usize = 1 << 16;
 const MOST_RUNS: usize = 1024;
 
+/// A log that was sorted in a few parts has up to so many changes of outcome.
+const FEW_CHANGES: f64 = 4.0;
+
 /// Half of them are the first logs, and half the latest.
 const MOST_LOGS: usize = 128;
 
@@ -90,14 +93,20 @@ fn words(step: Transition) -> [u64; 3] {
     [pair(step.actions.agent, step.actions.adversary), pair(step.state, next_state), step.reward.to_bits()]
 }
 
-/// `-ln(p)`, for the highest probability `p` that any world gives these counts of these entries' outcomes. Their order
-/// does not count, since a log may have been sorted in any way.
+/// `-ln(p)`, for the highest probability `p` that any world gives these outcomes of these entries. A log may have been
+/// sorted in whole or in parts, so their order counts only if they change about as often as draws do.
 fn surprisal(runs: &[Run]) -> f64 {
-    let (mut entries, mut outcomes) = (FxHashMap::default(), FxHashMap::default());
+    let (mut entries, mut outcomes, mut changes) = (FxHashMap::default(), FxHashMap::default(), 0.0);
+    let entry = |step: [u64; 3]| [step[0], step[1] >> 32];
     for &(step, length) in runs {
-        *entries.entry([step[0], step[1] >> 32]).or_insert(0.0) += length as f64;
-        *outcomes.entry(step).or_insert(0.0) += length as f64;
+        let (visits, last) = entries.entry(entry(step)).or_insert((0.0, step));
+        let times = outcomes.entry(step).or_insert(0.0);
+        changes += f64::from(*times > 0.0 && *last != step);
+        (*visits, *last, *times) = (*visits + length as f64, step, *times + length as f64);
     }
-    let term = |count: f64| count * libm::log(count) - libm::lgamma(count + 1.0);
-    entries.into_values().map(term).sum::<f64>() - outcomes.into_values().map(term).sum::<f64>()
+    // Of the changes to an outcome that the entry has had before.
+    let expected = |(&step, &times): (_, &f64)| (times - 1.0) * (1.0 - times / entries[&entry(step)].0);
+    let is_drawn = changes > FEW_CHANGES + outcomes.iter().map(expected).sum::<f64>() / 2.0;
+    let term = |count: f64| count * libm::log(count) - if is_drawn { 0.0 } else { libm::lgamma(count + 1.0) };
+    entries.values().map(|&(visits, _)| term(visits)).sum::<f64>() - outcomes.into_values().map(term).sum::<f64>()
 }

@@ -21,9 +21,9 @@ pub(super) const DECISIVE: f64 = 25.0;
 
 /// The state, the two actions, the next state and the reward.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Step(u32, u32, u32, u32, f64);
+struct OpeningStep(u32, u32, u32, u32, f64);
 
-type Opening = Vec<Step>;
+type Opening = Vec<OpeningStep>;
 
 /// How the steps of many environments are recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -58,7 +58,7 @@ impl Openings {
     pub fn record(&mut self, counts: &Counts, environment: u32, sample: Sample) {
         if self.wants(environment) {
             let [state, action, adversary_action] = counts.key(sample);
-            let step = Step(state, action, adversary_action, sample.next_state, sample.reward);
+            let step = OpeningStep(state, action, adversary_action, sample.next_state, sample.reward);
             self.current[self.index(environment)].push(step);
         }
     }
@@ -73,10 +73,10 @@ impl Openings {
     /// As [`Self::begin`], for the openings of an agent whose samples have been added to `counts`.
     pub fn merge(&mut self, other: &Openings, numbers: Renumbering, counts: &Counts) -> bool {
         let state = |state| if state == NOWHERE { NOWHERE } else { (numbers.state)(state) };
-        let renumbered = |&Step(from, action, reply, to, reward): &Step| {
+        let renumbered = |&OpeningStep(from, action, reply, to, reward): &OpeningStep| {
             let [action, reply] =
                 [(Side::Agent, action), (Side::Adversary, reply)].map(|(s, a)| (numbers.action)(s, a));
-            Step(state(from), action, reply, state(to), reward)
+            OpeningStep(state(from), action, reply, state(to), reward)
         };
         self.add(other.all().map(|opening| opening.iter().map(renumbered).collect()), counts)
     }
@@ -116,7 +116,7 @@ impl Openings {
 }
 
 /// The surprisal of the outcomes that two openings share, until they first differ in one.
-fn agreement(one: &[Step], other: &[Step], counts: &Counts) -> f64 {
+fn agreement(one: &[OpeningStep], other: &[OpeningStep], counts: &Counts) -> f64 {
     let comparable = one.iter().zip(other).enumerate().filter(|(_, (a, b))| (a.0, a.1, a.2) == (b.0, b.1, b.2));
     let shared = comparable.take_while(|(_, (a, b))| a == b).map(|(at, _)| at);
     // A step like the one before it is left out, since a log may be sorted by outcome.
@@ -124,13 +124,13 @@ fn agreement(one: &[Step], other: &[Step], counts: &Counts) -> f64 {
     telling.map(|at| -libm::log(one[at].probability(counts).unwrap_or(1.0))).sum()
 }
 
-impl Step {
+impl OpeningStep {
     /// That of its outcome, by the counts, or `None` if they do not hold it.
     fn probability(self, counts: &Counts) -> Option<f64> {
-        let Step(state, action, reply, next_state, reward) = self;
-        let slot = counts.states.opened(state)?;
-        let place = |side, action| position(counts.states.legal(slot, side), action);
-        let entry = counts.states.shape(slot).entry(place(Side::Agent, action)?, place(Side::Adversary, reply)?);
+        let OpeningStep(state, action, reply, next_state, reward) = self;
+        let state_index = counts.states.opened(state)?;
+        let place = |side, action| position(counts.states.legal(state_index, side), action);
+        let entry = counts.states.shape(state_index).entry(place(Side::Agent, action)?, place(Side::Adversary, reply)?);
         counts.tallies[entry].probability(next_state, reward)
     }
 }

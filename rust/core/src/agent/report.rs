@@ -55,13 +55,17 @@ impl Agent {
     pub fn highest_state(&self) -> Option<u32> {
         let states = &self.counts.states;
         let reached = self.counts.tallies.iter().flat_map(|tally| &tally.outcomes).map(|seen| seen.next_state);
-        (1..states.slots()).map(|slot| states.state(slot)).chain(reached).filter(|&state| state != NOWHERE).max()
+        (1..states.index_count())
+            .map(|state_index| states.state(state_index))
+            .chain(reached)
+            .filter(|&state| state != NOWHERE)
+            .max()
     }
 
     /// The highest action of `side` that is legal in some state.
     pub fn highest_action(&self, side: Side) -> Option<u32> {
         let states = &self.counts.states;
-        let opened = states.opened_slots().map(|slot| states.legal(slot, side));
+        let opened = states.opened_indices().map(|state_index| states.legal(state_index, side));
         let declared = self.declared[side].iter().flat_map(|choices| (0..choices.states()).map(|at| choices.of(at)));
         opened.chain(declared).flatten().copied().max()
     }
@@ -69,12 +73,18 @@ impl Agent {
     /// Each known entry, as state, action and adversary action.
     pub fn known(&self) -> impl Iterator<Item = [u32; 3]> + '_ {
         let states = &self.counts.states;
-        states.opened_slots().flat_map(move |slot| {
-            let shape = states.shape(slot);
-            shape.entries().filter(move |&entry| self.beliefs().knows(&self.counts, slot, entry)).map(move |entry| {
-                let (row, col) = shape.locate(entry);
-                [states.state(slot), states.legal(slot, Side::Agent)[row], states.legal(slot, Side::Adversary)[col]]
-            })
+        states.opened_indices().flat_map(move |state_index| {
+            let shape = states.shape(state_index);
+            shape.entries().filter(move |&entry| self.beliefs().knows(&self.counts, state_index, entry)).map(
+                move |entry| {
+                    let (row, col) = shape.locate(entry);
+                    [
+                        states.state(state_index),
+                        states.legal(state_index, Side::Agent)[row],
+                        states.legal(state_index, Side::Adversary)[col],
+                    ]
+                },
+            )
         })
     }
 
@@ -86,7 +96,7 @@ impl Agent {
         let table = table.ok_or_else(|| Error::Invalid("only R-MAX has a model".into()))?;
         let played = &self.counts.states;
         require!(self.highest_state().is_none_or(|state| state < states), "more than {states} states were seen");
-        let unplayed = u64::from(states) + 1 - played.opened_slots().count() as u64;
+        let unplayed = u64::from(states) + 1 - played.opened_indices().count() as u64;
         let entries_of_one = u64::from(actions.agent) * u64::from(actions.adversary);
         within("entries", unplayed.saturating_mul(entries_of_one), limits::ENTRIES)?;
 
@@ -99,21 +109,26 @@ impl Agent {
                 terminated: next_state == NOWHERE,
                 duration: 1.0,
             };
-            let state_of = move |slot: u32| if slot == 0 { states } else { played.state(slot as usize) };
+            let state_of =
+                move |state_index: u32| if state_index == 0 { states } else { played.state(state_index as usize) };
             let termination = 1.0 - table.successors(entry).map(|(_, probability)| probability).sum::<f64>();
             let rounding = f64::EPSILON * f64::from(table.entries[entry].len);
             let ends = self.counts.tallies[entry].has_ended() && termination > rounding;
-            let going = table.successors(entry).map(move |(slot, probability)| outcome(state_of(slot), probability));
+            let going = table
+                .successors(entry)
+                .map(move |(state_index, probability)| outcome(state_of(state_index), probability));
             going.chain(ends.then(|| outcome(NOWHERE, termination)))
         };
         let all = actions.map(|count| (0..count.max(1)).collect::<Vec<_>>());
         let mut builder = GameBuilder::new(states as usize + 1, 0..=states)?;
         for state in 0..=states {
-            let slot = played.opened(state);
-            let legal = BySide::from_fn(|side| slot.map_or(&all[side][..], |slot| played.legal(slot, side)));
+            let state_index = played.opened(state);
+            let legal = BySide::from_fn(|side| {
+                state_index.map_or(&all[side][..], |state_index| played.legal(state_index, side))
+            });
             for (row, &action) in legal.agent.iter().enumerate() {
                 for (col, &adversary_action) in legal.adversary.iter().enumerate() {
-                    let entry = slot.map_or(0, |slot| played.shape(slot).entry(row, col));
+                    let entry = state_index.map_or(0, |state_index| played.shape(state_index).entry(row, col));
                     builder.entry([state, action, adversary_action], outcomes(entry))?;
                 }
             }
@@ -135,8 +150,8 @@ impl Agent {
     }
 
     /// Whether an entry of an opened state is known.
-    pub(crate) fn knows(&self, slot: usize, row: usize, col: usize) -> bool {
-        self.beliefs().knows(&self.counts, slot, self.counts.states.shape(slot).entry(row, col))
+    pub(crate) fn knows(&self, state_index: usize, row: usize, col: usize) -> bool {
+        self.beliefs().knows(&self.counts, state_index, self.counts.states.shape(state_index).entry(row, col))
     }
 
     /// As [`Self::known`], by all samples. A learner that generalises knows entries of states that it never played.

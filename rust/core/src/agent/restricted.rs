@@ -11,7 +11,7 @@ impl Agent {
     pub(super) fn without_illegal_actions(&self, policy: Policy, context: &mut Context) -> Result<Policy> {
         let (all, played) = (&policy.choices, &self.counts.states);
         let legal = |state: usize| match played.opened(state as u32) {
-            Some(slot) => played.legal(slot, Side::Agent),
+            Some(state_index) => played.legal(state_index, Side::Agent),
             None => self.declared_legal(state as u32, Side::Agent).unwrap_or(all.of(state)),
         };
         if (0..all.states()).all(|state| legal(state) == all.of(state)) {

@@ -21,7 +21,7 @@ pub(crate) struct Bound {
     pub objective: Objective,
     /// For 0, 1, ... steps left. Without a horizon there is one.
     pub layers: Vec<Layer>,
-    /// By slot: where its strategies are in a layer.
+    /// By state index: where its strategies are in a layer.
     spans: Vec<Range<usize>>,
     solver: StageSolver,
     payoffs: Vec<f64>,
@@ -30,7 +30,7 @@ pub(crate) struct Bound {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Layer {
-    /// By slot, to the bound's side. That of [`UNPLAYED`] is the floor.
+    /// By state index, to the bound's side. That of [`UNPLAYED`] is the floor.
     pub values: Vec<f64>,
     /// For each state, the probability of each of the side's actions, and then of each of its opponent's.
     strategies: Vec<f64>,
@@ -44,7 +44,7 @@ impl Bound {
         let (spans, solver, payoffs, successors) = Default::default();
         let mut bound = Bound { side, objective, layers, spans, solver, payoffs, successors };
         bound.set_floors(floors);
-        counts.states.opened_slots().try_for_each(|slot| bound.open(counts, slot))?;
+        counts.states.opened_indices().try_for_each(|state_index| bound.open(counts, state_index))?;
         Ok(bound)
     }
 
@@ -61,16 +61,17 @@ impl Bound {
     }
 
     /// Takes in a state that has been opened or narrowed. Both sides play it uniformly.
-    pub fn open(&mut self, counts: &Counts, slot: usize) -> Result<()> {
-        let slots = counts.states.slots();
-        within("horizon x states", (self.layers.len() * slots) as u64, limits::PLAN_STATE_STEPS)?;
-        let actions = counts.states.shape(slot).actions();
-        resize(&mut self.spans, slots, 0..0)?;
+    pub fn open(&mut self, counts: &Counts, state_index: usize) -> Result<()> {
+        let state_indices = counts.states.index_count();
+        within("horizon x states", (self.layers.len() * state_indices) as u64, limits::PLAN_STATE_STEPS)?;
+        let actions = counts.states.shape(state_index).actions();
+        resize(&mut self.spans, state_indices, 0..0)?;
         for layer in &mut self.layers {
             let floor = layer.values[UNPLAYED];
-            resize(&mut layer.values, slots, floor)?;
-            layer.values[slot] = floor;
-            self.spans[slot] = layer.strategies.len()..layer.strategies.len() + actions.agent + actions.adversary;
+            resize(&mut layer.values, state_indices, floor)?;
+            layer.values[state_index] = floor;
+            self.spans[state_index] =
+                layer.strategies.len()..layer.strategies.len() + actions.agent + actions.adversary;
             for count in [actions[self.side], actions[self.side.opponent()]] {
                 let len = layer.strategies.len() + count;
                 resize(&mut layer.strategies, len, 1.0 / count as f64)?;
@@ -97,9 +98,9 @@ impl Bound {
 
     /// How `player` plays a state. The bound's side plays safe. To its opponent, the bound is optimism.
     #[inline]
-    pub fn strategy(&self, counts: &Counts, player: Side, slot: usize, layer: usize) -> Strategy<'_> {
-        let actions = counts.states.shape(slot).actions();
-        let start = self.spans[slot].start + if player == self.side { 0 } else { actions[self.side] };
+    pub fn strategy(&self, counts: &Counts, player: Side, state_index: usize, layer: usize) -> Strategy<'_> {
+        let actions = counts.states.shape(state_index).actions();
+        let start = self.spans[state_index].start + if player == self.side { 0 } else { actions[self.side] };
         Strategy::Mixed(&self.layers[layer].strategies[start..][..actions[player]])
     }
 
@@ -108,61 +109,64 @@ impl Bound {
         &mut self,
         counts: &Counts,
         completion: &mut impl Completion,
-        slot: usize,
+        state_index: usize,
         layer: usize,
     ) -> Matrix<'_> {
         let view = view(&self.layers, counts, self.side, self.objective, layer);
-        let (rows, cols) = (view.rows(slot), view.cols(slot));
+        let (rows, cols) = (view.rows(state_index), view.cols(state_index));
         completion.set_steps_left(layer);
         self.payoffs.clear();
         for row in 0..rows {
             for col in 0..cols {
                 self.successors.clear();
-                let reward = completion.complete(&view, slot, row, col, &mut self.successors);
+                let reward = completion.complete(&view, state_index, row, col, &mut self.successors);
                 self.payoffs.push(view.value(reward, &self.successors).max(view.floor));
             }
         }
         Matrix { payoffs: &self.payoffs, rows, cols }
     }
 
-    /// Backs up `slots` in turn, and returns the largest change of a value. Stage games that need an LP come last.
+    /// Backs up `state_indices` in turn, and returns the largest change of a value. Stage games that need an LP come
+    /// last.
     pub fn back_up(
         &mut self,
         counts: &Counts,
         completion: &mut impl Completion,
-        slots: impl IntoIterator<Item = usize>,
+        state_indices: impl IntoIterator<Item = usize>,
         layer: usize,
         context: &mut Context,
     ) -> Result<f64> {
         let (mut change, mut deferred) = (0.0, Vec::new());
-        let mut set = |layer: &mut Layer, slot: usize, value: f64| {
-            change = f64::max(change, (value - layer.values[slot]).abs());
-            layer.values[slot] = value;
+        let mut set = |layer: &mut Layer, state_index: usize, value: f64| {
+            change = f64::max(change, (value - layer.values[state_index]).abs());
+            layer.values[state_index] = value;
         };
-        for slot in slots {
-            let Matrix { rows, cols, .. } = self.stage_game(counts, completion, slot, layer);
+        for state_index in state_indices {
+            let Matrix { rows, cols, .. } = self.stage_game(counts, completion, state_index, layer);
             let game = Matrix { payoffs: &self.payoffs, rows, cols };
-            let mut strategies = self.layers[layer].strategies_mut(self.spans[slot].start, game);
+            let mut strategies = self.layers[layer].strategies_mut(self.spans[state_index].start, game);
             let counted = View { counts, side: self.side, discount: 0.0, values: &[], floor: 0.0 };
             context.work.stage_games += 1;
-            match self.solver.try_shortcuts(game, &mut strategies, None, |row| counted.row_visits(slot, row)) {
+            match self.solver.try_shortcuts(game, &mut strategies, None, |row| counted.row_visits(state_index, row)) {
                 Some(proven) => {
                     if proven.saddle.is_some() {
                         share_ties(game, proven.bounds.upper, strategies.adversary);
                     }
-                    set(&mut self.layers[layer], slot, proven.bounds.lower);
+                    set(&mut self.layers[layer], state_index, proven.bounds.lower);
                 }
                 None => {
                     self.solver.defer(game);
-                    deferred.push(slot);
+                    deferred.push(state_index);
                 }
             }
         }
         if !deferred.is_empty() {
-            for (slot, answer) in deferred.into_iter().zip(StageSolver::solve_deferred([&mut self.solver], context)?) {
-                let mut strategies = self.layers[layer].strategies_mut(self.spans[slot].start, answer.game());
+            for (state_index, answer) in
+                deferred.into_iter().zip(StageSolver::solve_deferred([&mut self.solver], context)?)
+            {
+                let mut strategies = self.layers[layer].strategies_mut(self.spans[state_index].start, answer.game());
                 let value = answer.write_to(&mut strategies).lower;
-                set(&mut self.layers[layer], slot, value);
+                set(&mut self.layers[layer], state_index, value);
             }
         }
         Ok(change)
@@ -171,11 +175,11 @@ impl Bound {
     /// Backs up every state, and returns the largest change. With a horizon, one sweep is exact.
     pub fn sweep(&mut self, counts: &Counts, completion: &mut impl Completion, context: &mut Context) -> Result<f64> {
         // Values flow from the states that were met late to those near the start.
-        let mut slots: Vec<_> = counts.states.opened_slots().collect();
-        slots.reverse();
+        let mut state_indices: Vec<_> = counts.states.opened_indices().collect();
+        state_indices.reverse();
         let mut change: f64 = 0.0;
         for layer in self.played_layers() {
-            for block in slots.chunks(4096) {
+            for block in state_indices.chunks(4096) {
                 context.poll()?;
                 change = change.max(self.back_up(counts, completion, block.iter().copied(), layer, context)?);
             }
@@ -185,25 +189,27 @@ impl Bound {
 
     /// The safe policy of the bound's side.
     pub fn policy(&mut self, counts: &Counts, completion: &mut impl Completion) -> Result<Policy> {
-        let (slots, mut choices) = (counts.states.slots_by_state(), Choices::default());
-        slots.iter().for_each(|&slot| choices.push(counts.states.legal(slot, self.side).iter().copied()));
+        let (state_indices, mut choices) = (counts.states.indices_by_state(), Choices::default());
+        state_indices
+            .iter()
+            .for_each(|&state_index| choices.push(counts.states.legal(state_index, self.side).iter().copied()));
         let stage = |layer| {
             Strategies::collect(&choices, |index, support| {
-                support.extend(self.strategy(counts, self.side, slots[index], layer).support());
+                support.extend(self.strategy(counts, self.side, state_indices[index], layer).support());
                 Ok(())
             })
         };
         let stages = self.played_layers().map(stage).collect::<Result<_>>()?;
-        let listed = Some(slots.iter().map(|&slot| counts.states.state(slot)).collect());
+        let listed = Some(state_indices.iter().map(|&state_index| counts.states.state(state_index)).collect());
         let mut preferences = PreferencesBuilder::default();
         for (stage, layer) in (0..).zip(self.played_layers()) {
-            for (index, &slot) in slots.iter().enumerate() {
-                let game = self.stage_game(counts, completion, slot, layer);
+            for (index, &state_index) in state_indices.iter().enumerate() {
+                let game = self.stage_game(counts, completion, state_index, layer);
                 preferences.add([index as u32, stage], Side::Agent, choices.of(index), game)?;
             }
         }
         let policy = Policy { listed, ..Policy::new(&Arc::new(choices), stages, self.objective.horizon()) };
-        Ok(policy.preferring(preferences.finish(|index| counts.states.state(slots[index as usize]))?))
+        Ok(policy.preferring(preferences.finish(|index| counts.states.state(state_indices[index as usize]))?))
     }
 
     /// All that backups have found.

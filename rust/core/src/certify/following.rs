@@ -24,8 +24,8 @@ impl<'a, C> Following<'a, C> {
                 !has_clock || objective.horizon().is_some(),
                 "the policy plays by the step, but the agent has no horizon"
             );
-            for slot in counts.states.opened_slots() {
-                let (state, legal) = (counts.states.state(slot), counts.states.legal(slot, Side::Agent));
+            for state_index in counts.states.opened_indices() {
+                let (state, legal) = (counts.states.state(state_index), counts.states.legal(state_index, Side::Agent));
                 let mut played = rule.stage_steps().flat_map(|step| rule.strategy(state, step.into()));
                 if !rule.knows(state) || played.any(|(action, _)| position(legal, action).is_none()) {
                     return Err(Place::state(state).fault("policy", "must play a legal action"));
@@ -42,14 +42,21 @@ impl<C: Completion> Completion for Following<'_, C> {
     }
 
     #[inline]
-    fn complete(&mut self, view: &View, slot: usize, row: usize, col: usize, successors: &mut Successors) -> f64 {
-        let Some(rule) = self.rule else { return self.bounds.complete(view, slot, row, col, successors) };
+    fn complete(
+        &mut self,
+        view: &View,
+        state_index: usize,
+        row: usize,
+        col: usize,
+        successors: &mut Successors,
+    ) -> f64 {
+        let Some(rule) = self.rule else { return self.bounds.complete(view, state_index, row, col, successors) };
         let (states, mut reward, mut own) = (&view.counts.states, 0.0, Successors::new());
-        for (action, probability) in rule.strategy(states.state(slot), self.step) {
-            let played = position(states.legal(slot, Side::Agent), action).expect("its actions were checked");
+        for (action, probability) in rule.strategy(states.state(state_index), self.step) {
+            let played = position(states.legal(state_index, Side::Agent), action).expect("its actions were checked");
             let (row, col) = if view.side == Side::Agent { (played, col) } else { (row, played) };
-            reward += probability * self.bounds.complete(view, slot, row, col, &mut own);
-            successors.extend(own.drain(..).map(|(slot, share)| (slot, probability * share)));
+            reward += probability * self.bounds.complete(view, state_index, row, col, &mut own);
+            successors.extend(own.drain(..).map(|(state_index, share)| (state_index, probability * share)));
         }
         merge_successors(successors);
         reward

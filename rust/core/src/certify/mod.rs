@@ -171,12 +171,12 @@ fn make_sure(
 ) -> Result<()> {
     let (mut shortfall, mut strategy) = (0.0, Vec::new());
     for layer in bound.played_layers() {
-        for (turn, slot) in counts.states.opened_slots().enumerate() {
+        for (turn, state_index) in counts.states.opened_indices().enumerate() {
             context.poll_at(layer + turn)?;
             strategy.clear();
-            strategy.extend(bound.strategy(counts, bound.side, slot, layer).support());
-            let value = bound.layers[layer].values[slot];
-            let game = bound.stage_game(counts, proven, slot, layer);
+            strategy.extend(bound.strategy(counts, bound.side, state_index, layer).support());
+            let value = bound.layers[layer].values[state_index];
+            let game = bound.stage_game(counts, proven, state_index, layer);
             for col in 0..game.cols {
                 let missing =
                     strategy.iter().map(|&(row, probability)| probability * (value - game.at(row, col))).sum();

@@ -27,7 +27,7 @@ pub(crate) struct Proven {
     radii: Vec<Radii>,
     atoms: Vec<Atom>,
     /// By atom.
-    next_slots: Vec<Option<usize>>,
+    next_indices: Vec<Option<usize>>,
 }
 
 /// All of an entry's bound that does not depend on the values.
@@ -43,8 +43,8 @@ struct Radii {
 impl Proven {
     pub fn new(confidence: f64, entries: Option<f64>, floors: Floors, objective: Objective) -> Self {
         let least_rewards = BySide::from_fn(|side| floors.reward(side, objective));
-        let (radii, atoms, next_slots) = Default::default();
-        Proven { risk: 1.0 - confidence, entries, least_rewards, radii, atoms, next_slots }
+        let (radii, atoms, next_indices) = Default::default();
+        Proven { risk: 1.0 - confidence, entries, least_rewards, radii, atoms, next_indices }
     }
 
     /// The least that the start of an episode is worth, by the starts that were sampled.
@@ -55,12 +55,12 @@ impl Proven {
         least_mean(&mut atoms, divergence, view.floor)
     }
 
-    /// `ln(1 / risk)` for one entry of a state. A state has its slot before it has any sample.
-    fn log_odds(&self, counts: &Counts, slot: usize) -> f64 {
+    /// `ln(1 / risk)` for one entry of a state. A state has its index before it has any sample.
+    fn log_odds(&self, counts: &Counts, state_index: usize) -> f64 {
         let share = self.entries.or(counts.most_entries).map(f64::recip).unwrap_or_else(|| {
-            // `1 / ln(e + slot - 1) - 1 / ln(e + slot)`, which sums to 1 over all slots.
-            let before = std::f64::consts::E + (slot - 1) as f64;
-            before.recip().ln_1p() / (before.ln() * (before + 1.0).ln()) / counts.of(slot).len() as f64
+            // `1 / ln(e + state_index - 1) - 1 / ln(e + state_index)`, which sums to 1 over all indices.
+            let before = std::f64::consts::E + (state_index - 1) as f64;
+            before.recip().ln_1p() / (before.ln() * (before + 1.0).ln()) / counts.of(state_index).len() as f64
         });
         -(self.risk * share).ln()
     }
@@ -69,25 +69,25 @@ impl Proven {
     #[inline]
     fn list_atoms(&mut self, view: &View, tally: &Tally) {
         self.atoms.clear();
-        self.next_slots.clear();
+        self.next_indices.clear();
         for same_state in tally.outcomes.chunk_by(|a, b| a.next_state == b.next_state) {
-            let next_slot = view.successor(same_state[0].next_state);
+            let next_index = view.successor(same_state[0].next_state);
             for (at, seen) in same_state.iter().enumerate() {
                 // An outcome is listed again when its count is full.
                 let is_same = |other: &&crate::experience::Seen| tally.is_averaged || other.reward == seen.reward;
                 if !same_state[..at].iter().any(|other| is_same(&other)) {
                     let times = same_state[at..].iter().filter(is_same).map(|other| f64::from(other.times)).sum();
                     let reward = if tally.is_averaged { 0.0 } else { view.own(seen.reward) };
-                    self.atoms.push(Atom::new(times, reward + view.later(next_slot)));
-                    self.next_slots.push(next_slot);
+                    self.atoms.push(Atom::new(times, reward + view.later(next_index)));
+                    self.next_indices.push(next_index);
                 }
             }
         }
     }
 
     #[cold]
-    fn work_out_radii(&self, counts: &Counts, slot: usize, tally: &Tally) -> Radii {
-        let (log_odds, visits) = (self.log_odds(counts, slot), tally.visits);
+    fn work_out_radii(&self, counts: &Counts, state_index: usize, tally: &Tally) -> Radii {
+        let (log_odds, visits) = (self.log_odds(counts, state_index), tally.visits);
         if !tally.is_averaged {
             return Radii { visits, divergence: divergence(&self.atoms, log_odds - OUTCOMES_SHARE.ln()), reward: 0.0 };
         }
@@ -110,8 +110,15 @@ impl Proven {
 impl Completion for Proven {
     /// The successors are those of the worst case, and the reward makes the entry's value equal to its bound.
     #[inline]
-    fn complete(&mut self, view: &View, slot: usize, row: usize, col: usize, successors: &mut Successors) -> f64 {
-        let entry = view.entry(slot, row, col);
+    fn complete(
+        &mut self,
+        view: &View,
+        state_index: usize,
+        row: usize,
+        col: usize,
+        successors: &mut Successors,
+    ) -> f64 {
+        let entry = view.entry(state_index, row, col);
         let tally = &view.counts.tallies[entry];
         if tally.visits < 2 {
             return view.floor;
@@ -121,7 +128,7 @@ impl Completion for Proven {
             self.radii.resize(view.counts.tallies.len(), Radii::default());
         }
         if self.radii[entry].visits != tally.visits {
-            self.radii[entry] = self.work_out_radii(view.counts, slot, tally);
+            self.radii[entry] = self.work_out_radii(view.counts, state_index, tally);
         }
         let radii = self.radii[entry];
         let bound = if tally.is_averaged {
@@ -131,8 +138,8 @@ impl Completion for Proven {
         } else {
             least_mean(&mut self.atoms, radii.divergence, view.floor)
         };
-        let worst_case = self.next_slots.iter().zip(&self.atoms).filter(|(_, atom)| atom.probability > 0.0);
-        successors.extend(worst_case.filter_map(|(&slot, atom)| Some((slot?, atom.probability))));
+        let worst_case = self.next_indices.iter().zip(&self.atoms).filter(|(_, atom)| atom.probability > 0.0);
+        successors.extend(worst_case.filter_map(|(&state_index, atom)| Some((state_index?, atom.probability))));
         bound - view.value(0.0, successors)
     }
 }

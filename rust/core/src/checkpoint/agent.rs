@@ -61,7 +61,8 @@ impl Agent {
         })
     }
 
-    /// The agent that was saved. If its plan cannot be read, it plans anew; otherwise it goes on exactly as it would have.
+    /// The agent that was saved. If its plan cannot be read, it plans anew; otherwise it goes on exactly as it would
+    /// have.
     pub fn from_bytes(bytes: &[u8]) -> Result<Agent> {
         let saved: SavedAgent = from_bytes(bytes)?;
         let counters = [saved.work.stage_games, saved.work.lp_solves, saved.replans];
@@ -101,7 +102,7 @@ impl Agent {
                 self.learner = untaught;
                 let counts = &mut self.counts;
                 dispatch!(&mut self.learner, learner => {
-                    counts.states.opened_slots().try_for_each(|slot| learner.open(counts, slot))?;
+                    counts.states.opened_indices().try_for_each(|state_index| learner.open(counts, state_index))?;
                     learner.absorb(counts)
                 })
             }

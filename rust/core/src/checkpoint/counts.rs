@@ -14,9 +14,9 @@ use crate::limits::afford;
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct SavedCounts {
-    /// By slot, from 1.
+    /// By state index, from 1.
     pub states: Vec<u32>,
-    /// By slot, from 0.
+    /// By state index, from 0.
     pub starts: Vec<u64>,
     pub opened: Opened,
     pub entries: Entries,
@@ -71,7 +71,7 @@ impl SavedCounts {
     pub fn of(counts: &Counts) -> Self {
         let states = &counts.states;
         let mut saved = SavedCounts {
-            states: (1..states.slots()).map(|slot| states.state(slot)).collect(),
+            states: (1..states.index_count()).map(|state_index| states.state(state_index)).collect(),
             starts: counts.starts.clone(),
             duration: Some(counts.timing.common).filter(|&duration| duration != 1.0 && !duration.is_nan()),
             lowest_reward: counts.lowest_reward,
@@ -82,19 +82,22 @@ impl SavedCounts {
             has_jumps: counts.has_jumps,
             ..SavedCounts::default()
         };
-        let mut slots: Vec<_> = states.opened_slots().collect();
-        slots.sort_unstable_by_key(|&slot| states.shape(slot).first);
-        let next_firsts =
-            slots.iter().skip(1).map(|&slot| states.shape(slot).entries().start).chain([states.entries()]);
-        for (&slot, next_first) in slots.iter().zip(next_firsts) {
-            saved.opened.states.push(states.state(slot));
-            saved.opened.unused_entries.push((next_first - states.shape(slot).entries().end) as u32);
+        let mut state_indices: Vec<_> = states.opened_indices().collect();
+        state_indices.sort_unstable_by_key(|&state_index| states.shape(state_index).first);
+        let next_firsts = state_indices
+            .iter()
+            .skip(1)
+            .map(|&state_index| states.shape(state_index).entries().start)
+            .chain([states.entries()]);
+        for (&state_index, next_first) in state_indices.iter().zip(next_firsts) {
+            saved.opened.states.push(states.state(state_index));
+            saved.opened.unused_entries.push((next_first - states.shape(state_index).entries().end) as u32);
             for side in Side::BOTH {
-                saved.opened.legal[side].push(states.legal(slot, side));
-                saved.opened.is_given[side].push(states.legality(slot)[side] == Legality::Given);
+                saved.opened.legal[side].push(states.legal(state_index, side));
+                saved.opened.is_given[side].push(states.legality(state_index)[side] == Legality::Given);
             }
-            counts.of(slot).iter().for_each(|tally| saved.push(tally));
-            let timed = counts.of(slot).iter().filter(|tally| tally.visits > 0 && counts.timing.is_uneven());
+            counts.of(state_index).iter().for_each(|tally| saved.push(tally));
+            let timed = counts.of(state_index).iter().filter(|tally| tally.visits > 0 && counts.timing.is_uneven());
             saved.durations.extend(timed.map(|tally| counts.timing.of(tally).clone()));
         }
         saved
@@ -117,15 +120,15 @@ impl SavedCounts {
     /// Gives a new agent these counts.
     pub fn restore(self, agent: &mut Agent) -> Result<()> {
         afford(200 * self.states.len() + 16 * self.entries.lengths.len())?;
-        for (slot, &state) in (1..).zip(&self.states) {
-            ensure(state != NOWHERE && agent.counts.states.add(state) == slot, "states")?;
+        for (state_index, &state) in (1..).zip(&self.states) {
+            ensure(state != NOWHERE && agent.counts.states.add(state) == state_index, "states")?;
         }
-        let slots = self.open(agent)?;
+        let state_indices = self.open(agent)?;
         afford(32 * self.outcomes.times.len())?;
         let mut tallies = self.tallies(agent.domain.rewards.largest());
         let counts = &mut agent.counts;
-        for slot in slots {
-            for entry in counts.states.shape(slot).entries() {
+        for state_index in state_indices {
+            for entry in counts.states.shape(state_index).entries() {
                 let tally = tallies.next().flatten().ok_or_else(|| damaged("counts"))?;
                 counts.steps += tally.visits;
                 counts.tried += u64::from(tally.visits > 0);
@@ -145,8 +148,13 @@ impl SavedCounts {
             counts.timing.common = f64::NAN;
             counts.timing.entries = self.durations;
         }
-        let is_start = |(slot, &times): (usize, &u64)| times <= counts.of(slot).iter().map(|tally| tally.visits).sum();
-        ensure(self.starts.len() <= counts.states.slots() && self.starts.iter().enumerate().all(is_start), "starts")?;
+        let is_start = |(state_index, &times): (usize, &u64)| {
+            times <= counts.of(state_index).iter().map(|tally| tally.visits).sum()
+        };
+        ensure(
+            self.starts.len() <= counts.states.index_count() && self.starts.iter().enumerate().all(is_start),
+            "starts",
+        )?;
         counts.starts = self.starts;
         counts.longest_episode = self.longest_episode;
         counts.longest_cut = self.longest_cut;
@@ -162,7 +170,7 @@ impl SavedCounts {
         ensure(!agent.is_timed() || agent.refusal_of_durations().is_none(), "durations")
     }
 
-    /// Opens the states, and returns their slots.
+    /// Opens the states, and returns their indices.
     fn open(&self, agent: &mut Agent) -> Result<Vec<usize>> {
         let Opened { states, legal, is_given, unused_entries } = &self.opened;
         let legal = BySide { agent: legal.agent.restore()?, adversary: legal.adversary.restore()? };
@@ -174,20 +182,20 @@ impl SavedCounts {
         // A state can have been narrowed only if the actions are counted, and from at most all of them.
         let most_entries = agent.config.actions.map(|count| count.map(|count| count as usize));
 
-        let mut slots = Vec::new();
+        let mut state_indices = Vec::new();
         for (at, &state) in states.iter().enumerate() {
             let lists = BySide::from_fn(|side| legal[side].of(at));
             let most = BySide::from_fn(|side| most_entries[side].unwrap_or(lists[side].len()));
             ensure(agent.counts.states.opened(state).is_none(), "states")?;
             ensure((unused_entries[at] as usize) < most.agent * most.adversary, "states")?;
             agent.check_legal(state, lists.map(Some))?;
-            let slot = agent.counts.open(state, lists)?;
+            let state_index = agent.counts.open(state, lists)?;
             let legality = |side| if is_given[side][at] { Legality::Given } else { Legality::Assumed };
-            agent.counts.states.set_legality(slot, BySide::from_fn(legality));
+            agent.counts.states.set_legality(state_index, BySide::from_fn(legality));
             agent.counts.skip_entries(unused_entries[at] as usize)?;
-            slots.push(slot);
+            state_indices.push(state_index);
         }
-        Ok(slots)
+        Ok(state_indices)
     }
 
     /// Each entry's tally, or `None` for one that is damaged.

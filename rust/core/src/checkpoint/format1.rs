@@ -29,7 +29,7 @@ struct Agent {
     replans: u64,
     lowest_reward: f64,
     highest_reward: f64,
-    /// By slot, from 1.
+    /// By state index, from 1.
     states: Vec<u32>,
     /// In the order of their entries.
     openings: Vec<Opening>,
@@ -91,7 +91,7 @@ struct Model {
     horizon: Option<u64>,
     _known_after: u64,
     steps_left: u32,
-    _next_review: u64,
+    _next_rebuild: u64,
     _tolerance: (Option<f64>, f64, f64, u64),
     known: Vec<Known>,
 }
@@ -100,7 +100,7 @@ struct Model {
 struct Known {
     entry: u32,
     reward: f64,
-    /// By slot.
+    /// By state index.
     successors: Vec<u32>,
     probabilities: Vec<f64>,
 }
@@ -109,7 +109,7 @@ struct Known {
 struct Values {
     /// By entry, from 0.
     q: Vec<f64>,
-    /// By slot, from 0.
+    /// By state index, from 0.
     values: Vec<Option<f64>>,
     /// For each legal action of each opening.
     strategies: Vec<f64>,
@@ -274,8 +274,9 @@ impl Values {
             let (strategy, adversary_strategy) = both.ok_or_else(|| damaged("values"))?;
             by_state.insert(opening.state, [strategy, adversary_strategy].concat());
         }
-        let by_slot = agent.states.iter().zip(self.values.iter().skip(1));
-        let (values, strategies) = by_slot.filter_map(|(state, &value)| Some((value, by_state.remove(state)?))).unzip();
+        let by_index = agent.states.iter().zip(self.values.iter().skip(1));
+        let (values, strategies) =
+            by_index.filter_map(|(state, &value)| Some((value, by_state.remove(state)?))).unzip();
         Ok(SavedMinimaxQ { learning_rate: self.learning_rate, q: self.q.clone(), values, strategies })
     }
 }

@@ -26,7 +26,7 @@ pub(super) enum Ends {
 }
 
 /// A completed game, solved.
-pub(super) struct Plan {
+pub(super) struct SolvedCompletion {
     pub completed: Completed,
     pub solved: Solved,
     pub objective: Objective,
@@ -34,7 +34,8 @@ pub(super) struct Plan {
 
 struct Cautious<'a> {
     baseline: Option<&'a Policy>,
-    /// By slot. It is empty until there are values to judge the samples by, and those are then taken at their word.
+    /// By state index. It is empty until there are values to judge the samples by, and those are then taken at their
+    /// word.
     evidence: Vec<Evidence>,
     /// The samples that each tried entry borrows. Without them, one lucky loop could pay for ever. A horizon
     /// needs none.
@@ -50,8 +51,14 @@ struct Cautious<'a> {
 
 /// The cautious game of `side`, and its solution. It is solved without fees, and then with those that the last values
 /// give.
-pub(super) fn solve(counts: &Counts, side: Side, request: Request, ends: Ends, context: &mut Context) -> Result<Plan> {
-    let states = counts.states.opened_slots().count();
+pub(super) fn solve(
+    counts: &Counts,
+    side: Side,
+    request: Request,
+    ends: Ends,
+    context: &mut Context,
+) -> Result<SolvedCompletion> {
+    let states = counts.states.opened_indices().count();
     request.objective.map_or(Ok(()), |objective| objective.admit_states(states))?;
     afford(200 * states + 40 * counts.tallies.len())?;
     let view = View { counts, side, discount: 1.0, values: &[], floor: f64::NEG_INFINITY };
@@ -70,8 +77,10 @@ pub(super) fn solve(counts: &Counts, side: Side, request: Request, ends: Ends, c
     };
 
     let mut completed = cautious.table(&view, context)?;
-    let has_untried =
-        completed.slots.iter().any(|&slot| (0..view.rows(slot)).any(|row| view.is_partly_tried(slot, row)));
+    let has_untried = completed
+        .state_indices
+        .iter()
+        .any(|&state_index| (0..view.rows(state_index)).any(|row| view.is_partly_tried(state_index, row)));
     let is_exact = !(has_untried || completed.has_sink() || counts.tallies.iter().any(is_random));
     let (mut solved, objective) = match request.objective {
         Some(objective) if is_exact => (solve_table(&completed.table, objective, 0.0, context)?, objective),
@@ -79,10 +88,10 @@ pub(super) fn solve(counts: &Counts, side: Side, request: Request, ends: Ends, c
         None => solve_patiently(&completed.table, context)?,
     };
     if is_exact {
-        return Ok(Plan { completed, solved, objective });
+        return Ok(SolvedCompletion { completed, solved, objective });
     }
 
-    let mut values = filled(0.0, counts.states.slots())?;
+    let mut values = filled(0.0, counts.states.index_count())?;
     // With a horizon the fees fit only the first step, so a third round would refine nothing.
     let rounds = if objective.horizon().is_some() { 2 } else { ROUNDS };
     for round in 1..=rounds {
@@ -101,31 +110,32 @@ pub(super) fn solve(counts: &Counts, side: Side, request: Request, ends: Ends, c
             break;
         }
     }
-    let plan = Plan { completed, solved, objective };
+    let plan = SolvedCompletion { completed, solved, objective };
     if !has_untried {
         return Ok(plan);
     }
 
     let view = View { values: &values, discount: objective.discount(), ..view };
     let completed = Cautious { is_untried_worst: true, ..cautious }.table(&view, context)?;
-    let safest = Plan { solved: solve_table(&completed.table, objective, 0.0, context)?, completed, objective };
+    let safest =
+        SolvedCompletion { solved: solve_table(&completed.table, objective, 0.0, context)?, completed, objective };
     let means = counts.tried_tallies().map(|tally| view.mean(tally));
     let spread = means.clone().fold(f64::NEG_INFINITY, f64::max) - means.fold(f64::INFINITY, f64::min);
     let cost = plan.value_at_start(counts)? - safest.value_at_start(counts)?;
     Ok(if cost < NEGLIGIBLE_COST * spread { safest } else { plan })
 }
 
-impl Plan {
+impl SolvedCompletion {
     fn value_at_start(&self, counts: &Counts) -> Result<f64> {
-        let mut values = filled(0.0, counts.states.slots())?;
+        let mut values = filled(0.0, counts.states.index_count())?;
         self.completed.write_values(&self.solved.values, &mut values);
         Ok(at_start(counts, &values))
     }
 }
 
-/// The mean over the starts of `values`, which are by slot.
+/// The mean over the starts of `values`, which are by state index.
 fn at_start(counts: &Counts, values: &[f64]) -> f64 {
-    counts.start_frequencies().iter().map(|&(slot, share)| share * values[slot]).sum()
+    counts.start_frequencies().iter().map(|&(state_index, share)| share * values[state_index]).sum()
 }
 
 /// What the next states are valued by.
@@ -152,11 +162,11 @@ impl Cautious<'_> {
         let at_start = at_start(counts, values);
         // A state that was played once may lead only to those never played, and then has no value of its own.
         let lowest = |visits: u64| {
-            let is_played = |&slot: &usize| {
-                counts.of(slot).iter().map(|tally| tally.visits).sum::<u64>() >= visits
-                    && self.baseline_rows(view, slot).is_some()
+            let is_played = |&state_index: &usize| {
+                counts.of(state_index).iter().map(|tally| tally.visits).sum::<u64>() >= visits
+                    && self.baseline_rows(view, state_index).is_some()
             };
-            counts.states.opened_slots().filter(is_played).map(|slot| values[slot]).reduce(f64::min)
+            counts.states.opened_indices().filter(is_played).map(|state_index| values[state_index]).reduce(f64::min)
         };
         let lowest = lowest(2).or_else(|| lowest(1)).unwrap_or(0.0);
         values[UNPLAYED] = lowest;
@@ -171,14 +181,14 @@ impl Cautious<'_> {
     }
 
     fn weigh_evidence(&mut self, view: &View, context: &mut Context) -> Result<Noise> {
-        let mut rows = vec![Vec::new(); view.counts.states.slots()];
-        for (turn, slot) in view.counts.states.opened_slots().enumerate() {
+        let mut rows = vec![Vec::new(); view.counts.states.index_count()];
+        for (turn, state_index) in view.counts.states.opened_indices().enumerate() {
             context.poll_at(turn)?;
-            rows[slot] = (0..view.rows(slot)).map(|row| Row::of(view, slot, row)).collect();
+            rows[state_index] = (0..view.rows(state_index)).map(|row| Row::of(view, state_index, row)).collect();
         }
         let noise = Noise::of(view, rows.iter().flatten());
-        let of_state = |(slot, rows): (usize, &Vec<Row>)| match self.baseline_rows(view, slot) {
-            Some(baseline) => Evidence::of(view, slot, rows, noise, &baseline),
+        let of_state = |(state_index, rows): (usize, &Vec<Row>)| match self.baseline_rows(view, state_index) {
+            Some(baseline) => Evidence::of(view, state_index, rows, noise, &baseline),
             None => Evidence::default(),
         };
         self.evidence = rows.iter().enumerate().map(of_state).collect();
@@ -186,19 +196,26 @@ impl Cautious<'_> {
     }
 
     /// The rows that the baseline plays, or `None` if one is untried: nothing can then be shown to beat it.
-    fn baseline_rows(&self, view: &View, slot: usize) -> Option<Vec<usize>> {
-        let Some(baseline) = self.baseline.filter(|_| slot != UNPLAYED) else { return Some(Vec::new()) };
-        let (states, state) = (&view.counts.states, view.counts.states.state(slot));
+    fn baseline_rows(&self, view: &View, state_index: usize) -> Option<Vec<usize>> {
+        let Some(baseline) = self.baseline.filter(|_| state_index != UNPLAYED) else { return Some(Vec::new()) };
+        let (states, state) = (&view.counts.states, view.counts.states.state(state_index));
         let played = baseline.strategy(state, 0).filter(|_| baseline.knows(state));
-        let rows = played.filter_map(|(action, _)| position(states.legal(slot, view.side), action));
-        rows.map(|row| (view.row_visits(slot, row) > 0).then_some(row)).collect()
+        let rows = played.filter_map(|(action, _)| position(states.legal(state_index, view.side), action));
+        rows.map(|row| (view.row_visits(state_index, row) > 0).then_some(row)).collect()
     }
 }
 
 impl Completion for Cautious<'_> {
-    fn complete(&mut self, view: &View, slot: usize, row: usize, col: usize, successors: &mut Successors) -> f64 {
-        let visits = |col: usize| view.tally(slot, row, col).visits as f64;
-        let evidence = self.evidence.get(slot);
+    fn complete(
+        &mut self,
+        view: &View,
+        state_index: usize,
+        row: usize,
+        col: usize,
+        successors: &mut Successors,
+    ) -> f64 {
+        let visits = |col: usize| view.tally(state_index, row, col).visits as f64;
+        let evidence = self.evidence.get(state_index);
         self.mixture.clear();
         if visits(col) > 0.0 {
             self.mixture.push(((row, col), visits(col)));
@@ -206,9 +223,9 @@ impl Completion for Cautious<'_> {
             self.mixture.extend(lenders.map(|&(cell, share)| (cell, self.borrowed * share)));
         } else {
             // An untried entry is one of its row's samples. The row's columns share one more, the state's worst.
-            let cols = if self.is_untried_worst { 0 } else { view.cols(slot) };
+            let cols = if self.is_untried_worst { 0 } else { view.cols(state_index) };
             self.mixture.extend((0..cols).map(|col| ((row, col), visits(col))));
-            self.mixture.extend(evidence.map(|evidence| (evidence.worst, 1.0 / view.cols(slot) as f64)));
+            self.mixture.extend(evidence.map(|evidence| (evidence.worst, 1.0 / view.cols(state_index) as f64)));
         }
         self.mixture.retain(|&(_, weight)| weight > 0.0);
         merge_successors(&mut self.mixture);
@@ -216,7 +233,7 @@ impl Completion for Cautious<'_> {
         let total: f64 = self.mixture.iter().map(|(_, weight)| weight).sum();
         let (mut reward, mut ending) = (0.0, 0.0);
         for &((row, col), weight) in &self.mixture {
-            let (tally, share) = (view.tally(slot, row, col), weight / total);
+            let (tally, share) = (view.tally(state_index, row, col), weight / total);
             let fee = evidence.map_or(0.0, |evidence| evidence.fees[row]);
             reward += view.as_sampled(tally, share, successors) - share * fee;
             ending += share * tally.ending_frequency();
@@ -232,9 +249,9 @@ impl Completion for Cautious<'_> {
         reward
     }
 
-    fn rows(&self, view: &View, slot: usize) -> Vec<usize> {
-        let Some(baseline) = self.baseline_rows(view, slot) else { return Vec::new() };
-        let mut rows = tried_rows(view, slot);
+    fn rows(&self, view: &View, state_index: usize) -> Vec<usize> {
+        let Some(baseline) = self.baseline_rows(view, state_index) else { return Vec::new() };
+        let mut rows = tried_rows(view, state_index);
         rows.sort_by_key(|row| !baseline.contains(row));
         rows
     }

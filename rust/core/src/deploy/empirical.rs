@@ -13,8 +13,15 @@ struct Empirical<F> {
 }
 
 impl<F: Fn(usize) -> bool> Completion for Empirical<F> {
-    fn complete(&mut self, view: &View, slot: usize, row: usize, col: usize, successors: &mut Successors) -> f64 {
-        let tally = view.tally(slot, row, col);
+    fn complete(
+        &mut self,
+        view: &View,
+        state_index: usize,
+        row: usize,
+        col: usize,
+        successors: &mut Successors,
+    ) -> f64 {
+        let tally = view.tally(state_index, row, col);
         if tally.visits == 0 {
             successors.push((UNPLAYED, 1.0));
             return self.lowest_reward;
@@ -22,17 +29,18 @@ impl<F: Fn(usize) -> bool> Completion for Empirical<F> {
         view.as_sampled(tally, 1.0, successors)
     }
 
-    fn rows(&self, view: &View, slot: usize) -> Vec<usize> {
-        if (self.is_included)(slot) { tried_rows(view, slot) } else { Vec::new() }
+    fn rows(&self, view: &View, state_index: usize) -> Vec<usize> {
+        if (self.is_included)(state_index) { tried_rows(view, state_index) } else { Vec::new() }
     }
 
-    fn cols(&self, view: &View, slot: usize) -> Vec<usize> {
-        let is_seen = |&col: &usize| (0..view.rows(slot)).any(|row| view.tally(slot, row, col).visits > 0);
-        (0..view.cols(slot)).filter(is_seen).collect()
+    fn cols(&self, view: &View, state_index: usize) -> Vec<usize> {
+        let is_seen =
+            |&col: &usize| (0..view.rows(state_index)).any(|row| view.tally(state_index, row, col).visits > 0);
+        (0..view.cols(state_index)).filter(is_seen).collect()
     }
 }
 
-/// Solves the empirical game over the states whose slots pass `is_included`, and plays uniformly elsewhere.
+/// Solves the empirical game over the states whose indices pass `is_included`, and plays uniformly elsewhere.
 ///
 /// The sink pays the lowest reward seen, or 0 if that is lower.
 pub(crate) fn policy(
@@ -41,7 +49,7 @@ pub(crate) fn policy(
     objective: Objective,
     context: &mut Context,
 ) -> Result<Policy> {
-    objective.admit_states(counts.states.opened_slots().count())?;
+    objective.admit_states(counts.states.opened_indices().count())?;
     let lowest_reward = counts.lowest_reward.min(0.0);
     let view =
         View { counts, side: Side::Agent, discount: objective.discount(), values: &[], floor: f64::NEG_INFINITY };

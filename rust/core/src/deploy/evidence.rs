@@ -65,9 +65,11 @@ impl Noise {
 }
 
 impl Row {
-    pub fn of(view: &View, slot: usize, row: usize) -> Self {
-        let mut all = Row { visits: view.row_visits(slot, row) as f64, ..Row::default() };
-        for tally in (0..view.cols(slot)).map(|col| view.tally(slot, row, col)).filter(|tally| tally.visits > 0) {
+    pub fn of(view: &View, state_index: usize, row: usize) -> Self {
+        let mut all = Row { visits: view.row_visits(state_index, row) as f64, ..Row::default() };
+        for tally in
+            (0..view.cols(state_index)).map(|col| view.tally(state_index, row, col)).filter(|tally| tally.visits > 0)
+        {
             let visits = tally.visits as f64;
             all.mean += visits / all.visits * view.mean(tally);
             all.deviation = all.deviation.hypot(view.deviation(tally) * (visits / all.visits).sqrt());
@@ -91,7 +93,7 @@ impl Row {
 
 impl Evidence {
     /// `baseline` has the rows that the user's rule plays, if there is one. They have been tried.
-    pub fn of(view: &View, slot: usize, rows: &[Row], noise: Noise, baseline: &[usize]) -> Self {
+    pub fn of(view: &View, state_index: usize, rows: &[Row], noise: Noise, baseline: &[usize]) -> Self {
         let mut tried: Vec<_> = (0..rows.len()).filter(|&row| rows[row].visits > 0.0).collect();
         tried.sort_by_key(|&row| (!baseline.contains(&row), Reverse(rows[row].visits as u64)));
         let Some(usual) = tried.first().map(|&row| &rows[row]) else { return Evidence::default() };
@@ -112,15 +114,15 @@ impl Evidence {
         };
         let fees = rows.iter().enumerate().map(|row| STANDARD_ERRORS * deviation * error(row)).collect();
 
-        let tally = |(row, col): Cell| view.tally(slot, row, col);
-        let cells = tried.iter().flat_map(|&row| (0..view.cols(slot)).map(move |col| (row, col)));
-        let mean = |cell: Cell| if view.cols(slot) == 1 { rows[cell.0].mean } else { view.mean(tally(cell)) };
+        let tally = |(row, col): Cell| view.tally(state_index, row, col);
+        let cells = tried.iter().flat_map(|&row| (0..view.cols(state_index)).map(move |col| (row, col)));
+        let mean = |cell: Cell| if view.cols(state_index) == 1 { rows[cell.0].mean } else { view.mean(tally(cell)) };
         let mut cells: Vec<_> = cells.filter(|&cell| tally(cell).visits > 0).map(|cell| (cell, mean(cell))).collect();
         let worst = cells.iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or((0, 0), |&(cell, _)| cell);
 
         cells.sort_by_key(|&(cell, _)| Reverse(tally(cell).visits));
         // Where both sides choose, borrowed samples would shift the balance of a mixed strategy.
-        cells.truncate(if tried.len() > 1 && view.cols(slot) > 1 { 0 } else { LENDERS });
+        cells.truncate(if tried.len() > 1 && view.cols(state_index) > 1 { 0 } else { LENDERS });
         let lent: f64 = cells.iter().map(|&(cell, _)| tally(cell).visits as f64).sum();
         let best = tried.iter().map(|&row| rows[row].mean).fold(f64::NEG_INFINITY, f64::max);
         // An entry that is far worse lends less, so that no borrowed sample costs more than a few deviations.

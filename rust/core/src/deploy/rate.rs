@@ -1,7 +1,7 @@
 //! The best reward per unit of time. It is the price of time at which the best policy gains nothing per step.
 
 use super::Request;
-use super::cautious::{self, Ends, Plan};
+use super::cautious::{self, Ends, SolvedCompletion};
 use crate::experience::{Counts, payable};
 use crate::game::Side;
 use crate::{Context, Result};
@@ -12,15 +12,15 @@ const MOST_PRICES: usize = 8;
 const SETTLED: f64 = 1e-4;
 
 /// Finds that price by the secant method.
-pub(super) fn solve(counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<Plan> {
+pub(super) fn solve(counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<SolvedCompletion> {
     let mean_duration = counts.mean_duration();
     let mut price = payable(counts.mean_over_steps(|tally| tally.mean_reward) / mean_duration, counts);
     let (mut time_per_step, mut last, mut plans) = (mean_duration, None, 0);
     loop {
         let plan = cautious::solve(&counts.priced(price), side, request, Ends::Restart, context)?;
-        let visits = |slot| counts.of(slot).iter().map(|tally| tally.visits as f64).sum::<f64>();
-        let values = plan.completed.slots.iter().zip(&plan.solved.values);
-        let value: f64 = values.map(|(&slot, value)| visits(slot) / counts.steps as f64 * value).sum();
+        let visits = |state_index| counts.of(state_index).iter().map(|tally| tally.visits as f64).sum::<f64>();
+        let values = plan.completed.state_indices.iter().zip(&plan.solved.values);
+        let value: f64 = values.map(|(&state_index, value)| visits(state_index) / counts.steps as f64 * value).sum();
         let gain = value / plan.objective.effective_horizon();
         if let Some((last_price, last_gain)) = last.replace((price, gain)) {
             let slope: f64 = (last_gain - gain) / (price - last_price);

@@ -48,7 +48,7 @@ impl ByController {
                     comparisons += 1.0;
                     if ratio > strongest {
                         strongest = ratio;
-                        state = Some(counts.states.state(first.slot));
+                        state = Some(counts.states.state(first.state_index));
                     }
                 }
             }
@@ -59,14 +59,14 @@ impl ByController {
 
 impl Estimator for ByController {
     #[inline]
-    fn pool(&self, counts: &Counts, EntryAt { slot, entry }: EntryAt) -> impl Iterator<Item = EntryAt> {
-        let shape = counts.states.shape(slot);
+    fn pool(&self, counts: &Counts, EntryAt { state_index, entry }: EntryAt) -> impl Iterator<Item = EntryAt> {
+        let shape = counts.states.shape(state_index);
         let (agent, adversary) = shape.locate(entry);
         let entries = match self.controller {
             Some(controller) => shape.pool(controller, BySide { agent, adversary }[controller]),
             None => (entry..entry + 1).step_by(1),
         };
-        entries.map(move |entry| EntryAt { slot, entry })
+        entries.map(move |entry| EntryAt { state_index, entry })
     }
 
     #[inline]
@@ -83,7 +83,7 @@ impl Estimator for ByController {
         1 + u64::from(evidence.ilog(16))
     }
 
-    fn reviewed(&self, counts: &Counts) -> Self {
+    fn rebuilt(&self, counts: &Counts) -> Self {
         let contradicted_in = self.contradicted_state(counts);
         ByController {
             controller: self.controller.filter(|_| contradicted_in.is_none()),

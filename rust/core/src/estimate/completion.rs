@@ -11,28 +11,31 @@ use crate::{Context, Result};
 
 pub(crate) trait Completion {
     /// Adds an entry's successors, and returns its reward. Both may depend on what the successors are worth.
-    fn complete(&mut self, view: &View, slot: usize, row: usize, col: usize, successors: &mut Successors) -> f64;
+    fn complete(&mut self, view: &View, state_index: usize, row: usize, col: usize, successors: &mut Successors)
+    -> f64;
 
     /// Comes before the entries of a step with so many left; 0 without a horizon.
     fn set_steps_left(&mut self, _steps_left: usize) {}
 
     /// The rows that a table keeps of a state. Of those that tie, the first is played. With none, the state counts as
     /// never played.
-    fn rows(&self, view: &View, slot: usize) -> Vec<usize> {
-        (0..view.rows(slot)).collect()
+    fn rows(&self, view: &View, state_index: usize) -> Vec<usize> {
+        (0..view.rows(state_index)).collect()
     }
 
     /// The columns that it keeps.
-    fn cols(&self, view: &View, slot: usize) -> Vec<usize> {
-        (0..view.cols(slot)).collect()
+    fn cols(&self, view: &View, state_index: usize) -> Vec<usize> {
+        (0..view.cols(state_index)).collect()
     }
 }
 
 /// The rows that have been tried, in the order that ties go by. Those that have met every column come first, since an
 /// untried entry may be worse than anything seen; then the most visited, since the most is known of what follows them.
-pub(crate) fn tried_rows(view: &View, slot: usize) -> Vec<usize> {
-    let mut rows: Vec<_> = (0..view.rows(slot)).filter(|&row| view.row_visits(slot, row) > 0).collect();
-    rows.sort_by_cached_key(|&row| (view.is_partly_tried(slot, row), Reverse(view.row_visits(slot, row))));
+pub(crate) fn tried_rows(view: &View, state_index: usize) -> Vec<usize> {
+    let mut rows: Vec<_> = (0..view.rows(state_index)).filter(|&row| view.row_visits(state_index, row) > 0).collect();
+    rows.sort_by_cached_key(|&row| {
+        (view.is_partly_tried(state_index, row), Reverse(view.row_visits(state_index, row)))
+    });
     rows
 }
 
@@ -49,8 +52,8 @@ pub(crate) fn merge_successors<T: Ord + Copy>(items: &mut Vec<(T, f64)>) {
 /// The table of a completion. It has the opened states in rising order, and then a sink for all others.
 pub(crate) struct Completed {
     pub table: Table,
-    /// The slot of each of the table's states but the sink.
-    pub slots: Vec<usize>,
+    /// The index of each of the table's states but the sink.
+    pub state_indices: Vec<usize>,
     pub states: Vec<u32>,
     choices: Arc<Choices>,
     is_left_out: Vec<bool>,
@@ -60,17 +63,17 @@ impl Completed {
     /// The sink pays `sink_reward` for ever.
     pub fn new(view: &View, completion: &mut impl Completion, sink_reward: f64, context: &mut Context) -> Result<Self> {
         let played = &view.counts.states;
-        let slots = played.slots_by_state();
-        let sink = slots.len() as u32;
-        let mut indices = filled(sink, played.slots())?;
-        (0..).zip(&slots).for_each(|(index, &slot)| indices[slot] = index);
+        let state_indices = played.indices_by_state();
+        let sink = state_indices.len() as u32;
+        let mut indices = filled(sink, played.index_count())?;
+        (0..).zip(&state_indices).for_each(|(index, &state_index)| indices[state_index] = index);
         debug_assert_eq!(indices[UNPLAYED], sink);
 
         let (mut table, mut choices) = (Table::default(), Choices::default());
         let (mut is_left_out, mut successors) = (Vec::new(), Successors::new());
-        for (turn, &slot) in slots.iter().enumerate() {
+        for (turn, &state_index) in state_indices.iter().enumerate() {
             context.poll_at(turn)?;
-            let (rows, legal) = (completion.rows(view, slot), played.legal(slot, view.side));
+            let (rows, legal) = (completion.rows(view, state_index), played.legal(state_index, view.side));
             is_left_out.push(rows.is_empty());
             if rows.is_empty() {
                 choices.push(legal.iter().copied());
@@ -78,42 +81,50 @@ impl Completed {
                 legal.iter().try_for_each(|_| table.push_entry(sink_reward, [(sink, 1.0)]))?;
                 continue;
             }
-            let cols = completion.cols(view, slot);
+            let cols = completion.cols(view, state_index);
             choices.push(rows.iter().map(|&row| legal[row]));
             table.push_state(rows.len(), cols.len())?;
             for (row, col) in rows.iter().flat_map(|&row| cols.iter().map(move |&col| (row, col))) {
                 successors.clear();
-                let reward = completion.complete(view, slot, row, col, &mut successors);
+                let reward = completion.complete(view, state_index, row, col, &mut successors);
                 let going_on: f64 = successors.iter().map(|(_, probability)| probability).sum();
                 table.ends |= going_on < 1.0 - f64::EPSILON * successors.len() as f64;
-                table.push_entry(reward, successors.iter().map(|&(slot, probability)| (indices[slot], probability)))?;
+                table.push_entry(
+                    reward,
+                    successors.iter().map(|&(state_index, probability)| (indices[state_index], probability)),
+                )?;
             }
         }
         // A sink that nothing leads to would still slow the solver down, and blur values far smaller than its own.
-        if slots.is_empty() || table.targets.contains(&sink) {
+        if state_indices.is_empty() || table.targets.contains(&sink) {
             table.push_state(1, 1)?;
             table.push_entry(sink_reward, [(sink, 1.0)])?;
             choices.push([0]);
         }
-        let states = slots.iter().map(|&slot| played.state(slot)).collect();
-        Ok(Completed { table, slots, states, choices: Arc::new(choices), is_left_out })
+        let states = state_indices.iter().map(|&state_index| played.state(state_index)).collect();
+        Ok(Completed { table, state_indices, states, choices: Arc::new(choices), is_left_out })
     }
 
     /// Whether any entry leads to a state never played.
     pub fn has_sink(&self) -> bool {
-        self.table.states() > self.slots.len()
+        self.table.states() > self.state_indices.len()
     }
 
-    /// Makes the sink pay its reward once, and lead to these slots.
+    /// Makes the sink pay its reward once, and lead to these indices.
     pub fn lead_sink_to(&mut self, view: &View, successors: &Successors) -> Result<()> {
         let Some(sink) = self.has_sink().then(|| self.table.entries.pop()).flatten() else { return Ok(()) };
-        let index = |slot| position(&self.states, view.counts.states.state(slot)).unwrap_or(self.slots.len()) as u32;
-        self.table.push_entry(sink.reward, successors.iter().map(|&(slot, probability)| (index(slot), probability)))
+        let index = |state_index| {
+            position(&self.states, view.counts.states.state(state_index)).unwrap_or(self.state_indices.len()) as u32
+        };
+        self.table.push_entry(
+            sink.reward,
+            successors.iter().map(|&(state_index, probability)| (index(state_index), probability)),
+        )
     }
 
-    /// Copies the values of the table's states to their slots.
-    pub fn write_values(&self, values: &[f64], by_slot: &mut [f64]) {
-        self.slots.iter().zip(values).for_each(|(&slot, &value)| by_slot[slot] = value);
+    /// Copies the values of the table's states to their indices.
+    pub fn write_values(&self, values: &[f64], by_index: &mut [f64]) {
+        self.state_indices.iter().zip(values).for_each(|(&state_index, &value)| by_index[state_index] = value);
     }
 
     /// The policy of a solution, which also knows the best action that a mask leaves.

@@ -10,10 +10,10 @@ use crate::experience::{Counts, Seen, Tally};
 use crate::game::Side;
 use crate::{Environment, Result};
 
-/// An entry, by its position in the counts, and the slot of its state.
+/// An entry, by its position in the counts, and the index of its state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct EntryAt {
-    pub slot: usize,
+    pub state_index: usize,
     pub entry: usize,
 }
 
@@ -55,8 +55,8 @@ pub(crate) trait Estimator: Clone + Debug + Serialize + DeserializeOwned {
         0
     }
 
-    /// The estimator that all samples so far allow. A learner takes it at each review.
-    fn reviewed(&self, _counts: &Counts) -> Self {
+    /// The estimator that all samples so far allow. A learner takes it at each rebuild.
+    fn rebuilt(&self, _counts: &Counts) -> Self {
         self.clone()
     }
 
@@ -95,8 +95,8 @@ impl Estimator for ByEntry {
 /// The first entry of each pool.
 pub(crate) fn pools(estimator: &impl Estimator, counts: &Counts) -> Vec<EntryAt> {
     let (mut is_listed, mut firsts) = (vec![false; counts.tallies.len()], Vec::new());
-    for slot in counts.states.opened_slots() {
-        for at in counts.states.shape(slot).entries().map(|entry| EntryAt { slot, entry }) {
+    for state_index in counts.states.opened_indices() {
+        for at in counts.states.shape(state_index).entries().map(|entry| EntryAt { state_index, entry }) {
             if !is_listed[at.entry] {
                 estimator.pool(counts, at).for_each(|member| is_listed[member.entry] = true);
                 firsts.push(at);

@@ -6,10 +6,10 @@
 use crate::experience::{Counts, Seen, Tally};
 use crate::game::{NOWHERE, Side};
 
-/// The slot that stands for every state that has not been played.
+/// The index that stands for every state that has not been played.
 pub(crate) const UNPLAYED: usize = 0;
 
-/// Slots, each with its probability. What those lack of 1 ends the episode.
+/// State indices, each with its probability. What those lack of 1 ends the episode.
 pub(crate) type Successors = Vec<(usize, f64)>;
 
 #[derive(Clone, Copy)]
@@ -17,7 +17,7 @@ pub(crate) struct View<'a> {
     pub counts: &'a Counts,
     pub side: Side,
     pub discount: f64,
-    /// By slot: what a successor is worth to `side`.
+    /// By state index: what a successor is worth to `side`.
     pub values: &'a [f64],
     /// The least that an outcome can be worth to `side`, its reward included.
     pub floor: f64,
@@ -26,33 +26,34 @@ pub(crate) struct View<'a> {
 impl<'a> View<'a> {
     /// The number of its own actions in a state.
     #[inline]
-    pub fn rows(&self, slot: usize) -> usize {
-        self.counts.states.shape(slot).actions()[self.side]
+    pub fn rows(&self, state_index: usize) -> usize {
+        self.counts.states.shape(state_index).actions()[self.side]
     }
 
     /// The number of its opponent's.
     #[inline]
-    pub fn cols(&self, slot: usize) -> usize {
-        self.counts.states.shape(slot).actions()[self.side.opponent()]
+    pub fn cols(&self, state_index: usize) -> usize {
+        self.counts.states.shape(state_index).actions()[self.side.opponent()]
     }
 
     #[inline]
-    pub fn entry(&self, slot: usize, row: usize, col: usize) -> usize {
-        let shape = self.counts.states.shape(slot);
+    pub fn entry(&self, state_index: usize, row: usize, col: usize) -> usize {
+        let shape = self.counts.states.shape(state_index);
         if self.side == Side::Agent { shape.entry(row, col) } else { shape.entry(col, row) }
     }
 
     #[inline]
-    pub fn tally(&self, slot: usize, row: usize, col: usize) -> &'a Tally {
-        &self.counts.tallies[self.entry(slot, row, col)]
+    pub fn tally(&self, state_index: usize, row: usize, col: usize) -> &'a Tally {
+        &self.counts.tallies[self.entry(state_index, row, col)]
     }
 
-    pub fn row_visits(&self, slot: usize, row: usize) -> u64 {
-        (0..self.cols(slot)).map(|col| self.tally(slot, row, col).visits).sum()
+    pub fn row_visits(&self, state_index: usize, row: usize) -> u64 {
+        (0..self.cols(state_index)).map(|col| self.tally(state_index, row, col).visits).sum()
     }
 
-    pub fn is_partly_tried(&self, slot: usize, row: usize) -> bool {
-        self.row_visits(slot, row) > 0 && (0..self.cols(slot)).any(|col| self.tally(slot, row, col).visits == 0)
+    pub fn is_partly_tried(&self, state_index: usize, row: usize) -> bool {
+        self.row_visits(state_index, row) > 0
+            && (0..self.cols(state_index)).any(|col| self.tally(state_index, row, col).visits == 0)
     }
 
     /// What `reward` to the agent is to this side.
@@ -61,7 +62,7 @@ impl<'a> View<'a> {
         if self.side == Side::Agent { reward } else { 0.0 - reward }
     }
 
-    /// The slot of `next_state`, or `None` for the end of an episode.
+    /// The index of `next_state`, or `None` for the end of an episode.
     #[inline]
     pub fn successor(&self, next_state: u32) -> Option<usize> {
         (next_state != NOWHERE).then(|| self.counts.states.opened(next_state).unwrap_or(UNPLAYED))
@@ -70,7 +71,7 @@ impl<'a> View<'a> {
     /// The discounted value of what follows.
     #[inline]
     pub fn later(&self, successor: Option<usize>) -> f64 {
-        successor.map_or(0.0, |slot| self.discount * self.values[slot])
+        successor.map_or(0.0, |state_index| self.discount * self.values[state_index])
     }
 
     /// `reward + discount * V(next state)`.
@@ -83,15 +84,20 @@ impl<'a> View<'a> {
     #[inline]
     pub fn value(&self, reward: f64, successors: &Successors) -> f64 {
         reward
-            + self.discount * successors.iter().map(|&(slot, probability)| probability * self.values[slot]).sum::<f64>()
+            + self.discount
+                * successors
+                    .iter()
+                    .map(|&(state_index, probability)| probability * self.values[state_index])
+                    .sum::<f64>()
     }
 
     /// Adds a tried entry's successors, at `weight` times their frequencies, and returns that much of its mean reward.
     #[inline]
     pub fn as_sampled(&self, tally: &Tally, weight: f64, successors: &mut Successors) -> f64 {
-        let slot = |state| self.counts.states.opened(state).unwrap_or(UNPLAYED);
+        let state_index = |state| self.counts.states.opened(state).unwrap_or(UNPLAYED);
         let delay = self.delays(tally);
-        successors.extend(tally.frequencies().map(|(state, share)| (slot(state), weight * share * delay(state))));
+        successors
+            .extend(tally.frequencies().map(|(state, share)| (state_index(state), weight * share * delay(state))));
         weight * self.own(tally.mean_reward)
     }
 

@@ -10,7 +10,7 @@ use crate::limits::resize;
 /// One step, by position in the agent's own tables.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Sample {
-    pub slot: usize,
+    pub state_index: usize,
     pub row: usize,
     pub col: usize,
     pub reward: f64,
@@ -36,7 +36,7 @@ pub(crate) struct Counts {
     pub states: States,
     /// By entry.
     pub tallies: Vec<Tally>,
-    /// By slot: the episodes that began there. It ends at the last slot that has any.
+    /// By state index: the episodes that began there. It ends at the last index that has any.
     pub starts: Vec<u64>,
     pub timing: Timing,
     pub steps: u64,
@@ -78,21 +78,22 @@ impl Counts {
         }
     }
 
-    /// Gives `state` an entry for each pair of the legal actions, which are in rising order, and returns its slot.
+    /// Gives `state` an entry for each pair of the legal actions, which are in rising order, and returns its index.
     pub fn open(&mut self, state: u32, legal: BySide<&[u32]>) -> Result<usize> {
         let shape = self.states.next_shape(legal)?;
         resize(&mut self.tallies, shape.entries().end, Tally::default())?;
         self.states.reserve()?;
-        let slot = self.states.add(state);
-        self.states.lay_out(slot, shape, legal);
-        Ok(slot)
+        let state_index = self.states.add(state);
+        self.states.lay_out(state_index, shape, legal);
+        Ok(state_index)
     }
 
     /// Leaves an opened state only the `legal` actions, whose entries were `kept`. The others have no visits.
-    pub fn narrow(&mut self, slot: usize, legal: BySide<&[u32]>, kept: &[usize]) -> Result<()> {
-        let shape = Shape::new(self.states.shape(slot).entries().start, legal.agent.len(), legal.adversary.len())?;
+    pub fn narrow(&mut self, state_index: usize, legal: BySide<&[u32]>, kept: &[usize]) -> Result<()> {
+        let shape =
+            Shape::new(self.states.shape(state_index).entries().start, legal.agent.len(), legal.adversary.len())?;
         shape.entries().zip(kept).for_each(|(entry, &former)| self.tallies.swap(entry, former));
-        self.states.lay_out(slot, shape, legal);
+        self.states.lay_out(state_index, shape, legal);
         Ok(())
     }
 
@@ -105,19 +106,19 @@ impl Counts {
 
     /// The tallies of an opened state, row by row.
     #[inline]
-    pub fn of(&self, slot: usize) -> &[Tally] {
-        &self.tallies[self.states.shape(slot).entries()]
+    pub fn of(&self, state_index: usize) -> &[Tally] {
+        &self.tallies[self.states.shape(state_index).entries()]
     }
 
     /// The state and the two actions of a sample, which stay the same when a mask moves its entry.
     pub fn key(&self, sample: Sample) -> [u32; 3] {
-        let action = |side, position: usize| self.states.legal(sample.slot, side)[position];
-        [self.states.state(sample.slot), action(Side::Agent, sample.row), action(Side::Adversary, sample.col)]
+        let action = |side, position: usize| self.states.legal(sample.state_index, side)[position];
+        [self.states.state(sample.state_index), action(Side::Agent, sample.row), action(Side::Adversary, sample.col)]
     }
 
     #[inline(always)]
     pub fn record(&mut self, sample: Sample) -> Recorded {
-        let entry = self.states.shape(sample.slot).entry(sample.row, sample.col);
+        let entry = self.states.shape(sample.state_index).entry(sample.row, sample.col);
         let is_first_uneven = sample.duration != self.timing.common && self.record_duration(entry, sample);
         let tally = &mut self.tallies[entry];
         self.steps += 1;
@@ -132,21 +133,22 @@ impl Counts {
     }
 
     #[inline]
-    pub fn record_start(&mut self, slot: usize) {
-        if self.starts.len() <= slot {
-            self.starts.resize(slot + 1, 0);
+    pub fn record_start(&mut self, state_index: usize) {
+        if self.starts.len() <= state_index {
+            self.starts.resize(state_index + 1, 0);
         }
-        self.starts[slot] += 1;
+        self.starts[state_index] += 1;
     }
 
-    /// The slots that episodes began in, each with its frequency. Where none were recorded, it is the first played.
+    /// The indices that episodes began in, each with its frequency. Where none were recorded, it is the first
+    /// played.
     pub fn start_frequencies(&self) -> Vec<(usize, f64)> {
         let episodes: u64 = self.starts.iter().sum();
         if episodes == 0 {
-            return self.states.opened_slots().take(1).map(|slot| (slot, 1.0)).collect();
+            return self.states.opened_indices().take(1).map(|state_index| (state_index, 1.0)).collect();
         }
         let begun = self.starts.iter().enumerate().filter(|(_, times)| **times > 0);
-        begun.map(|(slot, &times)| (slot, times as f64 / episodes as f64)).collect()
+        begun.map(|(state_index, &times)| (state_index, times as f64 / episodes as f64)).collect()
     }
 
     /// The steps after which episodes are cut short, unless one has gone on for longer.
@@ -195,13 +197,13 @@ impl Counts {
     /// The most steps that the samples need to reach a state from the first one played, by the shortest way. States
     /// that they never reach from there are measured from the first of them, and so on.
     pub fn depth(&self) -> u64 {
-        let (mut depths, mut queue) = (vec![None; self.states.slots()], VecDeque::new());
-        for root in self.states.opened_slots() {
+        let (mut depths, mut queue) = (vec![None; self.states.index_count()], VecDeque::new());
+        for root in self.states.opened_indices() {
             queue.push_back((root, 0));
-            while let Some((slot, depth)) = queue.pop_front() {
-                if depths[slot].is_none() {
-                    depths[slot] = Some(depth);
-                    let outcomes = self.of(slot).iter().flat_map(|tally| &tally.outcomes);
+            while let Some((state_index, depth)) = queue.pop_front() {
+                if depths[state_index].is_none() {
+                    depths[state_index] = Some(depth);
+                    let outcomes = self.of(state_index).iter().flat_map(|tally| &tally.outcomes);
                     let reached = outcomes.filter_map(|seen| self.states.opened(seen.next_state));
                     queue.extend(reached.filter(|&next| depths[next].is_none()).map(|next| (next, depth + 1)));
                 }

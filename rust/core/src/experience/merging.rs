@@ -16,10 +16,10 @@ impl Counts {
         self.outcomes += self.tallies[entry].outcomes.len();
     }
 
-    pub fn add_starts(&mut self, slot: usize, episodes: u64) {
+    pub fn add_starts(&mut self, state_index: usize, episodes: u64) {
         if episodes > 0 {
-            self.record_start(slot);
-            self.starts[slot] += episodes - 1;
+            self.record_start(state_index);
+            self.starts[state_index] += episodes - 1;
         }
     }
 

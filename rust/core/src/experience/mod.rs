@@ -4,12 +4,12 @@ mod counts;
 mod merging;
 mod priced;
 mod states;
+mod step_discount;
 mod tally;
-mod time_unit;
 mod timing;
 
 pub(crate) use counts::{Counts, Recorded, Sample};
 pub(crate) use states::{Legality, States};
+pub(crate) use step_discount::{LARGEST_NET_REWARD, discount_per_step, is_too_short, payable};
 pub(crate) use tally::{Seen, Tally};
-pub(crate) use time_unit::{LARGEST_NET_REWARD, discount_per_step, is_too_short, payable};
 pub(crate) use timing::{Durations, Timing};

@@ -37,7 +37,8 @@ impl Counts {
 
     /// The shortest and the longest mean duration of the way from an entry to a next state.
     pub fn duration_range(&self) -> (f64, f64) {
-        let durations = self.timing.entries.iter().flat_map(|entry| &entry.passages).map(|passage| passage.duration);
+        let durations =
+            self.timing.entries.iter().flat_map(|entry| &entry.transitions).map(|transition| transition.duration);
         durations
             .fold((f64::INFINITY, 0.0), |(shortest, longest), duration| (shortest.min(duration), longest.max(duration)))
     }
@@ -47,19 +48,19 @@ impl Counts {
         if !self.timing.is_timed() {
             return Ok(());
         }
-        let mut can_circle = vec![true; self.states.slots()];
-        let mut suspects: Vec<_> = self.states.opened_slots().collect();
+        let mut can_circle = vec![true; self.states.index_count()];
+        let mut suspects: Vec<_> = self.states.opened_indices().collect();
         loop {
             let before = suspects.len();
-            suspects.retain(|&slot| {
+            suspects.retain(|&state_index| {
                 let stays = |seen: &Seen| self.states.opened(seen.next_state).is_some_and(|next| can_circle[next]);
-                let convincing = self.of(slot).iter().filter(|tally| tally.visits >= CONVINCING_VISITS);
+                let convincing = self.of(state_index).iter().filter(|tally| tally.visits >= CONVINCING_VISITS);
                 let mut instant = convincing.filter(|tally| self.timing.mean(tally) == 0.0);
-                can_circle[slot] = instant.any(|tally| tally.outcomes.iter().all(stays));
-                can_circle[slot]
+                can_circle[state_index] = instant.any(|tally| tally.outcomes.iter().all(stays));
+                can_circle[state_index]
             });
             if suspects.len() == before {
-                return suspects.first().map_or(Ok(()), |&slot| Err(circling(self.states.state(slot))));
+                return suspects.first().map_or(Ok(()), |&state_index| Err(circling(self.states.state(state_index))));
             }
             suspects.reverse();
         }

@@ -1,7 +1,8 @@
 //! The states that an agent has met, and where their entries are.
 //!
-//! States get consecutive **slots** as they appear, so memory follows what was visited. A state is **opened**, and
-//! gets an entry for each pair of its legal actions, when it is first played. Slot 0 and entry 0 are kept for G0.
+//! States get consecutive **state indices** as they appear, so memory follows what was visited. A state is **opened**,
+//! and gets an entry for each pair of its legal actions, when it is first played. State index 0 and entry 0 are kept
+//! for G0.
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -20,7 +21,7 @@ pub(crate) enum Legality {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Slot {
+struct IndexedState {
     state: u32,
     /// Its place in the lists of legal actions.
     listing: u32,
@@ -31,21 +32,21 @@ struct Slot {
 
 #[derive(Clone, Debug)]
 pub(crate) struct States {
-    slot_of_state: FxHashMap<u32, u32>,
-    slots: Vec<Slot>,
+    index_of_state: FxHashMap<u32, u32>,
+    state_indices: Vec<IndexedState>,
     legal: BySide<Choices>,
     entries: usize,
 }
 
 impl States {
     pub fn new() -> Self {
-        let g0 = Slot { state: NOWHERE, ..Slot::default() };
-        States { slot_of_state: FxHashMap::default(), slots: vec![g0], legal: BySide::default(), entries: 1 }
+        let g0 = IndexedState { state: NOWHERE, ..IndexedState::default() };
+        States { index_of_state: FxHashMap::default(), state_indices: vec![g0], legal: BySide::default(), entries: 1 }
     }
 
-    /// The number of slots, G0's included.
-    pub fn slots(&self) -> usize {
-        self.slots.len()
+    /// The number of indices, G0's included.
+    pub fn index_count(&self) -> usize {
+        self.state_indices.len()
     }
 
     /// One more than the highest entry. A state that was narrowed leaves some below it unused.
@@ -60,58 +61,58 @@ impl States {
     }
 
     #[inline]
-    pub fn state(&self, slot: usize) -> u32 {
-        self.slots[slot].state
+    pub fn state(&self, state_index: usize) -> u32 {
+        self.state_indices[state_index].state
     }
 
     #[inline]
-    pub fn shape(&self, slot: usize) -> Shape {
-        self.slots[slot].shape
+    pub fn shape(&self, state_index: usize) -> Shape {
+        self.state_indices[state_index].shape
     }
 
     /// The legal actions of `side` in an opened state, in rising order.
     #[inline]
-    pub fn legal(&self, slot: usize, side: Side) -> &[u32] {
-        self.legal[side].of(self.slots[slot].listing as usize)
+    pub fn legal(&self, state_index: usize, side: Side) -> &[u32] {
+        self.legal[side].of(self.state_indices[state_index].listing as usize)
     }
 
-    pub fn legality(&self, slot: usize) -> BySide<Legality> {
-        self.slots[slot].legality
+    pub fn legality(&self, state_index: usize) -> BySide<Legality> {
+        self.state_indices[state_index].legality
     }
 
-    pub fn set_legality(&mut self, slot: usize, legality: BySide<Legality>) {
-        self.slots[slot].legality = legality;
+    pub fn set_legality(&mut self, state_index: usize, legality: BySide<Legality>) {
+        self.state_indices[state_index].legality = legality;
     }
 
-    /// The slot of `state`, if it has one.
+    /// The index of `state`, if it has one.
     #[inline]
     pub fn find(&self, state: u32) -> Option<usize> {
-        self.slot_of_state.get(&state).map(|&slot| slot as usize)
+        self.index_of_state.get(&state).map(|&state_index| state_index as usize)
     }
 
-    /// The slot of `state`, if it has been opened.
+    /// The index of `state`, if it has been opened.
     #[inline]
     pub fn opened(&self, state: u32) -> Option<usize> {
-        self.find(state).filter(|&slot| self.shape(slot).rows > 0)
+        self.find(state).filter(|&state_index| self.shape(state_index).rows > 0)
     }
 
-    /// The slots of all opened states.
-    pub fn opened_slots(&self) -> impl Iterator<Item = usize> + use<'_> {
-        (0..self.slots()).filter(|&slot| self.shape(slot).rows > 0)
+    /// The indices of all opened states.
+    pub fn opened_indices(&self) -> impl Iterator<Item = usize> + use<'_> {
+        (0..self.index_count()).filter(|&state_index| self.shape(state_index).rows > 0)
     }
 
     /// The same, by rising state.
-    pub fn slots_by_state(&self) -> Vec<usize> {
-        let mut slots: Vec<usize> = self.opened_slots().collect();
-        slots.sort_unstable_by_key(|&slot| self.state(slot));
-        slots
+    pub fn indices_by_state(&self) -> Vec<usize> {
+        let mut state_indices: Vec<usize> = self.opened_indices().collect();
+        state_indices.sort_unstable_by_key(|&state_index| self.state(state_index));
+        state_indices
     }
 
-    /// The slot of `state`, which is given one if it is new.
+    /// The index of `state`, which is given one if it is new.
     pub fn add(&mut self, state: u32) -> usize {
-        *self.slot_of_state.entry(state).or_insert_with(|| {
-            self.slots.push(Slot { state, ..Slot::default() });
-            self.slots.len() as u32 - 1
+        *self.index_of_state.entry(state).or_insert_with(|| {
+            self.state_indices.push(IndexedState { state, ..IndexedState::default() });
+            self.state_indices.len() as u32 - 1
         }) as usize
     }
 
@@ -123,14 +124,14 @@ impl States {
 
     /// Makes room for one more state.
     pub(super) fn reserve(&mut self) -> Result<()> {
-        self.slot_of_state.try_reserve(1)?;
-        Ok(self.slots.try_reserve(1)?)
+        self.index_of_state.try_reserve(1)?;
+        Ok(self.state_indices.try_reserve(1)?)
     }
 
-    /// Gives `slot` the entries of `shape`, one for each pair of the `legal` actions.
-    pub(super) fn lay_out(&mut self, slot: usize, shape: Shape, legal: BySide<&[u32]>) {
-        self.slots[slot].shape = shape;
-        self.slots[slot].listing = self.legal.agent.states() as u32;
+    /// Gives `state_index` the entries of `shape`, one for each pair of the `legal` actions.
+    pub(super) fn lay_out(&mut self, state_index: usize, shape: Shape, legal: BySide<&[u32]>) {
+        self.state_indices[state_index].shape = shape;
+        self.state_indices[state_index].listing = self.legal.agent.states() as u32;
         self.entries = self.entries.max(shape.entries().end);
         for side in Side::BOTH {
             self.legal[side].push(legal[side].iter().copied());
@@ -142,19 +143,20 @@ impl States {
         self.entries = entries;
     }
 
-    /// The entries of `slot` for each pair of the actions in `legal`, or `None` if it lacks one.
-    pub fn entries_of(&self, slot: usize, legal: BySide<&[u32]>) -> Option<Vec<usize>> {
+    /// The entries of `state_index` for each pair of the actions in `legal`, or `None` if it lacks one.
+    pub fn entries_of(&self, state_index: usize, legal: BySide<&[u32]>) -> Option<Vec<usize>> {
         let positions = |side| -> Option<Vec<usize>> {
-            legal[side].iter().map(|&action| position(self.legal(slot, side), action)).collect()
+            legal[side].iter().map(|&action| position(self.legal(state_index, side), action)).collect()
         };
-        let (rows, cols, shape) = (positions(Side::Agent)?, positions(Side::Adversary)?, self.shape(slot));
+        let (rows, cols, shape) = (positions(Side::Agent)?, positions(Side::Adversary)?, self.shape(state_index));
         Some(rows.iter().flat_map(|&row| cols.iter().map(move |&col| shape.entry(row, col))).collect())
     }
 
-    /// By entry, the slot that it belongs to; 0 for one that is unused.
+    /// By entry, the index that it belongs to; 0 for one that is unused.
     pub fn owners(&self) -> Result<Vec<u32>> {
         let mut owners = limits::filled(0, self.entries)?;
-        self.opened_slots().for_each(|slot| owners[self.shape(slot).entries()].fill(slot as u32));
+        self.opened_indices()
+            .for_each(|state_index| owners[self.shape(state_index).entries()].fill(state_index as u32));
         Ok(owners)
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Counts, Sample, Tally};
-use crate::game::{NOWHERE, duration_refusal, lapse};
+use crate::game::{NOWHERE, discount_loss, duration_refusal};
 
 /// Durations within this share of each other differ by the rounding of a clock.
 const ROUNDING: f64 = 1e-4;
@@ -28,18 +28,20 @@ pub(crate) struct Durations {
     /// The sum of those distances times the rewards' own.
     pub reward_scatter: f64,
     /// By rising next state.
-    pub passages: Vec<Passage>,
+    #[serde(rename = "passages")]
+    pub transitions: Vec<TimedTransition>,
 }
 
 /// The steps of an entry that led to one next state.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Passage {
+pub(crate) struct TimedTransition {
     pub next_state: u32,
     pub times: u64,
     /// The mean duration.
     pub duration: f64,
     /// The mean of `1 - discount^duration`, or 0 without a discount.
-    pub lapse: f64,
+    #[serde(rename = "lapse")]
+    pub discount_loss: f64,
 }
 
 impl Timing {
@@ -84,34 +86,41 @@ impl Timing {
         if !self.is_uneven() {
             return self.common;
         }
-        let passage = self.of(tally).to(next_state);
+        let transition = self.of(tally).to(next_state);
         match self.discount {
-            Some(discount) if passage.lapse < 1.0 && discount > 0.0 => {
-                let duration = (-passage.lapse).ln_1p() / discount.ln();
-                if (duration - passage.duration).abs() <= 1e-12 * duration { passage.duration } else { duration }
+            Some(discount) if transition.discount_loss < 1.0 && discount > 0.0 => {
+                let duration = (-transition.discount_loss).ln_1p() / discount.ln();
+                if (duration - transition.duration).abs() <= 1e-12 * duration { transition.duration } else { duration }
             }
-            _ => passage.duration,
+            _ => transition.duration,
         }
     }
 
     /// The share of the future that a tried entry loses, to the discount or to the end of the episode.
-    pub fn lapse_of(&self, tally: &Tally) -> f64 {
-        let lost = |passage: &Passage| if passage.next_state == NOWHERE { 1.0 } else { passage.lapse };
-        let passages = self.of(tally).passages.iter();
-        passages.map(|passage| passage.times as f64 * lost(passage)).sum::<f64>() / tally.visits as f64
+    pub fn discount_loss_of(&self, tally: &Tally) -> f64 {
+        let lost = |transition: &TimedTransition| {
+            if transition.next_state == NOWHERE { 1.0 } else { transition.discount_loss }
+        };
+        let transitions = self.of(tally).transitions.iter();
+        transitions.map(|transition| transition.times as f64 * lost(transition)).sum::<f64>() / tally.visits as f64
     }
 
     /// What a planner that discounts by `per_step` must further multiply each next state of a tried entry by. No entry
     /// is discounted by less than `per_step`.
     pub fn delays(&self, tally: &Tally, per_step: f64) -> impl Fn(u32) -> f64 + use<'_> {
-        let (durations, scale) = (self.of(tally), per_step.max(1.0 - self.lapse_of(tally)));
-        move |next_state| ((1.0 - durations.to(next_state).lapse) / scale).max(f64::MIN_POSITIVE.sqrt())
+        let (durations, scale) = (self.of(tally), per_step.max(1.0 - self.discount_loss_of(tally)));
+        move |next_state| ((1.0 - durations.to(next_state).discount_loss) / scale).max(f64::MIN_POSITIVE.sqrt())
     }
 }
 
-impl Passage {
+impl TimedTransition {
     fn new(next_state: u32, times: u64, duration: f64, discount: Option<f64>) -> Self {
-        Passage { next_state, times, duration, lapse: discount.map_or(0.0, |discount| lapse(discount, duration)) }
+        TimedTransition {
+            next_state,
+            times,
+            duration,
+            discount_loss: discount.map_or(0.0, |discount| discount_loss(discount, duration)),
+        }
     }
 }
 
@@ -120,7 +129,7 @@ impl Durations {
     fn even(tally: &Tally, duration: f64, discount: Option<f64>) -> Self {
         let mut durations = Durations { mean: duration, ..Durations::default() };
         for seen in &tally.outcomes {
-            durations.add_passage(Passage::new(seen.next_state, seen.times.into(), duration, discount));
+            durations.add_transition(TimedTransition::new(seen.next_state, seen.times.into(), duration, discount));
         }
         durations
     }
@@ -128,7 +137,7 @@ impl Durations {
     /// Comes just before `sample` is added to `tally`, whose durations these are.
     pub fn add(&mut self, tally: &Tally, sample: Sample, discount: Option<f64>) {
         self.add_means(tally, 1, sample.duration, sample.reward);
-        self.add_passage(Passage::new(sample.next_state, 1, sample.duration, discount));
+        self.add_transition(TimedTransition::new(sample.next_state, 1, sample.duration, discount));
     }
 
     /// Takes in so many steps with this mean duration and mean reward. Their own scatter is left to the caller.
@@ -142,20 +151,20 @@ impl Durations {
     }
 
     /// `next_state` must have followed.
-    pub fn to(&self, next_state: u32) -> &Passage {
-        &self.passages[self.passages.partition_point(|passage| passage.next_state < next_state)]
+    pub fn to(&self, next_state: u32) -> &TimedTransition {
+        &self.transitions[self.transitions.partition_point(|transition| transition.next_state < next_state)]
     }
 
     /// Takes in `times` steps to one next state.
-    fn add_passage(&mut self, more: Passage) {
-        match self.passages.binary_search_by_key(&more.next_state, |passage| passage.next_state) {
-            Err(at) => self.passages.insert(at, more),
+    fn add_transition(&mut self, more: TimedTransition) {
+        match self.transitions.binary_search_by_key(&more.next_state, |transition| transition.next_state) {
+            Err(at) => self.transitions.insert(at, more),
             Ok(at) => {
-                let passage = &mut self.passages[at];
-                passage.times += more.times;
-                let share = more.times as f64 / passage.times as f64;
-                passage.duration += share * (more.duration - passage.duration);
-                passage.lapse += share * (more.lapse - passage.lapse);
+                let transition = &mut self.transitions[at];
+                transition.times += more.times;
+                let share = more.times as f64 / transition.times as f64;
+                transition.duration += share * (more.duration - transition.duration);
+                transition.discount_loss += share * (more.discount_loss - transition.discount_loss);
             }
         }
     }
@@ -165,8 +174,11 @@ impl Durations {
         let by_state = tally.outcomes.chunk_by(|a, b| a.next_state == b.next_state);
         let seen = by_state.map(|same| (same[0].next_state, same.iter().map(|seen| u64::from(seen.times)).sum()));
         let is_mean = |duration: f64| duration >= 0.0 && duration_refusal(duration.max(1.0)).is_none();
-        seen.eq(self.passages.iter().map(|passage| (passage.next_state, passage.times)))
-            && self.passages.iter().all(|passage| is_mean(passage.duration) && (0.0..=1.0).contains(&passage.lapse))
+        seen.eq(self.transitions.iter().map(|transition| (transition.next_state, transition.times)))
+            && self
+                .transitions
+                .iter()
+                .all(|transition| is_mean(transition.duration) && (0.0..=1.0).contains(&transition.discount_loss))
             && is_mean(self.mean)
             && self.scatter >= 0.0
     }
@@ -222,9 +234,13 @@ impl Counts {
         durations.add_means(tally, more.visits, added.mean, more.mean_reward);
         durations.scatter += added.scatter;
         durations.reward_scatter += added.reward_scatter;
-        for passage in added.passages {
-            let lapse = if timing.discount.is_some() { passage.lapse } else { 0.0 };
-            durations.add_passage(Passage { next_state: number(passage.next_state), lapse, ..passage });
+        for transition in added.transitions {
+            let discount_loss = if timing.discount.is_some() { transition.discount_loss } else { 0.0 };
+            durations.add_transition(TimedTransition {
+                next_state: number(transition.next_state),
+                discount_loss,
+                ..transition
+            });
         }
     }
 

@@ -23,7 +23,7 @@ impl SparseRows {
         for (row, outcomes) in weights.chunks(len).zip(outcomes.chunks_mut(width)) {
             let total: f64 = row.iter().sum();
             let possible = (0..).zip(row).filter(|(_, weight)| **weight > 0.0);
-            outcomes.iter_mut().zip(possible).for_each(|(slot, (value, weight))| *slot = (value, weight / total));
+            outcomes.iter_mut().zip(possible).for_each(|(outcome, (value, weight))| *outcome = (value, weight / total));
         }
         SparseRows { width, outcomes }
     }

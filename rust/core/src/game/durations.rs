@@ -20,7 +20,7 @@ pub(crate) fn duration_refusal(duration: f64) -> Option<String> {
 
 /// `1 - discount^duration`, with all its digits.
 #[inline]
-pub(crate) fn lapse(discount: f64, duration: f64) -> f64 {
+pub(crate) fn discount_loss(discount: f64, duration: f64) -> f64 {
     if duration == 0.0 { 0.0 } else { -(duration * discount.ln()).exp_m1() }
 }
 
@@ -40,8 +40,8 @@ impl Game {
     }
 
     /// The share of the future that `entry` loses, to `discount` or to the end of the episode.
-    pub(crate) fn lapse_of(&self, entry: usize, discount: f64) -> f64 {
-        let lost = |outcome: Outcome| if outcome.terminated { 1.0 } else { lapse(discount, outcome.duration) };
+    pub(crate) fn discount_loss_of(&self, entry: usize, discount: f64) -> f64 {
+        let lost = |outcome: Outcome| if outcome.terminated { 1.0 } else { discount_loss(discount, outcome.duration) };
         self.outcomes_of(entry).map(|outcome| outcome.probability * lost(outcome)).sum()
     }
 
@@ -57,7 +57,7 @@ impl Game {
                 .filter(|outcome| !outcome.terminated)
                 .map(|outcome| (outcome.next_state, outcome.probability * discount.powf(outcome.duration) / per_step));
             table.push_entry(reward, going_on.filter(|&(_, probability)| probability > 0.0))?;
-            let ending = (self.lapse_of(entry, discount) - (1.0 - per_step)) / per_step;
+            let ending = (self.discount_loss_of(entry, discount) - (1.0 - per_step)) / per_step;
             table.store(reward, (ending > 0.0).then_some((NOWHERE, ending)))?;
         }
         Ok(Game {

@@ -21,7 +21,7 @@ pub use choices::Choices;
 pub(crate) use choices::position;
 pub(crate) use clock::Clock;
 pub use completing::Support;
-pub(crate) use durations::{duration_refusal, lapse};
+pub(crate) use durations::{discount_loss, duration_refusal};
 pub use policy::{Policy, Translation};
 pub(crate) use policy::{Strategies, Strategy};
 pub(crate) use preferences::{Preferences, PreferencesBuilder};

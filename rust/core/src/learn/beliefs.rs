@@ -11,14 +11,14 @@ pub(crate) trait Beliefs {
     fn known_entries(&self, counts: &Counts) -> u64;
 
     /// Whether it knows an entry of an opened state.
-    fn knows(&self, counts: &Counts, slot: usize, entry: usize) -> bool;
+    fn knows(&self, counts: &Counts, state_index: usize, entry: usize) -> bool;
 
     /// Each known entry by all samples, as state, action and adversary action, if it generalises.
     fn known_everywhere(&self, _counts: &Counts, _context: &mut Context) -> Result<Option<Vec<[u32; 3]>>> {
         Ok(None)
     }
 
-    /// The optimistic model, if it has one whose states are slots and whose entries are those of the counts.
+    /// The optimistic model, if it has one whose states are state indices and whose entries are those of the counts.
     fn table(&self) -> Option<&Table> {
         None
     }

@@ -141,12 +141,12 @@ impl<R: E3Recipe> Learner for E3<R> {
         self.escape.objective()
     }
 
-    fn open(&mut self, counts: &Counts, slot: usize) -> Result<()> {
-        self.escape.open(counts, slot)
+    fn open(&mut self, counts: &Counts, state_index: usize) -> Result<()> {
+        self.escape.open(counts, state_index)
     }
 
-    fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) -> Result<()> {
-        self.escape.narrow(counts, slot, kept)
+    fn narrow(&mut self, counts: &Counts, state_index: usize, kept: &[usize]) -> Result<()> {
+        self.escape.narrow(counts, state_index, kept)
     }
 
     fn first_strategy(&self, state: u32, rows: usize) -> Strategy<'static> {
@@ -154,8 +154,8 @@ impl<R: E3Recipe> Learner for E3<R> {
     }
 
     #[inline]
-    fn spread(&self, counts: &Counts, slot: usize, crowd: &mut Crowd) -> Option<usize> {
-        self.escape.spread(counts, slot, crowd)
+    fn spread(&self, counts: &Counts, state_index: usize, crowd: &mut Crowd) -> Option<usize> {
+        self.escape.spread(counts, state_index, crowd)
     }
 
     #[inline]

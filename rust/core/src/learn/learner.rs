@@ -37,6 +37,8 @@ pub(crate) struct Domain {
     pub state_limit: u32,
     /// Per unit of time, if it was given one and goes by time.
     pub discount: Option<f64>,
+    /// Whether it chooses its own discount, which then only steers its exploration.
+    pub has_rising_discount: bool,
     /// Words to follow its name, if it can take no duration but 1.
     pub obstacle_to_durations: Option<&'static str>,
     /// Whether it has [`Learner::absorb`].
@@ -47,39 +49,46 @@ pub(crate) struct Domain {
 
 impl Domain {
     pub fn new(rewards: RewardBounds) -> Self {
-        let (discount, obstacle_to_durations) = (None, None);
-        Domain { rewards, state_limit: NOWHERE, discount, obstacle_to_durations, merges: true, generalises: false }
+        Domain {
+            rewards,
+            state_limit: NOWHERE,
+            discount: None,
+            has_rising_discount: false,
+            obstacle_to_durations: None,
+            merges: true,
+            generalises: false,
+        }
     }
 }
 
 /// Where and when an action is to be chosen.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Turn<'a> {
-    pub slot: usize,
+    pub state_index: usize,
     pub steps_left: u32,
-    /// The state and its legal actions, if it has no slot. Only a learner that generalises is given such a turn.
+    /// The state and its legal actions, if it has no index. Only a learner that generalises is given such a turn.
     unopened: Option<(u32, &'a [u32])>,
 }
 
 impl<'a> Turn<'a> {
     #[inline(always)]
-    pub fn new(slot: usize, steps_left: u32) -> Self {
-        Turn { slot, steps_left, unopened: None }
+    pub fn new(state_index: usize, steps_left: u32) -> Self {
+        Turn { state_index, steps_left, unopened: None }
     }
 
     pub fn unopened(state: u32, legal: &'a [u32], steps_left: u32) -> Self {
-        Turn { slot: UNPLAYED, steps_left, unopened: Some((state, legal)) }
+        Turn { state_index: UNPLAYED, steps_left, unopened: Some((state, legal)) }
     }
 
     #[inline]
     pub fn state(self, counts: &Counts) -> u32 {
-        self.unopened.map_or_else(|| counts.states.state(self.slot), |(state, _)| state)
+        self.unopened.map_or_else(|| counts.states.state(self.state_index), |(state, _)| state)
     }
 
     /// The agent's actions, by row.
     #[inline]
     pub fn legal(self, counts: &'a Counts) -> &'a [u32] {
-        self.unopened.map_or_else(|| counts.states.legal(self.slot, Side::Agent), |(_, legal)| legal)
+        self.unopened.map_or_else(|| counts.states.legal(self.state_index, Side::Agent), |(_, legal)| legal)
     }
 }
 
@@ -88,9 +97,9 @@ impl<'a> Turn<'a> {
 pub(crate) struct Crowd(FxHashMap<usize, u64>);
 
 impl Crowd {
-    /// Adds one in `slot`, and returns how many were there before it.
-    pub fn join(&mut self, slot: usize) -> u64 {
-        let count = self.0.entry(slot).or_default();
+    /// Adds one in `state_index`, and returns how many were there before it.
+    pub fn join(&mut self, state_index: usize) -> u64 {
+        let count = self.0.entry(state_index).or_default();
         *count += 1;
         *count - 1
     }
@@ -109,7 +118,7 @@ pub struct InForce {
     pub known_after: u64,
 }
 
-/// A way to learn. It sees slots, rows and columns, all checked by the agent, which also owns the counts.
+/// A way to learn. It sees state indices, rows and columns, all checked by the agent, which also owns the counts.
 pub(crate) trait Learner: Clone + Sized {
     type Options;
 
@@ -125,10 +134,10 @@ pub(crate) trait Learner: Clone + Sized {
     fn objective(&self) -> Objective;
 
     /// Takes in a state that has just been opened.
-    fn open(&mut self, counts: &Counts, slot: usize) -> Result<()>;
+    fn open(&mut self, counts: &Counts, state_index: usize) -> Result<()>;
 
     /// Follows [`Counts::narrow`].
-    fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) -> Result<()>;
+    fn narrow(&mut self, counts: &Counts, state_index: usize, kept: &[usize]) -> Result<()>;
 
     /// The strategy in a state that has not been opened, unless it generalises.
     fn first_strategy(&self, _state: u32, rows: usize) -> Strategy<'static> {
@@ -148,8 +157,9 @@ pub(crate) trait Learner: Clone + Sized {
         None
     }
 
-    /// A row for an environment in `slot` to try in place of the strategy, which others of the `crowd` follow already.
-    fn spread(&self, _counts: &Counts, _slot: usize, _crowd: &mut Crowd) -> Option<usize> {
+    /// A row for an environment in `state_index` to try in place of the strategy, which others of the `crowd` follow
+    /// already.
+    fn spread(&self, _counts: &Counts, _state_index: usize, _crowd: &mut Crowd) -> Option<usize> {
         None
     }
 
@@ -166,6 +176,11 @@ pub(crate) trait Learner: Clone + Sized {
 
     /// Learns from all samples in the counts, some of which it has not observed.
     fn absorb(&mut self, _counts: &mut Counts) -> Result<()> {
+        Ok(())
+    }
+
+    /// Hears that it is one of many copies that gather samples at once, each with a `seed` of its own.
+    fn branch(&mut self, _counts: &Counts, _seed: u64) -> Result<()> {
         Ok(())
     }
 

@@ -41,7 +41,7 @@ pub(crate) struct MinimaxQ {
     learning_rate: Option<f64>,
     /// By entry.
     q: Vec<f64>,
-    /// By slot.
+    /// By state index.
     stages: Vec<Stage>,
     solver: StageSolver,
     scratch: Vec<f64>,
@@ -62,7 +62,7 @@ pub(crate) struct SavedMinimaxQ {
     pub learning_rate: Option<f64>,
     /// By entry.
     pub q: Vec<f64>,
-    /// For each opened state, by slot.
+    /// For each opened state, by state index.
     pub values: Vec<Option<f64>>,
     pub strategies: Vec<Vec<f64>>,
 }
@@ -76,8 +76,8 @@ impl Stage {
 
 impl MinimaxQ {
     /// The value of an opened state's game of Q-values.
-    fn solve(&mut self, counts: &Counts, slot: usize, context: &mut Context) -> Result<f64> {
-        let (stage, shape) = (&mut self.stages[slot], counts.states.shape(slot));
+    fn solve(&mut self, counts: &Counts, state_index: usize, context: &mut Context) -> Result<f64> {
+        let (stage, shape) = (&mut self.stages[state_index], counts.states.shape(state_index));
         if let Some(value) = stage.value {
             return Ok(value);
         }
@@ -117,36 +117,36 @@ impl Learner for MinimaxQ {
         Objective::Discounted { discount: self.options.discount }
     }
 
-    fn open(&mut self, counts: &Counts, slot: usize) -> Result<()> {
+    fn open(&mut self, counts: &Counts, state_index: usize) -> Result<()> {
         resize(&mut self.q, counts.states.entries(), self.options.initial_value)?;
-        resize(&mut self.stages, counts.states.slots(), Stage::default())?;
-        self.stages[slot] = Stage::uniform(counts.states.shape(slot), Some(self.options.initial_value));
+        resize(&mut self.stages, counts.states.index_count(), Stage::default())?;
+        self.stages[state_index] = Stage::uniform(counts.states.shape(state_index), Some(self.options.initial_value));
         Ok(())
     }
 
-    fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) -> Result<()> {
-        let shape = counts.states.shape(slot);
+    fn narrow(&mut self, counts: &Counts, state_index: usize, kept: &[usize]) -> Result<()> {
+        let shape = counts.states.shape(state_index);
         shape.entries().zip(kept).for_each(|(entry, &former)| self.q.swap(entry, former));
-        self.stages[slot] = Stage::uniform(
+        self.stages[state_index] = Stage::uniform(
             shape,
-            self.stages[slot].value.filter(|_| counts.of(slot).iter().all(|tally| tally.visits == 0)),
+            self.stages[state_index].value.filter(|_| counts.of(state_index).iter().all(|tally| tally.visits == 0)),
         );
         Ok(())
     }
 
     #[inline]
     fn needs_planning(&self, _: &Counts, turn: Turn) -> bool {
-        self.stages[turn.slot].value.is_none()
+        self.stages[turn.state_index].value.is_none()
     }
 
     fn plan(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()> {
-        self.solve(counts, turn.slot, context).map(drop)
+        self.solve(counts, turn.state_index, context).map(drop)
     }
 
     /// The maximin strategy, mixed with exploration.
     fn strategy(&mut self, counts: &Counts, turn: Turn) -> Strategy<'_> {
-        let (rows, exploration) = (counts.states.shape(turn.slot).rows(), self.options.exploration);
-        let maximin = &self.stages[turn.slot].strategies[..rows];
+        let (rows, exploration) = (counts.states.shape(turn.state_index).rows(), self.options.exploration);
+        let maximin = &self.stages[turn.state_index].strategies[..rows];
         self.scratch.clear();
         self.scratch.extend(maximin.iter().map(|p| (1.0 - exploration) * p + exploration / rows as f64));
         Strategy::Mixed(&self.scratch)
@@ -154,7 +154,7 @@ impl Learner for MinimaxQ {
 
     fn observe(&mut self, counts: &mut Counts, sample: Sample, context: &mut Context) -> Result<bool> {
         let next_value = match counts.states.opened(sample.next_state) {
-            Some(slot) => self.solve(counts, slot, context)?,
+            Some(state_index) => self.solve(counts, state_index, context)?,
             None if sample.next_state == NOWHERE => 0.0,
             None => self.options.initial_value,
         };
@@ -162,7 +162,7 @@ impl Learner for MinimaxQ {
         let rate = self.learning_rate.unwrap_or_else(|| (recorded.visits as f64).powf(RATE_EXPONENT));
         let q = &mut self.q[recorded.entry];
         *q += rate * (sample.reward + self.options.discount * next_value - *q);
-        self.stages[sample.slot].value = None;
+        self.stages[sample.state_index].value = None;
         self.learning_rate = self.learning_rate.map(|rate| rate * self.options.decay);
         Ok(false)
     }
@@ -174,41 +174,41 @@ impl Learner for MinimaxQ {
         }
         let mut solved = self.clone();
         let (mut choices, mut probabilities) = (Choices::default(), Vec::new());
-        let (slots, mut preferences) = (counts.states.slots_by_state(), PreferencesBuilder::default());
-        for (index, &slot) in (0..).zip(&slots) {
-            solved.solve(counts, slot, context)?;
-            let legal = counts.states.legal(slot, Side::Agent);
-            probabilities.extend_from_slice(&solved.stages[slot].strategies[..legal.len()]);
+        let (state_indices, mut preferences) = (counts.states.indices_by_state(), PreferencesBuilder::default());
+        for (index, &state_index) in (0..).zip(&state_indices) {
+            solved.solve(counts, state_index, context)?;
+            let legal = counts.states.legal(state_index, Side::Agent);
+            probabilities.extend_from_slice(&solved.stages[state_index].strategies[..legal.len()]);
             choices.push(legal.iter().copied());
-            let shape = counts.states.shape(slot);
+            let shape = counts.states.shape(state_index);
             let game = Matrix { payoffs: &self.q[shape.entries()], rows: shape.rows(), cols: shape.cols() };
             preferences.add([index, 0], side, legal, game)?;
         }
-        let listed = Some(slots.iter().map(|&slot| counts.states.state(slot)).collect());
+        let listed = Some(state_indices.iter().map(|&state_index| counts.states.state(state_index)).collect());
         let policy = Policy { listed, ..Policy::new(&Arc::new(choices), vec![Strategies::Mixed(probabilities)], None) };
-        Ok(policy.preferring(preferences.finish(|index| counts.states.state(slots[index as usize]))?))
+        Ok(policy.preferring(preferences.finish(|index| counts.states.state(state_indices[index as usize]))?))
     }
 
     fn save(&self, counts: &Counts) -> SavedMinimaxQ {
-        let stages = counts.states.opened_slots().map(|slot| &self.stages[slot]);
+        let stages = counts.states.opened_indices().map(|state_index| &self.stages[state_index]);
         let (values, strategies) = stages.map(|stage| (stage.value, stage.strategies.to_vec())).unzip();
         SavedMinimaxQ { learning_rate: self.learning_rate, q: self.q.clone(), values, strategies }
     }
 
     fn restore(&mut self, saved: &SavedMinimaxQ, counts: &mut Counts) -> Result<()> {
-        let slots: Vec<_> = counts.states.opened_slots().collect();
-        slots.iter().try_for_each(|&slot| self.open(counts, slot))?;
+        let state_indices: Vec<_> = counts.states.opened_indices().collect();
+        state_indices.iter().try_for_each(|&state_index| self.open(counts, state_index))?;
         let mut values = saved.q.iter().chain(saved.values.iter().flatten());
         let mut probabilities = saved.strategies.iter().flatten().chain(&saved.learning_rate);
         ensure(values.all(|value| value.abs() <= 2.0 * limits::VALUE), "values")?;
         ensure(probabilities.all(|p| (0.0..1.0 + 1e-9).contains(p)), "values")?;
         ensure(
-            [saved.values.len(), saved.strategies.len()] == [slots.len(); 2] && saved.q.len() == self.q.len(),
+            [saved.values.len(), saved.strategies.len()] == [state_indices.len(); 2] && saved.q.len() == self.q.len(),
             "values",
         )?;
-        for ((slot, &value), strategies) in slots.into_iter().zip(&saved.values).zip(&saved.strategies) {
-            ensure(strategies.len() == self.stages[slot].strategies.len(), "values")?;
-            self.stages[slot] = Stage { value, strategies: strategies[..].into() };
+        for ((state_index, &value), strategies) in state_indices.into_iter().zip(&saved.values).zip(&saved.strategies) {
+            ensure(strategies.len() == self.stages[state_index].strategies.len(), "values")?;
+            self.stages[state_index] = Stage { value, strategies: strategies[..].into() };
         }
         self.q.clone_from(&saved.q);
         self.learning_rate = saved.learning_rate;

@@ -22,25 +22,25 @@ pub(super) fn horizon(counts: &Counts) -> f64 {
 /// The cheapest known way to an end from the costliest start, by Dijkstra's method from the ends backwards. An outcome
 /// costs as much as trying for it until it comes.
 fn cost_of_finishing(counts: &Counts) -> f64 {
-    // No way leads on from a state never played, so its slot is free to stand for the end.
+    // No way leads on from a state never played, so its index is free to stand for the end.
     let end = UNPLAYED;
-    let mut ways_in = vec![Vec::new(); counts.states.slots()];
-    for slot in counts.states.opened_slots() {
-        for tally in counts.of(slot) {
+    let mut ways_in = vec![Vec::new(); counts.states.index_count()];
+    for state_index in counts.states.opened_indices() {
+        for tally in counts.of(state_index) {
             for (state, times) in tally.times_by_state() {
                 if let Some(next) = if state == NOWHERE { Some(end) } else { counts.states.opened(state) } {
-                    ways_in[next].push((slot, (-tally.mean_reward).max(0.0) * tally.visits as f64 / times));
+                    ways_in[next].push((state_index, (-tally.mean_reward).max(0.0) * tally.visits as f64 / times));
                 }
             }
         }
     }
     // Floats that are not negative are in the order of their bits.
     let (mut costs, mut queue) = (vec![None; ways_in.len()], BinaryHeap::from([Reverse((0, end))]));
-    while let Some(Reverse((bits, slot))) = queue.pop() {
-        if costs[slot].is_none() {
-            let cost = *costs[slot].insert(f64::from_bits(bits));
-            queue.extend(ways_in[slot].iter().map(|&(from, step)| Reverse(((cost + step).to_bits(), from))));
+    while let Some(Reverse((bits, state_index))) = queue.pop() {
+        if costs[state_index].is_none() {
+            let cost = *costs[state_index].insert(f64::from_bits(bits));
+            queue.extend(ways_in[state_index].iter().map(|&(from, step)| Reverse(((cost + step).to_bits(), from))));
         }
     }
-    counts.start_frequencies().iter().filter_map(|&(slot, _)| costs[slot]).fold(0.0, f64::max)
+    counts.start_frequencies().iter().filter_map(|&(state_index, _)| costs[state_index]).fold(0.0, f64::max)
 }

@@ -11,7 +11,7 @@ mod time_limit;
 
 pub(crate) use bonus::Bonus;
 pub(crate) use model::{Change, Optimism, OptimisticModel, first_row};
-pub(crate) use radius::Radius;
+pub(crate) use radius::{Radius, Worker};
 pub(crate) use scale::reward_scale;
 pub(crate) use spread::Spreads;
 pub(crate) use time_limit::G0Decay;

@@ -48,7 +48,7 @@ impl Optimism {
 
 /// A state's order of rows for breaking ties.
 #[derive(Clone, Copy, Debug, Default)]
-struct Order {
+struct TieOrder {
     first: u16,
     /// The first fresh row in this order.
     fresh: Option<u16>,
@@ -57,9 +57,9 @@ struct Order {
 #[derive(Clone, Debug)]
 pub(crate) struct OptimisticModel {
     seed: u64,
-    /// Its states are the counts' slots, and its entries theirs.
+    /// Its states are the counts' state indices, and its entries theirs.
     pub table: Table,
-    orders: Vec<Order>,
+    orders: Vec<TieOrder>,
     /// The known entries, in the order that they became so.
     pub known: Vec<u32>,
 }
@@ -72,32 +72,33 @@ impl OptimisticModel {
         table.push_entry(r_max.max(0.0), [(0, 1.0)])?;
         let mut model = OptimisticModel { seed, table, orders: Vec::new(), known: Vec::new() };
         model.cover(counts)?;
-        counts.states.opened_slots().try_for_each(|slot| model.open(counts, slot))?;
+        counts.states.opened_indices().try_for_each(|state_index| model.open(counts, state_index))?;
         Ok(model)
     }
 
     /// Takes in a state that has just been opened.
-    pub fn open(&mut self, counts: &Counts, slot: usize) -> Result<()> {
+    pub fn open(&mut self, counts: &Counts, state_index: usize) -> Result<()> {
         self.cover(counts)?;
-        let first = first_row(self.seed, counts.states.state(slot), counts.states.shape(slot).rows()) as u16;
-        self.orders[slot] = Order { first, fresh: Some(first) };
+        let first =
+            first_row(self.seed, counts.states.state(state_index), counts.states.shape(state_index).rows()) as u16;
+        self.orders[state_index] = TieOrder { first, fresh: Some(first) };
         Ok(())
     }
 
     /// Follows [`Counts::narrow`]. If the state was planned before, any plan of this model is void.
-    pub fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) -> Result<Change> {
-        let shape = counts.states.shape(slot);
+    pub fn narrow(&mut self, counts: &Counts, state_index: usize, kept: &[usize]) -> Result<Change> {
+        let shape = counts.states.shape(state_index);
         // An entry that goes was never tried, but its pool may have made it known.
-        let firsts = counts.states.opened_slots().map(|slot| counts.states.shape(slot).first);
+        let firsts = counts.states.opened_indices().map(|state_index| counts.states.shape(state_index).first);
         let former_entries = shape.first..firsts.filter(|&first| first > shape.first).min().unwrap_or(u32::MAX);
         self.known.retain(|entry| !former_entries.contains(entry));
         for (entry, &former) in shape.entries().zip(kept) {
             self.table.entries.swap(entry, former);
             self.known.extend(self.is_known(entry).then_some(entry as u32));
         }
-        self.table.shapes[slot] = G0;
-        self.open(counts, slot)?;
-        Ok(self.pass_known_rows(shape, slot))
+        self.table.shapes[state_index] = G0;
+        self.open(counts, state_index)?;
+        Ok(self.pass_known_rows(shape, state_index))
     }
 
     /// Makes G0 and every unknown entry pay `reward`.
@@ -128,10 +129,10 @@ impl OptimisticModel {
     }
 
     /// Makes `entry` known, as what was `stored` in the table.
-    pub fn admit(&mut self, counts: &Counts, slot: usize, entry: usize, stored: Entry) -> Change {
+    pub fn admit(&mut self, counts: &Counts, state_index: usize, entry: usize, stored: Entry) -> Change {
         self.table.entries[entry] = stored;
         self.known.push(entry as u32);
-        self.pass_known_rows(counts.states.shape(slot), slot)
+        self.pass_known_rows(counts.states.shape(state_index), state_index)
     }
 
     #[inline]
@@ -141,24 +142,24 @@ impl OptimisticModel {
 
     /// The fresh row to play in an opened state, if it has one.
     #[inline]
-    pub fn fresh_row(&self, slot: usize) -> Option<usize> {
-        self.orders[slot].fresh.map(usize::from)
+    pub fn fresh_row(&self, state_index: usize) -> Option<usize> {
+        self.orders[state_index].fresh.map(usize::from)
     }
 
     /// The rows of an opened state in its tie-breaking order.
-    pub fn rows_in_order(&self, slot: usize, rows: usize) -> impl Iterator<Item = usize> + use<> {
-        let first = usize::from(self.orders[slot].first);
+    pub fn rows_in_order(&self, state_index: usize, rows: usize) -> impl Iterator<Item = usize> + use<> {
+        let first = usize::from(self.orders[state_index].first);
         (first..rows).chain(0..first)
     }
 
     /// The table, and a ranking of its rows for ties: those with unknown entries first, and then in the state's order.
     pub fn table_and_preference(&mut self) -> (&mut Table, impl Fn(&Table, usize, usize) -> u64) {
         let orders = &self.orders;
-        let preference = move |table: &Table, slot: usize, row: usize| {
-            let shape = table.shapes[slot];
+        let preference = move |table: &Table, state_index: usize, row: usize| {
+            let shape = table.shapes[state_index];
             // A planned state of an MDP has no unknown entry.
             let has_unknown = shape.cols > 1 && !table.entries[shape.row(row)].iter().all(|&entry| is_known(entry));
-            (u64::from(has_unknown) << 32) + (shape.rows() - orders[slot].rank(row, shape)) as u64
+            (u64::from(has_unknown) << 32) + (shape.rows() - orders[state_index].rank(row, shape)) as u64
         };
         (&mut self.table, preference)
     }
@@ -166,27 +167,27 @@ impl OptimisticModel {
     fn cover(&mut self, counts: &Counts) -> Result<()> {
         let unknown = self.table.entries[0];
         resize(&mut self.table.entries, counts.states.entries(), unknown)?;
-        resize(&mut self.table.shapes, counts.states.slots(), G0)?;
-        resize(&mut self.orders, counts.states.slots(), Order::default())
+        resize(&mut self.table.shapes, counts.states.index_count(), G0)?;
+        resize(&mut self.orders, counts.states.index_count(), TieOrder::default())
     }
 
     /// Moves on to the state's next fresh row, and shows its entries in the table if there is none.
-    fn pass_known_rows(&mut self, shape: Shape, slot: usize) -> Change {
-        let Some(fresh) = self.fresh_row(slot) else { return Change::Entry };
-        let order = self.orders[slot];
+    fn pass_known_rows(&mut self, shape: Shape, state_index: usize) -> Change {
+        let Some(fresh) = self.fresh_row(state_index) else { return Change::Entry };
+        let order = self.orders[state_index];
         let mut rows =
             (order.rank(fresh, shape)..shape.rows()).map(|rank| (usize::from(order.first) + rank) % shape.rows());
         let fresh = rows.find(|&row| !shape.row(row).any(|entry| self.is_known(entry)));
-        self.orders[slot].fresh = fresh.map(|row| row as u16);
+        self.orders[state_index].fresh = fresh.map(|row| row as u16);
         if fresh.is_some() {
             return Change::Nothing;
         }
-        self.table.shapes[slot] = shape;
+        self.table.shapes[state_index] = shape;
         Change::State
     }
 }
 
-impl Order {
+impl TieOrder {
     #[inline]
     fn rank(self, row: usize, shape: Shape) -> usize {
         row.checked_sub(self.first.into()).unwrap_or(row + shape.rows() - usize::from(self.first))

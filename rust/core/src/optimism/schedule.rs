@@ -1,4 +1,4 @@
-//! What a review makes of the options that were left out. `docs/algorithm.md` gives the reasons.
+//! What a rebuild makes of the options that were left out. `docs/algorithm.md` gives the reasons.
 
 use crate::experience::{Counts, Tally};
 
@@ -12,8 +12,8 @@ const UNSEEN_REWARD: f64 = 30.0;
 /// E3's threshold, when it grows, asks for at most one step in this many, or in one round trip to the farthest state.
 const STEPS_PER_REQUIRED_VISIT: f64 = 25.0;
 
-/// The step of the review after one at `steps`. Spacing them geometrically keeps rebuilding cheap.
-pub(crate) fn next_review(steps: u64) -> u64 {
+/// The step of the rebuild after one at `steps`. Spacing them geometrically keeps rebuilding cheap.
+pub(crate) fn next_rebuild(steps: u64) -> u64 {
     steps.saturating_add(1 + steps / 2)
 }
 
@@ -49,7 +49,8 @@ fn typical_reward(counts: &Counts) -> f64 {
     let mean_cost = |tallies: &[Tally]| {
         tallies.iter().map(|tally| (-tally.mean_reward).max(0.0) / tallies.len() as f64).sum::<f64>()
     };
-    let costs = counts.states.opened_slots().map(|slot| mean_cost(counts.of(slot))).filter(|&cost| cost > 0.0);
+    let costs =
+        counts.states.opened_indices().map(|state_index| mean_cost(counts.of(state_index))).filter(|&cost| cost > 0.0);
     counts.mean_over_steps(|tally| tally.mean_reward.max(0.0)) + costs.reduce(f64::min).unwrap_or(0.0)
 }
 

@@ -37,17 +37,17 @@ impl Spreads {
         let unvalued = View { counts, side: Side::Agent, discount, values: &[], floor: f64::NEG_INFINITY };
         let mut values = sampled_values(&unvalued)?;
         let mut spreads = Spreads { by_entry: filled(0.0, counts.tallies.len())?, typical: 0.0 };
-        for slot in counts.states.opened_slots() {
-            values[UNPLAYED] = values[slot];
+        for state_index in counts.states.opened_indices() {
+            values[UNPLAYED] = values[state_index];
             let view = View { values: &values, ..unvalued };
             let mut largest_upside = 0f64;
-            for tally in counts.of(slot).iter().filter(|tally| tally.visits > 1) {
-                let upside = upside(&view, tally, values[slot]);
+            for tally in counts.of(state_index).iter().filter(|tally| tally.visits > 1) {
+                let upside = upside(&view, tally, values[state_index]);
                 largest_upside = largest_upside.max(upside);
                 let share = tally.visits as f64 / counts.steps as f64;
                 spreads.typical = libm::hypot(spreads.typical, share.sqrt() * upside);
             }
-            for entry in counts.states.shape(slot).entries() {
+            for entry in counts.states.shape(state_index).entries() {
                 spreads.by_entry[entry] = largest_upside.max(OWN_DEVIATION * view.deviation(&counts.tallies[entry]));
             }
         }
@@ -65,8 +65,8 @@ impl Spreads {
     }
 
     /// Follows [`Counts::narrow`].
-    pub fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) {
-        for (entry, &former) in counts.states.shape(slot).entries().zip(kept) {
+    pub fn narrow(&mut self, counts: &Counts, state_index: usize, kept: &[usize]) {
+        for (entry, &former) in counts.states.shape(state_index).entries().zip(kept) {
             if former < self.by_entry.len() {
                 self.by_entry.swap(entry, former);
             }
@@ -95,13 +95,14 @@ fn upside(view: &View, tally: &Tally, value: f64) -> f64 {
     upside
 }
 
-/// By slot, the values of the samples taken at their word. A plan's values hold bonuses, which would feed on themselves.
+/// By state index, the values of the samples taken at their word. A plan's values hold bonuses, which would feed on
+/// themselves.
 fn sampled_values(view: &View) -> Result<Vec<f64>> {
     let (counts, context) = (view.counts, &mut Context::default());
     let completed = Completed::new(view, &mut AsAnswered, counts.mean_reward(), context)?;
     let tolerance = ACCURACY * typical_shortfall(counts, counts.highest_reward);
     let solved = solve_table(&completed.table, Objective::Discounted { discount: view.discount }, tolerance, context)?;
-    let mut values = filled(0.0, counts.states.slots())?;
+    let mut values = filled(0.0, counts.states.index_count())?;
     completed.write_values(&solved.values, &mut values);
     Ok(values)
 }
@@ -111,17 +112,18 @@ fn sampled_values(view: &View) -> Result<Vec<f64>> {
 struct AsAnswered;
 
 impl Completion for AsAnswered {
-    fn complete(&mut self, view: &View, slot: usize, row: usize, _: usize, successors: &mut Successors) -> f64 {
-        let visits = view.row_visits(slot, row) as f64;
-        let tried = (0..view.cols(slot)).map(|col| view.tally(slot, row, col)).filter(|tally| tally.visits > 0);
+    fn complete(&mut self, view: &View, state_index: usize, row: usize, _: usize, successors: &mut Successors) -> f64 {
+        let visits = view.row_visits(state_index, row) as f64;
+        let tried =
+            (0..view.cols(state_index)).map(|col| view.tally(state_index, row, col)).filter(|tally| tally.visits > 0);
         let reward = tried.map(|tally| view.as_sampled(tally, tally.visits as f64 / visits, successors)).sum();
-        successors.iter_mut().filter(|(next, _)| *next == UNPLAYED).for_each(|(next, _)| *next = slot);
+        successors.iter_mut().filter(|(next, _)| *next == UNPLAYED).for_each(|(next, _)| *next = state_index);
         merge_successors(successors);
         reward
     }
 
-    fn rows(&self, view: &View, slot: usize) -> Vec<usize> {
-        tried_rows(view, slot)
+    fn rows(&self, view: &View, state_index: usize) -> Vec<usize> {
+        tried_rows(view, state_index)
     }
 
     fn cols(&self, _: &View, _: usize) -> Vec<usize> {

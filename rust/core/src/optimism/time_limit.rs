@@ -1,7 +1,7 @@
 //! Optimism that a time limit keeps from being tested.
 //!
 //! A state that is met only when an episode is cut short is never played, and would stay worth as much as G0 for good.
-//! So episodes that are cut without trying an unknown entry lower what G0 pays, until the next review. An episode that
+//! So episodes that are cut without trying an unknown entry lower what G0 pays, until the next rebuild. An episode that
 //! is cut sooner than another has lasted also closes the ways into such states.
 
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,7 @@ pub(crate) struct G0Decay {
 
 impl G0Decay {
     /// Restores G0's reward. It will fall towards `floor`, which is at most 0.
-    pub fn renew(&mut self, floor: f64) {
+    pub fn restore(&mut self, floor: f64) {
         *self = G0Decay { last_discovery: self.last_discovery, floor, ..G0Decay::default() };
     }
 
@@ -43,10 +43,10 @@ impl G0Decay {
         self.halvings > 0
     }
 
-    /// What G0 pays now, if it paid `at_review`.
-    pub fn g0_reward(&self, at_review: f64) -> f64 {
+    /// What G0 pays now, if it paid `at_rebuild`.
+    pub fn g0_reward(&self, at_rebuild: f64) -> f64 {
         let share = 0.5f64.powi(self.halvings.into());
-        share * at_review + (1.0 - share) * self.floor
+        share * at_rebuild + (1.0 - share) * self.floor
     }
 
     /// Whether this, read from a checkpoint, can be used with rewards of size at most `largest`.

@@ -65,7 +65,7 @@ pub(super) trait Layer: Clone + Default {
     /// Reads into the cache what backups of `states` will need.
     fn prefetch(&self, _shared: &Self::Shared, _states: &[u32]) {}
 
-    /// Renews a state's strategy and residuals, and returns an upper bound on its value; or `None` if it needs an LP.
+    /// Updates a state's strategy and residuals, and returns an upper bound on its value; or `None` if it needs an LP.
     fn back_up(
         &mut self,
         shared: &mut Self::Shared,

@@ -179,9 +179,9 @@ impl Plan {
         on_stack!(&mut self.kind, stack => stack.add_entry(model, state, entry));
     }
 
-    /// Whether putting `renewed` in the place of `entry` would raise its Q-value in some layer.
-    pub fn would_raise(&self, model: &Table, entry: usize, renewed: Entry) -> bool {
-        on_stack!(&self.kind, stack => stack.would_raise(self.criterion, model, model.entries[entry], renewed))
+    /// Whether putting `updated` in the place of `entry` would raise its Q-value in some layer.
+    pub fn would_raise(&self, model: &Table, entry: usize, updated: Entry) -> bool {
+        on_stack!(&self.kind, stack => stack.would_raise(self.criterion, model, model.entries[entry], updated))
     }
 
     /// Takes note that the known `entry` of the planned `state` has replaced `former`, and is worth no more.

@@ -209,14 +209,14 @@ impl Layer for PureLayer {
         let mut end = queue.len();
         let predecessors = shared.predecessors.of(decrease.state);
         queue.resize(end + predecessors.len(), 0);
-        let slots = &mut queue[..];
+        let queued = &mut queue[..];
         for &Predecessor { source, probability } in predecessors {
             let state = source.residual;
             let GreedyValue { residual: before, tolerance, .. } = greedy_values[state as usize];
             let is_greedy = u32::from(greedy_rows[state as usize]) == source.row;
             let after = before - probability * decrease_if_greedy[usize::from(is_greedy)];
             greedy_values[state as usize].residual = after;
-            slots[end] = state;
+            queued[end] = state;
             // A state that was beyond the tolerance before is queued already.
             end += usize::from((before >= -tolerance) & (after < -tolerance));
         }

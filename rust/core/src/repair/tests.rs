@@ -68,11 +68,11 @@ impl Learner {
         // State 1 gets too many predecessors to search.
         let successors = [(1, 0.5), (2 + self.generator.below(self.truth.states() - 1) as u32, 0.4)];
         let reward = self.model.entries[entry].reward - 3.0 * self.generator.unit();
-        let renewed = self.model.store(reward, successors)?;
-        if !is_planned(&self.model, state as u32) || self.plan.would_raise(&self.model, entry, renewed) {
+        let updated = self.model.store(reward, successors)?;
+        if !is_planned(&self.model, state as u32) || self.plan.would_raise(&self.model, entry, updated) {
             return Ok(false);
         }
-        let former = std::mem::replace(&mut self.model.entries[entry], renewed);
+        let former = std::mem::replace(&mut self.model.entries[entry], updated);
         self.plan.lower_entry(&self.model, state, entry, former);
         Ok(true)
     }

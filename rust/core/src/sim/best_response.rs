@@ -14,10 +14,10 @@ const TOLERANCE: f64 = 1e-9;
 pub(super) struct BestResponse {
     /// For an agent that has none of its own.
     default_objective: Objective,
-    plan: Option<Plan>,
+    plan: Option<Response>,
 }
 
-struct Plan {
+struct Response {
     policy: Policy,
     /// That of the agent's policy which it answers.
     agent_version: u64,
@@ -41,7 +41,7 @@ impl BestResponse {
         context: &mut Context,
     ) -> Result<Strategy<'_>> {
         self.plan.take_if(|plan| step >= plan.kept_until && plan.agent_version != agent.version());
-        let Plan { policy, .. } = match &mut self.plan {
+        let Response { policy, .. } = match &mut self.plan {
             Some(plan) => plan,
             none => none.insert(plan(game, self.default_objective, step, agent, context)?),
         };
@@ -55,7 +55,7 @@ fn plan(
     step: u64,
     agent: &mut Seat,
     context: &mut Context,
-) -> Result<Plan> {
+) -> Result<Response> {
     let answered = agent.current_policy(context)?;
     // A learner's own objective may only stand in for the reward per step. That needs a stationary policy.
     let is_average = default == Objective::Average && answered.horizon().is_none();
@@ -65,5 +65,5 @@ fn plan(
     let tolerance = TOLERANCE * (highest - lowest) * objective.effective_horizon();
     let policy = game.respond(&answered, objective, tolerance, context)?;
     let backups = game.entries() as u64 * u64::from(objective.horizon().unwrap_or(1));
-    Ok(Plan { policy, agent_version: agent.version(), kept_until: step + backups.div_ceil(ENTRIES_PER_STEP) })
+    Ok(Response { policy, agent_version: agent.version(), kept_until: step + backups.div_ceil(ENTRIES_PER_STEP) })
 }

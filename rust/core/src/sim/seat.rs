@@ -27,10 +27,10 @@ pub(super) struct Seat<'a> {
     player: Player<'a>,
     game: &'a dyn Environment,
     side: Side,
-    /// A cache of a learner's slot for each of the game's states. It is empty in a seat that lasts for one call.
-    slots: Vec<Option<NonZeroU32>>,
-    /// The learner's slot in this step.
-    slot: usize,
+    /// A cache of a learner's state index for each of the game's states. It is empty in a seat that lasts for one call.
+    state_indices: Vec<Option<NonZeroU32>>,
+    /// The learner's state index in this step.
+    state_index: usize,
     /// A policy's clock. A learner has its own.
     clock: Clock,
 }
@@ -38,8 +38,8 @@ pub(super) struct Seat<'a> {
 impl<'a> Seat<'a> {
     /// Refuses a player that does not fit the game, and changes nothing in it.
     pub fn new(player: Player<'a>, game: &'a dyn Environment, side: Side) -> Result<Self> {
-        let slots = vec![None; if matches!(player, Player::Learner { .. }) { game.states() } else { 0 }];
-        let mut seat = Seat { player, game, side, slots, slot: 0, clock: Clock::default() };
+        let state_indices = vec![None; if matches!(player, Player::Learner { .. }) { game.states() } else { 0 }];
+        let mut seat = Seat { player, game, side, state_indices, state_index: 0, clock: Clock::default() };
         seat.with_base(|base| base.check_fit())?;
         Ok(seat)
     }
@@ -83,7 +83,7 @@ impl<'a> Seat<'a> {
         let mut result = None;
         external.lend_base(&mut |player| {
             require!(!matches!(player, Player::External(_)), "a player's base must be an agent or a policy");
-            let mut base = Seat { player, game, side, slots: Vec::new(), slot: 0, clock: *clock };
+            let mut base = Seat { player, game, side, state_indices: Vec::new(), state_index: 0, clock: *clock };
             result = Some(task(&mut base)?);
             *clock = base.clock;
             Ok(())
@@ -130,12 +130,12 @@ impl<'a> Seat<'a> {
     #[inline(always)]
     pub fn strategy(&mut self, state: usize, context: &mut Context) -> Result<Strategy<'_>> {
         match self.player {
-            Player::Learner { .. } => self.slot = self.slot_of(state)?,
+            Player::Learner { .. } => self.state_index = self.index_of(state)?,
             Player::External(_) => self.tell_base_what_is_legal(state)?,
             Player::Fixed(_) => {}
         }
         match &mut self.player {
-            Player::Learner { agent, .. } => agent.strategy_at(self.slot, agent.steps_left(), context),
+            Player::Learner { agent, .. } => agent.strategy_at(self.state_index, agent.steps_left(), context),
             Player::Fixed(policy) => Ok(policy.play(state, policy.stage_with(self.clock.steps_left(policy.horizon)))),
             Player::External(external) => ask(external.as_mut(), self.game, self.side, state).map(Strategy::Pure),
         }
@@ -144,9 +144,9 @@ impl<'a> Seat<'a> {
     /// How a learner that plays both seats plays the other.
     #[inline]
     pub fn adversary_strategy(&mut self, state: usize, context: &mut Context) -> Result<Strategy<'_>> {
-        let slot = self.slot_of(state)?;
+        let state_index = self.index_of(state)?;
         match &mut self.player {
-            Player::Learner { agent, .. } => agent.adversary_strategy_at(slot, context),
+            Player::Learner { agent, .. } => agent.adversary_strategy_at(state_index, context),
             _ => Err(Error::Invalid("only a learner can play both seats".into())),
         }
     }
@@ -164,7 +164,7 @@ impl<'a> Seat<'a> {
                 let next_state = if outcome.terminated { NOWHERE } else { number(*state_numbers, outcome.next_state) };
                 agent.learn(
                     Sample {
-                        slot: self.slot,
+                        state_index: self.state_index,
                         row,
                         col,
                         reward,
@@ -212,23 +212,23 @@ impl<'a> Seat<'a> {
     }
 
     #[inline(always)]
-    fn slot_of(&mut self, state: usize) -> Result<usize> {
-        match self.slots.get(state) {
-            Some(Some(slot)) => Ok(slot.get() as usize),
+    fn index_of(&mut self, state: usize) -> Result<usize> {
+        match self.state_indices.get(state) {
+            Some(Some(state_index)) => Ok(state_index.get() as usize),
             _ => self.enter(state),
         }
     }
 
-    /// Gives a learner the game's legal actions in `state`, and returns its slot.
+    /// Gives a learner the game's legal actions in `state`, and returns its index.
     #[cold]
     fn enter(&mut self, state: usize) -> Result<usize> {
-        let Player::Learner { agent, state_numbers } = &mut self.player else { return Ok(self.slot) };
+        let Player::Learner { agent, state_numbers } = &mut self.player else { return Ok(self.state_index) };
         let entered = agent.enter(number(*state_numbers, state as u32), legal(self.game, self.side, state));
-        let slot = entered.map_err(|error| in_game_state(error, state))?;
-        if let Some(cached) = self.slots.get_mut(state) {
-            *cached = NonZeroU32::new(slot as u32);
+        let state_index = entered.map_err(|error| in_game_state(error, state))?;
+        if let Some(cached) = self.state_indices.get_mut(state) {
+            *cached = NonZeroU32::new(state_index as u32);
         }
-        Ok(slot)
+        Ok(state_index)
     }
 
     /// Whether the player is a learner that has played `state`, and the game lets it be played.
@@ -255,7 +255,7 @@ impl Seat<'_> {
 
     /// Whether the player knows this entry of the state whose strategy was last asked for.
     pub fn knows(&self, row: usize, col: usize) -> bool {
-        self.learner().is_none_or(|agent| agent.knows(self.slot, row, col))
+        self.learner().is_none_or(|agent| agent.knows(self.state_index, row, col))
     }
 
     pub fn steps_left(&self) -> u32 {
@@ -279,8 +279,8 @@ impl Seat<'_> {
 
     /// How the player would play every state now.
     pub fn current_policy(&mut self, context: &mut Context) -> Result<Arc<Policy>> {
-        let slots = (0..self.game.states()).map(|state| self.has_played(state).then(|| self.slot_of(state)));
-        let slots: Vec<Option<usize>> = slots.map(Option::transpose).collect::<Result<_>>()?;
+        let state_indices = (0..self.game.states()).map(|state| self.has_played(state).then(|| self.index_of(state)));
+        let state_indices: Vec<Option<usize>> = state_indices.map(Option::transpose).collect::<Result<_>>()?;
         let (agent, numbers) = match &mut self.player {
             Player::Learner { agent, state_numbers } => (agent, *state_numbers),
             Player::Fixed(policy) => return Ok(Arc::clone(policy)),
@@ -291,8 +291,8 @@ impl Seat<'_> {
         let stage = |steps_left| {
             Strategies::collect(choices, |state, support| {
                 let legal = choices.of(state);
-                if let Some(slot) = slots[state] {
-                    support.extend(agent.strategy_at(slot, steps_left, context)?.support());
+                if let Some(state_index) = state_indices[state] {
+                    support.extend(agent.strategy_at(state_index, steps_left, context)?.support());
                 } else if !legal.is_empty() {
                     let state = number(numbers, state as u32);
                     support.extend(agent.unopened_strategy(state, legal, steps_left, context)?.support());

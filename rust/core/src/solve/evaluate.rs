@@ -38,14 +38,14 @@ pub fn evaluate_with_final_values(
         let final_values = objective.final_values(final_values, game.states())?;
         return Ok(evaluate_table(&game.table, policy, adversary, objective, Some(final_values), 0.0, context)?.values);
     }
-    let Evaluation { values, doubt, .. } = evaluate_game(game, policy, adversary, objective, 0.0, context)?;
+    let Evaluation { values, error, .. } = evaluate_game(game, policy, adversary, objective, 0.0, context)?;
     if objective == Objective::Total {
         total::require_finite_start(game, &values)?;
         let (lowest, highest) = game.reward_range();
         let finite = values.iter().filter(|value| value.is_finite());
         let size = finite.fold(highest.max(-lowest), |size, value| size.max(value.abs()));
         require!(
-            doubt <= TOTAL_ACCURACY * size,
+            error <= TOTAL_ACCURACY * size,
             "this policy's episodes can last too long for their total reward to be computed; give a horizon or a \
              discount below 1, or use long_run_value"
         );
@@ -110,7 +110,7 @@ struct Evaluation {
     /// To the agent.
     values: Vec<f64>,
     /// The gap of a total that was found by iteration, and otherwise 0.
-    doubt: f64,
+    error: f64,
     /// For 1, 2, ... steps left. It has a meaning only if the adversary's policy was not fixed.
     best_response: Vec<Strategies>,
 }
@@ -135,7 +135,7 @@ fn evaluate_game(
     if let Some(adversary) = adversary {
         mdp = mdp.fix(Side::Agent, |state| adversary.play(state, adversary.stage(0)))?;
     }
-    let (mut values, rows, doubt) = match objective {
+    let (mut values, rows, error) = match objective {
         Objective::Total => {
             let Optimum { values, gap, rows, is_exact } = total::solve_mdp(&mdp, 0.0, context)?;
             (values, rows, if is_exact { 0.0 } else { gap })
@@ -148,7 +148,7 @@ fn evaluate_game(
     if adversary.is_none() {
         negate(&mut values);
     }
-    Ok(Evaluation { values, doubt, best_response: vec![Strategies::Pure(rows)] })
+    Ok(Evaluation { values, error, best_response: vec![Strategies::Pure(rows)] })
 }
 
 /// The same for a horizon or a discount.
@@ -200,5 +200,5 @@ fn evaluate_table(
     if adversary.is_none() {
         negate(&mut values);
     }
-    Ok(Evaluation { values, doubt: 0.0, best_response })
+    Ok(Evaluation { values, error: 0.0, best_response })
 }

@@ -6,7 +6,7 @@ use crate::game::{Game, Table};
 use crate::{Context, Place, Result};
 
 /// A discount per step that is nearer 1 than this proves little, and the total reward is solved in its place.
-const LEAST_LAPSE: f64 = 1e-4;
+const LEAST_DISCOUNT_LOSS: f64 = 1e-4;
 
 /// The share of the shortest entry that a step takes in Schweitzer's transformation. Below 1, no chain is periodic.
 const TICK: f64 = 0.9;
@@ -14,8 +14,8 @@ const TICK: f64 = 0.9;
 /// For a timed game and a discount per unit of time: an untimed game and an objective with the same values.
 pub(super) fn untimed(game: &Game, objective: Objective, context: &mut Context) -> Result<Option<(Game, Objective)>> {
     let (Objective::Discounted { discount }, true) = (objective, game.is_timed()) else { return Ok(None) };
-    let least = (0..game.entries()).map(|entry| game.lapse_of(entry, discount)).fold(0.5, f64::min);
-    if least < LEAST_LAPSE {
+    let least = (0..game.entries()).map(|entry| game.discount_loss_of(entry, discount)).fold(0.5, f64::min);
+    if least < LEAST_DISCOUNT_LOSS {
         instants_ahead(&Stopping::of_game(game), &mean_durations(game), &[], context)?;
         return Ok(Some((game.untimed(discount, 1.0)?, Objective::Total)));
     }

@@ -64,8 +64,9 @@ pub(super) fn each_joint(
     let mut common = filled(Knowledge { reward: 0.0, freedom: 0.0, visits: f64::INFINITY }, variables.states())?;
     common_terms.iter().for_each(|&term| add_term(term, &mut common));
     let mut tried_states = vec![Vec::new(); joints.len()];
-    for slot in counts.states.opened_slots() {
-        tried(factors, counts, slot).for_each(|(joint, _)| tried_states[joint].push(counts.states.state(slot)));
+    for state_index in counts.states.opened_indices() {
+        tried(factors, counts, state_index)
+            .for_each(|(joint, _)| tried_states[joint].push(counts.states.state(state_index)));
     }
     let mut entries = common.clone();
     let mut row_visits = filled(0.0, variables.states())?;
@@ -147,7 +148,11 @@ pub(super) fn complete(
             let goes_on = Arc::make_mut(continuation.get_or_insert_with(|| Arc::new(vec![1.0; rewards.len()])));
             let col = factors.actions_at(joint).adversary;
             for (state, reward) in rewards.iter_mut().enumerate().filter(|(_, reward)| **reward == f64::INFINITY) {
-                if counts.states.opened(state as u32).is_none_or(|slot| is_legal(counts, slot, Side::Adversary, col)) {
+                if counts
+                    .states
+                    .opened(state as u32)
+                    .is_none_or(|state_index| is_legal(counts, state_index, Side::Adversary, col))
+                {
                     (*reward, goes_on[state]) = (value, 0.0);
                 }
             }
@@ -175,18 +180,18 @@ fn drop_unknown_columns(rewards: &mut [Vec<f64>], columns: usize) {
 /// Makes an action that is illegal in an opened state the worst there is for its side.
 fn forbid_illegal_actions(rewards: &mut [Vec<f64>], factors: &Playable, counts: &Counts) {
     let joints = rewards.len();
-    for slot in counts.states.opened_slots().filter(|&slot| counts.of(slot).len() < joints) {
+    for state_index in counts.states.opened_indices().filter(|&state_index| counts.of(state_index).len() < joints) {
         for (joint, rewards) in rewards.iter_mut().enumerate() {
-            let reward = &mut rewards[counts.states.state(slot) as usize];
-            if !is_legal(counts, slot, Side::Agent, factors.actions_at(joint).agent) {
+            let reward = &mut rewards[counts.states.state(state_index) as usize];
+            if !is_legal(counts, state_index, Side::Agent, factors.actions_at(joint).agent) {
                 *reward = f64::NEG_INFINITY;
-            } else if !is_legal(counts, slot, Side::Adversary, factors.actions_at(joint).adversary) {
+            } else if !is_legal(counts, state_index, Side::Adversary, factors.actions_at(joint).adversary) {
                 *reward = f64::INFINITY;
             }
         }
     }
 }
 
-fn is_legal(counts: &Counts, slot: usize, side: Side, action: u32) -> bool {
-    position(counts.states.legal(slot, side), action).is_some()
+fn is_legal(counts: &Counts, state_index: usize, side: Side, action: u32) -> bool {
+    position(counts.states.legal(state_index, side), action).is_some()
 }

@@ -52,9 +52,9 @@ impl FactorCounts {
             samples: 0,
             has_ended: false,
         };
-        for slot in counts.states.opened_slots() {
-            let values = variables.decode(counts.states.state(slot));
-            for (joint, tally) in tried(factors, counts, slot) {
+        for state_index in counts.states.opened_indices() {
+            let values = variables.decode(counts.states.state(state_index));
+            for (joint, tally) in tried(factors, counts, state_index) {
                 for seen in &tally.outcomes {
                     pooled.add(factors, &values, joint, seen.next_state, seen.times.into(), 0);
                 }

@@ -19,7 +19,7 @@ const FEW: f64 = 256.0;
 
 /// An outcome of an entry.
 #[derive(Clone, Copy)]
-pub(super) struct Step {
+pub(super) struct SeenOutcome {
     pub state: u32,
     pub joint: usize,
     pub next_state: u32,
@@ -27,21 +27,21 @@ pub(super) struct Step {
 }
 
 /// The opened states whose samples are looked at. Choosing by state leaves what follows each unbiased.
-pub(super) fn sampled_slots(counts: &Counts) -> impl Iterator<Item = usize> {
+pub(super) fn sampled_indices(counts: &Counts) -> impl Iterator<Item = usize> {
     let share = 1 + (counts.tallies.iter().map(|tally| tally.outcomes.len()).sum::<usize>() / MOST_STEPS) as u64;
     counts
         .states
-        .opened_slots()
-        .filter(move |&slot| scramble(0, counts.states.state(slot).into()).is_multiple_of(share))
+        .opened_indices()
+        .filter(move |&state_index| scramble(0, counts.states.state(state_index).into()).is_multiple_of(share))
 }
 
-pub(super) fn steps(factors: &Playable, counts: &Counts) -> Vec<Step> {
+pub(super) fn steps(factors: &Playable, counts: &Counts) -> Vec<SeenOutcome> {
     let mut steps = Vec::new();
-    for slot in sampled_slots(counts) {
-        let state = counts.states.state(slot);
-        for (joint, tally) in tried(factors, counts, slot) {
+    for state_index in sampled_indices(counts) {
+        let state = counts.states.state(state_index);
+        for (joint, tally) in tried(factors, counts, state_index) {
             let outcomes = tally.outcomes.iter();
-            steps.extend(outcomes.map(|seen| Step {
+            steps.extend(outcomes.map(|seen| SeenOutcome {
                 state,
                 joint,
                 next_state: seen.next_state,
@@ -66,15 +66,17 @@ impl Groups {
     }
 
     /// By the value of `cause`. The ending bit is the next value of the variable after the last.
-    pub fn by(cause: Cause, factors: &Factors, steps: &[Step]) -> Self {
+    pub fn by(cause: Cause, factors: &Factors, steps: &[SeenOutcome]) -> Self {
         let (sizes, actions) = (&factors.variables.0, factors.actions);
-        let by =
-            |count, id: &dyn Fn(&Step) -> usize| Groups { ids: steps.iter().map(|s| id(s) as u32).collect(), count };
-        let by_value = |variable: usize, state: fn(&Step) -> u32| {
+        let by = |count, id: &dyn Fn(&SeenOutcome) -> usize| Groups {
+            ids: steps.iter().map(|s| id(s) as u32).collect(),
+            count,
+        };
+        let by_value = |variable: usize, state: fn(&SeenOutcome) -> u32| {
             let stride: usize = sizes[variable + 1..].iter().product();
             by(sizes[variable], &|step| state(step) as usize / stride % sizes[variable])
         };
-        let by_action = |count, only: Option<usize>, action: &dyn Fn(&Step) -> usize| match only {
+        let by_action = |count, only: Option<usize>, action: &dyn Fn(&SeenOutcome) -> usize| match only {
             Some(only) => by(2, &|step| usize::from(action(step) == only)),
             None => by(count, action),
         };
@@ -107,7 +109,7 @@ impl Groups {
 
 /// What splitting the `rows` of a table by `split` gains in the log-likelihood of the `outcomes`, less the price of
 /// its new parameters.
-pub(super) fn gain(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[Step]) -> f64 {
+pub(super) fn gain(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[SeenOutcome]) -> f64 {
     let (len, row_len) = (outcomes.count, outcomes.count * split.count);
     if rows.count.saturating_mul(row_len) > MOST_CELLS {
         return f64::NEG_INFINITY;
@@ -137,7 +139,7 @@ pub(super) fn gain(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[St
 /// The log of how much likelier the `outcomes` of a few steps, group 1 of `split`, are by a table of their own than as
 /// draws from the urn of their row. If they share the table, the ratio is at most 1 on average, however few they are.
 /// `gain` prices each parameter as if it had all samples, and so cannot see an action that was soon given up.
-pub(super) fn surprise(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[Step]) -> f64 {
+pub(super) fn surprise(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[SeenOutcome]) -> f64 {
     let len = outcomes.count;
     if rows.count.saturating_mul(2 * len) > MOST_CELLS {
         return f64::NEG_INFINITY;
@@ -164,7 +166,7 @@ pub(super) fn surprise(rows: &Groups, split: &Groups, outcomes: &Groups, steps: 
 }
 
 /// The counts by row, then by part of the `split`, then by outcome.
-fn cells(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[Step]) -> Vec<f64> {
+fn cells(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[SeenOutcome]) -> Vec<f64> {
     let (len, row_len) = (outcomes.count, outcomes.count * split.count);
     let mut cells = vec![0.0; rows.count * row_len];
     for (((&row, &part), &outcome), step) in rows.ids.iter().zip(&split.ids).zip(&outcomes.ids).zip(steps) {

@@ -1,6 +1,6 @@
 //! Greedy search for what each table depends on.
 
-use super::dependence::{Groups, Step, gain, steps, surprise};
+use super::dependence::{Groups, SeenOutcome, gain, steps, surprise};
 use super::{Cause, Contradiction, Playable};
 use crate::experience::Counts;
 use crate::factored::{Factors, Scope};
@@ -67,16 +67,16 @@ pub(super) fn contradictions(factors: &Playable, counts: &Counts, context: &mut 
 /// The samples of one family. A cause is named by its index, which for a variable is its own.
 struct Search<'a> {
     factors: &'a Factors,
-    steps: Vec<Step>,
+    steps: Vec<SeenOutcome>,
     outcomes: Groups,
     causes: Vec<(Cause, Groups)>,
 }
 
 impl<'a> Search<'a> {
     /// `None` if all its samples are alike.
-    fn new(factors: &'a Factors, family: usize, all: &[Step]) -> Option<Self> {
+    fn new(factors: &'a Factors, family: usize, all: &[SeenOutcome]) -> Option<Self> {
         let (variable, count) = (factors.families[family].variable, factors.variables.len());
-        let is_sample = |step: &&Step| {
+        let is_sample = |step: &&SeenOutcome| {
             factors.joint_actions[step.joint].families[variable] == family
                 && (variable == count || step.next_state != NOWHERE)
         };

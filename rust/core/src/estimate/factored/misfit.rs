@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::dependence::{Groups, Step, sampled_slots};
+use super::dependence::{Groups, SeenOutcome, sampled_indices};
 use super::graph::EVIDENCE;
 use super::{Cause, Contradiction, Estimate, tried};
 use crate::experience::Counts;
@@ -83,23 +83,23 @@ pub(super) fn contradiction(
 }
 
 /// Each entry that was tried, and its samples' residuals.
-fn residuals(estimate: &Estimate, counts: &Counts) -> (Vec<Step>, Vec<Residuals>) {
+fn residuals(estimate: &Estimate, counts: &Counts) -> (Vec<SeenOutcome>, Vec<Residuals>) {
     let Estimate { factors, counts: pooled, rewards, .. } = estimate;
     let scale = counts.largest_reward().max(f64::MIN_POSITIVE);
     let (mut steps, mut residuals) = (Vec::new(), Vec::new());
     // By cell, the sum of the squares and the samples.
     let mut noise = vec![(0.0, 0.0); pooled.cells()];
-    for slot in sampled_slots(counts) {
-        let state = counts.states.state(slot);
+    for state_index in sampled_indices(counts) {
+        let state = counts.states.state(state_index);
         let values = factors.variables.decode(state);
-        for (joint, tally) in tried(factors, counts, slot) {
+        for (joint, tally) in tried(factors, counts, state_index) {
             let cells = || pooled.cells_of(factors, &values, joint);
             let error = (tally.mean_reward - cells().map(|cell| rewards.cells[cell]).sum::<f64>()) / scale;
             let (times, error) = (tally.visits as f64, if error.abs() > ROUNDING { error } else { 0.0 });
             let scatter = tally.reward_scatter / scale / scale;
             // Only repeats of an entry show noise apart from misfit.
             cells().for_each(|cell| noise[cell] = (noise[cell].0 + scatter, noise[cell].1 + times - 1.0));
-            steps.push(Step { state, joint, next_state: state, times });
+            steps.push(SeenOutcome { state, joint, next_state: state, times });
             residuals.push(Residuals {
                 sum: times * error,
                 squares: scatter + times * error * error,

@@ -109,7 +109,7 @@ impl Estimate {
     /// Whether a state never played counts as unknown, since an action that no mask has allowed yet may be legal there.
     /// That holds while at most the root of the steps have been played, so the search takes a vanishing share of them.
     pub fn seeks_new_states(&self, counts: &Counts) -> bool {
-        let played = counts.states.slots() as u64 - 1;
+        let played = counts.states.index_count() as u64 - 1;
         self.factors.actions.agent < self.declared.actions.agent && played * played <= counts.steps
     }
 
@@ -266,8 +266,12 @@ fn bytes(factors: &Factors) -> f64 {
 }
 
 /// Each entry that has been tried in an opened state, after its pair of actions.
-fn tried<'a>(factors: &'a Playable, counts: &'a Counts, slot: usize) -> impl Iterator<Item = (usize, &'a Tally)> {
-    let legal = BySide::from_fn(|side: Side| counts.states.legal(slot, side));
+fn tried<'a>(
+    factors: &'a Playable,
+    counts: &'a Counts,
+    state_index: usize,
+) -> impl Iterator<Item = (usize, &'a Tally)> {
+    let legal = BySide::from_fn(|side: Side| counts.states.legal(state_index, side));
     let row = move |&a: &u32| legal.adversary.iter().map(move |&b| factors.joint_of(a, b));
-    legal.agent.iter().flat_map(row).zip(counts.of(slot)).filter(|(_, tally)| tally.visits > 0)
+    legal.agent.iter().flat_map(row).zip(counts.of(state_index)).filter(|(_, tally)| tally.visits > 0)
 }

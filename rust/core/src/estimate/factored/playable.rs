@@ -47,8 +47,8 @@ impl Playable {
     pub(super) fn actions_in(declared: &Factors, counts: &Counts) -> BySide<Vec<u32>> {
         BySide::from_fn(|side: Side| {
             let all = declared.actions[side];
-            let mut is_legal = vec![counts.states.opened_slots().next().is_none(); all];
-            for legal in counts.states.opened_slots().map(|slot| counts.states.legal(slot, side)) {
+            let mut is_legal = vec![counts.states.opened_indices().next().is_none(); all];
+            for legal in counts.states.opened_indices().map(|state_index| counts.states.legal(state_index, side)) {
                 legal.iter().for_each(|&action| is_legal[action as usize] = true);
                 if legal.len() == all {
                     break;

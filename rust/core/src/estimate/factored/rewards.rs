@@ -65,9 +65,9 @@ impl RewardFit {
         // Squares of rewards could overflow.
         let scale = counts.largest_reward().max(f64::MIN_POSITIVE);
         let (mut equations, mut visits, mut means) = (Equations::default(), Vec::new(), Vec::new());
-        for slot in counts.states.opened_slots() {
-            let values = factors.variables.decode(counts.states.state(slot));
-            for (joint, tally) in tried(factors, counts, slot) {
+        for state_index in counts.states.opened_indices() {
+            let values = factors.variables.decode(counts.states.state(state_index));
+            for (joint, tally) in tried(factors, counts, state_index) {
                 equations.cells.extend(pooled.cells_of(factors, &values, joint).map(|cell| cell as u32));
                 equations.lens.push(factors.joint_actions[joint].terms.len() as u32);
                 visits.push(tally.visits as f64);

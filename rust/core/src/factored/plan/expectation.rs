@@ -21,7 +21,7 @@ const LONGEST_RUN: usize = 256;
 const MIN_PARALLEL_TASKS: usize = 8;
 
 #[derive(Clone, Debug)]
-struct Step {
+struct Elimination {
     family: usize,
     sum: Sum,
     /// The buffer to read, or `None` for the values.
@@ -34,7 +34,7 @@ struct Step {
 /// The sums to do for one structure, whatever its numbers are.
 #[derive(Clone, Debug)]
 pub(crate) struct Expectation {
-    steps: Vec<Step>,
+    steps: Vec<Elimination>,
     buffer_lens: Vec<usize>,
     /// The numbers that one pass writes.
     pub work: f64,
@@ -50,7 +50,7 @@ impl Expectation {
         super::admit(factors, other_bytes + 8.0 * layout.buffer_lens.iter().sum::<f64>())?;
         let step = |LaidOut { family, input, output, contiguous, from, to, joints }| {
             let sum = Sum::new(&factors.variables, &factors.families[family], &input, &output, contiguous);
-            Step { family, sum, from, to, joints }
+            Elimination { family, sum, from, to, joints }
         };
         Ok(Expectation {
             steps: layout.sums.into_iter().map(step).collect(),
@@ -74,7 +74,7 @@ impl Expectation {
         context: &mut Context,
         mut take: impl FnMut(usize, &[f64]),
     ) -> Result<()> {
-        for Step { family, sum, from, to, joints } in &self.steps {
+        for Elimination { family, sum, from, to, joints } in &self.steps {
             let mut buffer = std::mem::take(&mut buffers[*to]);
             let output = &mut buffer[..sum.tasks.len() * sum.task_len()];
             let input = from.map_or(values, |from| &buffers[from]);

@@ -91,7 +91,8 @@ impl<'a> Problem<'a> {
         iterate(sweeper, objective, tolerance, context)
     }
 
-    /// The stage games of `side`, whose `actions` are these, from a solution's `values` or, with a horizon, from the final ones.
+    /// The stage games of `side`, whose `actions` are these, from a solution's `values` or, with a horizon, from the
+    /// final ones.
     pub fn preferences(
         self,
         side: Side,

@@ -31,7 +31,7 @@ struct Axes {
 }
 
 #[derive(Clone)]
-struct Order {
+struct EliminationOrder {
     axes: Axes,
     size: f64,
     families: Vec<usize>,
@@ -41,7 +41,12 @@ struct Order {
 /// The cheapest tree that is found.
 pub(super) fn tree(factors: &Factors) -> Tree {
     let (count, states) = (factors.variables.len(), factors.variables.states() as f64);
-    let root = Order { axes: Axes { next: (1 << count) - 1, current: 0 }, size: states, families: vec![], work: 0.0 };
+    let root = EliminationOrder {
+        axes: Axes { next: (1 << count) - 1, current: 0 },
+        size: states,
+        families: vec![],
+        work: 0.0,
+    };
     let usual: Vec<_> = (0..count).map(|variable| usual_family(factors, variable)).collect();
     let usual_order = best_order(factors, &root, &usual).families;
     // Actions that touch neighbouring variables should end up in the same half.
@@ -67,7 +72,7 @@ fn usual_family(factors: &Factors, variable: usize) -> usize {
 }
 
 /// Sums out what all pairs of the `actions` agree on and halves the set, unless each pair is cheaper by itself.
-fn subtree(factors: &Factors, from: &Order, actions: BySide<&[usize]>) -> Tree {
+fn subtree(factors: &Factors, from: &EliminationOrder, actions: BySide<&[usize]>) -> Tree {
     let pairs = actions.agent.iter().flat_map(|&a| actions.adversary.iter().map(move |&b| factors.joint(a, b)));
     let joints: Vec<_> = pairs.collect();
     let left = |joint: usize| -> Vec<usize> {
@@ -75,7 +80,7 @@ fn subtree(factors: &Factors, from: &Order, actions: BySide<&[usize]>) -> Tree {
         families.filter(|(variable, _)| from.axes.next >> variable & 1 == 1).map(|(_, &family)| family).collect()
     };
     let leaf = |joints: &[usize]| {
-        let Order { families, work, .. } = best_order(factors, from, &left(joints[0]));
+        let EliminationOrder { families, work, .. } = best_order(factors, from, &left(joints[0]));
         Tree { families, work, joints: joints.to_vec(), children: Vec::new() }
     };
     let mut shared = left(joints[0]);
@@ -107,9 +112,9 @@ fn subtree(factors: &Factors, from: &Order, actions: BySide<&[usize]>) -> Tree {
 }
 
 /// A beam search for the cheapest order of `families`, starting from the tensor that `from` leaves.
-fn best_order(factors: &Factors, from: &Order, families: &[usize]) -> Order {
+fn best_order(factors: &Factors, from: &EliminationOrder, families: &[usize]) -> EliminationOrder {
     let sizes = &factors.variables.0;
-    let mut beam = vec![Order { families: Vec::new(), work: 0.0, ..*from }];
+    let mut beam = vec![EliminationOrder { families: Vec::new(), work: 0.0, ..*from }];
     for _ in families {
         let mut longer = Vec::new();
         for order in &beam {
@@ -129,11 +134,11 @@ fn best_order(factors: &Factors, from: &Order, families: &[usize]) -> Order {
         }
         // The size counts twice, since the next sum starts from it.
         longer.sort_by(|a, b| (a.0.work + 2.0 * a.3).total_cmp(&(b.0.work + 2.0 * b.3)));
-        let mut kept: Vec<Order> = Vec::new();
+        let mut kept: Vec<EliminationOrder> = Vec::new();
         for (order, family, axes, size) in longer {
             if kept.len() < BEAM && kept.iter().all(|other| other.axes != axes) {
                 let families = [&order.families[..], &[family]].concat();
-                kept.push(Order { axes, size, families, work: order.work + size });
+                kept.push(EliminationOrder { axes, size, families, work: order.work + size });
             }
         }
         beam = kept;

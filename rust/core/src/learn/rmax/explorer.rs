@@ -34,8 +34,8 @@ pub(crate) struct News {
     pub is_discovery: bool,
     /// [`Explorer::update`] has something to do.
     pub needs_update: bool,
-    /// It broke something that the last review assumed.
-    pub needs_review: bool,
+    /// It broke something that the last rebuild assumed.
+    pub needs_rebuild: bool,
     /// It made an entry known, so the T-step clock starts over.
     pub is_new_knowledge: bool,
 }
@@ -54,29 +54,29 @@ pub(crate) trait Explorer: Beliefs + Clone + Debug {
     /// The entries that were tried or, where samples are shared, as many as would have got the same evidence each.
     fn entries_tried(&self, counts: &Counts) -> f64;
 
-    /// Whether it needs reviews even if no option was left out.
-    fn needs_reviews(&self) -> bool;
+    /// Whether it needs rebuilds even if no option was left out.
+    fn needs_rebuilds(&self) -> bool;
 
     /// Takes in a state that has just been opened.
-    fn open(&mut self, counts: &Counts, slot: usize) -> Result<()>;
+    fn open(&mut self, counts: &Counts, state_index: usize) -> Result<()>;
 
     /// Follows [`Counts::narrow`]. Returns whether that has restored G0's reward.
-    fn narrow(&mut self, counts: &Counts, rule: &Rule, slot: usize, kept: &[usize]) -> Result<bool>;
+    fn narrow(&mut self, counts: &Counts, rule: &Rule, state_index: usize, kept: &[usize]) -> Result<bool>;
 
     /// Takes in a step that the counts have just recorded.
     fn record(&mut self, counts: &Counts, rule: &Rule, sample: Sample, recorded: Recorded) -> News;
 
-    /// Takes in counts that have gained samples which it was not shown. A review follows.
+    /// Takes in counts that have gained samples which it was not shown. A rebuild follows.
     fn recount(&mut self, _counts: &Counts) -> Result<()> {
         Ok(())
     }
 
-    /// Brings the model up to date with a step from `at`, if no review follows it.
+    /// Brings the model up to date with a step from `at`, if no rebuild follows it.
     fn update(&mut self, _counts: &mut Counts, _rule: &Rule, _at: EntryAt) -> Result<()> {
         Ok(())
     }
 
-    /// Builds the model anew, by all samples and a rule that has just been reviewed.
+    /// Builds the model anew, by all samples and a rule that has just been set.
     fn rebuild(&mut self, counts: &mut Counts, rule: &Rule) -> Result<()>;
 
     /// Whether a time limit may be what keeps entries unknown.
@@ -98,7 +98,7 @@ pub(crate) trait Explorer: Beliefs + Clone + Debug {
     }
 
     /// As [`Learner::spread`](crate::learn::Learner::spread).
-    fn spread(&self, counts: &Counts, rule: &Rule, slot: usize, crowd: &mut Crowd) -> Option<usize>;
+    fn spread(&self, counts: &Counts, rule: &Rule, state_index: usize, crowd: &mut Crowd) -> Option<usize>;
 
     /// The least tried row, if the state has one that is wholly unknown.
     fn least_tried_row(&self, counts: &Counts, rule: &Rule, turn: Turn) -> Option<usize>;

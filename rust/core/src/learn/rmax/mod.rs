@@ -1,15 +1,15 @@
 //! The one R-MAX loop: experience, an estimate, optimism, and a plan.
 //!
-//! Between two **reviews** the [`Rule`] stands, and the [`Explorer`] follows each step. A review sets the options that
+//! Between two **rebuilds** the [`Rule`] stands, and the [`Explorer`] follows each step. A rebuild sets the options that
 //! were left out and the bonus, and has the model rebuilt from all samples.
 
 mod explorer;
 mod factored;
 mod options;
-mod pace;
 mod rule;
 mod settings;
 mod tabular;
+mod time_unit;
 
 use serde::{Deserialize, Serialize};
 
@@ -38,12 +38,12 @@ use crate::{Context, Result};
 pub(crate) struct RMax<R: Recipe> {
     pub(super) rule: Rule,
     pub(super) explorer: R::Explorer,
-    reviews: Reviews,
+    rebuilds: Rebuilds,
 }
 
-/// It is saved with the plan; without it, a review is due.
+/// It is saved with the plan; without it, a rebuild is due.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct Reviews {
+struct Rebuilds {
     next: u64,
     /// Whether the last came after the rewards had shown their scale.
     has_scale: bool,
@@ -79,35 +79,40 @@ impl<R: Recipe> RMax<R> {
             ),
             _ => None,
         };
-        let domain =
-            Domain { discount: options.discount, obstacle_to_durations, ..Domain::new(options.reward_bounds()?) };
+        let has_rising_discount = options.discount.is_none() && options.horizon.is_none();
+        let domain = Domain {
+            discount: options.discount,
+            has_rising_discount,
+            obstacle_to_durations,
+            ..Domain::new(options.reward_bounds()?)
+        };
         let domain = explorer.domain(domain);
-        Ok((RMax { rule, explorer, reviews: Reviews::default() }, domain))
+        Ok((RMax { rule, explorer, rebuilds: Rebuilds::default() }, domain))
     }
 
-    /// Reviews the rule if that is due, and returns whether it did.
+    /// Rebuilds the rule if that is due, and returns whether it did.
     #[inline(never)]
-    fn review_if_due(&mut self, counts: &mut Counts, entry: usize, is_asked_for: bool) -> Result<bool> {
+    fn rebuild_if_due(&mut self, counts: &mut Counts, entry: usize, is_asked_for: bool) -> Result<bool> {
         let is_outgrown = is_asked_for || self.rule.is_outgrown(counts, &counts.tallies[entry]);
-        let is_first_reward = !self.reviews.has_scale && self.rule.has_scale(counts);
-        let is_due = counts.steps >= self.reviews.next;
+        let is_first_reward = !self.rebuilds.has_scale && self.rule.has_scale(counts);
+        let is_due = counts.steps >= self.rebuilds.next;
         if is_due {
-            self.reviews.next = schedule::next_review(counts.steps);
+            self.rebuilds.next = schedule::next_rebuild(counts.steps);
         }
         if !(is_due || is_outgrown || is_first_reward) {
             return Ok(false);
         }
-        self.reviews.has_scale = self.rule.has_scale(counts);
+        self.rebuilds.has_scale = self.rule.has_scale(counts);
         let can_change = !self.rule.options.are_complete()
-            || self.explorer.needs_reviews()
+            || self.explorer.needs_rebuilds()
             || self.rule.terms.g0_decay.has_lowered_g0()
             || counts.timing.is_uneven();
-        if can_change { self.review(counts).map(|()| true) } else { Ok(false) }
+        if can_change { self.rebuild(counts).map(|()| true) } else { Ok(false) }
     }
 
-    fn review(&mut self, counts: &mut Counts) -> Result<()> {
-        afford(200 * counts.states.slots() + 100 * counts.states.entries() + 60 * counts.outcomes)?;
-        self.rule.review(counts, self.explorer.entries_tried(counts), R::Explorer::HAS_FLAT_MODEL)?;
+    fn rebuild(&mut self, counts: &mut Counts) -> Result<()> {
+        afford(200 * counts.states.index_count() + 100 * counts.states.entries() + 60 * counts.outcomes)?;
+        self.rule.rebuild(counts, self.explorer.entries_tried(counts), R::Explorer::HAS_FLAT_MODEL)?;
         self.explorer.rebuild(counts, &self.rule)
     }
 }
@@ -129,13 +134,13 @@ impl<R: Recipe> Learner for RMax<R> {
         self.rule.objective
     }
 
-    fn open(&mut self, counts: &Counts, slot: usize) -> Result<()> {
-        self.explorer.open(counts, slot)
+    fn open(&mut self, counts: &Counts, state_index: usize) -> Result<()> {
+        self.explorer.open(counts, state_index)
     }
 
-    fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) -> Result<()> {
-        self.rule.terms.spreads.narrow(counts, slot, kept);
-        if self.explorer.narrow(counts, &self.rule, slot, kept)? {
+    fn narrow(&mut self, counts: &Counts, state_index: usize, kept: &[usize]) -> Result<()> {
+        self.rule.terms.spreads.narrow(counts, state_index, kept);
+        if self.explorer.narrow(counts, &self.rule, state_index, kept)? {
             self.rule.restore_g0(counts);
         }
         Ok(())
@@ -160,8 +165,8 @@ impl<R: Recipe> Learner for RMax<R> {
     }
 
     #[inline]
-    fn spread(&self, counts: &Counts, slot: usize, crowd: &mut Crowd) -> Option<usize> {
-        self.explorer.spread(counts, &self.rule, slot, crowd)
+    fn spread(&self, counts: &Counts, state_index: usize, crowd: &mut Crowd) -> Option<usize> {
+        self.explorer.spread(counts, &self.rule, state_index, crowd)
     }
 
     #[inline(always)]
@@ -171,11 +176,15 @@ impl<R: Recipe> Learner for RMax<R> {
         if news.is_discovery {
             self.rule.terms.g0_decay.last_discovery = counts.steps;
         }
-        if news.needs_update | news.needs_review | recorded.is_extreme | (counts.steps >= self.reviews.next) {
-            if self.review_if_due(counts, recorded.entry, news.needs_review)? {
+        if news.needs_update | news.needs_rebuild | recorded.is_extreme | (counts.steps >= self.rebuilds.next) {
+            if self.rebuild_if_due(counts, recorded.entry, news.needs_rebuild)? {
                 return Ok(true);
             }
-            self.explorer.update(counts, &self.rule, EntryAt { slot: sample.slot, entry: recorded.entry })?;
+            self.explorer.update(
+                counts,
+                &self.rule,
+                EntryAt { state_index: sample.state_index, entry: recorded.entry },
+            )?;
         }
         Ok(news.is_new_knowledge)
     }
@@ -188,10 +197,10 @@ impl<R: Recipe> Learner for RMax<R> {
     }
 
     fn absorb(&mut self, counts: &mut Counts) -> Result<()> {
-        self.reviews = Reviews { next: schedule::next_review(counts.steps), has_scale: self.rule.has_scale(counts) };
+        self.rebuilds = Rebuilds { next: schedule::next_rebuild(counts.steps), has_scale: self.rule.has_scale(counts) };
         self.rule.terms.g0_decay.last_discovery = counts.steps;
         self.explorer.recount(counts)?;
-        self.review(counts)
+        self.rebuild(counts)
     }
 
     fn policy(&self, counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
@@ -221,7 +230,7 @@ impl<R: Recipe> Learner for RMax<R> {
     fn restore(&mut self, saved: &Self::Saved, counts: &mut Counts) -> Result<()> {
         let rule = &mut self.rule;
         let given = rule.options.are_complete().then_some(rule.settings);
-        let Some(mut settings) = R::Explorer::saved_settings(saved).or(given) else { return self.review(counts) };
+        let Some(mut settings) = R::Explorer::saved_settings(saved).or(given) else { return self.rebuild(counts) };
         if rule.knowing == Knowing::ToEscape {
             // The unknown is worth 1, but release 0.2.0 saved a guess at `r_max` with a factored E3.
             (settings.r_max, settings.g0_reward) = (rule.settings.r_max, rule.settings.g0_reward);
@@ -233,12 +242,12 @@ impl<R: Recipe> Learner for RMax<R> {
     }
 
     fn save_plan(&self) -> Result<Vec<u8>> {
-        to_bare_bytes(&(self.reviews, &self.rule.terms, serde_bytes::ByteBuf::from(self.explorer.save_plan()?)))
+        to_bare_bytes(&(self.rebuilds, &self.rule.terms, serde_bytes::ByteBuf::from(self.explorer.save_plan()?)))
     }
 
     fn restore_plan(&mut self, bytes: &[u8]) -> Result<()> {
-        let (reviews, terms, plan): (_, _, &[u8]) = from_bare_bytes(bytes)?;
-        self.reviews = reviews;
+        let (rebuilds, terms, plan): (_, _, &[u8]) = from_bare_bytes(bytes)?;
+        self.rebuilds = rebuilds;
         self.rule.restore_terms(terms)?;
         self.explorer.restore_plan(plan, &self.rule)
     }

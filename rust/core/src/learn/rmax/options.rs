@@ -29,7 +29,7 @@ pub struct RMaxOptions {
 }
 
 impl RMaxOptions {
-    /// Whether nothing is left for a review to set.
+    /// Whether nothing is left for a rebuild to set.
     pub(crate) fn are_complete(&self) -> bool {
         self.r_max.is_some() && self.known_after.is_some() && (self.horizon.is_some() || self.discount.is_some())
     }

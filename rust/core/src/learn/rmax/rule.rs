@@ -1,10 +1,10 @@
-//! All that decides how optimistic the model is, from one review to the next.
+//! All that decides how optimistic the model is, from one rebuild to the next.
 
 use serde::{Deserialize, Serialize};
 
 use super::options::RMaxOptions;
-use super::pace::{self, Pace};
 use super::settings::{Knowing, Settings};
+use super::time_unit::{self, TimeUnit};
 use crate::Result;
 use crate::encoding::ensure;
 use crate::estimate::EntryAt;
@@ -41,10 +41,11 @@ impl Rule {
     }
 
     /// Sets the options that were left out, and the bonus.
-    pub fn review(&mut self, counts: &Counts, entries_tried: f64, has_flat_model: bool) -> Result<()> {
+    pub fn rebuild(&mut self, counts: &Counts, entries_tried: f64, has_flat_model: bool) -> Result<()> {
         let Rule { options, knowing, circumstances, .. } = *self;
-        let pace = Pace::new(counts, self.settings.pace);
-        let (mut settings, net) = Settings::at_pace(&options, knowing, circumstances, counts, entries_tried, pace)?;
+        let time_unit = TimeUnit::new(counts, self.settings.time_unit);
+        let (mut settings, net) =
+            Settings::with_time_unit(&options, knowing, circumstances, counts, entries_tried, time_unit)?;
         settings.known_after = settings.known_after.max(self.settings.known_after);
         if knowing == Knowing::ByDegree {
             self.set_bonus(net.as_ref().unwrap_or(counts), settings, entries_tried, has_flat_model)?;
@@ -86,7 +87,7 @@ impl Rule {
     /// Undoes what time limits have taken off G0's reward.
     pub fn restore_g0(&mut self, counts: &Counts) {
         let mean_reward = counts.mean_over_steps(|tally| self.mean_reward(counts, tally));
-        self.terms.g0_decay.renew(mean_reward.min(0.0));
+        self.terms.g0_decay.restore(mean_reward.min(0.0));
     }
 
     /// What G0 pays now.
@@ -124,9 +125,9 @@ impl Rule {
         match (counts.timing.is_uneven(), self.options.discount) {
             (false, _) => passes_guess,
             (true, _) if !self.settings.is_uneven() => true,
-            (true, Some(_)) => passes_guess || pace::is_too_short(counts, tally, self.objective.discount()),
+            (true, Some(_)) => passes_guess || time_unit::is_too_short(counts, tally, self.objective.discount()),
             (true, None) => {
-                let net = self.mean_reward(counts, tally).min(pace::LARGEST_NET_REWARD);
+                let net = self.mean_reward(counts, tally).min(time_unit::LARGEST_NET_REWARD);
                 net - self.settings.r_max > 1e-9 * net.abs()
             }
         }
@@ -145,9 +146,10 @@ impl Rule {
     }
 
     pub fn in_force(&self) -> InForce {
-        let Settings { r_max, discount, known_after, pace, .. } = self.settings;
-        let per_unit_of_time = |pace: Pace| self.options.discount.or_else(|| pace.per_unit_of_time(discount?));
-        let discount = pace.map_or(discount, per_unit_of_time);
+        let Settings { r_max, discount, known_after, time_unit, .. } = self.settings;
+        let per_unit_of_time =
+            |time_unit: TimeUnit| self.options.discount.or_else(|| time_unit.per_unit_of_time(discount?));
+        let discount = time_unit.map_or(discount, per_unit_of_time);
         let r_max = (self.knowing != Knowing::ToEscape).then_some(self.options.r_max.unwrap_or(r_max));
         InForce { r_max, horizon: self.options.horizon, discount, known_after }
     }

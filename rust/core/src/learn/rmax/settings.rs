@@ -1,9 +1,9 @@
-//! The options in force between two reviews.
+//! The options in force between two rebuilds.
 
 use serde::{Deserialize, Serialize};
 
 use super::RMaxOptions;
-use super::pace::{self, Pace};
+use super::time_unit::{self, TimeUnit};
 use crate::Result;
 use crate::experience::{Counts, Tally};
 use crate::learn::Circumstances;
@@ -32,8 +32,8 @@ pub(crate) struct Settings {
     pub discount: Option<f64>,
     pub known_after: u64,
     /// `None` if every step took 1. With it, `discount` is still per step, and rewards are less its price.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub pace: Option<Pace>,
+    #[serde(rename = "pace", default, skip_serializing_if = "Option::is_none")]
+    pub time_unit: Option<TimeUnit>,
 }
 
 impl Settings {
@@ -50,7 +50,7 @@ impl Settings {
         let r_max = options.r_max.unwrap_or_else(|| schedule::guessed_r_max(counts).min(largest));
         Ok(Settings {
             r_max,
-            pace: None,
+            time_unit: None,
             g0_reward: r_max.max(0.0),
             discount: options.discount.or_else(|| options.horizon.is_none().then(rising)),
             known_after: options.known_after.unwrap_or_else(|| match knowing {
@@ -61,46 +61,50 @@ impl Settings {
     }
 
     /// As [`Self::new`], for any durations. With them come the counts in the model's terms, if those are not `counts`.
-    pub(super) fn at_pace(
+    pub(super) fn with_time_unit(
         options: &RMaxOptions,
         knowing: Knowing,
         circumstances: Circumstances,
         counts: &Counts,
         entries_tried: f64,
-        pace: Option<Pace>,
+        time_unit: Option<TimeUnit>,
     ) -> Result<(Self, Option<Counts>)> {
         let mut options = *options;
         let mut net = None;
         if counts.timing.is_discounted() {
-            let discount = pace::discount_per_step(counts);
+            let discount = time_unit::discount_per_step(counts);
             // That leaves room for the rewards seen, but not for any bound that was given.
             let largest = Objective::new(None, Some(discount))?.reward_limit() / 8.0;
             let r_max = options.r_max.map(|r_max| r_max.clamp(-largest, largest));
             options = RMaxOptions { discount: Some(discount), r_max, r_min: None, ..options };
-        } else if let Some(pace) = pace.filter(|pace| pace.is_uneven && knowing != Knowing::ToEscape) {
-            let priced = net.insert(counts.priced(pace.price));
-            let largest = pace::LARGEST_NET_REWARD;
-            let net_r_max = |r_max| pace.net_r_max(r_max, counts).max(priced.highest_reward).clamp(-largest, largest);
+        } else if let Some(time_unit) =
+            time_unit.filter(|time_unit| time_unit.is_uneven && knowing != Knowing::ToEscape)
+        {
+            let priced = net.insert(counts.priced(time_unit.price));
+            let largest = time_unit::LARGEST_NET_REWARD;
+            let net_r_max =
+                |r_max| time_unit.net_r_max(r_max, counts).max(priced.highest_reward).clamp(-largest, largest);
             options = RMaxOptions { r_max: options.r_max.map(net_r_max), r_min: None, ..options };
         }
         let settings = Settings::new(&options, knowing, circumstances, net.as_ref().unwrap_or(counts), entries_tried)?;
-        Ok((Settings { pace, ..settings }, net))
+        Ok((Settings { time_unit, ..settings }, net))
     }
 
     pub(super) fn is_uneven(self) -> bool {
-        self.pace.is_some_and(|pace| pace.is_uneven)
+        self.time_unit.is_some_and(|time_unit| time_unit.is_uneven)
     }
 
     /// The counts with their time paid for, if it has a price.
     pub(super) fn net_counts(self, counts: &Counts) -> Option<Counts> {
-        let pace = self.pace.filter(|pace| pace.is_uneven && !counts.timing.is_discounted());
-        pace.map(|pace| counts.priced(pace.price))
+        let time_unit = self.time_unit.filter(|time_unit| time_unit.is_uneven && !counts.timing.is_discounted());
+        time_unit.map(|time_unit| counts.priced(time_unit.price))
     }
 
     /// The mean reward of a tried entry, less the price of its time.
     #[inline]
     pub(super) fn net_reward(self, counts: &Counts, tally: &Tally) -> f64 {
-        self.pace.map_or(tally.mean_reward, |pace| tally.mean_reward - pace.price * counts.timing.mean(tally))
+        self.time_unit
+            .map_or(tally.mean_reward, |time_unit| tally.mean_reward - time_unit.price * counts.timing.mean(tally))
     }
 
     pub(super) fn objective(self, options: &RMaxOptions) -> Result<Objective> {
@@ -109,11 +113,11 @@ impl Settings {
 
     /// Whether these, read from a checkpoint, keep all that was given and are in range.
     pub(super) fn fit(self, options: &RMaxOptions, knowing: Knowing) -> Result<bool> {
-        if let Some(pace) = self.pace.filter(|pace| pace.is_uneven) {
-            let is_paced = pace.price.is_finite() && (pace.price == 0.0 || options.discount.is_none());
+        if let Some(time_unit) = self.time_unit.filter(|time_unit| time_unit.is_uneven) {
+            let has_price = time_unit.price.is_finite() && (time_unit.price == 0.0 || options.discount.is_none());
             let discount = options.discount.and(self.discount);
             let in_model_terms = RMaxOptions { r_max: None, r_min: None, discount, ..*options };
-            return Ok(is_paced && Settings { pace: None, ..self }.fit(&in_model_terms, knowing)?);
+            return Ok(has_price && Settings { time_unit: None, ..self }.fit(&in_model_terms, knowing)?);
         }
         let has_discount = match (options.discount, options.horizon) {
             (None, None) => self.discount.is_some_and(|discount| discount <= 1.0 - 1.0 / schedule::LONGEST_HORIZON),

@@ -8,8 +8,8 @@ use crate::error::require;
 use crate::estimate::Completion;
 use crate::experience::Counts;
 use crate::learn::rewards::RewardBounds;
-use crate::optimism::Radius;
 use crate::optimism::schedule::LONGEST_HORIZON;
+use crate::optimism::{Radius, Worker};
 use crate::solve::Objective;
 
 /// What self-play learns, and the completion that it explores by.
@@ -19,23 +19,27 @@ pub(crate) trait Aim: Clone + std::fmt::Debug {
     /// Also checks the options.
     fn reward_bounds(&self) -> Result<RewardBounds>;
 
-    /// What is in force from a review with these counts until the next.
-    fn settings(&self, _counts: &Counts) -> Settings {
-        Settings::default()
-    }
-
-    /// Whether `reward` calls for a review at once.
-    fn is_outgrown(&self, _settings: Settings, _reward: f64) -> bool {
+    fn has_rising_discount(&self) -> bool {
         false
     }
 
-    fn completion(&self, settings: Settings) -> Result<(Objective, Floors, Self::Completion)>;
+    /// What is in force from a rebuild with these counts until the next.
+    fn settings(&self, _counts: &Counts) -> Scales {
+        Scales::default()
+    }
+
+    /// Whether `reward` calls for a rebuild at once.
+    fn is_outgrown(&self, _settings: Scales, _reward: f64) -> bool {
+        false
+    }
+
+    fn completion(&self, settings: Scales) -> Result<(Objective, Floors, Self::Completion)>;
 }
 
-/// All that a review takes from the counts.
+/// All that a rebuild takes from the counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Settings {
+pub(crate) struct Scales {
     pub discount: f64,
     pub r_min: f64,
     pub r_max: f64,
@@ -46,6 +50,8 @@ pub(crate) struct Settings {
     /// The entries that had been tried. Without it, they count as very many.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tried: Option<u64>,
+    #[serde(skip)]
+    pub worker: Option<Worker>,
 }
 
 /// The options of self-play. Those that are `None` follow the samples.
@@ -82,7 +88,11 @@ impl Aim for SelfPlayOptions {
         RewardBounds::given(self.r_min, self.r_max, objective.reward_limit() / 8.0)
     }
 
-    fn settings(&self, counts: &Counts) -> Settings {
+    fn has_rising_discount(&self) -> bool {
+        self.discount.is_none() && self.horizon.is_none()
+    }
+
+    fn settings(&self, counts: &Counts) -> Scales {
         let given = self.r_min.or(self.r_max).unwrap_or(0.0);
         let lowest = self.r_min.unwrap_or(counts.lowest_reward).min(given).min(0.0);
         let highest = self.r_max.unwrap_or(counts.highest_reward).max(given).max(0.0);
@@ -94,29 +104,27 @@ impl Aim for SelfPlayOptions {
             true => highest - lowest,
             false => self.r_max.unwrap_or(counts.highest_reward) - self.r_min.unwrap_or(counts.lowest_reward),
         };
-        Settings {
+        Scales {
             discount: self.discount.unwrap_or(1.0 - 1.0 / (2.0 * steps_per_entry.sqrt()).clamp(50.0, LONGEST_HORIZON)),
             r_min: self.r_min.unwrap_or(lowest - margin),
             r_max: self.r_max.unwrap_or(highest + margin),
             steps_per_entry,
             reward_range: Some(range).filter(|&range| range > 0.0),
             tried: Some(counts.tried),
+            worker: None,
         }
     }
 
-    fn is_outgrown(&self, settings: Settings, reward: f64) -> bool {
+    fn is_outgrown(&self, settings: Scales, reward: f64) -> bool {
         !(settings.r_min..=settings.r_max).contains(&reward)
     }
 
-    fn completion(&self, settings: Settings) -> Result<(Objective, Floors, Radius)> {
-        let Settings { discount, r_min, r_max, steps_per_entry, reward_range, tried } = settings;
+    fn completion(&self, settings: Scales) -> Result<(Objective, Floors, Radius)> {
+        let Scales { discount, r_min, r_max, steps_per_entry, reward_range, tried, worker } = settings;
         let entries = tried.map_or(f64::INFINITY, |tried| tried as f64);
         let floors = Floors::of(Ranges { r_min: Some(r_min), r_max: Some(r_max), ..Ranges::default() });
-        Ok((
-            self.objective(discount)?,
-            floors,
-            Radius::new(entries, steps_per_entry, reward_range.unwrap_or(r_max - r_min)),
-        ))
+        let (objective, range) = (self.objective(discount)?, reward_range.unwrap_or(r_max - r_min));
+        Ok((objective, floors, Radius::new(entries, steps_per_entry, range, objective, worker)))
     }
 }
 
@@ -147,7 +155,7 @@ impl Aim for CertifierOptions {
         RewardBounds::given(self.r_min, self.r_max, Objective::new(self.horizon, self.discount)?.reward_limit())
     }
 
-    fn completion(&self, _: Settings) -> Result<(Objective, Floors, Proven)> {
+    fn completion(&self, _: Scales) -> Result<(Objective, Floors, Proven)> {
         let CertifierOptions { horizon, discount, confidence, r_min, r_max, v_min, v_max } = *self;
         let objective = Objective::new(horizon, discount)?;
         let floors = checked_floors(confidence, Ranges { r_min, r_max, v_min, v_max }, objective)?;

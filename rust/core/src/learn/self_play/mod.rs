@@ -7,7 +7,7 @@ mod aims;
 
 use serde::{Deserialize, Serialize};
 
-use aims::{Aim, Settings};
+use aims::{Aim, Scales};
 pub use aims::{CertifierOptions, SelfPlayOptions};
 
 use super::learner::{Circumstances, Domain, Learner, Turn};
@@ -19,14 +19,18 @@ use crate::estimate::Completed;
 use crate::experience::{Counts, Sample};
 use crate::game::{BySide, Policy, Side, Strategy};
 use crate::limits::resize;
+use crate::optimism::Worker;
 use crate::solve::{Objective, solve_table};
 use crate::{Context, Result};
 
 /// All states are swept when the steps have grown by one part in this many.
-const REVIEW_EVERY: u64 = 20;
+const REBUILD_EVERY: u64 = 20;
 
 /// But no sooner than keeps the sweeps to this many entries for each step.
 const ENTRIES_PER_STEP: u64 = 4;
+
+/// The most sweeps for bounds that start from their floors beside many samples, as a worker's do.
+const FIRST_SWEEPS: u64 = 40;
 
 /// Values have settled when further sweeps could move them by only this share of the gap between the bounds.
 const SETTLED: f64 = 0.1;
@@ -35,7 +39,7 @@ const SETTLED: f64 = 0.1;
 pub(crate) struct SelfPlay<A: Aim> {
     aim: A,
     rewards: RewardBounds,
-    settings: Settings,
+    settings: Scales,
     completion: A::Completion,
     /// Each side's lower bound.
     bounds: BySide<Bound>,
@@ -44,46 +48,46 @@ pub(crate) struct SelfPlay<A: Aim> {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Schedule {
-    /// By slot.
+    /// By state index.
     visits: Vec<u64>,
-    /// By slot and then by layer: the visits at which the state is backed up again.
+    /// By state index and then by layer: the visits at which the state is backed up again.
     due: Vec<u64>,
-    last_review: u64,
-    next_review: u64,
-    /// Whether a review is waiting for its sweeps.
+    last_rebuild: u64,
+    next_rebuild: u64,
+    /// Whether a rebuild is waiting for its sweeps.
     owes_sweeps: bool,
     backups: u64,
 }
 
 impl<A: Aim> SelfPlay<A> {
-    fn with_settings(aim: &A, settings: Settings, counts: &Counts) -> Result<Self> {
+    fn with_settings(aim: &A, settings: Scales, counts: &Counts) -> Result<Self> {
         let rewards = aim.reward_bounds()?;
         let (objective, floors, completion) = aim.completion(settings)?;
         let bound = |side| Bound::new(counts, side, objective, floors);
         let bounds = BySide { agent: bound(Side::Agent)?, adversary: bound(Side::Adversary)? };
         let schedule = Schedule { owes_sweeps: counts.steps > 0, ..Schedule::default() };
         let mut learner = SelfPlay { aim: aim.clone(), rewards, settings, completion, bounds, schedule };
-        counts.states.opened_slots().try_for_each(|slot| learner.schedule_state(counts, slot))?;
+        counts.states.opened_indices().try_for_each(|state_index| learner.schedule_state(counts, state_index))?;
         Ok(learner)
     }
 
-    fn schedule_state(&mut self, counts: &Counts, slot: usize) -> Result<()> {
+    fn schedule_state(&mut self, counts: &Counts, state_index: usize) -> Result<()> {
         let layers = self.bounds.agent.layers.len();
-        resize(&mut self.schedule.visits, counts.states.slots(), 0)?;
-        resize(&mut self.schedule.due, counts.states.slots() * layers, 0)?;
-        self.schedule.visits[slot] = counts.of(slot).iter().map(|tally| tally.visits).sum();
-        self.schedule.due[slot * layers..][..layers].fill(1);
+        resize(&mut self.schedule.visits, counts.states.index_count(), 0)?;
+        resize(&mut self.schedule.due, counts.states.index_count() * layers, 0)?;
+        self.schedule.visits[state_index] = counts.of(state_index).iter().map(|tally| tally.visits).sum();
+        self.schedule.due[state_index * layers..][..layers].fill(1);
         Ok(())
     }
 
     #[inline]
     fn node(&self, turn: Turn) -> usize {
-        turn.slot * self.bounds.agent.layers.len() + self.bounds.agent.layer(turn.steps_left)
+        turn.state_index * self.bounds.agent.layers.len() + self.bounds.agent.layer(turn.steps_left)
     }
 
     #[cold]
-    fn review(&mut self, counts: &Counts) -> Result<()> {
-        let settings = self.aim.settings(counts);
+    fn rebuild(&mut self, counts: &Counts) -> Result<()> {
+        let settings = Scales { worker: self.settings.worker, ..self.aim.settings(counts) };
         let (objective, floors, completion) = self.aim.completion(settings)?;
         for bound in [&mut self.bounds.agent, &mut self.bounds.adversary] {
             bound.objective = objective;
@@ -91,16 +95,17 @@ impl<A: Aim> SelfPlay<A> {
         }
         (self.settings, self.completion) = (settings, completion);
         let sweep_cost = (counts.states.entries() * self.bounds.agent.played_layers().len()) as u64;
-        self.schedule.next_review =
-            counts.steps + (counts.steps / REVIEW_EVERY).max(sweep_cost / ENTRIES_PER_STEP).max(1);
+        self.schedule.next_rebuild =
+            counts.steps + (counts.steps / REBUILD_EVERY).max(sweep_cost / ENTRIES_PER_STEP).max(1);
         self.schedule.owes_sweeps = true;
         Ok(())
     }
 
-    /// Sweeps until the values have settled, or that has cost about as much as the steps since the last review.
+    /// Sweeps until the values have settled, or that has cost about as much as the steps since the last rebuild.
     fn sweep(&mut self, counts: &Counts, context: &mut Context) -> Result<()> {
         let objective = self.objective();
-        let affordable = (counts.steps - self.schedule.last_review) / counts.states.entries() as u64;
+        let affordable = (counts.steps - self.schedule.last_rebuild) / counts.states.entries() as u64;
+        let affordable = if self.schedule.backups == 0 { FIRST_SWEEPS } else { affordable };
         for _ in 0..if objective.horizon().is_some() { 1 } else { affordable.max(1) } {
             let lower = self.bounds.agent.sweep(counts, &mut self.completion, context)?;
             let upper = self.bounds.adversary.sweep(counts, &mut self.completion, context)?;
@@ -108,7 +113,7 @@ impl<A: Aim> SelfPlay<A> {
                 break;
             }
         }
-        self.schedule.last_review = counts.steps;
+        self.schedule.last_rebuild = counts.steps;
         self.schedule.owes_sweeps = false;
         Ok(())
     }
@@ -116,8 +121,12 @@ impl<A: Aim> SelfPlay<A> {
     /// The distance between the bounds, in the mean over all steps.
     fn mean_gap(&self, counts: &Counts) -> f64 {
         let [lower, upper] = Side::BOTH.map(|side| &self.bounds[side].layers[0].values);
-        let share = |slot: usize| self.schedule.visits[slot] as f64 / counts.steps.max(1) as f64;
-        counts.states.opened_slots().map(|slot| share(slot) * (-upper[slot] - lower[slot])).sum()
+        let share = |state_index: usize| self.schedule.visits[state_index] as f64 / counts.steps.max(1) as f64;
+        counts
+            .states
+            .opened_indices()
+            .map(|state_index| share(state_index) * (-upper[state_index] - lower[state_index]))
+            .sum()
     }
 
     /// The maximin policy of a side's lower bound, solved outright.
@@ -136,20 +145,21 @@ impl<A: Aim> SelfPlay<A> {
     #[inline]
     fn optimistic_strategy(&self, counts: &Counts, side: Side, turn: Turn) -> Strategy<'_> {
         let bound = &self.bounds[side.opponent()];
-        bound.strategy(counts, side, turn.slot, bound.layer(turn.steps_left))
+        bound.strategy(counts, side, turn.state_index, bound.layer(turn.steps_left))
     }
 }
 
 impl<A: Aim> Learner for SelfPlay<A> {
     type Options = A;
-    type Saved = Settings;
+    type Saved = Scales;
 
     fn new(aim: &A, _: Circumstances, counts: &Counts) -> Result<(Self, Domain)> {
         let obstacle_to_durations = Some(
             " counts steps and cannot go by time: its two bounds start from what all later steps could pay, which has \
              no limit if a step may take no time",
         );
-        let domain = Domain { obstacle_to_durations, ..Domain::new(aim.reward_bounds()?) };
+        let has_rising_discount = aim.has_rising_discount();
+        let domain = Domain { obstacle_to_durations, has_rising_discount, ..Domain::new(aim.reward_bounds()?) };
         Ok((Self::with_settings(aim, aim.settings(counts), counts)?, domain))
     }
 
@@ -158,21 +168,21 @@ impl<A: Aim> Learner for SelfPlay<A> {
         self.bounds.agent.objective
     }
 
-    fn open(&mut self, counts: &Counts, slot: usize) -> Result<()> {
-        self.bounds.agent.open(counts, slot)?;
-        self.bounds.adversary.open(counts, slot)?;
-        self.schedule_state(counts, slot)
+    fn open(&mut self, counts: &Counts, state_index: usize) -> Result<()> {
+        self.bounds.agent.open(counts, state_index)?;
+        self.bounds.adversary.open(counts, state_index)?;
+        self.schedule_state(counts, state_index)
     }
 
-    fn narrow(&mut self, counts: &Counts, slot: usize, _: &[usize]) -> Result<()> {
+    fn narrow(&mut self, counts: &Counts, state_index: usize, _: &[usize]) -> Result<()> {
         // A completion may remember entries by their number.
         (_, _, self.completion) = self.aim.completion(self.settings)?;
-        self.open(counts, slot)
+        self.open(counts, state_index)
     }
 
     #[inline]
     fn needs_planning(&self, _: &Counts, turn: Turn) -> bool {
-        self.schedule.owes_sweeps | (self.schedule.visits[turn.slot] >= self.schedule.due[self.node(turn)])
+        self.schedule.owes_sweeps | (self.schedule.visits[turn.state_index] >= self.schedule.due[self.node(turn)])
     }
 
     fn plan(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()> {
@@ -180,9 +190,9 @@ impl<A: Aim> Learner for SelfPlay<A> {
             self.sweep(counts, context)?;
         }
         for bound in [&mut self.bounds.agent, &mut self.bounds.adversary] {
-            bound.back_up(counts, &mut self.completion, [turn.slot], bound.layer(turn.steps_left), context)?;
+            bound.back_up(counts, &mut self.completion, [turn.state_index], bound.layer(turn.steps_left), context)?;
         }
-        let (node, visits) = (self.node(turn), self.schedule.visits[turn.slot]);
+        let (node, visits) = (self.node(turn), self.schedule.visits[turn.state_index]);
         // Until then the state plays alike, so a long wait would heap samples on entries that need few.
         self.schedule.due[node] = visits + 1 + (visits / 10).min(4 * visits.isqrt());
         self.schedule.backups += 1;
@@ -202,9 +212,9 @@ impl<A: Aim> Learner for SelfPlay<A> {
     #[inline]
     fn observe(&mut self, counts: &mut Counts, sample: Sample, _: &mut Context) -> Result<bool> {
         let is_outside = counts.record(sample).is_extreme && self.aim.is_outgrown(self.settings, sample.reward);
-        self.schedule.visits[sample.slot] += 1;
-        if is_outside | (counts.steps >= self.schedule.next_review) {
-            self.review(counts)?;
+        self.schedule.visits[sample.state_index] += 1;
+        if is_outside | (counts.steps >= self.schedule.next_rebuild) {
+            self.rebuild(counts)?;
         }
         Ok(false)
     }
@@ -214,19 +224,24 @@ impl<A: Aim> Learner for SelfPlay<A> {
     }
 
     fn absorb(&mut self, counts: &mut Counts) -> Result<()> {
-        counts.states.opened_slots().try_for_each(|slot| self.schedule_state(counts, slot))?;
-        self.review(counts)
+        counts.states.opened_indices().try_for_each(|state_index| self.schedule_state(counts, state_index))?;
+        self.rebuild(counts)
+    }
+
+    fn branch(&mut self, counts: &Counts, seed: u64) -> Result<()> {
+        self.settings.worker = Some(Worker { seed, mean_reward: counts.mean_reward() });
+        self.rebuild(counts)
     }
 
     fn version(&self, _: &Counts) -> u64 {
         self.schedule.backups
     }
 
-    fn save(&self, _: &Counts) -> Settings {
+    fn save(&self, _: &Counts) -> Scales {
         self.settings
     }
 
-    fn restore(&mut self, saved: &Settings, counts: &mut Counts) -> Result<()> {
+    fn restore(&mut self, saved: &Scales, counts: &mut Counts) -> Result<()> {
         let is_sound = [saved.r_min, saved.r_max].iter().all(|end| end.abs() <= 4.0 * self.rewards.largest());
         let is_sound =
             is_sound && saved.r_min <= saved.r_max && (0.0..=counts.steps as f64).contains(&saved.steps_per_entry);
@@ -243,7 +258,7 @@ impl<A: Aim> Learner for SelfPlay<A> {
     fn restore_plan(&mut self, bytes: &[u8]) -> Result<()> {
         let (schedule, lower, upper): (Schedule, _, _) = from_bare_bytes(bytes)?;
         ensure(schedule.visits == self.schedule.visits && schedule.due.len() == self.schedule.due.len(), "plan")?;
-        ensure(schedule.last_review <= schedule.visits.iter().sum() && schedule.backups < 1 << 62, "plan")?;
+        ensure(schedule.last_rebuild <= schedule.visits.iter().sum() && schedule.backups < 1 << 62, "plan")?;
         self.schedule = schedule;
         self.bounds.agent.restore(lower)?;
         self.bounds.adversary.restore(upper)

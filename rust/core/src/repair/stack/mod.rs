@@ -91,7 +91,7 @@ impl<L: Layer> Stack<L> {
         self.changes.push(ModelChange { state: state as u32, row: Some(row as u16) });
     }
 
-    pub fn would_raise(&self, criterion: Criterion, model: &Table, former: Entry, renewed: Entry) -> bool {
+    pub fn would_raise(&self, criterion: Criterion, model: &Table, former: Entry, updated: Entry) -> bool {
         let mut levels = self.values.iter().zip(g0_values(criterion, model)).take(self.layers.len());
         levels.any(|(values, g0_value)| {
             let q_value = |entry: Entry| {
@@ -99,7 +99,7 @@ impl<L: Layer> Stack<L> {
                     |at: usize| model.probabilities[at] * values.get(model.targets[at] as usize).unwrap_or(&g0_value);
                 entry.reward + criterion.objective.discount() * entry.span().map(term).sum::<f64>()
             };
-            q_value(renewed) > q_value(former)
+            q_value(updated) > q_value(former)
         })
     }
 

@@ -56,7 +56,7 @@ struct Search<'a> {
 }
 
 /// Changes the values before a sweep. It returns whether it is worth calling again.
-type Step<'s> = &'s mut dyn FnMut(&mut Sweeper, &mut Context) -> Result<bool>;
+type BeforeSweep<'s> = &'s mut dyn FnMut(&mut Sweeper, &mut Context) -> Result<bool>;
 
 impl<'a> Search<'a> {
     fn new(table: &'a Table, discount: f64, values: Vec<f64>, tolerance: f64, context: &Context) -> Result<Self> {
@@ -65,7 +65,7 @@ impl<'a> Search<'a> {
     }
 
     /// Sweeps until the gap is within the tolerance or down to rounding. Returns false if `patience` runs out first.
-    fn iterate(&mut self, patience: usize, before_sweep: Step, context: &mut Context) -> Result<bool> {
+    fn iterate(&mut self, patience: usize, before_sweep: BeforeSweep, context: &mut Context) -> Result<bool> {
         let discount = self.sweeper.discount;
         let mut patience = Patience::new(patience);
         let mut smallest_half_span = f64::INFINITY;

@@ -150,17 +150,18 @@ impl Explorer for Factored {
         counts.steps as f64 * by_row.tried as f64 / by_row.samples.max(1) as f64
     }
 
-    fn needs_reviews(&self) -> bool {
+    fn needs_rebuilds(&self) -> bool {
         true
     }
 
-    fn open(&mut self, counts: &Counts, slot: usize) -> Result<()> {
+    fn open(&mut self, counts: &Counts, state_index: usize) -> Result<()> {
         let (kept, states) = (&self.estimate.factors.kept, &counts.states);
         self.progress.is_stale |= self.progress.seeks_new_states;
-        if Side::BOTH.into_iter().any(|side| states.legal(slot, side) != kept[side]) {
+        if Side::BOTH.into_iter().any(|side| states.legal(state_index, side) != kept[side]) {
             self.progress.is_stale = true;
-            let is_kept = |side| states.legal(slot, side).iter().all(|&action| position(&kept[side], action).is_some());
-            if states.opened_slots().nth(1).is_none() || !Side::BOTH.into_iter().all(is_kept) {
+            let is_kept =
+                |side| states.legal(state_index, side).iter().all(|&action| position(&kept[side], action).is_some());
+            if states.opened_indices().nth(1).is_none() || !Side::BOTH.into_iter().all(is_kept) {
                 self.follow_masks(counts)?;
             }
         }
@@ -189,9 +190,9 @@ impl Explorer for Factored {
         progress.has_new_doubling |= crossed.doubling && rule.knowing == Knowing::ByDegree;
         progress.is_stale |= progress.has_new_knowledge && counts.steps >= progress.knowledge_waits_until;
         progress.is_stale |= progress.has_new_doubling && counts.steps >= progress.doubling_waits_until;
-        let needs_review = had_ended != by_row.has_ended;
+        let needs_rebuild = had_ended != by_row.has_ended;
         let is_discovery = was_unknown || is_new_sum || (progress.seeks_new_states && recorded.visits == 1);
-        News { is_discovery, needs_update: false, needs_review, is_new_knowledge }
+        News { is_discovery, needs_update: false, needs_rebuild, is_new_knowledge }
     }
 
     fn recount(&mut self, counts: &Counts) -> Result<()> {
@@ -239,9 +240,9 @@ impl Explorer for Factored {
         self.mixed()
     }
 
-    fn spread(&self, counts: &Counts, rule: &Rule, slot: usize, crowd: &mut Crowd) -> Option<usize> {
-        let pending = self.has_unknown_entries().then(|| crowd.join(slot)).filter(|&pending| pending > 0)?;
-        let (state, legal) = (counts.states.state(slot), counts.states.legal(slot, Side::Agent));
+    fn spread(&self, counts: &Counts, rule: &Rule, state_index: usize, crowd: &mut Crowd) -> Option<usize> {
+        let pending = self.has_unknown_entries().then(|| crowd.join(state_index)).filter(|&pending| pending > 0)?;
+        let (state, legal) = (counts.states.state(state_index), counts.states.legal(state_index, Side::Agent));
         let mut rows: Vec<_> = self.unknown_rows(rule, state, legal).collect();
         rows.sort_unstable();
         Some(rows[(pending as usize).checked_rem(rows.len())?].2)
@@ -302,11 +303,13 @@ impl Beliefs for Factored {
         self.progress.known_entries
     }
 
-    fn knows(&self, counts: &Counts, slot: usize, entry: usize) -> bool {
+    fn knows(&self, counts: &Counts, state_index: usize, entry: usize) -> bool {
         let (factors, states) = (&*self.estimate.factors, &counts.states);
-        let (row, col) = states.shape(slot).locate(entry);
-        let joint = factors.joint_of(states.legal(slot, Side::Agent)[row], states.legal(slot, Side::Adversary)[col]);
-        self.estimate.counts.visits(factors, &factors.variables.decode(states.state(slot)), joint) >= self.known_after
+        let (row, col) = states.shape(state_index).locate(entry);
+        let joint = factors
+            .joint_of(states.legal(state_index, Side::Agent)[row], states.legal(state_index, Side::Adversary)[col]);
+        self.estimate.counts.visits(factors, &factors.variables.decode(states.state(state_index)), joint)
+            >= self.known_after
     }
 
     fn known_everywhere(&self, counts: &Counts, context: &mut Context) -> Result<Option<Vec<[u32; 3]>>> {

@@ -35,7 +35,7 @@ struct SavedSettings {
 impl SavedFactored {
     pub(super) fn settings(&self) -> Settings {
         let SavedSettings { r_max, g0_reward, discount, known_after } = self.settings;
-        Settings { r_max, g0_reward: g0_reward.unwrap_or(r_max.max(0.0)), discount, known_after, pace: None }
+        Settings { r_max, g0_reward: g0_reward.unwrap_or(r_max.max(0.0)), discount, known_after, time_unit: None }
     }
 }
 

@@ -37,7 +37,7 @@ impl Budget {
 
     pub fn pay(&mut self, counts: &Counts, layers: u32) {
         let work = std::mem::take(&mut self.unpaid);
-        let entries_per_state = counts.states.entries() as f64 / counts.states.slots() as f64;
+        let entries_per_state = counts.states.entries() as f64 / counts.states.index_count() as f64;
         let backups = work.stage_games as f64 + BACKUPS_PER_LP * work.lp_solves as f64;
         self.spent += backups * (COST_OF_A_BACKUP + entries_per_state) / f64::from(layers);
     }

@@ -1,6 +1,6 @@
 //! The explorer whose model is a table with a row for each entry that the agent has met, and whose plan is repaired.
 //!
-//! Between two reviews an entry only loses value, as a repair needs. Whatever would raise one waits for a review.
+//! Between two rebuilds an entry only loses value, as a repair needs. Whatever would raise one waits for a rebuild.
 
 mod budget;
 mod planned_model;
@@ -37,13 +37,13 @@ pub(crate) struct Tabular<E> {
     changes: u64,
 }
 
-/// How far the run has got since the last review. It is saved with the plan.
+/// How far the run has got since the last rebuild. It is saved with the plan.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Progress {
     /// About the highest mean reward other than 0 of a known entry. A penalty does not blur a tolerance based on it.
     best_reward: Option<f64>,
     budget: Budget,
-    /// A slot, with the steps left, whose strategy is ready although the plan is stale.
+    /// A state index, with the steps left, whose strategy is ready although the plan is stale.
     ready_for: Option<(usize, u32)>,
 }
 
@@ -113,8 +113,8 @@ impl<E: Estimator> Tabular<E> {
         }
     }
 
-    fn is_fresh(&self, slot: usize) -> bool {
-        self.planned.model.fresh_row(slot).is_some()
+    fn is_fresh(&self, state_index: usize) -> bool {
+        self.planned.model.fresh_row(state_index).is_some()
     }
 }
 
@@ -135,18 +135,18 @@ impl<E: Estimator> Explorer for Tabular<E> {
         counts.tried as f64
     }
 
-    fn needs_reviews(&self) -> bool {
+    fn needs_rebuilds(&self) -> bool {
         self.estimator.shares_samples()
     }
 
-    fn open(&mut self, counts: &Counts, slot: usize) -> Result<()> {
-        self.planned.model.open(counts, slot)
+    fn open(&mut self, counts: &Counts, state_index: usize) -> Result<()> {
+        self.planned.model.open(counts, state_index)
     }
 
-    fn narrow(&mut self, counts: &Counts, rule: &Rule, slot: usize, kept: &[usize]) -> Result<bool> {
+    fn narrow(&mut self, counts: &Counts, rule: &Rule, state_index: usize, kept: &[usize]) -> Result<bool> {
         self.changes += 1;
         self.progress.ready_for = None;
-        let is_plan_void = !self.planned.narrow(counts, slot, kept)?;
+        let is_plan_void = !self.planned.narrow(counts, state_index, kept)?;
         if is_plan_void {
             self.start_over_with(&self.planned.known_entries(), counts, rule)?;
         }
@@ -159,7 +159,7 @@ impl<E: Estimator> Explorer for Tabular<E> {
         News {
             is_discovery: visits <= rule.settings.known_after,
             needs_update: self.estimator.shares_samples() | rule.is_estimated_at(visits),
-            needs_review: !self.estimator.do_rewards_vary() && counts.tallies[entry].reward_scatter > 0.0,
+            needs_rebuild: !self.estimator.do_rewards_vary() && counts.tallies[entry].reward_scatter > 0.0,
             is_new_knowledge: visits == rule.settings.known_after,
         }
     }
@@ -180,7 +180,7 @@ impl<E: Estimator> Explorer for Tabular<E> {
 
     fn rebuild(&mut self, counts: &mut Counts, rule: &Rule) -> Result<()> {
         self.progress = Progress::default();
-        self.estimator = self.estimator.reviewed(counts);
+        self.estimator = self.estimator.rebuilt(counts);
         self.start_over(counts, rule)?;
         for at in pools(&self.estimator, counts) {
             if self.estimator.evidence(counts, at) >= rule.settings.known_after {
@@ -207,7 +207,8 @@ impl<E: Estimator> Explorer for Tabular<E> {
 
     #[inline(always)]
     fn needs_planning(&self, _: &Counts, _: &Rule, turn: Turn) -> bool {
-        self.planned.needs_repair(turn.slot) && self.progress.ready_for != Some((turn.slot, turn.steps_left))
+        self.planned.needs_repair(turn.state_index)
+            && self.progress.ready_for != Some((turn.state_index, turn.steps_left))
     }
 
     fn plan(&mut self, counts: &Counts, rule: &Rule, turn: Turn, context: &mut Context) -> Result<()> {
@@ -221,7 +222,7 @@ impl<E: Estimator> Explorer for Tabular<E> {
             false => self.planned.back_up_here(turn, context),
         })?;
         budget.pay(counts, rule.objective.horizon().unwrap_or(1));
-        self.progress.ready_for = Some((turn.slot, turn.steps_left));
+        self.progress.ready_for = Some((turn.state_index, turn.steps_left));
         Ok(())
     }
 
@@ -231,30 +232,35 @@ impl<E: Estimator> Explorer for Tabular<E> {
     }
 
     #[inline]
-    fn spread(&self, counts: &Counts, rule: &Rule, slot: usize, crowd: &mut Crowd) -> Option<usize> {
-        self.planned.model.fresh_row(slot)?;
-        self.planned.row_after(crowd.join(slot), counts, slot, rule.settings.known_after)
+    fn spread(&self, counts: &Counts, rule: &Rule, state_index: usize, crowd: &mut Crowd) -> Option<usize> {
+        self.planned.model.fresh_row(state_index)?;
+        self.planned.row_after(crowd.join(state_index), counts, state_index, rule.settings.known_after)
     }
 
     #[inline]
-    fn least_tried_row(&self, counts: &Counts, _: &Rule, Turn { slot, .. }: Turn) -> Option<usize> {
-        let shape = self.is_fresh(slot).then(|| counts.states.shape(slot))?;
+    fn least_tried_row(&self, counts: &Counts, _: &Rule, Turn { state_index, .. }: Turn) -> Option<usize> {
+        let shape = self.is_fresh(state_index).then(|| counts.states.shape(state_index))?;
         let visits = |&row: &usize| shape.row(row).map(|entry| counts.tallies[entry].visits).sum::<u64>();
-        self.planned.model.rows_in_order(slot, shape.rows()).min_by_key(visits)
+        self.planned.model.rows_in_order(state_index, shape.rows()).min_by_key(visits)
     }
 
     #[inline]
     fn value(&self, _: &Counts, turn: Turn) -> Option<f64> {
-        self.planned.plan.values(turn.steps_left).get(turn.slot).copied()
+        self.planned.plan.values(turn.steps_left).get(turn.state_index).copied()
     }
 
     fn policy_among_known(&self, counts: &Counts, rule: &Rule, context: &mut Context) -> Result<Policy> {
         let net = rule.settings.net_counts(counts);
-        empirical::policy(net.as_ref().unwrap_or(counts), |slot| !self.is_fresh(slot), rule.objective, context)
+        empirical::policy(
+            net.as_ref().unwrap_or(counts),
+            |state_index| !self.is_fresh(state_index),
+            rule.objective,
+            context,
+        )
     }
 
     fn policy(&self, counts: &Counts, _: &Rule, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
-        deploy::policy(&shared_out(&self.estimator.reviewed(counts), counts), side, request, context)
+        deploy::policy(&shared_out(&self.estimator.rebuilt(counts), counts), side, request, context)
     }
 
     #[inline]

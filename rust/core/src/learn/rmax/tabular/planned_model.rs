@@ -29,7 +29,7 @@ pub(crate) struct KnownEntries {
     pub rewards: Vec<f64>,
     /// How many of the next two columns' items each has.
     pub lengths: Vec<u32>,
-    /// By slot.
+    /// By state index.
     pub successors: Vec<u32>,
     pub probabilities: Vec<f64>,
 }
@@ -64,7 +64,7 @@ impl PlannedModel {
     pub fn learn(
         &mut self,
         counts: &mut Counts,
-        EntryAt { slot, entry }: EntryAt,
+        EntryAt { state_index, entry }: EntryAt,
         optimism: Optimism,
         pool: Option<&Tally>,
     ) -> Result<bool> {
@@ -77,39 +77,40 @@ impl PlannedModel {
             sampled.for_each(|((state, _), probability)| *probability *= delay(state));
         }
         if self.model.is_known(entry) {
-            return Ok(self.replace_unless_raised(slot, entry, stored));
+            return Ok(self.replace_unless_raised(state_index, entry, stored));
         }
-        self.admit(counts, slot, entry, stored);
+        self.admit(counts, state_index, entry, stored);
         Ok(true)
     }
 
     /// Makes each known entry stay in its own state where it led to one that has never been played.
     pub fn close_unplayed_states(&mut self, counts: &Counts) -> Result<()> {
-        let is_played = |slot: u32| counts.states.opened(counts.states.state(slot as usize)).is_some();
-        for slot in counts.states.opened_slots() {
-            for entry in counts.states.shape(slot).entries() {
+        let is_played = |state_index: u32| counts.states.opened(counts.states.state(state_index as usize)).is_some();
+        for state_index in counts.states.opened_indices() {
+            for entry in counts.states.shape(state_index).entries() {
                 let table = &self.model.table;
                 if !self.model.is_known(entry) || table.successors(entry).all(|(next, _)| is_played(next)) {
                     continue;
                 }
                 let (mut moves, stays): (Vec<_>, Vec<_>) =
-                    table.successors(entry).partition(|&(next, _)| is_played(next) && next as usize != slot);
-                moves.push((slot as u32, stays.iter().map(|(_, probability)| probability).sum::<f64>().min(1.0)));
+                    table.successors(entry).partition(|&(next, _)| is_played(next) && next as usize != state_index);
+                moves
+                    .push((state_index as u32, stays.iter().map(|(_, probability)| probability).sum::<f64>().min(1.0)));
                 let reward = table.entries[entry].reward;
                 let stored = self.model.table.store(reward, moves)?;
-                self.replace_unless_raised(slot, entry, stored);
+                self.replace_unless_raised(state_index, entry, stored);
             }
         }
         Ok(())
     }
 
     /// Puts what has just been `stored` in the place of a known entry, unless that would raise its value.
-    fn replace_unless_raised(&mut self, slot: usize, entry: usize, stored: Entry) -> bool {
-        if self.model.fresh_row(slot).is_none() && self.plan.would_raise(&self.model.table, entry, stored) {
+    fn replace_unless_raised(&mut self, state_index: usize, entry: usize, stored: Entry) -> bool {
+        if self.model.fresh_row(state_index).is_none() && self.plan.would_raise(&self.model.table, entry, stored) {
             self.model.discard(stored);
             return false;
         }
-        self.replace(slot, entry, stored);
+        self.replace(state_index, entry, stored);
         true
     }
 
@@ -119,18 +120,18 @@ impl PlannedModel {
     }
 
     /// Gives a known `entry` `reward` if that is lower, with the successors that it has, and returns whether it did.
-    pub fn lower_reward(&mut self, EntryAt { slot, entry }: EntryAt, reward: f64) -> bool {
+    pub fn lower_reward(&mut self, EntryAt { state_index, entry }: EntryAt, reward: f64) -> bool {
         let former = self.model.table.entries[entry];
         if reward < former.reward {
-            self.replace(slot, entry, Entry { reward, ..former });
+            self.replace(state_index, entry, Entry { reward, ..former });
         }
         reward < former.reward
     }
 
-    fn replace(&mut self, slot: usize, entry: usize, stored: Entry) {
+    fn replace(&mut self, state_index: usize, entry: usize, stored: Entry) {
         let former = std::mem::replace(&mut self.model.table.entries[entry], stored);
-        if self.model.fresh_row(slot).is_none() {
-            self.plan.lower_entry(&self.model.table, slot, entry, former);
+        if self.model.fresh_row(state_index).is_none() {
+            self.plan.lower_entry(&self.model.table, state_index, entry, former);
         }
     }
 
@@ -140,18 +141,18 @@ impl PlannedModel {
     }
 
     /// Follows [`Counts::narrow`]. If the state was planned, the plan is void, and this returns false.
-    pub fn narrow(&mut self, counts: &Counts, slot: usize, kept: &[usize]) -> Result<bool> {
-        let was_planned = self.model.fresh_row(slot).is_none();
-        if self.model.narrow(counts, slot, kept)? == Change::State && !was_planned {
-            self.plan_state(slot);
+    pub fn narrow(&mut self, counts: &Counts, state_index: usize, kept: &[usize]) -> Result<bool> {
+        let was_planned = self.model.fresh_row(state_index).is_none();
+        if self.model.narrow(counts, state_index, kept)? == Change::State && !was_planned {
+            self.plan_state(state_index);
         }
         Ok(!was_planned)
     }
 
     /// Whether [`Self::strategy`] must wait for a repair.
     #[inline]
-    pub fn needs_repair(&self, slot: usize) -> bool {
-        self.plan.is_stale() && self.model.fresh_row(slot).is_none()
+    pub fn needs_repair(&self, state_index: usize) -> bool {
+        self.plan.is_stale() && self.model.fresh_row(state_index).is_none()
     }
 
     pub fn repair(&mut self, context: &mut Context) -> Result<()> {
@@ -162,30 +163,30 @@ impl PlannedModel {
     /// Readies the strategy for `turn` without a repair.
     pub fn back_up_here(&mut self, turn: Turn, context: &mut Context) -> Result<()> {
         let (table, preference) = self.model.table_and_preference();
-        self.plan.back_up_here(table, turn.slot, turn.steps_left, preference, context)
+        self.plan.back_up_here(table, turn.state_index, turn.steps_left, preference, context)
     }
 
     #[inline(always)]
-    pub fn strategy(&self, Turn { slot, steps_left, .. }: Turn) -> Strategy<'_> {
-        match self.model.fresh_row(slot) {
+    pub fn strategy(&self, Turn { state_index, steps_left, .. }: Turn) -> Strategy<'_> {
+        match self.model.fresh_row(state_index) {
             Some(row) => Strategy::Pure(row),
-            None => self.plan.strategy(&self.model.table, slot, steps_left),
+            None => self.plan.strategy(&self.model.table, state_index, steps_left),
         }
     }
 
     /// The fresh row to try if `pending` visits to the state are under way. They fill its fresh rows in order, each up
     /// to `known_after`, and then go round again. `None` if there are none of either.
-    pub fn row_after(&self, pending: u64, counts: &Counts, slot: usize, known_after: u64) -> Option<usize> {
+    pub fn row_after(&self, pending: u64, counts: &Counts, state_index: usize, known_after: u64) -> Option<usize> {
         if pending == 0 {
             return None;
         }
-        let shape = counts.states.shape(slot);
+        let shape = counts.states.shape(state_index);
         let lacking = |row| {
             let most_visits = shape.row(row).map(|entry| counts.tallies[entry].visits).max().unwrap_or(0);
             known_after.saturating_sub(most_visits)
         };
         let mut rest = pending.checked_rem((0..shape.rows()).map(lacking).fold(0, u64::saturating_add))?;
-        self.model.rows_in_order(slot, shape.rows()).find(|&row| {
+        self.model.rows_in_order(state_index, shape.rows()).find(|&row| {
             let is_taken = rest < lacking(row);
             rest = rest.saturating_sub(lacking(row));
             is_taken
@@ -205,7 +206,7 @@ impl PlannedModel {
         known
     }
 
-    /// Makes the saved entries known. Each must have evidence, by its slot and its position.
+    /// Makes the saved entries known. Each must have evidence, by its index and its position.
     pub fn restore(
         &mut self,
         known: &KnownEntries,
@@ -214,12 +215,16 @@ impl PlannedModel {
         lowest_reward: f64,
     ) -> Result<()> {
         let owners = counts.states.owners()?;
-        let is_due =
-            |entry: usize| owners.get(entry).is_some_and(|&slot| slot > 0 && has_evidence(slot as usize, entry));
+        let is_due = |entry: usize| {
+            owners.get(entry).is_some_and(|&state_index| state_index > 0 && has_evidence(state_index as usize, entry))
+        };
         let outcomes = known.lengths.iter().map(|&len| len as usize).sum();
         ensure([known.rewards.len(), known.lengths.len()] == [known.entries.len(); 2], "model")?;
         ensure([known.successors.len(), known.probabilities.len()] == [outcomes; 2], "model")?;
-        ensure(known.successors.iter().all(|&slot| (slot as usize) < counts.states.slots()), "model")?;
+        ensure(
+            known.successors.iter().all(|&state_index| (state_index as usize) < counts.states.index_count()),
+            "model",
+        )?;
         let rewards = lowest_reward..=self.model.table.entries[0].reward;
         let mut outcomes = known.successors.iter().copied().zip(known.probabilities.iter().copied());
         for ((&entry, &reward), &len) in known.entries.iter().zip(&known.rewards).zip(&known.lengths) {
@@ -234,17 +239,17 @@ impl PlannedModel {
         Ok(())
     }
 
-    fn admit(&mut self, counts: &Counts, slot: usize, entry: usize, stored: Entry) {
-        match self.model.admit(counts, slot, entry, stored) {
+    fn admit(&mut self, counts: &Counts, state_index: usize, entry: usize, stored: Entry) {
+        match self.model.admit(counts, state_index, entry, stored) {
             Change::Nothing => {}
-            Change::State => self.plan_state(slot),
-            Change::Entry => self.plan.add_entry(&self.model.table, slot, entry),
+            Change::State => self.plan_state(state_index),
+            Change::Entry => self.plan.add_entry(&self.model.table, state_index, entry),
         }
     }
 
-    fn plan_state(&mut self, slot: usize) {
-        let known = self.model.table.shapes[slot].entries().filter(|&entry| self.model.is_known(entry));
-        self.plan.add_state(&self.model.table, slot, known);
+    fn plan_state(&mut self, state_index: usize) {
+        let known = self.model.table.shapes[state_index].entries().filter(|&entry| self.model.is_known(entry));
+        self.plan.add_state(&self.model.table, state_index, known);
         self.planned_states += 1;
     }
 }

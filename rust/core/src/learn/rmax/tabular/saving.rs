@@ -62,8 +62,9 @@ impl<E: Estimator> Tabular<E> {
     /// Plans anew for the `known` entries.
     pub(super) fn start_over_with(&mut self, known: &KnownEntries, counts: &Counts, rule: &Rule) -> Result<()> {
         self.start_over(counts, rule)?;
-        let has_evidence =
-            |slot, entry| self.estimator.evidence(counts, EntryAt { slot, entry }) >= rule.settings.known_after;
+        let has_evidence = |state_index, entry| {
+            self.estimator.evidence(counts, EntryAt { state_index, entry }) >= rule.settings.known_after
+        };
         self.planned.restore(known, counts, has_evidence, -rule.largest_reward()?)
     }
 

@@ -7,7 +7,7 @@ use crate::limits;
 const INSTANT: f64 = 1.0 / 1024.0;
 
 /// No entry is planned to lose less of the future than this.
-const LEAST_LAPSE: f64 = 1e-12;
+const LEAST_DISCOUNT_LOSS: f64 = 1e-12;
 
 /// The largest size of a reward less its price. The explorer's longest horizon can sum it.
 pub(crate) const LARGEST_NET_REWARD: f64 = limits::VALUE / 65_536.0;
@@ -20,19 +20,19 @@ pub(crate) fn payable(price: f64, counts: &Counts) -> f64 {
 
 /// The discount to plan with when one per unit of time was given. It leaves room for entries half as long as any yet.
 pub(crate) fn discount_per_step(counts: &Counts) -> f64 {
-    let lapses = counts.tried_tallies().map(|tally| counts.timing.lapse_of(tally));
-    let least = lapses.clone().filter(|&lapse| lapse > 0.0).fold(1.0, f64::min);
-    let share = if lapses.clone().any(|lapse| lapse == 0.0) { INSTANT } else { 0.5 };
-    1.0 - (share * least).max(least_lapse(counts))
+    let discount_losses = counts.tried_tallies().map(|tally| counts.timing.discount_loss_of(tally));
+    let least = discount_losses.clone().filter(|&discount_loss| discount_loss > 0.0).fold(1.0, f64::min);
+    let share = if discount_losses.clone().any(|discount_loss| discount_loss == 0.0) { INSTANT } else { 0.5 };
+    1.0 - (share * least).max(least_discount_loss(counts))
 }
 
-/// Whether a tried entry is shorter than a plan at `per_step` has room for, and a review would make some.
+/// Whether a tried entry is shorter than a plan at `per_step` has room for, and a rebuild would make some.
 pub(crate) fn is_too_short(counts: &Counts, tally: &Tally, per_step: f64) -> bool {
-    let lapse = counts.timing.lapse_of(tally);
-    0.0 < lapse && lapse.max(2.0 * least_lapse(counts)) < 1.0 - per_step
+    let discount_loss = counts.timing.discount_loss_of(tally);
+    0.0 < discount_loss && discount_loss.max(2.0 * least_discount_loss(counts)) < 1.0 - per_step
 }
 
-fn least_lapse(counts: &Counts) -> f64 {
+fn least_discount_loss(counts: &Counts) -> f64 {
     let largest = counts.largest_reward();
-    (64.0 * (largest / limits::VALUE)).clamp(LEAST_LAPSE, 0.5)
+    (64.0 * (largest / limits::VALUE)).clamp(LEAST_DISCOUNT_LOSS, 0.5)
 }

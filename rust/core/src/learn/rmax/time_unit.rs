@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::experience::{Counts, payable};
 pub(super) use crate::experience::{LARGEST_NET_REWARD, discount_per_step, is_too_short};
-use crate::optimism::schedule::next_review;
+use crate::optimism::schedule::next_rebuild;
 
-/// What a review makes of the durations.
+/// What a rebuild makes of the durations.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Pace {
+pub(crate) struct TimeUnit {
     pub mean_duration: f64,
     /// Whether steps have differed. Until they do, counting them is going by time.
     pub is_uneven: bool,
@@ -24,25 +24,26 @@ pub(crate) struct Pace {
     time: f64,
 }
 
-impl Pace {
+impl TimeUnit {
     /// `None` if every step took 1.
-    pub fn new(counts: &Counts, last: Option<Pace>) -> Option<Pace> {
+    pub fn new(counts: &Counts, last: Option<TimeUnit>) -> Option<TimeUnit> {
         if !counts.timing.is_timed() {
             return None;
         }
         let (mean_duration, is_uneven) = (counts.mean_duration(), counts.timing.is_uneven());
         let last = last.unwrap_or_default();
-        let mut pace = Pace { mean_duration, is_uneven, ..last };
+        let mut time_unit = TimeUnit { mean_duration, is_uneven, ..last };
         if is_uneven && counts.timing.discount.is_none() {
             let steps = counts.steps;
             let reward = steps as f64 * counts.mean_over_steps(|tally| tally.mean_reward);
             let time = steps as f64 * mean_duration;
-            if steps >= next_review(last.steps) && time > last.time * (1.0 + 1e-9) {
-                pace = Pace { price: (reward - last.reward) / (time - last.time), steps, reward, time, ..pace };
+            if steps >= next_rebuild(last.steps) && time > last.time * (1.0 + 1e-9) {
+                time_unit =
+                    TimeUnit { price: (reward - last.reward) / (time - last.time), steps, reward, time, ..time_unit };
             }
-            pace.price = payable(pace.price, counts);
+            time_unit.price = payable(time_unit.price, counts);
         }
-        Some(pace)
+        Some(time_unit)
     }
 
     /// The discount per unit of time that is `per_step` for a step of the mean duration, if a float can hold it.
