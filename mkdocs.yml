@@ -53,6 +53,7 @@ nav:
       - environments.md
       - files.md
       - time.md
+      - dynamics.md
       - factored.md
       - parallel.md
       - trust.md

@@ -1,5 +1,5 @@
 # Pass options to pytest in ARGS: `make bench ARGS='-k soccer'`.
-.PHONY: bench-regret bench bench-quick bench-long
+.PHONY: bench-dynamics bench-regret bench bench-quick bench-long
 
 # A forced BLAS kernel would slow the rivals.
 BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/pytest benches
@@ -15,6 +15,9 @@ bench-long: .venv/rivals
 
 bench-regret: .venv/rivals
 	PYTHONPATH=tests $(BIN)/python benches/regret.py $(ARGS)
+
+bench-dynamics: .venv/rivals
+	PYTHONPATH=tests $(BIN)/python benches/dynamics.py $(ARGS)
 
 # msdm declares torch and julia, and efficient_rl an old Gym, which their R-MAX does not need. What they do need is in the `bench` extra.
 .venv/rivals: .venv/built

@@ -39,6 +39,12 @@ def lamps(variables):
     return Factors(dict.fromkeys(names, 2), {name: [name] for name in names}, rewards=[[name] for name in names])
 
 
+def ring(work):
+    return rmax.Dynamics(
+        0, ACTIONS, lambda state, action, luck: ((state + action * luck) % work.states, luck), range(4)
+    )
+
+
 def shape(work):
     return work.states, ACTIONS, ADVERSARY_ACTIONS
 
@@ -51,6 +57,8 @@ CALLS = {
     "Game.from_table": lambda w: partial(Game.from_table, w.table),
     "Game.swapped": lambda w: w.game.swapped,
     "Game.to_table": lambda w: w.game.to_table,
+    "Dynamics": lambda w: partial(ring, w),
+    "Dynamics.game": lambda w: partial(ring(w).game, [0.25] * 4),
     "Factors": lambda w: partial(lamps, w.variables),
     "Factors.for_actions": lambda w: partial(w.factored.factors.for_actions, w.factored.actions),
     "FactoredGame": lambda w: partial(FactoredGame, lamps(w.variables), 2, transition=lambda *_: [0, 1], reward=len),
@@ -166,6 +174,7 @@ CALLS = {
         for name in ("known", "regret", "reward")
     },
     "plots.measure": lambda w: drawn(plots.measure, w.comparison, name="tried"),
+    "plots.noise": lambda w: drawn(plots.noise, rmax.RMax(ring(w))),
     "plots.values": lambda w: drawn(plots.values, w.game, w.solution.values),
     "plots.grid": lambda w: drawn(plots.grid, *solved(games.grid_world(w.side, w.side))),
     "plots.pitch": lambda w: drawn(plots.pitch, *solved(games.soccer(*[round(w.side**0.5)] * 2))),

@@ -124,3 +124,24 @@ def test_the_unit_of_the_rewards_does_not_matter(scale):
     for step in range(200):
         agent.observe(step % 2, step // 2 % 2, scale * (step // 2 % 2 * 5 + step % 3), (step + 1) % 2)
     assert agent.policy().act_many([0, 1]).tolist() == [1, 1]
+
+
+def test_the_best_rate_is_found_however_far_apart_the_durations_are():
+    rng = np.random.default_rng(5)
+    for _ in range(200):
+        next_states = np.column_stack([[1, 2, 3, 0], rng.integers(4, size=4)])
+        rewards, durations = rng.uniform(-1, 1, (4, 2)), np.exp(rng.uniform(-4.5, 4.5, (4, 2)))
+        agent = rmax.RMax(4, 2, seed=0)
+        for entry in np.ndindex(4, 2):
+            agent.observe(*entry, rewards[entry], next_states[entry], duration=durations[entry])
+        game = rmax.Game(rewards, np.eye(4)[next_states], durations=durations, start=0)
+        best = rmax.long_run_value(game).upper
+        assert rmax.long_run_value(game, agent.policy()).lower == pytest.approx(best, rel=1e-2, abs=1e-4)
+
+
+@pytest.mark.parametrize("offset", [1e7, -1e7])
+def test_what_all_rewards_share_does_not_blur_the_policy(offset):
+    game = rmax.games.garnet(12, 3, seed=3)
+    shifted = rmax.Game.from_table(game.to_table() | {"reward": game.to_table()["reward"] + offset})
+    policy = np.asarray(trained(shifted, 20_000, known_after=300).policy())
+    assert rmax.long_run_value(game, policy).lower > 0.99 * rmax.long_run_value(game).lower

@@ -114,6 +114,17 @@ def test_no_run_stays_stuck_after_bad_luck(task, size, steps, make):
     assert late_rates(game, steps, seeds=30, share=0.8, make=make).min() >= 0.5 * rmax.long_run_value(game).lower
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_rounding_error_does_not_pass_for_the_scale_of_the_rewards(sign):
+    def step(state, action):
+        base = sign * (0.1 + 0.2 if action == 0 else 0.3)
+        return [(0.1, 3, base + 10), (0.9, 3, base)] if state == action == 2 else [(1, (state + 1) % 5, base)]
+
+    game = rmax.Game.from_function(0, 3, step)
+    earned = [simulate(game, RMax(5, 3, seed=seed), 100_000, seed=seed).mean_reward - 0.3 * sign for seed in range(20)]
+    assert min(earned) > 0.02
+
+
 def test_a_large_penalty_does_not_keep_episodes_from_ending():
     table = rmax.from_gymnasium(gymnasium.make("CliffWalking-v1", is_slippery=True)).to_table()
     rewards = np.where(table["reward"] == -100, -1e6, table["reward"])

@@ -59,3 +59,17 @@ def test_an_action_never_tried_gets_the_whole_range_and_an_illegal_one_is_refuse
     assert (proof.lower, proof.upper) == (-2, 4)
     with pytest.raises(ValueError, match=r"'shop'.*legal"):
         agent.certificate(policy={"shop": "steal"}, start="shop")
+
+
+@pytest.mark.parametrize("baseline", [None, "uniform", lambda _: "bad", {"b": "bad"}])
+def test_a_learned_policy_is_completed_as_evaluate_completes_it(baseline):
+    """It has never played "b", nor heard of the action "bad"."""
+    pay = {"good": 1, "bad": -1}
+    game = rmax.Game.from_function(
+        "a", list(pay), lambda at, action: [(1, "b", 0) if at == "a" else (1, "a", pay[action])]
+    )
+    learner = rmax.RMax(None, None, discount=0.5)
+    learner.observe("a", learner.act("a", ["good"]), 0, "b")
+    policy = learner.policy(baseline=baseline)
+    proof = sampled(game, 10_000, 0, discount=0.5).certificate(policy=policy)
+    assert proof.lower <= rmax.evaluate(game, policy)[0] <= proof.upper < proof.lower + 0.1

@@ -22,8 +22,16 @@ def test_the_empirical_game_has_the_frequencies_and_no_optimism():
     game = logged().empirical_game()
     assert list(game.states) == ["a", "b", "c"]
     assert game.start.tolist() == [0.8, 0.2, 0]
-    # "c" was never played, so it pays the lowest reward for ever.
-    assert rmax.solve(game, discount=0.5).values == pytest.approx([0.75 + 0.5 * (0.75 * 4 - 0.25 * 4), 4, -4])
+    # "c" was never played, so it pays the lowest reward and leads back.
+    expected = np.linalg.solve(np.eye(3) - 0.5 * np.array([[0, 0.75, 0.25], [0, 0, 0], [1, 0, 0]]), [0.75, 4, -2])
+    assert rmax.solve(game, discount=0.5).values == pytest.approx(expected)
+
+
+def test_what_a_log_never_shows_does_not_make_a_rule_worth_nothing():
+    agent = rmax.RMax(None, 2, 2)
+    for state, action, next_state in [("a", 0, "a"), ("a", 1, "a")] * 50 + [("a", 0, "never played")]:
+        agent.observe(state, action, 5, next_state, adversary_action=action)
+    assert rmax.long_run_value(agent.empirical_game(), lambda _: 0).lower == pytest.approx(5)
 
 
 def test_the_empirical_game_keeps_its_labels_when_the_agent_meets_more():

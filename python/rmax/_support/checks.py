@@ -17,6 +17,9 @@ Side = Literal["agent", "adversary"]
 SUM_TOLERANCE = 2e-6
 """How far from 1 the core lets probabilities sum."""
 
+LEFT_OUT: Any = ...
+"""The default of an argument for which `None` means something."""
+
 
 def refuse_time_span(name: str, value: object) -> None:
     """A span of time is a number only in some unit. NumPy's would pass for a count of its own ticks."""

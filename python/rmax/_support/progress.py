@@ -8,7 +8,7 @@ Report = Callable[[int], object]
 
 
 @contextmanager
-def reporter(progress: bool | Report | None, total: int, title: str) -> Iterator[Report | None]:
+def reporter(progress: bool | Report | None, total: int | None, title: str) -> Iterator[Report | None]:
     """What to tell how much of `total` is done: the user's own function, a bar, or nothing."""
     if callable(progress):
         yield progress

@@ -22,6 +22,7 @@ from rmax.agents.rules import as_baseline, as_rule, native_baseline, native_rule
 from rmax.agents.saving import write_checkpoint
 from rmax.model import recurrence
 from rmax.model.contradictions import explain
+from rmax.model.dynamics import Dynamics, NoiseLabels, agent_parts
 from rmax.model.factored_game import factored_names, structure_of
 from rmax.model.factors import Factors
 from rmax.model.game import Game, Start, any_native_game, game_from_native, names_of
@@ -55,7 +56,7 @@ class Agent(_core.Agent):
 
     Each of `n_states`, `n_actions` and `n_adversary_actions` is a count, a list of labels, or `None` for any
     hashable labels as they appear. With actions of `None`, `act` needs each new state's legal ones.
-    `RMax` and `E3` also take `Factors` as `n_states`.
+    `RMax` and `E3` also take `Factors` as `n_states`, and `RMax` takes `Dynamics` in place of all three.
     """
 
     _algorithm: ClassVar[str]
@@ -63,6 +64,7 @@ class Agent(_core.Agent):
     _takes_factors: ClassVar[bool] = False
     _options_from_env: ClassVar[tuple[str, ...]] = ("r_max",)
     _names: Names
+    _noise_labels: NoiseLabels | None = None
 
     player: Hashable = None
     """Its seat, if it was made for a PettingZoo environment."""
@@ -72,7 +74,16 @@ class Agent(_core.Agent):
         options = {name: check(name, arguments[name]) for name, check in self._option_checks.items()}
         algorithm, states = self._algorithm, arguments["n_states"]
         actions = arguments["n_actions"], arguments["n_adversary_actions"]
-        if isinstance(states, Factors | Observed):
+        if isinstance(states, Dynamics):
+            if algorithm != "RMax":
+                raise TypeError(f"{type(self).__name__} does not take Dynamics; RMax does")
+            if actions[0] is not checks.LEFT_OUT or actions[1] != 1:
+                raise TypeError("Dynamics have their own actions; give RMax only options beside them")
+            native, names, self._noise_labels = agent_parts(states)
+            algorithm, options = "Dynamics", {"dynamics": native, "options": options}
+        elif actions[0] is checks.LEFT_OUT:
+            raise TypeError(f"{type(self).__name__} needs n_actions: a count, a list of labels, or None")
+        elif isinstance(states, Factors | Observed):
             if not self._takes_factors:
                 raise TypeError(f"{type(self).__name__} does not take Factors; RMax and E3 do")
             factors, key = states if isinstance(states, Observed) else (states, None)
@@ -172,10 +183,18 @@ class Agent(_core.Agent):
         return None if parents is None else with_learned_parents(self._names, parents)
 
     @property
+    def noise(self) -> dict[Hashable, Floats] | None:
+        """If it was made with `Dynamics`: by context, the probability of each noise value, as all samples show it."""
+        if (estimate := noise_estimate(self)) is None:
+            return None
+        labels, probabilities, _ = estimate
+        return dict(zip(labels.contexts, probabilities, strict=True))
+
+    @property
     def contradictions(self) -> list[str]:
         """In words, where the samples contradict what it assumes: that states recur, and any `Factors`."""
         states = self._names.states
-        if states.grows and len(states) >= recurrence.LEAST_STATES:
+        if states.grows and len(states) >= recurrence.LEAST_STATES and self._noise_labels is None:
             played = states.take(np.unique(self._visits()[0][::3]))
             return recurrence.lack_of_recurrence(played.tolist(), self.stats.steps)
         return [explain(contradiction, *self._names) for contradiction in self._contradictions()]
@@ -204,7 +223,8 @@ class Agent(_core.Agent):
         """All samples as a `Game`, with no optimism: each outcome, and each start, is as likely as it was frequent.
 
         In a state that was played, an action that was never tried is illegal. Any other untried entry stays where it
-        is, and pays the lowest reward seen, or 0 if that is lower. A state that was never reached has no entries.
+        is, but a state that was reached and never played leads back to where it was reached from. Those entries pay the
+        lowest reward seen, or 0 if that is lower and an episode has ended. A state never reached has no entries.
         """
         names = self._names
         native = self._empirical_game(len(names.states))
@@ -231,7 +251,7 @@ class Agent(_core.Agent):
                 against the adversary that it has seen. With no discount, horizon or end, that is per step.
         """
         rule, exploit = as_baseline(baseline, self._names), checks.number("exploit", exploit)
-        native = None if rule in (None, UNIFORM) else native_baseline(rule, self._names, self._played_states())
+        native = None if rule in (None, UNIFORM) else native_baseline(rule, self._names, self._judged_states())
         return self._labelled(self._policy(native, exploit), rule)
 
     def certificate(
@@ -386,18 +406,22 @@ class Agent(_core.Agent):
         """Write all that the agent is to a file, from which `load` resumes it. A failure leaves the old file whole."""
         write_checkpoint(self, path, self._save())
 
-    def _resume(self, names: Names, learned: bytes) -> None:
+    def _resume(self, names: Names, learned: bytes, noise: Any = None) -> None:
         self._load(self._algorithm, learned, names.sizes, names)
         self._names = names
+        if noise is not None:
+            self._noise_labels = NoiseLabels(*noise)
 
     def __reduce__(self) -> tuple[Any, ...]:
         attributes = dict(vars(self))
         state = {"learned": self._save(), "names": attributes.pop("_names").describe(), "attributes": attributes}
+        if (noise := attributes.pop("_noise_labels", None)) is not None:
+            state["noise"] = tuple(noise)
         return copyreg.__newobj__, (type(self),), versioned(state)  # type: ignore[attr-defined]
 
     def __setstate__(self, state: State) -> None:
         state = upgraded("agent", state)
-        self._resume(Names.from_description(state["names"]), state["learned"])
+        self._resume(Names.from_description(state["names"]), state["learned"], state.get("noise"))
         vars(self).update(state["attributes"])
 
     def __repr__(self) -> str:
@@ -420,3 +444,11 @@ def learner(kind: _Learner) -> _Learner:
 def agent_names(agent: Agent) -> Names:
     """The agent's own labels, not a copy: they grow as it plays."""
     return agent._names  # noqa: SLF001
+
+
+def noise_estimate(agent: Agent) -> tuple[NoiseLabels, Floats, Floats] | None:
+    """With the labels, each value's probability and its standard error, by context."""
+    if (labels := agent._noise_labels) is None:  # noqa: SLF001
+        return None
+    estimate = np.array(agent._noise()).reshape(len(labels.contexts), len(labels.values), 2)  # noqa: SLF001
+    return labels, estimate[..., 0].copy(), estimate[..., 1]

@@ -2,7 +2,9 @@
 
 from typing import Any, Self
 
+from rmax._support.checks import LEFT_OUT
 from rmax.agents.base import Agent, learner
+from rmax.model.dynamics import Dynamics
 from rmax.model.factors import Factors
 from rmax.model.game import Game, game_from_native
 from rmax.model.labels import Space
@@ -42,8 +44,8 @@ class RMax(Agent):
 
     def __init__(
         self,
-        n_states: Space | Factors,
-        n_actions: Space,
+        n_states: Space | Factors | Dynamics,
+        n_actions: Space = LEFT_OUT,
         n_adversary_actions: Space = 1,
         *,
         r_max: float | None = None,
@@ -92,8 +94,6 @@ class RMax(Agent):
 
     def model(self) -> Game:
         """The optimistic model, without the cap `v_max`. Its last state is G0."""
-        if self._is_factored():
-            raise ValueError("a factored agent has no flat model(); see its factors and its policy()")
         sizes = self._names.sizes
         native = self._model(sizes.states, (sizes.actions, sizes.adversary_actions))
         # G0 needs an action for each side, even before any has been seen.

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from rmax import _core
-from rmax.model.labels import Labels
 from rmax.model.names import Names
-from rmax.model.policy import UNIFORM, Baseline, Policy, baseline_support, judged_copy, native_policy, policy_labels
+from rmax.model.policy import UNIFORM, Baseline, Policy, baseline_support, judged_supports, native_policy, policy_labels
 from rmax.model.policy_arguments import as_policy, policy_of_function
-from rmax.model.rules import Support, is_function
+from rmax.model.rules import is_function
 
 Played = list[tuple[int, list[int]]]
 """Each state that an agent has played, with its legal actions."""
@@ -55,17 +54,7 @@ def native_rule(rule: Any, names: Names, played: Played) -> _core.Policy:
     """What the result of `as_rule` plays in the states that were played, at each step of its horizon."""
     if not isinstance(rule, Policy):
         return native_policy(policy_of_function(rule, names.states, names.actions, (state for state, _ in played)))
-    policy, native, actions = judged_copy(rule), _core.Policy.empty(rule.horizon), names.actions.copy()
-    states, steps = policy_labels(policy)[0], native.stage_steps()
-    given = []
-    for state, legal in played:
-        label = states.quote(names.states[state])
-        # Its own choice is judged, and refused if it is illegal. Only a guess keeps to the legal actions.
-        mask = None if label in policy else set(map(actions.__getitem__, legal)) & set(policy.actions) or None
-        given.append((state, [_support(policy, label, mask, step, actions) for step in steps]))
-    return native.with_strategies(given)
-
-
-def _support(policy: Policy, state: Any, legal: Any, step: int, actions: Labels) -> Support:
-    strategy, own = policy.strategy(state, legal, step=step), policy_labels(policy)[1]
-    return [(actions.add_label(own[action]), strategy[action]) for action in np.flatnonzero(strategy).tolist()]
+    native, actions = _core.Policy.empty(rule.horizon), names.actions.copy()
+    steps = native.stage_steps()
+    supports = (judged_supports(rule, names.states[state], actions, legal, steps) for state, legal in played)
+    return native.with_strategies([(state, support) for (state, _), support in zip(played, supports, strict=True)])

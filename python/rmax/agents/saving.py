@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from rmax._support.atomic import Location
 from rmax.agents.registry import AGENTS
-from rmax.files.checkpoint import agent_file, policy_file
+from rmax.files.checkpoint import agent_file, labels, policy_file
 
 if TYPE_CHECKING:
     from rmax.agents.base import Agent
@@ -40,7 +40,8 @@ def load(
             return policy_file.restore(saved, baseline)
         kind = {entry.name: entry for entry in AGENTS}[saved.algorithm].import_class()
         agent = kind.__new__(kind)
-        agent._resume(saved.names, saved.learned)  # noqa: SLF001
+        noise = labels.decode(saved.details["noise"]) if saved.details else None
+        agent._resume(saved.names, saved.learned, noise)  # noqa: SLF001
     agent.player = saved.player
     return agent
 
@@ -52,5 +53,6 @@ def learned_bytes(agent: "Agent") -> bytes:
 
 def write_checkpoint(agent: "Agent", path: Location, learned: bytes) -> None:
     """Saves an agent from those bytes. Unlike `agent.save`, this works while a run in Rust has the agent in use."""
-    algorithm, names = agent._algorithm, agent._names  # noqa: SLF001
-    agent_file.write(path, agent_file.Checkpoint(algorithm, names, agent.player, learned))
+    algorithm, names, noise = agent._algorithm, agent._names, agent._noise_labels  # noqa: SLF001
+    details = None if noise is None else {"noise": labels.encode(tuple(noise))}
+    agent_file.write(path, agent_file.Checkpoint(algorithm, names, agent.player, learned, details))

@@ -69,7 +69,10 @@ def for_agents(
 
 
 def for_files(
-    start: Annotated[str | None, typer.Option(metavar="STATE", help="The state that a file's game starts in.")] = None,
+    start: Annotated[
+        str | None,
+        typer.Option(metavar="STATE", help="The state that a file's game, or a log's certificate, starts in."),
+    ] = None,
     column: Annotated[
         list[str] | None,
         typer.Option(metavar="TITLE=NAME", help="What a column holds (pos=state). TITLE= sets it aside. Repeat it."),

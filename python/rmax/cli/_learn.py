@@ -77,8 +77,8 @@ def learn(
         raise ValueError("name a GAME (see `rmax games`), or give --log or --resume")
     if (ends or resets is not None) and log is None:
         raise ValueError(f"--{'ends' if ends else 'resets'} is for --log")
-    if game is None and (steps or context.params["start"]):
-        raise ValueError("--steps and --start need a GAME to play")
+    if game is None and steps:
+        raise ValueError("--steps needs a GAME to play")
     steps = 0 if game is None else _STEPS if steps is None else steps
     if steps == 0 and (plot or curve):
         raise ValueError("--plot and --curve need a GAME and steps to play")
@@ -99,6 +99,7 @@ def learn(
     began = time.perf_counter()
     if logged is not None:
         _learn_once(learner, logged, log)
+    start = _start(learner, known_game, context.params["start"])
     report: dict[str, Any] = {"game": game, **(_output.describe(known_game) if known_game else {})}
     against = _specs.adversary_name(adversary, [type(learner)])
     report |= {"agent": type(learner).__name__, "options": learner.options, "adversary": against, "seed": seed}
@@ -128,9 +129,9 @@ def learn(
     if known_game and evaluate:
         report |= _judged(known_game, learned)
     if evaluate:
-        report["certificate"] = _certified(learner, known_game, v_min, context.params["v_max"])
+        report["certificate"] = _certified(learner, known_game, start, v_min, context.params["v_max"])
     if judged is not None:
-        report["rule"] = _certified(learner, known_game, v_min, context.params["v_max"], judged)
+        report["rule"] = _certified(learner, known_game, start, v_min, context.params["v_max"], judged)
     if json:
         _output.show_json(report)
     else:
@@ -214,9 +215,20 @@ def _judged(game: "rmax.Game", policy: "rmax.Policy") -> dict[str, Any]:
     return objective | {"guarantee": guarantee, "value": solution.value, "gap": solution.gap}
 
 
+def _start(agent: "rmax.Agent", game: "rmax.Game | None", name: str | None) -> Any:
+    """What a certificate starts from, if that is known."""
+    if game is not None or name is None:
+        return game.start if game and tuple(agent.states) == tuple(game.states) else None
+    for state in agent.states:
+        if str(state) == name:
+            return {state: 1}
+    raise ValueError(f"--start: the agent has no state {name}")
+
+
 def _certified(
     agent: "rmax.Agent",
     game: "rmax.Game | None",
+    start: Any,
     v_min: float | None,
     v_max: float | None,
     rule: "rmax.Policy | None" = None,
@@ -227,7 +239,7 @@ def _certified(
             policy=rule,
             v_min=v_min,
             v_max=v_max,
-            start=game.start if game and tuple(agent.states) == tuple(game.states) else None,
+            start=start,
         )
     except (ValueError, MemoryError) as error:
         is_unbounded = game is None and None in (v_min, v_max) and not _is_timed(agent)

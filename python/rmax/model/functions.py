@@ -31,18 +31,14 @@ def outcomes_from_function(
     if not callable(step):
         raise TypeError(f"step must be a function that yields {_FORM}, not {type(step).__name__}")
     max_states = checks.count("max_states", max_states)
-    own = _Side("action", actions)
-    other = _Side("adversary_action", 1 if adversary_actions is None else adversary_actions)
+    sides = LegalActions(actions, adversary_actions)
     states = list(start)
     numbers = {state: number for number, state in enumerate(states)}
     # Flat lists of numbers give the garbage collector nothing to trace.
     entries: list[int] = []  # The state, the two actions, and the outcomes so far.
     outcomes: list[float] = []  # The next state, the probability, the reward and the duration.
     for number, state in enumerate(states):
-        legal = own.legal(state)
-        adversary_legal = other.legal(state) if legal else []
-        if legal and not adversary_legal:
-            raise ValueError(f"the adversary has no action in state {state!r}; a side that waits needs one")
+        legal, adversary_legal = sides.of(state)
         if (count := len(entries) // 4 + len(legal) * len(adversary_legal)) > MAX_ENTRIES:
             raise MemoryError(f"entries: {count} is above the limit of {MAX_ENTRIES}")
         for (row, action), (column, adversary_action) in product(legal, adversary_legal):
@@ -51,14 +47,26 @@ def outcomes_from_function(
                 target = NOWHERE if terminated else numbers.setdefault(next_state, len(states))
                 if target == len(states):
                     if target >= max_states:
-                        raise MemoryError(f"more than max_states={max_states} states can be reached; raise it")
+                        raise too_many_states(max_states, next_state)
                     refuse_nan("state", next_state)
                     states.append(next_state)
                 outcomes += target, probability, reward, duration
             entries += number, row, column, len(outcomes) // 4
     if not entries:
         raise ValueError("the start has no actions")
-    return _as_columns(entries, outcomes), Names.of(states, own.space(), other.space())
+    return _as_columns(entries, outcomes), Names.of(states, *sides.spaces())
+
+
+def as_starts(start: Hashable | Mapping[Any, float]) -> Mapping[Hashable, float]:
+    if not isinstance(start, Mapping | Hashable):
+        raise TypeError(f"start must be a hashable state, such as a tuple, or a mapping, not {start!r}")
+    return start if isinstance(start, Mapping) else {start: 1.0}
+
+
+def too_many_states(max_states: int, state: Hashable) -> MemoryError:
+    return MemoryError(
+        f"more than max_states={max_states} states can be reached; raise it, or bound them. The last was {state!r}"
+    )
 
 
 def _as_columns(entries: list[int], outcomes: list[float]) -> Outcomes:
@@ -100,6 +108,32 @@ def _outcomes(step: Step, arguments: tuple[Any, ...]) -> Iterator[tuple[float, H
         raise ValueError(f"step{arguments!r} gave no outcome; to forbid an action, give actions as a function")
 
 
+class LegalActions:
+    """Both sides' actions, which are numbered as they appear."""
+
+    def __init__(self, actions: Actions, adversary_actions: Actions | None) -> None:
+        self.has_adversary = adversary_actions is not None
+        self._own = _Side("action", actions)
+        self._other = _Side("adversary_action", 1 if adversary_actions is None else adversary_actions)
+
+    def of(self, state: Hashable) -> tuple[list[tuple[int, Hashable]], list[tuple[int, Hashable]]]:
+        """The index and the label of each, for the agent and for the adversary."""
+        own = self._own.legal(state)
+        other = self._other.legal(state) if own else []
+        if own and not other:
+            raise ValueError(f"the adversary has no action in state {state!r}; a side that waits needs one")
+        return own, other
+
+    def allows(self, state: Hashable, actions: Sequence[Hashable]) -> bool:
+        """Whether the agent's action is legal, and then any of the adversary's. It numbers none."""
+        return all(
+            action in side.labels(state) for side, action in zip((self._own, self._other), actions, strict=False)
+        )
+
+    def spaces(self) -> tuple[Space, Space]:
+        return self._own.space(), self._other.space()
+
+
 class _Side:
     """One side's actions."""
 
@@ -112,13 +146,18 @@ class _Side:
         """The index and the label of each."""
         if self._function is None:
             return self._all
+        return list({self._labels.add(action): action for action in self.labels(state)}.items())
+
+    def labels(self, state: Hashable) -> Sequence[Hashable]:
+        if self._function is None:
+            return self._labels.sequence
         given = self._function(state)
         if isinstance(given, str) or not isinstance(given, Iterable):
             raise TypeError(f"the {self._labels.kind}s of state {state!r} must be a list of labels, not {given!r}")
         listed = list(islice(given, MAX_ACTIONS + 1))
         if len(listed) > MAX_ACTIONS:
             raise MemoryError(f"state {state!r} has more {self._labels.kind}s than the limit of {MAX_ACTIONS}")
-        return list({self._labels.add(action): action for action in listed}.items())
+        return listed
 
     def space(self) -> Space:
         return self._labels.sequence

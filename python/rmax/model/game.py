@@ -16,7 +16,7 @@ from rmax._support import checks
 from rmax._support.checks import Flags, Floats
 from rmax._support.pickling import State, public, upgraded, versioned
 from rmax.model import frames
-from rmax.model.functions import Actions, Step, outcomes_from_function
+from rmax.model.functions import Actions, Step, as_starts, outcomes_from_function
 from rmax.model.labels import Space
 from rmax.model.names import Names, Sizes
 from rmax.model.outcome_tables import outcomes_from_table, start_in, table_of
@@ -161,9 +161,7 @@ class Game:
             >>> round(rmax.solve(game, discount=1).value, 6)
             -6.0
         """
-        if not isinstance(start, Mapping | Hashable):
-            raise TypeError(f"start must be a hashable state, such as a tuple, or a mapping, not {start!r}")
-        starts = start if isinstance(start, Mapping) else {start: 1.0}
+        starts = as_starts(start)
         return game_from_outcomes(*outcomes_from_function(starts, actions, step, adversary_actions, max_states), starts)
 
     @staticmethod

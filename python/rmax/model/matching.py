@@ -68,7 +68,7 @@ def _translation(own: Labels, of_game: Labels, owner: str, needed: Callable[[], 
     wanted = as_named_by(own, of_game, owner)
     if own.items is None and wanted.items is None and len(own) != len(wanted):
         raise ValueError(f"{owner} has {len(own)} {own.kind}s, but the game has {len(wanted)}")
-    if own.items is wanted.items or _have_same_variables(own, wanted, owner):
+    if own.items == wanted.items or _have_same_variables(own, wanted, owner):
         return None
     found = np.array(wanted.items if own.items is None else own.positions(wanted.sequence), np.uint32)
     if not own.grows and NOWHERE in found and (lacking := (found == NOWHERE) & needed()).any():

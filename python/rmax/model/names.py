@@ -2,16 +2,18 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from rmax._core import NOWHERE
 from rmax._native.protocols import Contradiction
 from rmax._support.pickling import State
 from rmax.model.contradictions import explain
 from rmax.model.factors import factors_from_description
 from rmax.model.labels import KEYS_BY_WORD, Labels, Space, freeze
 from rmax.model.matching import has_misplaced_numbers
+from rmax.model.rules import point_of
 from rmax.model.state_tuples import StateTuples
 
 
@@ -96,6 +98,23 @@ class Names:
             return f"{subject} {where[-1]!r} in state {where[0]!r}"
         return f"{subject}{where!r}"
 
+    def unexplained(self, entry: tuple[int, int, int], seen: tuple[int, float], known: list[tuple[int, float]]) -> str:
+        """Why a step is refused that is none of its entry's `known` outcomes. Each is a next state and a reward."""
+
+        def words(next_state: int, reward: float) -> str:
+            reached = "the episode's end" if next_state == NOWHERE else f"next state {self.states[next_state]!r}"
+            return f"{reached} with reward {reward:.12g}"
+
+        def distance(outcome: tuple[int, float]) -> tuple[bool, float, float]:
+            own, other = (None if at == NOWHERE else _point(self.states[at]) for at in (outcome[0], seen[0]))
+            apart = math.dist(own, other) if own and other and len(own) == len(other) else math.inf
+            return outcome[0] != seen[0], apart, abs(outcome[1] - seen[1])
+
+        nearest = "; ".join(words(*outcome) for outcome in sorted(known, key=distance)[:3])
+        return (
+            f"no noise value explains {self.place('step', *entry)}: it gave {words(*seen)}. The nearest are {nearest}"
+        )
+
 
 def labels_from_description(kind: str, description: State) -> Labels:
     """The reverse of `Labels.describe`."""
@@ -114,6 +133,10 @@ def labels_from_description(kind: str, description: State) -> Labels:
     is_unsaid = "count" in description and "positions" not in description
     labels.are_positions = None if is_unsaid else description.get("positions") is True
     return labels
+
+
+def _point(state: Hashable) -> Sequence[float]:
+    return point_of(state if isinstance(state, tuple) else (state,))
 
 
 def _key(word: Any) -> Any:

@@ -407,6 +407,29 @@ def baseline_support(baseline: Baseline, label: Hashable, actions: Labels, allow
     return [(indices[action], share) for action, share in support]
 
 
+def judged_supports(
+    policy: Policy, label: Hashable, actions: Labels, legal: list[int], steps: list[int]
+) -> list[Support]:
+    """What it plays in a state at each of `steps`, by the indices of `actions`, and completed as `fit_policy` does.
+
+    Its own choice may be illegal. Only a guess keeps to the `legal` actions.
+    """
+    states, own = policy_labels(policy)
+    own = own.copy()
+    try:
+        index = states.find(states.quote(label))
+    except (TypeError, ValueError):
+        raise ValueError(f"the rule has no action for state {label!r}, which the agent has played") from None
+    native = native_policy(policy)
+    if index is not None and native.knows(index):
+        supports = [native.own_strategy(index, step) for step in steps]
+    else:
+        among = sorted(own.add_label(actions[at]) for at in legal if own.grows or actions[at] in own.sequence)
+        supports = policy._guesses(label, own, among, steps) if among else []  # noqa: SLF001
+    renumbered = [[(actions.add_label(own[action]), share) for action, share in support] for support in supports]
+    return renumbered or [[(action, 1 / len(legal)) for action in legal]] * len(steps)
+
+
 def native_policy(policy: Policy) -> _core.Policy:
     """The strategies, by the policy's own indices. `fit_policy` gives them by a game's."""
     return policy._native  # noqa: SLF001

@@ -126,7 +126,11 @@ class _GameSide:
         return NativeAgent(agent, state_numbers=translation(own.states, wanted.states, self._owner))
 
     def _add_all(self, labels: Labels, game_labels: Labels) -> None:
-        for label in as_named_by(labels, game_labels, self._owner).sequence if labels.grows else ():
+        for label in (
+            as_named_by(labels, game_labels, self._owner).sequence
+            if labels.grows and labels.items != game_labels.items
+            else ()
+        ):
             labels.add_label(label)
 
     def _python_player(self, player: Player, base: _core.Policy | NativeAgent | None, own: Names) -> PythonPlayer:

@@ -131,7 +131,7 @@ def _seat(owner: str, player: Player, actions: Labels, adversary_actions: Labels
         names = agent_names(player)
         _require_same(owner, names.actions, actions)
         _require_same(owner, names.adversary_actions, adversary_actions)
-        if actions.are_positions and player.stats.steps == 0:
+        if actions.are_positions and player.stats.steps == 0 and player.noise is None:
             names.go_by_position()
         seat = Seat(player, partial(Agent.act, player), player.observe, names.states)
         seat.start_run = partial(Agent.start_episode, player)

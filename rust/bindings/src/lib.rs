@@ -7,6 +7,7 @@
 mod agent;
 #[cfg(target_os = "linux")]
 mod allocator;
+mod dynamics;
 mod errors;
 mod exit;
 mod factored;
@@ -27,6 +28,7 @@ mod _core {
     #[pymodule_export]
     use crate::{
         agent::Agent,
+        dynamics::{Dynamics, DynamicsBuilder},
         factored::{FactoredGame, check_factors},
         format1::{upgrade_agent, upgrade_policy},
         game::Game,
@@ -43,6 +45,8 @@ mod _core {
     const MAX_ENTRIES: u64 = rmax_core::limits::ENTRIES;
     #[pymodule_export]
     const MAX_ENVIRONMENTS: u64 = rmax_core::limits::ENVIRONMENTS;
+    #[pymodule_export]
+    const MAX_NOISE_VALUES: u64 = rmax_core::limits::NOISE_VALUES;
     #[pymodule_export]
     const MAX_STATES: u64 = rmax_core::limits::STATES;
     #[pymodule_export]

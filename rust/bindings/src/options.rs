@@ -1,18 +1,28 @@
 //! An algorithm, to and from its name and a dictionary of its options.
 
+use std::sync::Arc;
+
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 use pythonize::{depythonize, pythonize};
-use rmax_core::Algorithm;
+use rmax_core::{Algorithm, DynamicsOptions};
+
+use crate::dynamics::Dynamics;
 
 pub fn read(name: &str, options: &Bound<PyDict>) -> PyResult<Algorithm> {
+    if name == "Dynamics" {
+        let dynamics = Arc::clone(&options.as_any().get_item("dynamics")?.cast::<Dynamics>()?.get().0);
+        let options = depythonize(&options.as_any().get_item("options")?)?;
+        return Ok(Algorithm::Dynamics(DynamicsOptions { dynamics, options }));
+    }
     Ok(depythonize([(name, options)].into_py_dict(options.py())?.as_any())?)
 }
 
 pub fn describe<'py>(py: Python<'py>, algorithm: &Algorithm) -> PyResult<(String, Bound<'py, PyDict>)> {
-    // A factored learner goes by the name and the options of the algorithm that it extends.
-    if let Algorithm::Factored(options) = algorithm {
-        return describe(py, &options.algorithm);
+    // A learner that is told of its game goes by the name and the options of the algorithm that it extends.
+    match algorithm {
+        Algorithm::Factored(options) => describe(py, &options.algorithm),
+        Algorithm::Dynamics(options) => describe(py, &Algorithm::RMax(options.options)),
+        _ => pythonize(py, algorithm)?.call_method0("popitem")?.extract(),
     }
-    pythonize(py, algorithm)?.call_method0("popitem")?.extract()
 }

@@ -3,9 +3,10 @@
 use numpy::IntoPyArray;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use rmax_core::{Adversary, Context, Environment, Objective, Player, Point, Position, Simulation};
+use rmax_core::{Adversary, Context, Environment, Error, Objective, Player, Point, Position, Simulation};
 
 use crate::agent::Agent;
+use crate::agent::Claim;
 use crate::errors::{exception, named_exception};
 use crate::factored::AnyGame;
 use crate::game::Array;
@@ -137,7 +138,13 @@ pub fn simulate<'py>(
         AnyGame::Factored(game) => run.play(&game.get().0, context),
     };
     let played = if keeps_gil { with_context(play) } else { detached(py, play) };
-    let (points, Position { state, episode_steps }) = played.map_err(|error| named_exception(error, names))?;
+    // A learner words this error by its own labels, since it names states that the game may lack.
+    let mut learners = [&mut agent_claim, &mut adversary_claim].into_iter().flatten().flat_map(Claim::inner);
+    let raise = |error| match (&error, learners.find(|inner| inner.agent.dynamics().is_some())) {
+        (Error::Unexplained { .. }, Some(inner)) => inner.raise(py, error),
+        _ => named_exception(error, names),
+    };
+    let (points, Position { state, episode_steps }) = played.map_err(raise)?;
     Ok((Curve::new(py, &points), (state, episode_steps)))
 }
 

@@ -25,6 +25,17 @@ pub enum Error {
         /// The rest of the sentence.
         problem: String,
     },
+    /// No value of the noise explains a step. Each outcome is a next state, or [`NOWHERE`](crate::NOWHERE), and a
+    /// reward.
+    #[error("no noise value explains the outcome {seen:?} of {place}")]
+    Unexplained {
+        /// The step's entry.
+        place: Place,
+        /// The step's outcome.
+        seen: (u32, f64),
+        /// Those that the entry can have.
+        known: Vec<(u32, f64)>,
+    },
     /// The job is past a limit, or memory ran out.
     #[error("{0}")]
     TooLarge(String),

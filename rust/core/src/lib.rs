@@ -62,12 +62,13 @@ pub use context::{Context, Interrupt, Work};
 pub use deploy::Neighbours;
 pub use environment::Environment;
 pub use error::{CallbackError, Error, Place, Result};
+pub use estimate::dynamics::{Dynamics, DynamicsBuilder};
 pub use estimate::factored::{Cause, Contradiction};
 pub use factored::{FactoredGame, Factors, Family, JointAction, Scope, Variables};
 pub use game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Policy, Side, Support, Translation};
 pub use learn::{
-    Algorithm, CertifierOptions, E3Options, FactoredOptions, InForce, LsgOptions, MinimaxQOptions, RMaxOptions,
-    SelfPlayOptions,
+    Algorithm, CertifierOptions, DynamicsOptions, E3Options, FactoredOptions, InForce, LsgOptions, MinimaxQOptions,
+    RMaxOptions, SelfPlayOptions,
 };
 pub use random::{Generator, Stream};
 pub use sim::{Adversary, ExternalPlayer, Player, Point, Position, Simulation, curve_steps};

@@ -10,6 +10,8 @@ pub const STATES: u64 = 100_000_000;
 pub const ACTIONS: u64 = u16::MAX as u64;
 /// Entries, and also outcomes, in one game or agent.
 pub const ENTRIES: u64 = 2_000_000_000;
+/// Values of the noise of known dynamics.
+pub const NOISE_VALUES: u64 = 1024;
 /// Environments that share one agent.
 pub const ENVIRONMENTS: u64 = 1_000_000;
 /// Steps in a horizon.

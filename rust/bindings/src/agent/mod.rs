@@ -13,7 +13,7 @@ use numpy::IntoPyArray;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use rmax_core::{Algorithm, BySide, Config, InForce, Legal, Side, Transition};
+use rmax_core::{BySide, Config, InForce, Legal, Side, Transition};
 
 use arguments::{about_next_state, duration, environment_number, flag, number};
 pub use claim::Claim;
@@ -316,6 +316,15 @@ impl Agent {
         self.with(py, |inner| Ok(inner.agent.played_states().map(|(state, legal)| (state, legal.to_vec())).collect()))
     }
 
+    fn _judged_states(&self, py: Python) -> PyResult<Vec<(u32, Vec<u32>)>> {
+        self.with(py, |inner| Ok(inner.agent.judged_states()))
+    }
+
+    /// Each noise value's probability and standard error, context after context, if the agent has dynamics.
+    fn _noise(&self, py: Python) -> PyResult<Option<Vec<(f64, f64)>>> {
+        self.with(py, |Inner { agent, .. }| detached(py, |context| agent.noise(context)).map_err(exception))
+    }
+
     fn _adversary_policy(&self, py: Python) -> PyResult<Policy> {
         self.with(py, |Inner { agent, .. }| {
             detached(py, |context| agent.adversary_policy(context)).map(Policy::from).map_err(exception)
@@ -355,10 +364,6 @@ impl Agent {
         self.with(py, |Inner { agent, .. }| {
             Ok(detached(py, |context| agent.all_known(context)).map_err(exception)?.into_flattened().into_pyarray(py))
         })
-    }
-
-    fn _is_factored(&self, py: Python) -> PyResult<bool> {
-        self.with(py, |inner| Ok(matches!(inner.agent.config().algorithm, Algorithm::Factored(_))))
     }
 
     /// Those of each table by all samples, if the agent is factored.

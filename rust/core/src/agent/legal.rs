@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 
 use super::memory::Growth;
 use super::{Agent, Transition};
-use crate::error::require;
 use crate::experience::Legality;
 use crate::game::{BySide, Side, position};
 use crate::limits::afford;
@@ -158,7 +157,7 @@ impl Agent {
     pub(super) fn draft<'a>(&'a self, state: u32, legal: Legal<'a>) -> Result<Draft<'a>> {
         let states = &self.counts.states;
         let Some(state_index) = states.opened(state) else {
-            require!(state < self.domain.state_limit, "a state must be below {}", self.domain.state_limit);
+            self.check_state(state)?;
             let agent = self.first_legal(state, Side::Agent, legal.agent)?;
             let adversary = self.first_legal(state, Side::Adversary, legal.adversary)?;
             let legality = legal.map(|given| given.map_or(Legality::Assumed, |_| Legality::Given));

@@ -26,7 +26,7 @@ impl Gathered {
     pub fn record(&mut self, counts: &Counts, sample: Sample) {
         let (tally, durations) = self.tallies.entry(counts.key(sample)).or_default();
         durations.add(tally, sample, counts.timing.discount);
-        tally.add(sample.next_state, sample.reward, 0);
+        tally.add(sample.next_state, sample.reward, 0, counts.most_rewards);
     }
 }
 
@@ -86,7 +86,9 @@ impl Agent {
         self.require_memory()?;
         let mut counts = self.counts.clone();
         for state_index in self.counts.states.opened_indices() {
-            for (entry, (key, _)) in self.counts.states.shape(state_index).entries().zip(self.tallies(state_index)) {
+            for (entry, (key, _)) in
+                self.counts.states.shape(state_index).entries().zip(self.counts.keyed_tallies(state_index))
+            {
                 let (tally, durations) = gathered.tallies.get(&key).cloned().unwrap_or_default();
                 let timing = counts.tallies[entry].timing;
                 if counts.timing.is_uneven() && tally.visits > 0 {
@@ -137,6 +139,7 @@ impl Agent {
             !counts.timing.is_uneven() || [None, counts.timing.discount].contains(&self.counts.timing.discount),
             "the other agent's durations were discounted otherwise; give both agents the same discount"
         );
+        self.check_explained(counts, numbers)?;
         // A new mask makes the learner read the counts, which must then still be those that it knows.
         let state_indices: Vec<_> = counts.states.opened_indices().collect();
         let mut own_indices = Vec::with_capacity(state_indices.len());

@@ -4,6 +4,7 @@ mod certificate;
 mod cursor;
 mod declared;
 mod durations;
+mod dynamics;
 mod environments;
 mod legal;
 mod lineage;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
+use crate::estimate::dynamics::Dynamics;
 use crate::experience::{Counts, Sample};
 use crate::game::{BySide, Choices, NOWHERE, Side, Strategy};
 use crate::learn::{Algorithm, AnyLearner, Circumstances, Domain, Learner, Turn, dispatch};
@@ -81,6 +83,8 @@ pub struct Agent {
     gathered: Option<Box<Gathered>>,
     /// What is legal in a state for which no mask is given, unless all is.
     pub(crate) declared: BySide<Option<Arc<Choices>>>,
+    /// With these, a step must be one of their outcomes.
+    dynamics: Option<Arc<Dynamics>>,
     pub(crate) facts: Facts,
     pub(crate) domain: Domain,
     pub(crate) work: Work,
@@ -101,6 +105,11 @@ impl Agent {
         let circumstances = Circumstances { seed: config.seed, actions: config.actions };
         let (learner, domain) = AnyLearner::new(&config.algorithm, circumstances, &counts)?;
         counts.timing.discount = domain.discount;
+        let dynamics = dispatch!(&learner, learner => learner.beliefs().dynamics().cloned());
+        if dynamics.is_some() {
+            // Their rewards are few, and each tells of the noise.
+            counts.most_rewards = usize::MAX;
+        }
         Ok(Agent {
             domain,
             cursor: Cursor::new(config.seed),
@@ -110,7 +119,8 @@ impl Agent {
             config,
             counts,
             learner,
-            declared: BySide::default(),
+            declared: BySide::from_fn(|side| dynamics.as_ref().map(|dynamics| Arc::clone(&dynamics.choices[side]))),
+            dynamics,
             facts: Facts::default(),
             work: Work::default(),
             replans: 0,
@@ -164,8 +174,8 @@ impl Agent {
                 return narrowed.strategy(state, legal, context);
             }
             None => {
+                self.check_state(state)?;
                 actions = self.first_legal(state, Side::Agent, legal.agent)?.into_owned();
-                require!(state < self.domain.state_limit, "a state must be below {}", self.domain.state_limit);
                 if !self.domain.generalises {
                     return Ok(named(self.unopened_strategy(state, &actions, steps_left, context)?, &actions));
                 }
@@ -268,7 +278,7 @@ impl Agent {
         if !self.domain.generalises {
             return Ok(dispatch!(&self.learner, learner => learner.first_strategy(state, legal.len())));
         }
-        require!(state < self.domain.state_limit, "there is no state {state}");
+        self.check_state(state)?;
         let turn = Turn::unopened(state, legal, steps_left);
         self.plan_for(turn, context)?;
         Ok(dispatch!(&mut self.learner, learner => learner.strategy(&self.counts, turn)))
@@ -288,7 +298,10 @@ impl Agent {
     }
 
     #[inline(always)]
-    fn learn_in(&mut self, environment: u32, sample: Sample, context: &mut Context) -> Result<()> {
+    fn learn_in(&mut self, environment: u32, mut sample: Sample, context: &mut Context) -> Result<()> {
+        if let Some(dynamics) = &self.dynamics {
+            sample.reward = dynamics.explain(self.counts.key(sample), sample.next_state, sample.reward)?;
+        }
         if self.revision() >= self.memory_checks.step {
             self.memory_checks.step = self.check_memory()?;
         }
@@ -319,8 +332,17 @@ impl Agent {
         if sample.truncated && !terminated { self.cut(steps, began_after) } else { Ok(()) }
     }
 
+    fn check_state(&self, state: u32) -> Result<()> {
+        require!(state < self.domain.state_limit, "a state must be below {}", self.domain.state_limit);
+        self.dynamics.as_ref().map_or(Ok(()), |dynamics| dynamics.check_state(state))
+    }
+
     #[inline]
-    fn check_step(&self, step: Transition) -> Result<()> {
+    fn check_step(&self, mut step: Transition) -> Result<()> {
+        if let Some(dynamics) = &self.dynamics {
+            let key = [step.state, step.actions.agent, step.actions.adversary];
+            step.reward = dynamics.explain(key, step.next_state.unwrap_or(NOWHERE), step.reward)?;
+        }
         let limit = self.domain.state_limit;
         require!(step.next_state.is_none_or(|state| state < limit), "a state must be below {limit}");
         if step.duration != 1.0 {

@@ -8,7 +8,8 @@ use crate::learn::{Learner, dispatch};
 use crate::{Context, Result};
 
 impl Agent {
-    /// The policy to deploy: the best one by all samples, without exploration, and wary of entries seen rarely or never.
+    /// The policy to deploy: the best one by all samples, without exploration, and wary of entries seen rarely or
+    /// never.
     pub fn policy(&self, context: &mut Context) -> Result<Policy> {
         self.improving_policy(None, 0.0, context)
     }
@@ -30,7 +31,7 @@ impl Agent {
         {
             dispatch!(&self.learner, learner => learner.policy(counts, Side::Agent, request, context))?
         } else {
-            require!(!self.domain.generalises, "exploit is not for an agent with factors");
+            require!(!self.domain.generalises, "exploit is not for an agent with factors or dynamics");
             self.require_untimed("policy(exploit=...)")?;
             deploy::exploiting_policy(counts, request, loss, self.declared_start(), context)?
         };

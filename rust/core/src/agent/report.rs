@@ -92,6 +92,7 @@ impl Agent {
     pub fn model(&self, states: u32, actions: BySide<u32>) -> Result<Game> {
         self.require_untimed("model()")?;
         self.require_memory()?;
+        require!(!self.domain.generalises, "an agent with factors or dynamics has no flat model(); see its policy()");
         let table = self.beliefs().table().filter(|_| self.in_force().r_max.is_some());
         let table = table.ok_or_else(|| Error::Invalid("only R-MAX has a model".into()))?;
         let played = &self.counts.states;

@@ -1,8 +1,9 @@
 //! An agent's samples, as its user sees them.
 
+use rustc_hash::FxHashMap;
+
 use super::Agent;
 use crate::error::require;
-use crate::experience::Tally;
 use crate::game::{BySide, Game, GameBuilder, NOWHERE, Outcome, Side};
 use crate::limits::filled;
 use crate::{Context, Result};
@@ -10,7 +11,8 @@ use crate::{Context, Result};
 impl Agent {
     /// Each entry that has been tried, as state, action and adversary action, with its visits.
     pub fn visits(&self) -> impl Iterator<Item = ([u32; 3], u64)> + '_ {
-        let tallies = self.counts.states.opened_indices().flat_map(|state_index| self.tallies(state_index));
+        let tallies =
+            self.counts.states.opened_indices().flat_map(|state_index| self.counts.keyed_tallies(state_index));
         tallies.filter(|(_, tally)| tally.visits > 0).map(|(key, tally)| (key, tally.visits))
     }
 
@@ -37,8 +39,8 @@ impl Agent {
     /// The game of `states` states in which each outcome is as likely as it was frequent, and so is each start.
     ///
     /// An action that was never tried in a state is illegal there, if another was. Any other untried entry stays where
-    /// it is, and pays the lowest reward seen, or 0 if that is lower. A state that was reached but never played has
-    /// only such entries, and one that was never reached has none.
+    /// it is, but those of a state that was reached and never played lead back to where it was reached from. They pay
+    /// the lowest reward seen, or 0 if that is lower and an episode has ended. A state never reached has no entries.
     pub fn empirical_game(&self, states: u32, context: &mut Context) -> Result<Game> {
         let counts = &self.counts;
         require!(counts.steps > 0, "the agent has no samples yet");
@@ -47,16 +49,28 @@ impl Agent {
         let met = self.met_states();
 
         let duration = if counts.timing.is_uneven() { counts.mean_duration() } else { counts.timing.common };
+        let reward = if counts.has_ended() { counts.lowest_reward.min(0.0) } else { counts.lowest_reward };
+        let origins = self.origins_of_unplayed_states();
         let mut builder = GameBuilder::new(states as usize, met.iter().copied())?;
         for (turn, &state) in met.iter().enumerate() {
             context.poll_at(turn)?;
-            let reward = counts.lowest_reward.min(0.0);
             let stay = Outcome { next_state: state, probability: 1.0, reward, terminated: false, duration };
+            let origins = origins.get(&state).map_or(&[][..], Vec::as_slice);
+            let arrivals: f64 = origins.iter().map(|(_, times)| times).sum();
+            let back = origins.iter().map(|&(next_state, times)| Outcome {
+                next_state,
+                probability: times / arrivals,
+                ..stay
+            });
+            let untried = back.chain(origins.is_empty().then_some(stay));
             let Some(state_index) = counts.states.opened(state) else {
                 // Where only a mask could tell the legal actions, the first stands for them.
                 let legal = BySide::from_fn(|side| self.first_legal(state, side, None).unwrap_or(vec![0].into()));
                 for &action in legal.agent.iter() {
-                    legal.adversary.iter().try_for_each(|&against| builder.entry([state, action, against], [stay]))?;
+                    legal
+                        .adversary
+                        .iter()
+                        .try_for_each(|&against| builder.entry([state, action, against], untried.clone()))?;
                 }
                 continue;
             };
@@ -66,7 +80,9 @@ impl Agent {
             if !kept.contains(&true) {
                 kept.fill(true);
             }
-            for (_, (key, tally)) in self.tallies(state_index).enumerate().filter(|(at, _)| kept[at / shape.cols()]) {
+            for (_, (key, tally)) in
+                self.counts.keyed_tallies(state_index).enumerate().filter(|(at, _)| kept[at / shape.cols()])
+            {
                 let outcomes = tally.outcomes.iter().map(|seen| Outcome {
                     next_state: seen.next_state,
                     probability: f64::from(seen.times) / tally.visits as f64,
@@ -74,7 +90,7 @@ impl Agent {
                     terminated: seen.next_state == NOWHERE,
                     duration: counts.timing.duration_to(tally, seen.next_state),
                 });
-                builder.entry(key, outcomes.chain((tally.visits == 0).then_some(stay)))?;
+                builder.entry(key, outcomes.chain(untried.clone().filter(|_| tally.visits == 0)))?;
             }
         }
         let mut start = filled(0.0, states as usize)?;
@@ -84,15 +100,18 @@ impl Agent {
         builder.finish(&start)
     }
 
-    /// The entries of an opened state, as state, action and adversary action, each with its tally.
-    pub(super) fn tallies(&self, state_index: usize) -> impl Iterator<Item = ([u32; 3], &Tally)> {
-        let states = &self.counts.states;
-        let keys = states.legal(state_index, Side::Agent).iter().flat_map(move |&action| {
-            states
-                .legal(state_index, Side::Adversary)
-                .iter()
-                .map(move |&against| [states.state(state_index), action, against])
-        });
-        keys.zip(self.counts.of(state_index))
+    /// For each state that was reached and never played: the states that led there, each with how often it did.
+    fn origins_of_unplayed_states(&self) -> FxHashMap<u32, Vec<(u32, f64)>> {
+        let (counts, mut origins) = (&self.counts, FxHashMap::<_, Vec<_>>::default());
+        let is_played = |index| counts.of(index).iter().any(|tally| tally.visits > 0);
+        let played: Vec<_> = (0..counts.states.index_count()).map(is_played).collect();
+        for ([state, ..], tally) in counts.states.opened_indices().flat_map(|index| counts.keyed_tallies(index)) {
+            for (next_state, times) in tally.times_by_state().filter(|&(next_state, _)| next_state != NOWHERE) {
+                if !counts.states.opened(next_state).is_some_and(|index| played[index]) {
+                    origins.entry(next_state).or_default().push((state, times));
+                }
+            }
+        }
+        origins
     }
 }

@@ -6,10 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::counts::SavedCounts;
-use super::policy::SavedChoices;
 use crate::agent::{Agent, Config, Cursor, Environments, Facts, Lineage};
 use crate::encoding::{ensure, from_bytes, to_bytes};
-use crate::game::{BySide, Side};
+use crate::game::{BySide, SavedChoices, Side};
 use crate::learn::{Learner, SavedLearner, dispatch};
 use crate::{Error, Result, Work};
 

@@ -3,12 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::agent::MOST_COUNTED;
-use super::policy::SavedChoices;
 use crate::Result;
 use crate::agent::Agent;
 use crate::encoding::{damaged, ensure};
 use crate::experience::{Counts, Durations, Legality, Seen, Tally};
-use crate::game::{BySide, NOWHERE, Side, duration_refusal};
+use crate::game::{BySide, NOWHERE, SavedChoices, Side, duration_refusal};
 use crate::limits::afford;
 
 #[derive(Default, Serialize, Deserialize)]

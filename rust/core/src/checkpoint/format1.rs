@@ -8,11 +8,11 @@ use serde::Deserialize;
 
 use super::agent::SavedAgent;
 use super::counts::SavedCounts;
-use super::policy::{SavedChoices, SavedPolicy, SavedStage};
+use super::policy::{SavedPolicy, SavedStage};
 use crate::agent::{Config, Cursor};
 use crate::encoding::{damaged, ensure, from_bare_bytes, to_bytes};
 use crate::estimate::ByEntry;
-use crate::game::{BySide, Clock, Side};
+use crate::game::{BySide, Clock, SavedChoices, Side};
 use crate::learn::{self, KnownEntries, SavedLearner, SavedMinimaxQ, SavedTabular};
 use crate::random::Generator;
 use crate::{E3Options, MinimaxQOptions, RMaxOptions, Result, Work, experience};

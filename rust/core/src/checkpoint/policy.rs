@@ -5,18 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::encoding::{damaged, ensure, from_bytes, to_bytes};
-use crate::game::{Choices, Policy, Preferences, Strategies};
+use crate::encoding::{ensure, from_bytes, to_bytes};
+use crate::game::{Policy, Preferences, SavedChoices, Strategies};
 use crate::limits::afford;
-
-/// One side's actions, state after state.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct SavedChoices {
-    /// How many each state has.
-    pub lengths: Vec<u32>,
-    pub actions: Vec<u32>,
-}
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -50,27 +41,6 @@ pub(super) enum SavedStage {
     Positions(Vec<u16>),
     /// For each of the actions.
     Probabilities(Vec<f64>),
-}
-
-impl SavedChoices {
-    pub fn of(choices: &Choices) -> Self {
-        let mut saved = SavedChoices::default();
-        (0..choices.states()).for_each(|state| saved.push(choices.of(state)));
-        saved
-    }
-
-    pub fn push(&mut self, actions: &[u32]) {
-        self.lengths.push(actions.len() as u32);
-        self.actions.extend(actions);
-    }
-
-    pub fn restore(&self) -> Result<Choices> {
-        let (mut choices, mut actions) = (Choices::default(), &self.actions[..]);
-        for &len in &self.lengths {
-            choices.push(actions.split_off(..len as usize).ok_or_else(|| damaged("actions"))?.iter().copied());
-        }
-        Ok(choices)
-    }
 }
 
 impl Policy {

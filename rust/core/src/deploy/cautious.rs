@@ -9,10 +9,11 @@ use crate::estimate::{Completed, Completion, Successors, UNPLAYED, View, merge_s
 use crate::experience::{Counts, Tally};
 use crate::game::{Policy, Side, position};
 use crate::limits::{afford, filled};
-use crate::solve::{Objective, Solved, solve_patiently, solve_table};
+use crate::solve::{Objective, Solved, solve_patiently, solve_table, solve_table_from};
 use crate::{Context, Result};
 
-/// The most solutions with fees. Fees and values depend on each other, and two rounds can leave a lucky action in place.
+/// The most solutions with fees. Fees and values depend on each other, and two rounds can leave a lucky action in
+/// place.
 const ROUNDS: usize = 3;
 
 /// Every untried entry is taken for the worst if that costs the start less than this share of the Q-values' spread.
@@ -46,6 +47,9 @@ struct Cautious<'a> {
     /// Whether a state never played leads to a start. Otherwise it pays `sink_reward` for ever.
     sink_restarts: bool,
     sink_reward: f64,
+    /// It is taken off every reward. At a discount so near 1, what all rewards share would round their differences
+    /// away.
+    shared_reward: f64,
     mixture: Vec<(Cell, f64)>,
 }
 
@@ -65,14 +69,17 @@ pub(super) fn solve(
     let view = View { discount: request.objective.map_or(1.0, Objective::discount), ..view };
     let lowest_reward = view.own(counts.lowest_reward).min(view.own(counts.highest_reward));
     let sink_restarts = counts.steps > 0 && (ends == Ends::Restart || !counts.tallies.iter().any(Tally::has_ended));
+    let is_endless = request.objective.is_none() && sink_restarts && ends == Ends::Absorb;
+    let shared_reward = if is_endless { view.own(counts.mean_reward()) } else { 0.0 };
     let mut cautious = Cautious {
+        shared_reward,
         baseline: request.baseline,
         evidence: Vec::new(),
         borrowed: 0.0,
         is_untried_worst: false,
         ends,
         sink_restarts,
-        sink_reward: if sink_restarts { lowest_reward } else { lowest_reward.min(0.0) },
+        sink_reward: if sink_restarts { lowest_reward - shared_reward } else { lowest_reward.min(0.0) },
         mixture: Vec::new(),
     };
 
@@ -105,7 +112,8 @@ pub(super) fn solve(
         cautious.borrowed = if objective.horizon().is_some() { 0.0 } else { noise.share };
         completed = cautious.table(&view, context)?;
         let planned = if round < rounds { after_a_step(objective) } else { objective };
-        let last = std::mem::replace(&mut solved, solve_table(&completed.table, planned, 0.0, context)?);
+        let next = solve_table_from(&completed.table, planned, solved.values.clone(), 0.0, context)?;
+        let last = std::mem::replace(&mut solved, next);
         if round > 1 && solved.stages.agent == last.stages.agent {
             break;
         }
@@ -117,8 +125,11 @@ pub(super) fn solve(
 
     let view = View { values: &values, discount: objective.discount(), ..view };
     let completed = Cautious { is_untried_worst: true, ..cautious }.table(&view, context)?;
-    let safest =
-        SolvedCompletion { solved: solve_table(&completed.table, objective, 0.0, context)?, completed, objective };
+    let safest = SolvedCompletion {
+        solved: solve_table_from(&completed.table, objective, plan.solved.values.clone(), 0.0, context)?,
+        completed,
+        objective,
+    };
     let means = counts.tried_tallies().map(|tally| view.mean(tally));
     let spread = means.clone().fold(f64::NEG_INFINITY, f64::max) - means.fold(f64::INFINITY, f64::min);
     let cost = plan.value_at_start(counts)? - safest.value_at_start(counts)?;
@@ -231,7 +242,7 @@ impl Completion for Cautious<'_> {
         merge_successors(&mut self.mixture);
 
         let total: f64 = self.mixture.iter().map(|(_, weight)| weight).sum();
-        let (mut reward, mut ending) = (0.0, 0.0);
+        let (mut reward, mut ending) = (-self.shared_reward, 0.0);
         for &((row, col), weight) in &self.mixture {
             let (tally, share) = (view.tally(state_index, row, col), weight / total);
             let fee = evidence.map_or(0.0, |evidence| evidence.fees[row]);

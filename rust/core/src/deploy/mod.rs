@@ -1,12 +1,14 @@
 //! From experience to a policy that does not explore. `docs/trust.md` gives the rule and its reasons.
 
 mod cautious;
+mod dynamics;
 pub(crate) mod empirical;
 mod evidence;
 mod exploit;
 mod rate;
 mod vote;
 
+pub(crate) use dynamics::{PRIOR_STEPS, policy_for_dynamics};
 pub(crate) use exploit::exploiting_policy;
 pub use vote::Neighbours;
 

@@ -8,7 +8,7 @@ use crate::{Context, Result};
 
 /// The search ends after so many plans, or once the price moves a step's reward by this share of the mean reward's
 /// size.
-const MOST_PRICES: usize = 8;
+const MOST_PRICES: usize = 40;
 const SETTLED: f64 = 1e-4;
 
 /// Finds that price by the secant method.

@@ -46,6 +46,8 @@ pub(crate) struct Counts {
     pub outcomes: usize,
     /// The most entries that there can be, if that was fixed before any sample.
     pub most_entries: Option<f64>,
+    /// An entry that pays more different rewards than this on the way to one successor has real-valued rewards.
+    pub most_rewards: usize,
     pub lowest_reward: f64,
     pub highest_reward: f64,
     /// The steps of the longest episode so far.
@@ -69,6 +71,7 @@ impl Counts {
             tried: 0,
             outcomes: 0,
             most_entries: None,
+            most_rewards: 8,
             lowest_reward: f64::INFINITY,
             highest_reward: f64::NEG_INFINITY,
             longest_episode: 0,
@@ -110,10 +113,23 @@ impl Counts {
         &self.tallies[self.states.shape(state_index).entries()]
     }
 
+    /// The same, each after its key.
+    pub fn keyed_tallies(&self, state_index: usize) -> impl Iterator<Item = ([u32; 3], &Tally)> {
+        let shape = self.states.shape(state_index);
+        let row = move |row| (0..shape.cols()).map(move |col| self.key_at(state_index, row, col));
+        (0..shape.rows()).flat_map(row).zip(self.of(state_index))
+    }
+
     /// The state and the two actions of a sample, which stay the same when a mask moves its entry.
+    #[inline]
     pub fn key(&self, sample: Sample) -> [u32; 3] {
-        let action = |side, position: usize| self.states.legal(sample.state_index, side)[position];
-        [self.states.state(sample.state_index), action(Side::Agent, sample.row), action(Side::Adversary, sample.col)]
+        self.key_at(sample.state_index, sample.row, sample.col)
+    }
+
+    #[inline]
+    pub fn key_at(&self, state_index: usize, row: usize, col: usize) -> [u32; 3] {
+        let action = |side, position: usize| self.states.legal(state_index, side)[position];
+        [self.states.state(state_index), action(Side::Agent, row), action(Side::Adversary, col)]
     }
 
     #[inline(always)]
@@ -123,7 +139,7 @@ impl Counts {
         let tally = &mut self.tallies[entry];
         self.steps += 1;
         self.tried += u64::from(tally.visits == 0);
-        self.outcomes += usize::from(tally.add(sample.next_state, sample.reward, sample.rank));
+        self.outcomes += usize::from(tally.add(sample.next_state, sample.reward, sample.rank, self.most_rewards));
         let is_extreme = sample.reward < self.lowest_reward || sample.reward > self.highest_reward;
         if is_extreme {
             self.lowest_reward = self.lowest_reward.min(sample.reward);

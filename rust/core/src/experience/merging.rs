@@ -1,6 +1,5 @@
 //! Counts added to counts.
 
-use super::tally::MOST_REWARDS;
 use super::{Counts, Seen, Tally, Timing};
 use crate::game::NOWHERE;
 
@@ -12,7 +11,7 @@ impl Counts {
         self.steps += tally.visits;
         self.tried += u64::from(self.tallies[entry].visits == 0);
         self.outcomes -= self.tallies[entry].outcomes.len();
-        self.tallies[entry].merge(tally, number);
+        self.tallies[entry].merge(tally, number, self.most_rewards);
         self.outcomes += self.tallies[entry].outcomes.len();
     }
 
@@ -36,7 +35,7 @@ impl Counts {
 
 impl Tally {
     /// As if the samples of `other`, of which there are some, had been added one by one.
-    fn merge(&mut self, other: &Tally, number: impl Fn(u32) -> u32) {
+    fn merge(&mut self, other: &Tally, number: impl Fn(u32) -> u32, most_rewards: usize) {
         // The scatter of a union is that of its parts, and that of their means.
         let share = other.visits as f64 / (self.visits + other.visits) as f64;
         let distance = other.mean_reward - self.mean_reward;
@@ -57,7 +56,7 @@ impl Tally {
                     joined.push(seen);
                 }
             }
-            self.is_averaged |= other.is_averaged || rewards > MOST_REWARDS;
+            self.is_averaged |= other.is_averaged || rewards > most_rewards;
         }
         if self.is_averaged {
             joined.dedup_by(|later, earlier| earlier.absorb(*later));

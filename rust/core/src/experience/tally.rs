@@ -3,9 +3,6 @@
 use crate::game::NOWHERE;
 use crate::stage::smaller;
 
-/// An entry that pays more different rewards than this on the way to one successor has real-valued rewards.
-pub(super) const MOST_REWARDS: usize = 8;
-
 /// How far from its guessed position an outcome is looked for first.
 const NEARBY: usize = 8;
 
@@ -37,7 +34,7 @@ pub(crate) struct Tally {
 impl Tally {
     /// `rank` is a guess at the outcome's position. A right one saves a search. Returns whether the outcome is new.
     #[inline(always)]
-    pub fn add(&mut self, next_state: u32, reward: f64, rank: usize) -> bool {
+    pub fn add(&mut self, next_state: u32, reward: f64, rank: usize, most_rewards: usize) -> bool {
         self.visits += 1;
         let surprise = reward - self.mean_reward;
         self.mean_reward += surprise * (1.0 / self.visits as i64 as f64);
@@ -47,7 +44,7 @@ impl Tally {
                 seen.times += 1;
                 false
             }
-            _ => self.search_and_add(next_state, reward),
+            _ => self.search_and_add(next_state, reward, most_rewards),
         }
     }
 
@@ -113,7 +110,7 @@ impl Tally {
     }
 
     #[inline(never)]
-    fn search_and_add(&mut self, next_state: u32, reward: f64) -> bool {
+    fn search_and_add(&mut self, next_state: u32, reward: f64, most_rewards: usize) -> bool {
         let first = self.first_position(next_state);
         let mut end = first;
         for seen in self.outcomes[first..].iter_mut().take_while(|seen| seen.next_state == next_state) {
@@ -128,7 +125,7 @@ impl Tally {
         outcomes.reserve_exact(1);
         outcomes.insert(end, Seen { next_state, times: 1, reward });
         self.outcomes = outcomes.into();
-        if end - first >= MOST_REWARDS && self.outcomes[first..end].iter().all(|seen| seen.reward != reward) {
+        if end - first >= most_rewards && self.outcomes[first..end].iter().all(|seen| seen.reward != reward) {
             self.average();
         }
         true
@@ -161,7 +158,7 @@ mod tests {
 
     fn tally_of(steps: impl IntoIterator<Item = (u32, f64)>) -> Tally {
         let mut tally = Tally::default();
-        steps.into_iter().for_each(|(next_state, reward)| _ = tally.add(next_state, reward, 0));
+        steps.into_iter().for_each(|(next_state, reward)| _ = tally.add(next_state, reward, 0, 8));
         tally
     }
 
@@ -169,8 +166,8 @@ mod tests {
     fn a_full_count_carries_over_without_losing_a_visit() {
         let full = Seen { next_state: 7, times: u32::MAX, reward: 0.0 };
         let mut tally = Tally { visits: u32::MAX.into(), outcomes: [full].into(), ..Tally::default() };
-        tally.add(7, 0.0, 0);
-        tally.add(7, 0.0, 0);
+        tally.add(7, 0.0, 0, 8);
+        tally.add(7, 0.0, 0, 8);
         assert_eq!(tally.outcomes.iter().map(|seen| seen.times).collect::<Vec<_>>(), [u32::MAX, 2]);
         assert_eq!(tally.frequencies().collect::<Vec<_>>(), [(7, 1.0)]);
     }

@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::NOWHERE;
 use crate::Result;
+use crate::encoding::damaged;
 use crate::limits::{self, within};
 
 /// A player's legal actions, state by state. A row or column is a position in one state's list.
@@ -59,7 +62,8 @@ impl Choices {
         self.actions.len()
     }
 
-    /// The same with each state under its number in `numbers`, unless that is [`NOWHERE`]. Other states have no actions.
+    /// The same with each state under its number in `numbers`, unless that is [`NOWHERE`]. Other states have no
+    /// actions.
     pub(crate) fn renumbered(&self, numbers: &[u32]) -> Self {
         let mut states: Vec<_> = (0..self.states()).filter(|&state| numbers[state] != NOWHERE).collect();
         states.sort_by_key(|&state| numbers[state]);
@@ -81,6 +85,36 @@ impl Choices {
     pub(crate) fn push(&mut self, actions: impl IntoIterator<Item = u32>) {
         self.actions.extend(actions);
         self.offsets.push(self.actions.len() as u32);
+    }
+}
+
+/// [`Choices`] in a checkpoint.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SavedChoices {
+    /// How many each state has.
+    pub lengths: Vec<u32>,
+    pub actions: Vec<u32>,
+}
+
+impl SavedChoices {
+    pub fn of(choices: &Choices) -> Self {
+        let mut saved = SavedChoices::default();
+        (0..choices.states()).for_each(|state| saved.push(choices.of(state)));
+        saved
+    }
+
+    pub fn push(&mut self, actions: &[u32]) {
+        self.lengths.push(actions.len() as u32);
+        self.actions.extend(actions);
+    }
+
+    pub fn restore(&self) -> Result<Choices> {
+        let (mut choices, mut actions) = (Choices::default(), &self.actions[..]);
+        for &len in &self.lengths {
+            choices.push(actions.split_off(..len as usize).ok_or_else(|| damaged("actions"))?.iter().copied());
+        }
+        Ok(choices)
     }
 }
 

@@ -18,7 +18,7 @@ use std::sync::{Arc, OnceLock};
 pub use builder::GameBuilder;
 pub(crate) use builder::SUM_TOLERANCE;
 pub use choices::Choices;
-pub(crate) use choices::position;
+pub(crate) use choices::{SavedChoices, position};
 pub(crate) use clock::Clock;
 pub use completing::Support;
 pub(crate) use durations::{discount_loss, duration_refusal};

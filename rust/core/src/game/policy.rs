@@ -85,6 +85,14 @@ impl Strategies {
         }
     }
 
+    /// Drops those of any states after the last of `choices`.
+    pub fn truncate(&mut self, choices: &Choices) {
+        match self {
+            Strategies::Pure(rows) => rows.truncate(choices.states()),
+            Strategies::Mixed(probabilities) => probabilities.truncate(choices.total()),
+        }
+    }
+
     /// Packs the strategies that `each` gives for the states of `choices`, as positions with probabilities.
     pub fn collect(
         choices: &Choices,

@@ -1,5 +1,8 @@
 //! What a learner can be asked about its model. No answer changes it.
 
+use std::sync::Arc;
+
+use crate::estimate::dynamics::Dynamics;
 use crate::estimate::factored::Contradiction;
 use crate::experience::Counts;
 use crate::factored::Scope;
@@ -31,6 +34,11 @@ pub(crate) trait Beliefs {
     /// The dependences that all samples show, and that its factors rule out.
     fn contradictions(&self, _counts: &Counts, _context: &mut Context) -> Result<Vec<Contradiction>> {
         Ok(Vec::new())
+    }
+
+    /// Those that it was given.
+    fn dynamics(&self) -> Option<&Arc<Dynamics>> {
+        None
     }
 
     /// A state in which the samples contradict its estimator.

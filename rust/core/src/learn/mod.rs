@@ -1,7 +1,8 @@
-//! Learners. R-MAX is one loop, `rmax`, which `lsg` and `factored` give other estimators and `e3` another aim.
-//! Each has a line in `registry.rs`.
+//! Learners. R-MAX is one loop, `rmax`, which `lsg`, `factored` and `dynamics` give other estimators and `e3` another
+//! aim. Each has a line in `registry.rs`.
 
 mod beliefs;
+mod dynamics;
 mod e3;
 mod factored;
 mod learner;
@@ -13,6 +14,7 @@ mod rmax;
 mod self_play;
 
 pub(crate) use beliefs::Beliefs;
+pub use dynamics::DynamicsOptions;
 pub use e3::E3Options;
 pub use factored::FactoredOptions;
 pub use learner::InForce;

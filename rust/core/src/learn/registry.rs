@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::dynamics::DynamicsOptions;
 use super::e3::{E3, E3Options, E3Recipe};
 use super::factored::FactoredOptions;
 use super::learner::{Circumstances, Domain, Learner};
@@ -25,8 +26,10 @@ macro_rules! registry {
         impl Algorithm {
             /// As users know it.
             pub(crate) fn name(&self) -> &'static str {
-                if matches!(self, Self::Factored(_)) {
-                    return "RMax or E3 with Factors";
+                match self {
+                    Self::Factored(_) => return "RMax or E3 with Factors",
+                    Self::Dynamics(_) => return "RMax with Dynamics",
+                    _ => {}
                 }
                 match self {
                     $(Self::$name(_) => stringify!($name),)*
@@ -106,6 +109,8 @@ registry! {
     E3(E3Options) => E3<E3Options>;
     /// R-MAX or E3 for a factored game (Kearns and Koller, 1999).
     Factored(FactoredOptions) => RMax<FactoredOptions>, or FactoredE3 => E3<FactoredOptions>;
+    /// R-MAX that knows the outcomes as a function of the noise (after Leffler, Littman and Edmunds, 2007).
+    Dynamics(DynamicsOptions) => RMax<DynamicsOptions>;
     /// LSG (after Brafman and Tennenholtz, 2000), for games in which one side alone decides the next state.
     #[allow(clippy::upper_case_acronyms)] // The name is that of the Python class.
     LSG(LsgOptions) => RMax<LsgOptions>;

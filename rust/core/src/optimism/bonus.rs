@@ -15,6 +15,8 @@ const MISSED_OUTCOME: f64 = 2.0;
 /// About so many entries are expected to hide an outcome as large as the rewards' scale, however many there are.
 const HIDING_ENTRIES: f64 = 3.0;
 
+const SHARED_WEIGHT: f64 = 0.65;
+
 /// The part of the rule that all entries share. By default there is no bonus.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Bonus {
@@ -42,4 +44,12 @@ impl Bonus {
     pub fn is_sound(self) -> bool {
         (0.0..f64::INFINITY).contains(&self.mean_evidence) && self.missed_outcome >= 0.0
     }
+}
+
+/// The bonus where every step may be a sample of an entry. It is 0 if all `steps` have been, since playing the entry
+/// then teaches nothing more. With a logarithm in place of the inner root, as above, unlucky first samples can be
+/// final.
+#[inline]
+pub(crate) fn shared_bonus(deviation: f64, evidence: f64, steps: f64) -> f64 {
+    SHARED_WEIGHT * deviation * (((steps / evidence).sqrt() - 1.0).max(0.0) / evidence).sqrt()
 }

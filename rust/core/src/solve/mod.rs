@@ -107,7 +107,23 @@ pub(crate) fn solve_table(
     solve_table_to(table, objective, None, tolerance, context)
 }
 
-/// The same, if the states are worth `final_values` at the horizon.
+/// The same from `values`, which are those of a similar table.
+pub(crate) fn solve_table_from(
+    table: &Table,
+    objective: Objective,
+    values: Vec<f64>,
+    tolerance: f64,
+    context: &mut Context,
+) -> Result<Solved> {
+    match objective {
+        Objective::Discounted { discount } if values.len() == table.states() => {
+            discounted::solve_from(table, discount, values, tolerance, context)
+        }
+        _ => solve_table(table, objective, tolerance, context),
+    }
+}
+
+/// As [`solve_table`], if the states are worth `final_values` at the horizon.
 fn solve_table_to(
     table: &Table,
     objective: Objective,

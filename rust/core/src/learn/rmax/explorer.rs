@@ -98,16 +98,24 @@ pub(crate) trait Explorer: Beliefs + Clone + Debug {
     }
 
     /// As [`Learner::spread`](crate::learn::Learner::spread).
-    fn spread(&self, counts: &Counts, rule: &Rule, state_index: usize, crowd: &mut Crowd) -> Option<usize>;
+    fn spread(&self, _counts: &Counts, _rule: &Rule, _state_index: usize, _crowd: &mut Crowd) -> Option<usize> {
+        None
+    }
 
     /// The least tried row, if the state has one that is wholly unknown.
-    fn least_tried_row(&self, counts: &Counts, rule: &Rule, turn: Turn) -> Option<usize>;
+    fn least_tried_row(&self, _counts: &Counts, _rule: &Rule, _turn: Turn) -> Option<usize> {
+        None
+    }
 
     /// The plan's value of a turn, if it has one.
-    fn value(&self, counts: &Counts, turn: Turn) -> Option<f64>;
+    fn value(&self, _counts: &Counts, _turn: Turn) -> Option<f64> {
+        None
+    }
 
     /// The best policy among the known entries, by their samples alone.
-    fn policy_among_known(&self, counts: &Counts, rule: &Rule, context: &mut Context) -> Result<Policy>;
+    fn policy_among_known(&self, counts: &Counts, rule: &Rule, context: &mut Context) -> Result<Policy> {
+        self.policy(counts, rule, Side::Agent, Request { objective: Some(rule.objective), baseline: None }, context)
+    }
 
     /// The policy to deploy.
     fn policy(

@@ -1,8 +1,9 @@
 //! The one R-MAX loop: experience, an estimate, optimism, and a plan.
 //!
-//! Between two **rebuilds** the [`Rule`] stands, and the [`Explorer`] follows each step. A rebuild sets the options that
-//! were left out and the bonus, and has the model rebuilt from all samples.
+//! Between two **rebuilds** the [`Rule`] stands, and the [`Explorer`] follows each step. A rebuild sets the options
+//! that were left out and the bonus, and has the model rebuilt from all samples.
 
+mod by_context;
 mod explorer;
 mod factored;
 mod options;
@@ -13,6 +14,7 @@ mod time_unit;
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use by_context::ByContext;
 pub(super) use explorer::{Explorer, Recipe};
 pub(super) use factored::Factored;
 pub use options::RMaxOptions;

@@ -10,8 +10,17 @@ use crate::encoding::ensure;
 use crate::estimate::EntryAt;
 use crate::experience::{Counts, Tally};
 use crate::learn::learner::{Circumstances, InForce};
-use crate::optimism::{Bonus, G0Decay, Optimism, Spreads, reward_scale, schedule};
+use crate::optimism::{Bonus, G0Decay, Optimism, Spreads, is_below, reward_scale, schedule};
 use crate::solve::Objective;
+
+/// A plan that is out of date waits for at most this share of the steps so far,
+const LONGEST_WAIT: u64 = 32;
+/// and for no more steps than earn the work that it took, at this much for each.
+const WORK_PER_STEP: f64 = 3e4;
+
+pub(super) fn steps_to_earn(work: f64) -> u64 {
+    (work / WORK_PER_STEP) as u64
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Rule {
@@ -73,7 +82,7 @@ impl Rule {
     /// Whether the rewards have shown their scale. G0 goes by their size, and a bonus by their differences.
     pub fn has_scale(&self, counts: &Counts) -> bool {
         match self.knowing {
-            Knowing::ByDegree => counts.lowest_reward < counts.highest_reward,
+            Knowing::ByDegree => is_below(counts.lowest_reward, counts.highest_reward),
             _ => counts.has_reward(),
         }
     }
@@ -113,10 +122,22 @@ impl Rule {
 
     /// What a known entry with this `mean` reward pays. Without `at`, it gets the bonus of an ordinary entry.
     pub fn optimism(&self, at: Option<EntryAt>, mean: f64, evidence: u64) -> Optimism {
-        let Terms { bonus, spreads, g0_advantage, .. } = &self.terms;
+        let Terms { bonus, spreads, .. } = &self.terms;
         let bonus = bonus.of(evidence as f64, at.map_or(spreads.typical, |at| spreads.of(at.entry)));
         // A reward may pass `r_max` by the rounding of an `f32`.
-        Optimism::capped(mean.min(self.settings.r_max) + bonus, self.settings.g0_reward, *g0_advantage)
+        self.capped(mean.min(self.settings.r_max) + bonus)
+    }
+
+    /// An entry that is to pay `reward`, which may be more than G0 does.
+    pub fn capped(&self, reward: f64) -> Optimism {
+        Optimism::capped(reward, self.settings.g0_reward, self.terms.g0_advantage)
+    }
+
+    /// The step until which a plan is kept though it is out of date, if solving it read about `work` numbers.
+    pub fn next_plan(&self, counts: &Counts, work: f64) -> u64 {
+        let has_tolerance = self.options.tolerance.is_some() && self.knowing != Knowing::ToEscape;
+        let is_eager = has_tolerance || self.options.known_after.is_some();
+        counts.steps + if is_eager { 0 } else { (counts.steps / LONGEST_WAIT).min(steps_to_earn(work)) }
     }
 
     /// Whether the settings leave no room for the step that `tally` has just taken in.

@@ -34,8 +34,14 @@ const STEP_ACCURACY: f64 = 1e-3;
 /// The steps to a higher discount that may fail before that method is given up.
 const MAX_FAILURES: usize = 200;
 
-pub(super) fn solve(table: &Table, discount: f64, tolerance: f64, context: &mut Context) -> Result<Solved> {
-    let mut search = Search::new(table, discount, vec![0.0; table.states()], tolerance, context)?;
+pub(super) fn solve(
+    table: &Table,
+    discount: f64,
+    values: Vec<f64>,
+    tolerance: f64,
+    context: &mut Context,
+) -> Result<Solved> {
+    let mut search = Search::new(table, discount, values, tolerance, context)?;
     let has_converged = search.try_quick_methods(context)? || search.raise_discount(context)?;
     if !has_converged {
         search.hoffman_karp(search.sure_patience(), context)?;

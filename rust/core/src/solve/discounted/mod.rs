@@ -19,6 +19,7 @@ use crate::{Context, Result};
 
 // A method's patience is the number of sweeps that it gets to halve the span of the change, before the next takes over.
 const VALUE_ITERATION_PATIENCE: usize = 3;
+const WARM_PATIENCE: usize = 24;
 const POLICY_ITERATION_PATIENCE: usize = 4;
 
 /// The patience of a method that must converge is what it can need, but no more than this.
@@ -29,7 +30,7 @@ const MAX_ROUNDING_MULTIPLE: f64 = 256.0;
 
 pub(crate) fn solve(table: &Table, discount: f64, tolerance: f64, context: &mut Context) -> Result<Solved> {
     if table.has_adversary() {
-        return games::solve(table, discount, tolerance, context);
+        return games::solve(table, discount, vec![0.0; table.states()], tolerance, context);
     }
     if let Some(optimum) = acyclic::solve(table, discount, 0.0, context)? {
         return Ok(optimum.into());
@@ -37,6 +38,26 @@ pub(crate) fn solve(table: &Table, discount: f64, tolerance: f64, context: &mut 
     let mut search = Search::new(table, discount, vec![0.0; table.states()], tolerance, context)?;
     if !search.iterate(VALUE_ITERATION_PATIENCE, &mut |_, _| Ok(true), context)? {
         let mut iteration = policy_iteration(table, discount)?;
+        search.converge(&mut iteration, context)?;
+    }
+    search.finish()
+}
+
+/// As [`solve`], from values that are nearly right. Sweeps then get longer to finish.
+pub(super) fn solve_from(
+    table: &Table,
+    discount: f64,
+    values: Vec<f64>,
+    tolerance: f64,
+    context: &mut Context,
+) -> Result<Solved> {
+    if table.has_adversary() {
+        return games::solve(table, discount, values, tolerance, context);
+    }
+    let mut search = Search::new(table, discount, values, tolerance, context)?;
+    if !search.iterate(WARM_PATIENCE, &mut |_, _| Ok(true), context)? {
+        let mut iteration = policy_iteration(table, discount)?;
+        iteration.start_from_values(&search.sweeper.values);
         search.converge(&mut iteration, context)?;
     }
     search.finish()

@@ -9,12 +9,9 @@ use crate::learn::rmax::rule::Rule;
 use crate::learn::rmax::settings::Knowing;
 use crate::{Context, Result};
 
-/// A plan that is out of date waits for at most this share of the steps so far,
-const LONGEST_WAIT: u64 = 32;
-/// and for no more steps than earn the work that it took, at this much for each. Discoveries earn it sooner, since
-/// they are few, and the old plan would repeat an entry that has become known.
-const WORK_PER_STEP: f64 = 3e4;
-const WORK_PER_STEP_FOR_DISCOVERY: f64 = 1e6;
+/// Discoveries earn a plan this many times as soon, since they are few, and the old plan would repeat an entry that has
+/// become known.
+const DISCOVERY_WORTH: f64 = 100.0 / 3.0;
 
 /// The share of the rewards' range, per step, that a plan may give up.
 const TOLERANCE: f64 = 1e-3;
@@ -29,15 +26,11 @@ impl Factored {
         let last_fit = self.estimate.rewards.clone();
         let planned = self.refit_and_solve(counts, rule, context).inspect_err(|_| self.estimate.rewards = last_fit);
         let Planned { solved, known_entries, work } = planned?;
-        let has_tolerance = rule.options.tolerance.is_some() && rule.knowing != Knowing::ToEscape;
-        let is_eager = has_tolerance || rule.options.known_after.is_some();
-        let longest_wait = if is_eager { 0 } else { counts.steps / LONGEST_WAIT };
-        let earned_at = |work_per_step: f64| counts.steps + longest_wait.min((work / work_per_step) as u64);
         let Progress { next_test, random_share, version, .. } = self.progress;
         self.plan = Some(Arc::new(solved));
         self.progress = Progress {
-            knowledge_waits_until: earned_at(WORK_PER_STEP_FOR_DISCOVERY),
-            doubling_waits_until: earned_at(WORK_PER_STEP),
+            knowledge_waits_until: rule.next_plan(counts, work / DISCOVERY_WORTH),
+            doubling_waits_until: rule.next_plan(counts, work),
             next_test: if counts.steps >= next_test { 2 * counts.steps } else { next_test },
             random_share,
             known_entries,

@@ -1,0 +1,191 @@
+//! The estimator by context, after relocatable action models (Leffler, Littman and Edmunds, 2007).
+//!
+//! The outcome of each entry is a known function of a **noise** value, and entries with one **context** draw that from
+//! one distribution. So a step is a sample for its whole context: it shows which noise values agree with it.
+//!
+//! | module | job |
+//! |---|---|
+//! | this one | the table of outcomes, and the one that explains a step |
+//! | `listing` | that table as it is built and saved |
+//! | `noise` | one context's distribution, from steps that each show only a set of values |
+//! | `model` | each entry's evidence, and a game to solve |
+
+mod listing;
+mod model;
+mod noise;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+pub use listing::DynamicsBuilder;
+use listing::{Listing, Pattern};
+pub(crate) use model::{Evidence, NoiseEstimate};
+
+use crate::encoding::{from_bytes, to_bytes};
+use crate::error::require;
+use crate::game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Shape, position};
+use crate::limits::afford;
+use crate::{Context, Error, Place, Result};
+
+/// How far a reward may be from the table's, as a share of its entry's largest: room for `f32`.
+const REWARD_TOLERANCE: f64 = 1e-6;
+
+/// A game whose outcomes are known for each value of its noise, but whose probabilities are not.
+///
+/// It is made by a [`DynamicsBuilder`] and never changes.
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(try_from = "Listing")]
+pub struct Dynamics {
+    listing: Listing,
+    pub(crate) choices: BySide<Arc<Choices>>,
+    /// By state.
+    shapes: Vec<Shape>,
+    /// By entry: where its outcomes start, and then where the last one's end.
+    starts: Vec<u32>,
+    reward_range: (f64, f64),
+}
+
+impl Serialize for Dynamics {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        self.listing.serialize(serializer)
+    }
+}
+
+impl Dynamics {
+    /// The number of states.
+    pub fn states(&self) -> usize {
+        self.shapes.len()
+    }
+
+    /// The number of entries.
+    pub fn entries(&self) -> usize {
+        self.listing.pattern_of_entry.len()
+    }
+
+    /// The number of distinct outcomes of all entries.
+    pub fn outcome_count(&self) -> usize {
+        self.listing.next_states.len()
+    }
+
+    /// The number of contexts.
+    pub fn contexts(&self) -> usize {
+        self.listing.contexts as usize
+    }
+
+    /// The number of noise values.
+    pub fn noise_values(&self) -> usize {
+        self.listing.noise_values.into()
+    }
+
+    /// The lowest and the highest reward.
+    pub fn reward_range(&self) -> (f64, f64) {
+        self.reward_range
+    }
+
+    /// The dynamics as bytes, which every later release reads.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        afford(40 * self.outcome_count())?;
+        to_bytes(self)
+    }
+
+    /// The dynamics that were saved.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        from_bytes(bytes)
+    }
+
+    /// The game in which the noise has these `probabilities`, context after context.
+    pub fn game(&self, probabilities: &[f64], start: &[f64], context: &mut Context) -> Result<Game> {
+        let values = self.noise_values();
+        require!(probabilities.len() == self.contexts() * values, "each noise value needs a probability");
+        let of_context = |pattern: &Pattern| &probabilities[pattern.context as usize * values..][..values];
+        let by_pattern: Vec<_> = self.listing.patterns.iter().map(|one| one.by_outcome(of_context(one))).collect();
+        let mut builder = GameBuilder::new(self.states(), 0..self.states() as u32)?;
+        builder.reserve(self.outcome_count())?;
+        for (entry, key) in self.keys().enumerate() {
+            context.poll_at(entry)?;
+            let outcomes = self.outcomes(entry).zip(&by_pattern[self.pattern_number(entry)]);
+            let outcome = |((next_state, reward), &probability)| Outcome {
+                next_state,
+                probability,
+                reward,
+                terminated: next_state == NOWHERE,
+                duration: 1.0,
+            };
+            builder.entry(key, outcomes.map(outcome))?;
+        }
+        builder.finish(start)
+    }
+
+    /// The state and the two actions of each entry.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = [u32; 3]> + '_ {
+        (0..self.states()).flat_map(move |state| {
+            let row = move |&a| self.choices.adversary.of(state).iter().map(move |&b| [state as u32, a, b]);
+            self.choices.agent.of(state).iter().flat_map(row)
+        })
+    }
+
+    #[inline]
+    pub(crate) fn entry(&self, [state, action, adversary_action]: [u32; 3]) -> Option<usize> {
+        let shape = self.shapes.get(state as usize)?;
+        let row = position(self.choices.agent.of(state as usize), action)?;
+        Some(shape.entry(row, position(self.choices.adversary.of(state as usize), adversary_action)?))
+    }
+
+    #[inline]
+    pub(crate) fn context(&self, entry: usize) -> usize {
+        self.listing.patterns[self.pattern_number(entry)].context as usize
+    }
+
+    /// The table's own reward for a step, which may have rounded it. A step that no noise value explains is refused.
+    #[inline]
+    pub(crate) fn explain(&self, key: [u32; 3], next_state: u32, reward: f64) -> Result<f64> {
+        let place = Place::entry(key[0], key[1], key[2]);
+        let Some(entry) = self.entry(key) else {
+            self.check_state(key[0])?;
+            return Err(place.fault("step", "is not legal by the Dynamics' actions"));
+        };
+        match self.outcome(entry, next_state, reward) {
+            Some(outcome) => Ok(self.listing.rewards[self.starts[entry] as usize + outcome]),
+            None => {
+                Err(Error::Unexplained { place, seen: (next_state, reward), known: self.outcomes(entry).collect() })
+            }
+        }
+    }
+
+    pub(crate) fn check_state(&self, state: u32) -> Result<()> {
+        let problem = "is not one that the Dynamics reach from their start, or has no actions";
+        if (state as usize) < self.states() { Ok(()) } else { Err(Place::state(state).fault("state", problem)) }
+    }
+
+    /// The position, among those of `entry`, of the outcome that a step shows.
+    #[inline]
+    fn outcome(&self, entry: usize, next_state: u32, reward: f64) -> Option<usize> {
+        if let Some(exact) = self.outcomes(entry).position(|outcome| outcome == (next_state, reward)) {
+            return Some(exact);
+        }
+        let same_state = self.outcomes(entry).enumerate().filter(|(_, (next, _))| *next == next_state);
+        let distances = same_state.map(|(outcome, (_, own))| ((own - reward).abs(), outcome));
+        let (distance, nearest) = distances.min_by(|a, b| a.0.total_cmp(&b.0))?;
+        let largest = self.outcomes(entry).fold(0.0, |largest, (_, own)| own.abs().max(largest));
+        (distance <= REWARD_TOLERANCE * largest).then_some(nearest)
+    }
+
+    /// Each next state of `entry`, with its reward.
+    #[inline]
+    fn outcomes(&self, entry: usize) -> impl Iterator<Item = (u32, f64)> + '_ {
+        let Listing { next_states, rewards, .. } = &self.listing;
+        next_states[self.span(entry)].iter().copied().zip(rewards[self.span(entry)].iter().copied())
+    }
+
+    #[inline]
+    fn span(&self, entry: usize) -> Range<usize> {
+        self.starts[entry] as usize..self.starts[entry + 1] as usize
+    }
+
+    #[inline]
+    fn pattern_number(&self, entry: usize) -> usize {
+        self.listing.pattern_of_entry[entry] as usize
+    }
+}

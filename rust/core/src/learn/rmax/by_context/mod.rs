@@ -1,0 +1,241 @@
+//! The explorer for known [`Dynamics`]. A step changes the estimate of a whole context, so the plan is not repaired but
+//! solved again, starting from the last one.
+
+mod planning;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use super::explorer::{Explorer, News};
+use super::rule::Rule;
+use super::settings::Settings;
+use crate::deploy::{self, Request};
+use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
+use crate::error::require;
+use crate::estimate::dynamics::Dynamics;
+use crate::experience::{Counts, Recorded, Sample};
+use crate::game::{Policy, Side, Strategy};
+use crate::learn::beliefs::Beliefs;
+use crate::learn::learner::{Domain, Turn};
+use crate::limits::{self, filled};
+use crate::{Context, Result};
+
+/// News that is worth a new plan, once the steps have earned the work of the last.
+const WORTHWHILE_NEWS: f32 = 0.25;
+
+#[derive(Clone, Debug)]
+pub(crate) struct ByContext {
+    dynamics: Arc<Dynamics>,
+    plan: Option<Arc<ContextPlan>>,
+    progress: Progress,
+    /// Where a strategy is put together.
+    probabilities: Vec<f64>,
+}
+
+#[derive(Debug)]
+struct ContextPlan {
+    policy: Policy,
+    values: Vec<f64>,
+    /// By entry.
+    standings: Vec<Standing>,
+}
+
+/// The same, with the policy as bytes.
+type SavedPlan<'a> = (&'a [u8], Vec<f64>, Vec<Standing>);
+
+/// Where an entry stood when the plan was made.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Standing {
+    is_known: bool,
+    /// What one more visit adds to its evidence, as a share of what would double that, or make it known.
+    news_per_visit: f32,
+}
+
+/// What has happened since the last plan. It is saved with it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Progress {
+    /// By context: the sum of its steps' news.
+    news: Vec<f32>,
+    /// Whether a context's news has reached [`WORTHWHILE_NEWS`], and the step from which that calls for a new plan.
+    is_improvable: bool,
+    earned_at: u64,
+    /// The same for news of 1, or a mask that rules out an action.
+    is_outdated: bool,
+    outdated_waits_until: u64,
+    has_new_rule: bool,
+    known_entries: u64,
+    plans: u64,
+}
+
+impl ByContext {
+    pub fn new(dynamics: &Arc<Dynamics>, rule: &Rule) -> Result<Self> {
+        for side in Side::BOTH {
+            let (choices, count) = (&dynamics.choices[side], rule.circumstances.actions[side].unwrap_or(0));
+            let fits = (0..choices.states()).all(|state| choices.of(state).last() < Some(&count));
+            require!(fits, "the dynamics have more actions than the agent");
+        }
+        rule.objective.admit_states(dynamics.states())?;
+        let progress = Progress { news: filled(0.0, dynamics.contexts())?, has_new_rule: true, ..Progress::default() };
+        Ok(ByContext { dynamics: Arc::clone(dynamics), plan: None, progress, probabilities: Vec::new() })
+    }
+
+    fn follow_mask(&mut self, counts: &Counts, state_index: usize) -> Result<()> {
+        let state = counts.states.state(state_index);
+        self.dynamics.check_state(state)?;
+        let differs = |side| counts.states.legal(state_index, side) != self.dynamics.choices[side].of(state as usize);
+        self.progress.is_outdated |= Side::BOTH.into_iter().any(differs);
+        Ok(())
+    }
+
+    fn standing(&self, key: [u32; 3]) -> Option<(usize, Standing)> {
+        let entry = self.dynamics.entry(key)?;
+        Some((entry, self.plan.as_ref()?.standings[entry]))
+    }
+}
+
+impl Explorer for ByContext {
+    /// All else follows from the counts.
+    type Saved = Settings;
+
+    const HAS_FLAT_MODEL: bool = false;
+
+    fn domain(&self, of_loop: Domain) -> Domain {
+        let obstacle_to_durations = Some(" counts steps and cannot go by time: its step function gives no durations");
+        Domain { obstacle_to_durations, generalises: true, ..of_loop }
+    }
+
+    fn entries_tried(&self, _: &Counts) -> f64 {
+        self.dynamics.contexts() as f64
+    }
+
+    fn needs_rebuilds(&self) -> bool {
+        true
+    }
+
+    fn open(&mut self, counts: &Counts, state_index: usize) -> Result<()> {
+        self.follow_mask(counts, state_index)
+    }
+
+    fn narrow(&mut self, counts: &Counts, _: &Rule, state_index: usize, _: &[usize]) -> Result<bool> {
+        self.follow_mask(counts, state_index).map(|()| false)
+    }
+
+    #[inline]
+    fn record(&mut self, counts: &Counts, _: &Rule, sample: Sample, _: Recorded) -> News {
+        let standing = self.standing(counts.key(sample));
+        if let Some((entry, Standing { news_per_visit, .. })) = standing {
+            let news = &mut self.progress.news[self.dynamics.context(entry)];
+            *news += news_per_visit;
+            self.progress.is_improvable |= *news >= WORTHWHILE_NEWS;
+            self.progress.is_outdated |= *news >= 1.0;
+        }
+        let is_discovery = standing.is_none_or(|(_, standing)| !standing.is_known);
+        News { is_discovery, needs_update: false, needs_rebuild: false, is_new_knowledge: false }
+    }
+
+    fn rebuild(&mut self, _: &mut Counts, _: &Rule) -> Result<()> {
+        self.progress.has_new_rule = true;
+        Ok(())
+    }
+
+    fn may_lower_g0(&self, _: &Rule) -> bool {
+        self.progress.known_entries < self.dynamics.entries() as u64
+    }
+
+    fn lower_g0(&mut self, _: &Counts, _: &Rule, _: bool) -> Result<()> {
+        self.progress.is_outdated = true;
+        Ok(())
+    }
+
+    #[inline]
+    fn needs_planning(&self, counts: &Counts, _: &Rule, _: Turn) -> bool {
+        let progress = &self.progress;
+        progress.has_new_rule
+            || (progress.is_outdated && counts.steps >= progress.outdated_waits_until)
+            || (progress.is_improvable && counts.steps >= progress.earned_at)
+    }
+
+    fn plan(&mut self, counts: &Counts, rule: &Rule, _: Turn, context: &mut Context) -> Result<()> {
+        self.replan(counts, rule, context)
+    }
+
+    #[inline]
+    fn strategy(&mut self, counts: &Counts, _: &Rule, turn: Turn) -> Strategy<'_> {
+        let (state, legal) = (turn.state(counts) as usize, turn.legal(counts));
+        let Some(policy) = self.plan.as_deref().map(|plan| &plan.policy) else { return Strategy::Pure(0) };
+        let (own, strategy) = (policy.choices.of(state), policy.play(state, policy.stage_with(turn.steps_left)));
+        if own == legal {
+            return strategy;
+        }
+        strategy.restrict(own, legal, &mut self.probabilities);
+        Strategy::Mixed(&self.probabilities)
+    }
+
+    fn policy(&self, counts: &Counts, _: &Rule, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
+        require!(side == Side::Agent, "an agent with dynamics has no policy for the adversary");
+        deploy::policy_for_dynamics(&self.dynamics, counts, request, context)
+    }
+
+    fn version(&self) -> u64 {
+        self.progress.plans
+    }
+
+    fn save(&self, settings: Settings) -> Settings {
+        settings
+    }
+
+    fn saved_settings(saved: &Settings) -> Option<Settings> {
+        Some(*saved)
+    }
+
+    fn restore(&mut self, _: &Settings, _: &Counts, _: &Rule) -> Result<()> {
+        Ok(())
+    }
+
+    fn save_plan(&self) -> Result<Vec<u8>> {
+        let plan = self.plan.as_deref();
+        let policy = plan.map(|plan| plan.policy.to_bytes().map(ByteBuf::from)).transpose()?;
+        to_bare_bytes(&(&self.progress, policy.zip(plan).map(|(policy, plan)| (policy, &plan.values, &plan.standings))))
+    }
+
+    fn restore_plan(&mut self, bytes: &[u8], _: &Rule) -> Result<()> {
+        let (progress, plan): (Progress, Option<SavedPlan>) = from_bare_bytes(bytes)?;
+        ensure(progress.news.len() == self.dynamics.contexts() && progress.plans < 1 << 62, "plan")?;
+        if let Some((policy, values, standings)) = plan {
+            let (policy, states) = (Policy::from_bytes(policy)?, self.dynamics.states());
+            let has_values = values.len() == states && values.iter().all(|value| value.abs() <= 4.0 * limits::VALUE);
+            let has_strategies = policy.choices.states() == states && policy.fits(states as u32, u32::MAX);
+            ensure(has_values && has_strategies && standings.len() == self.dynamics.entries(), "plan")?;
+            self.plan = Some(Arc::new(ContextPlan { policy, values, standings }));
+        }
+        self.progress = progress;
+        Ok(())
+    }
+}
+
+/// All are as of the last plan.
+impl Beliefs for ByContext {
+    fn known_entries(&self, _: &Counts) -> u64 {
+        self.progress.known_entries
+    }
+
+    fn knows(&self, counts: &Counts, state_index: usize, entry: usize) -> bool {
+        let (row, col) = counts.states.shape(state_index).locate(entry);
+        self.standing(counts.key_at(state_index, row, col)).is_some_and(|(_, standing)| standing.is_known)
+    }
+
+    fn known_everywhere(&self, _: &Counts, _: &mut Context) -> Result<Option<Vec<[u32; 3]>>> {
+        let entries = self.plan.iter().flat_map(|plan| self.dynamics.keys().zip(&plan.standings));
+        Ok(Some(entries.filter(|(_, standing)| standing.is_known).map(|(key, _)| key).collect()))
+    }
+
+    fn dynamics(&self) -> Option<&Arc<Dynamics>> {
+        Some(&self.dynamics)
+    }
+
+    fn extra_bytes(&self) -> usize {
+        8 * self.dynamics.outcome_count() + 24 * self.dynamics.entries()
+    }
+}

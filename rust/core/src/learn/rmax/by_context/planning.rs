@@ -1,0 +1,99 @@
+//! The optimistic model of known dynamics, and its solution.
+
+use std::sync::Arc;
+
+use super::{ByContext, ContextPlan, Progress, Standing};
+use crate::estimate::dynamics::{Evidence, NoiseEstimate};
+use crate::experience::Counts;
+use crate::game::Policy;
+use crate::learn::rmax::rule::{Rule, steps_to_earn};
+use crate::learn::rmax::settings::Knowing;
+use crate::limits::filled;
+use crate::optimism::{Optimism, shared_bonus};
+use crate::solve::solve_table_from;
+use crate::{Context, Result};
+
+/// Making a model takes about as long as so many sweeps of it.
+const SWEEPS_FOR_MODEL: f64 = 20.0;
+
+/// The share of an entry's mean standard error that a plan may give up per step.
+const TOLERANCE: f64 = 0.03;
+
+/// With fewer, a run takes longer to get over unlucky first samples.
+const PRIOR_STEPS: f64 = 2.0;
+
+impl ByContext {
+    pub(super) fn replan(&mut self, counts: &Counts, rule: &Rule, context: &mut Context) -> Result<()> {
+        let (estimate, before) =
+            (NoiseEstimate::new(&self.dynamics, counts, PRIOR_STEPS, context)?, context.work.stage_games);
+        let plan = match &self.plan {
+            Some(last) => self.solve(&estimate, &last.values, counts, rule, context)?,
+            // Evidence goes by the next states' values, which a first solution must find.
+            None => {
+                let first = self.solve(&estimate, &filled(0.0, self.dynamics.states())?, counts, rule, context)?;
+                if counts.steps == 0 { first } else { self.solve(&estimate, &first.values, counts, rule, context)? }
+            }
+        };
+        let sweeps = (context.work.stage_games - before) as f64 / self.dynamics.states() as f64;
+        let work = (sweeps + SWEEPS_FOR_MODEL) * self.dynamics.outcome_count() as f64;
+        self.progress = Progress {
+            news: filled(0.0, self.dynamics.contexts())?,
+            outdated_waits_until: rule.next_plan(counts, work),
+            earned_at: counts.steps + steps_to_earn(work),
+            known_entries: plan.standings.iter().filter(|standing| standing.is_known).count() as u64,
+            plans: self.progress.plans + 1,
+            ..Progress::default()
+        };
+        self.plan = Some(Arc::new(plan));
+        Ok(())
+    }
+
+    fn solve(
+        &self,
+        estimate: &NoiseEstimate,
+        last_values: &[f64],
+        counts: &Counts,
+        rule: &Rule,
+        context: &mut Context,
+    ) -> Result<ContextPlan> {
+        let (objective, steps) = (rule.objective, rule.objective.effective_horizon());
+        let evidence = estimate.evidence(last_values, objective, context)?;
+        let standing = |(entry, &evidence)| Standing::of(evidence, estimate.is_guess(entry), rule);
+        let standings: Vec<_> = evidence.iter().enumerate().map(standing).collect();
+
+        let g0_reward = rule.g0_reward().min(rule.options.v_max.map_or(f64::INFINITY, |v_max| v_max / steps));
+        let complete = |entry: usize, mean: f64| {
+            let Evidence { deviation, visits } = evidence[entry];
+            let Optimism { reward, g0_probability } = match rule.knowing {
+                Knowing::ByDegree => {
+                    rule.capped(mean + shared_bonus(deviation, visits, counts.steps as f64 + PRIOR_STEPS))
+                }
+                _ if standings[entry].is_known => Optimism { reward: mean, g0_probability: 0.0 },
+                _ => Optimism { reward: g0_reward, g0_probability: 1.0 },
+            };
+            (reward, g0_probability)
+        };
+        let choices = self.dynamics.unmasked_choices(counts);
+        let table = estimate.table(&choices, g0_reward, complete, context)?;
+
+        let mean_error = evidence.iter().map(|own| own.error() / evidence.len() as f64).sum::<f64>();
+        let tolerance = rule.options.tolerance.unwrap_or(TOLERANCE * mean_error);
+        let mut start = last_values.to_vec();
+        start.resize(table.states(), g0_reward * steps);
+        let mut solved = solve_table_from(&table, objective, start, tolerance * steps, context)?;
+        solved.values.truncate(last_values.len());
+        solved.stages.agent.iter_mut().for_each(|stage| stage.truncate(&choices.agent));
+        let policy = Policy::new(&choices.agent, solved.stages.agent, objective.horizon());
+        Ok(ContextPlan { policy, values: solved.values, standings })
+    }
+}
+
+impl Standing {
+    fn of(Evidence { visits, .. }: Evidence, is_guess: bool, rule: &Rule) -> Self {
+        // The prior is no sample, and rounding must not ask for one more.
+        let threshold = rule.settings.known_after as f64 + PRIOR_STEPS - 1e-3;
+        let is_known = if rule.knowing == Knowing::ByDegree { !is_guess } else { visits >= threshold };
+        let visits_to_news = if is_known { visits } else { (threshold - visits.max(PRIOR_STEPS)).max(1.0) };
+        Standing { is_known, news_per_visit: visits_to_news.recip() as f32 }
+    }
+}
