@@ -29,6 +29,7 @@ pictures: .venv/tools
 	$(BIN)/python docs/images/by_degree.py
 	$(BIN)/python docs/images/race.py
 	$(BIN)/python examples/simpy_fleet.py --figure docs/images/fleet.png
+	$(BIN)/python examples/car_park.py --figure docs/images/takings.png
 	$(BIN)/python examples/lost_sales.py --figure docs/images/demand.png
 	cd docs/images && ../../$(BIN)/$$(grep '^rmax compare' ../../README.md)
 	cd docs/images && sed -n '/^```python/,/^```$$/{/^```/!p;}' ../tutorial.md | ../../$(BIN)/python && rm pump.policy pump.csv

@@ -57,6 +57,7 @@ nav:
       - factored.md
       - parallel.md
       - trust.md
+      - service.md
       - saving.md
       - experiments.md
       - cli.md

@@ -117,6 +117,9 @@ CALLS = {
     "Agent.empirical_game": lambda w: w.agent.empirical_game,
     "Agent.policy": lambda w: w.agent.policy,
     "Agent.policy, exploit=0.1": lambda w: partial(w.agent.policy, exploit=0.1),
+    "Agent.explain, again": lambda w: partial(w.agent.explain, 1),
+    "Agent.forget": lambda w: w.learner().forget,
+    "Explanation.cells": lambda w: w.agent.explain(1).cells,
     "Agent.certificate": lambda w: w.agent.certificate,
     "Agent.save": lambda w: partial(w.agent.save, w.folder / "agent"),
     "load, an agent": lambda w: partial(rmax.load, w.written("agent", w.agent.save)),
@@ -189,6 +192,7 @@ COMMANDS = [
     "--help",
     "learn --help",
     "games",
+    "explain --help",
     "solve river_swim --discount 0.95",
     "solve soccer --discount 0.9",
     "solve garnet:n_states=100000 --discount 0.99",
@@ -203,6 +207,7 @@ COMMANDS = [
 NOT_CALLED = {
     *("Agent", "Player", "Player.act", "Player.observe", "games.GridWorld", "games.Soccer", "LSG.policy"),
     *("Certificate", "Comparison", "ComparisonError", "LongRunValue", "MatrixSolution", "Run", "Solution", "Stats"),
+    *("Explanation", "Explanation.get", "Explanation.items", "Explanation.keys", "Explanation.values"),
     *("theory.Distance", "theory.ExploreOrExploit"),
 }
 """Interfaces, the classes of results, and a method that only hands over to `Agent`'s."""

@@ -18,15 +18,16 @@ if TYPE_CHECKING:
     from rmax.adapters import to_gymnasium as to_gymnasium
     from rmax.adapters import to_pettingzoo as to_pettingzoo
     from rmax.agents.base import Agent as Agent
-    from rmax.agents.base import Stats as Stats
     from rmax.agents.certificate import Certificate as Certificate
     from rmax.agents.certifier import Certifier as Certifier
     from rmax.agents.e3 import E3 as E3
+    from rmax.agents.explanation import Explanation as Explanation
     from rmax.agents.lsg import LSG as LSG
     from rmax.agents.minimax_q import MinimaxQ as MinimaxQ
     from rmax.agents.rmax import RMax as RMax
     from rmax.agents.saving import load as load
     from rmax.agents.self_play import SelfPlay as SelfPlay
+    from rmax.agents.stats import Stats as Stats
     from rmax.experiments.comparing import ComparisonError as ComparisonError
     from rmax.experiments.comparing import compare as compare
     from rmax.experiments.comparison import Comparison as Comparison
@@ -57,7 +58,9 @@ else:
     _MODULES = ["adapters", "games", "plots", "theory"]
     _EXPORTS = {
         "rmax.adapters": ["from_gymnasium", "from_openspiel", "to_gymnasium", "to_pettingzoo"],
-        "rmax.agents.base": ["Agent", "Stats"],
+        "rmax.agents.base": ["Agent"],
+        "rmax.agents.explanation": ["Explanation"],
+        "rmax.agents.stats": ["Stats"],
         "rmax.agents.certificate": ["Certificate"],
         "rmax.agents.saving": ["load"],
         "rmax.experiments": ["Comparison", "ComparisonError", "compare"],

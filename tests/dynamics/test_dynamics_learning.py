@@ -1,5 +1,6 @@
 """`RMax(dynamics)`: what it learns of the noise, how well it plays, and that it has every agent's features."""
 
+import contextlib
 import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -325,3 +326,51 @@ def test_the_plot_has_a_bar_for_each_value_of_each_context():
     agent = trained("pricing", 500)
     bars = plots.noise(agent, contexts=[8, 10]).patches
     assert [bar.get_height() for bar in bars] == [*agent.noise[8], *agent.noise[10]]
+
+
+@pytest.mark.parametrize("values", [2, 30, 256])
+def test_a_value_that_alone_means_success_is_not_lost_among_many(values):
+    """A delivery pays if it has no delay. One supplier is on time in 60% of the cases, and the other in 95%."""
+    dynamics = Dynamics(0, 2, lambda _, __, delay: (0, delay == 0), range(values), context=lambda _, supplier: supplier)
+    game = dynamics.game({at: [p, *[(1 - p) / (values - 1)] * (values - 1)] for at, p in enumerate([0.6, 0.95])})
+    for seed in range(5):
+        (agent := RMax(dynamics, seed=seed)).observe(0, 1, 0, 0)
+        assert rmax.simulate(game, agent, 2000, seed=seed).mean_reward > 0.9
+
+
+def test_an_unsampled_action_counts_by_its_worst_outcome():
+    def step(wear, action, luck):
+        return (min(wear + luck, 3), 5) if action == "run" else (0, -1000 if action == "scrap" else -10 - luck)
+
+    actions = lambda wear: ["run"] if wear < 3 else ["scrap", "repair"]  # noqa: E731
+    agent = RMax(Dynamics(0, actions, step, [0, 1], context=lambda _, action: action))
+    agent.observe_many([0] * 100, ["run"] * 100, [5] * 100, [0, 1] * 50)
+    assert agent.policy().act(3) == "repair"
+
+
+def test_a_policy_does_not_walk_into_a_context_without_samples():
+    def step(place, action, luck):
+        return {"stay": ("home", 1 + luck % 2), "go": ("casino", 0), "bet": ("home", 10 * luck - 20)}[action]
+
+    actions = {"home": ["stay", "go"], "casino": ["bet"]}
+    agent = RMax(Dynamics("home", actions.get, step, range(10), context=lambda place, _: place))
+    agent.observe_many(["home"] * 100, ["stay"] * 100, [1, 2] * 50, ["home"] * 100)
+    assert [agent.policy(baseline=rule).act("home") for rule in (None, {"home": "stay", "casino": "bet"})] == [
+        "stay"
+    ] * 2
+
+
+def test_numbered_actions_meet_an_environment_in_whatever_order_they_were_found():
+    env = gymnasium.make("FrozenLake-v1")
+    table = env.unwrapped.P
+    legal = lambda cell: [move for move in range(4) if cell or move]  # noqa: E731
+    dynamics = Dynamics(0, legal, lambda cell, move, slip: table[cell][move][slip][1:], range(3))
+    assert rmax.simulate(env, RMax(dynamics, seed=0), 3000, seed=0).total_reward > 10
+
+
+@pytest.mark.parametrize(("reward", "is_taken"), [(0, True), (1 + 1e-7, True), (7.5, False)])
+def test_rounding_is_judged_by_the_usual_reward_and_not_by_a_penalty(reward, is_taken):
+    agent = RMax(Dynamics(0, 1, lambda _, __, luck: (0, [0.1 + 0.2 - 0.3, 1, -1e7][luck]), range(3)))
+    with contextlib.suppress(ValueError):
+        agent.observe(0, 0, reward, 0)
+    assert agent.stats.steps == is_taken

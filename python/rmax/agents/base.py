@@ -2,7 +2,6 @@
 
 import copyreg
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -12,16 +11,19 @@ from rmax import _core
 from rmax._support import checks
 from rmax._support.atomic import Location
 from rmax._support.checks import Flags, Floats
-from rmax._support.pickling import Result, State, public, upgraded, versioned
+from rmax._support.pickling import State, public, upgraded, versioned
 from rmax.adapters.live import connect
 from rmax.agents import logs, merging
 from rmax.agents.certificate import Certificate, certificate_request
+from rmax.agents.explanation import Appraisal, Explanation
 from rmax.agents.factored import Observed, for_game, for_space, with_learned_parents
 from rmax.agents.options import Check, option_checks
-from rmax.agents.rules import as_baseline, as_rule, native_baseline, native_rule
+from rmax.agents.rules import as_baseline, as_own_baseline, as_rule, asking, native_baseline, native_rule
 from rmax.agents.saving import write_checkpoint
+from rmax.agents.stats import Stats, stats_of
+from rmax.files.checkpoint.policy_file import lost_baseline
 from rmax.model import recurrence
-from rmax.model.contradictions import explain
+from rmax.model.contradictions import explain, explain_change
 from rmax.model.dynamics import Dynamics, NoiseLabels, agent_parts
 from rmax.model.factored_game import factored_names, structure_of
 from rmax.model.factors import Factors
@@ -31,23 +33,6 @@ from rmax.model.matching import translation
 from rmax.model.names import Names
 from rmax.model.policy import UNIFORM, Baseline, Policy, dense_strategy, policy_from_native, with_baseline
 from rmax.model.policy_arguments import Rule
-
-
-@public("rmax")
-@dataclass(frozen=True)
-class Stats(Result):
-    """An agent's counters."""
-
-    steps: int
-    """The steps observed."""
-    known: int
-    """The entries that are known now. `MinimaxQ` and `SelfPlay` count those that they have tried."""
-    replans: int
-    """The times that the plan was brought up to date."""
-    stage_games: int
-    """The stage games looked at."""
-    lp_solves: int
-    """Those among them that needed an LP."""
 
 
 @public("rmax")
@@ -65,6 +50,8 @@ class Agent(_core.Agent):
     _options_from_env: ClassVar[tuple[str, ...]] = ("r_max",)
     _names: Names
     _noise_labels: NoiseLabels | None = None
+    _baseline: Baseline = None
+    _appraisal: Appraisal | None = None
 
     player: Hashable = None
     """Its seat, if it was made for a PettingZoo environment."""
@@ -91,9 +78,25 @@ class Agent(_core.Agent):
             algorithm, options = "Factored", {"factors": structure_of(names).native, "algorithm": {algorithm: options}}
         else:
             names = Names.of(states, *actions)
+        if (baseline := as_own_baseline(arguments.get("baseline"), names)) is not None:
+            if algorithm == "Factored":
+                raise TypeError(
+                    "a baseline is left on the evidence of each state, which Factors do not keep; give one of them"
+                )
+            algorithm, options = "Baseline", options if algorithm == "Dynamics" else {"options": options}
+        if (on_change := arguments.get("on_change", "report")) not in ("report", "restart"):
+            raise ValueError(f"on_change must be 'report' or 'restart', not {on_change!r}")
         action_counts = [None if labels.grows else len(labels) for labels in (names.actions, names.adversary_actions)]
         self._start(algorithm, options, action_counts, checks.seed(arguments["seed"]), names)
         self._names = names
+        self._follow(baseline)
+        if on_change == "restart":
+            self._restart_on_change()
+
+    def _follow(self, baseline: Baseline) -> None:
+        if baseline is not None:
+            self._baseline = baseline
+            self._set_baseline(asking(self))
 
     @classmethod
     def for_env(
@@ -159,7 +162,7 @@ class Agent(_core.Agent):
     def options(self) -> dict[str, Any]:
         """The options as they were given, with the seed in use. `None` marks one that was left out."""
         options, seed = self._options()
-        return {**options, "seed": seed}
+        return options | ({"on_change": "restart"} if self._changes()[0] else {}) | {"seed": seed}
 
     @property
     def discount(self) -> float | None:
@@ -192,17 +195,20 @@ class Agent(_core.Agent):
 
     @property
     def contradictions(self) -> list[str]:
-        """In words, where the samples contradict what it assumes: that states recur, and any `Factors`."""
-        states = self._names.states
+        """In words, where the samples contradict what it assumes: that the world stands still, that states recur, and
+        any `Factors`.
+        """
+        restarts, _, changes = self._changes()
+        states, found = self._names.states, [explain_change(change, self._names, restarts) for change in changes]
         if states.grows and len(states) >= recurrence.LEAST_STATES and self._noise_labels is None:
             played = states.take(np.unique(self._visits()[0][::3]))
-            return recurrence.lack_of_recurrence(played.tolist(), self.stats.steps)
-        return [explain(contradiction, *self._names) for contradiction in self._contradictions()]
+            return found + recurrence.lack_of_recurrence(played.tolist(), self.stats.steps)
+        return found + [explain(contradiction, *self._names) for contradiction in self._contradictions()]
 
     @property
     def stats(self) -> Stats:
         """Its counters."""
-        return Stats(**self._stats())
+        return stats_of(self._stats(), lambda: self._appraised().share_left(self._names, self._recent_steps()))
 
     @property
     def known(self) -> Flags:
@@ -238,6 +244,29 @@ class Agent(_core.Agent):
         support, grown_count = self._strategy(state, legal, adversary_legal)
         return dense_strategy(support, grown_count or len(self._names.actions))
 
+    def explain(self, state: Any) -> Explanation:
+        """What it has seen of each action in `state`, what each is worth, and whether it is played to earn or to learn.
+
+        It changes nothing. The first call after a step takes twice as long as `policy()`, and later ones are quick.
+        """
+        return self._appraised().explain(self, self._names, state, self.strategy(state))
+
+    def _appraised(self) -> Appraisal:
+        if self._appraisal is None or self._appraisal.revision != (self._revision(), self._changes()[1]):
+            baseline = self._native_baseline(self._baseline)
+            policy = self._labelled(self._policy(baseline, 0), self._baseline, warns=False)
+            revision = self._revision(), self._changes()[1]
+            self._appraisal = Appraisal(revision, policy, lambda agent: agent._worths(baseline))  # noqa: SLF001
+        return self._appraisal
+
+    def _native_baseline(self, rule: Baseline) -> _core.Policy | None:
+        # The core has kept the answers of a function that was not given to `load`.
+        return (
+            None
+            if rule in (None, UNIFORM, lost_baseline)
+            else native_baseline(rule, self._names, self._judged_states())
+        )
+
     def policy(self, *, baseline: Rule | str | None = None, exploit: float = 0.0) -> Policy:
         """The policy to deploy: the best by all samples so far, and wary of entries that were seen rarely or never.
 
@@ -245,14 +274,14 @@ class Agent(_core.Agent):
 
         Args:
             baseline: A rule, as in `evaluate`, which it leaves only on evidence, and follows in states never played.
-                `"uniform"` draws among the legal actions there. Without one, the nearest played states vote if states
-                are tuples of numbers, and otherwise `act` raises an error.
+                By default it is the agent's own. `"uniform"` draws among the legal actions there. Without one, the
+                nearest played states vote if states are tuples of numbers, and otherwise `act` raises an error.
             exploit: The worst-case value at the start that it may give up, as the samples estimate that, to earn more
                 against the adversary that it has seen. With no discount, horizon or end, that is per step.
         """
         rule, exploit = as_baseline(baseline, self._names), checks.number("exploit", exploit)
-        native = None if rule in (None, UNIFORM) else native_baseline(rule, self._names, self._judged_states())
-        return self._labelled(self._policy(native, exploit), rule)
+        rule = self._baseline if rule is None else rule
+        return self._labelled(self._policy(self._native_baseline(rule), exploit), rule)
 
     def certificate(
         self,
@@ -283,9 +312,11 @@ class Agent(_core.Agent):
         # The bounds hold whatever is played in the states never played.
         lower, upper, proven, reply = self._certificate(request)
         policies = self._labelled(proven, elsewhere), self._labelled(reply, UNIFORM, is_adversary=True)
-        return Certificate(lower, upper, request.confidence, self.stats.steps, *policies)
+        return Certificate(lower, upper, request.confidence, self.stats.steps - self._changes()[1], *policies)
 
-    def _labelled(self, native: _core.Policy, baseline: Baseline, *, is_adversary: bool = False) -> Policy:
+    def _labelled(
+        self, native: _core.Policy, baseline: Baseline, *, is_adversary: bool = False, warns: bool = True
+    ) -> Policy:
         actions = self._names.adversary_actions if is_adversary else self._names.actions
         policy = policy_from_native(native, self._names.states, actions, self.discount, self.options["seed"])
         with_baseline(policy, baseline)
@@ -293,7 +324,7 @@ class Agent(_core.Agent):
             # With the agent's seed, it would mirror the draws of the agent's policy.
             return policy.seed(self.options["seed"] ^ 1 << 63)
         policy.player = self.player
-        self._names.warn_of(self._contradictions(), stacklevel=3)
+        self._names.warn_of(self._contradictions() if warns else [], stacklevel=3)
         return policy
 
     def act_many(self, states: Any, legal: Any = None, adversary_legal: Any = None, *, environments: Any = None) -> Any:
@@ -414,6 +445,7 @@ class Agent(_core.Agent):
 
     def __reduce__(self) -> tuple[Any, ...]:
         attributes = dict(vars(self))
+        attributes.pop("_appraisal", None)
         state = {"learned": self._save(), "names": attributes.pop("_names").describe(), "attributes": attributes}
         if (noise := attributes.pop("_noise_labels", None)) is not None:
             state["noise"] = tuple(noise)
@@ -423,6 +455,7 @@ class Agent(_core.Agent):
         state = upgraded("agent", state)
         self._resume(Names.from_description(state["names"]), state["learned"], state.get("noise"))
         vars(self).update(state["attributes"])
+        self._follow(self._baseline)
 
     def __repr__(self) -> str:
         sizes = ", ".join(map(str, self._names.sizes))

@@ -18,9 +18,9 @@ _CHECKS_BY_TYPE: dict[object, Check] = {
 
 
 def option_checks(kind: type) -> dict[str, Check]:
-    """The options of a learner's class, which are its keyword-only parameters other than `seed`."""
+    """The options of a learner's class, which are its keyword-only parameters but for those that the agent takes."""
     return {
         name: _CHECKS_BY_TYPE[parameter.annotation]
         for name, parameter in inspect.signature(vars(kind)["__init__"]).parameters.items()
-        if parameter.kind is parameter.KEYWORD_ONLY and name != "seed"
+        if parameter.kind is parameter.KEYWORD_ONLY and name not in ("seed", "baseline", "on_change")
     }

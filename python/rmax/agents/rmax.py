@@ -1,6 +1,6 @@
 """R-MAX (Brafman and Tennenholtz, 2002)."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from rmax._support.checks import LEFT_OUT
 from rmax.agents.base import Agent, learner
@@ -9,6 +9,7 @@ from rmax.model.factors import Factors
 from rmax.model.game import Game, game_from_native
 from rmax.model.labels import Space
 from rmax.model.names import Names
+from rmax.model.policy_arguments import Rule
 from rmax.theory.guarantee import guaranteed_options
 
 
@@ -29,6 +30,10 @@ class RMax(Agent):
         v_max: A cap on every entry's value in the plan. A true one cuts needless exploration.
         tolerance: The reward per step that planning may give up. By default it is at most a thousandth of the best
             rewards, and far less in states whose values are nearly flat.
+        baseline: A rule for an MDP, as in `evaluate`. The agent plays it where it knows nothing, explores little, and
+            leaves it only on evidence.
+        on_change: What it does when later samples contradict earlier ones: only `"report"` that in `contradictions`, or
+            also `"restart"` as `forget` does.
         seed: Decides ties and draws.
 
     Examples:
@@ -55,6 +60,8 @@ class RMax(Agent):
         known_after: int | None = None,
         v_max: float | None = None,
         tolerance: float | None = None,
+        baseline: Rule | None = None,
+        on_change: Literal["report", "restart"] = "report",
         seed: int | None = None,
     ) -> None:
         self._begin(locals())

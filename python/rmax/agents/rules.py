@@ -1,6 +1,8 @@
 """A user's rule, by an agent's labels."""
 
 import copy
+import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from rmax import _core
 from rmax.model.names import Names
 from rmax.model.policy import UNIFORM, Baseline, Policy, baseline_support, judged_supports, native_policy, policy_labels
 from rmax.model.policy_arguments import as_policy, policy_of_function
-from rmax.model.rules import is_function
+from rmax.model.rules import Support, is_function, support_of
 
 Played = list[tuple[int, list[int]]]
 """Each state that an agent has played, with its legal actions."""
@@ -41,6 +43,35 @@ def as_baseline(baseline: Any, names: Names) -> Baseline:
     if isinstance(rule, Policy) and (rule.horizon or 1) > 1:
         raise ValueError("baseline must be stationary, but has a horizon; numpy.asarray(policy)[0] is its first step")
     return rule  # type: ignore[no-any-return]
+
+
+def as_own_baseline(baseline: Any, names: Names) -> Baseline:
+    """The rule that an agent starts from."""
+    if isinstance(baseline, str):
+        raise ValueError(f"baseline must be a rule, not {baseline!r}; a fixed action is `lambda _: action`")
+    return as_baseline(baseline, names)
+
+
+def asking(agent: Any) -> Callable[[int, list[int]], Support]:
+    """How the core asks an agent's baseline. A strong reference from there would keep the agent alive for good."""
+    own = weakref.proxy(agent)
+
+    def strategy(state: int, legal: list[int]) -> Support:
+        baseline, names = own._baseline, own._names  # noqa: SLF001
+        label, actions = names.states[state], names.actions.copy()
+        if callable(baseline):
+            support = support_of(baseline(label), actions, label)
+        else:
+            support = baseline_support(baseline, label, actions, None)
+            if isinstance(baseline, Policy) and any(action not in legal for action, _ in support):
+                support = baseline_support(baseline, label, actions, legal) or support
+        if not support:
+            raise ValueError(f"the baseline has no action for state {label!r}")
+        if illegal := [actions[action] for action, _ in support if action not in legal]:
+            raise ValueError(f"the baseline's action {illegal[0]!r} is not legal in state {label!r}")
+        return support
+
+    return strategy
 
 
 def native_baseline(baseline: Baseline, names: Names, played: Played) -> _core.Policy:

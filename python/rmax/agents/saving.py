@@ -19,7 +19,7 @@ def load(
     Args:
         state: The function that was given to `for_env`, since a file holds no code. Without it such an agent
             can be looked at, but cannot act.
-        baseline: The function that was given to `policy`. Without it such a policy acts only where it has a strategy.
+        baseline: The function that was given to `RMax` or `policy`. Without it they act only in states they know.
 
     Examples:
         >>> agent = rmax.RMax(None, ["run", "repair"])
@@ -32,7 +32,7 @@ def load(
     with agent_file.checking(path):
         needs_function = policy_file.needs_function(saved)
     if baseline is not None and not needs_function:
-        raise ValueError("this file holds no policy whose baseline was a function; leave baseline out")
+        raise ValueError("this file holds nothing whose baseline was a function; leave baseline out")
     if baseline is not None and not callable(baseline):
         raise TypeError(f"baseline must be a function, not {baseline!r}")
     with agent_file.checking(path):
@@ -40,8 +40,10 @@ def load(
             return policy_file.restore(saved, baseline)
         kind = {entry.name: entry for entry in AGENTS}[saved.algorithm].import_class()
         agent = kind.__new__(kind)
-        noise = labels.decode(saved.details["noise"]) if saved.details else None
+        details = saved.details or {}
+        noise = labels.decode(details.get("noise"))
         agent._resume(saved.names, saved.learned, noise)  # noqa: SLF001
+        agent._follow(policy_file.decode_baseline(details.get("baseline"), baseline))  # noqa: SLF001
     agent.player = saved.player
     return agent
 
@@ -54,5 +56,7 @@ def learned_bytes(agent: "Agent") -> bytes:
 def write_checkpoint(agent: "Agent", path: Location, learned: bytes) -> None:
     """Saves an agent from those bytes. Unlike `agent.save`, this works while a run in Rust has the agent in use."""
     algorithm, names, noise = agent._algorithm, agent._names, agent._noise_labels  # noqa: SLF001
-    details = None if noise is None else {"noise": labels.encode(tuple(noise))}
-    agent_file.write(path, agent_file.Checkpoint(algorithm, names, agent.player, learned, details))
+    details = {} if noise is None else {"noise": labels.encode(tuple(noise))}
+    if (baseline := agent._baseline) is not None:  # noqa: SLF001
+        details["baseline"] = policy_file.encode_baseline(baseline)
+    agent_file.write(path, agent_file.Checkpoint(algorithm, names, agent.player, learned, details or None))

@@ -14,6 +14,7 @@ import typer
 import rmax
 from rmax.cli._certify import certify
 from rmax.cli._compare import compare
+from rmax.cli._explain import explain
 from rmax.cli._games import games
 from rmax.cli._learn import learn
 from rmax.cli._solve import solve
@@ -22,7 +23,7 @@ _UsageError: Any = typer.BadParameter.__base__
 """Click's class, or that of Typer's own copy of Click. No name for it is public in every version."""
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (learn, solve, compare, certify, games):
+for command in (learn, solve, compare, certify, explain, games):
     app.command()(command)
 
 

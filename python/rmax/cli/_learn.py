@@ -12,6 +12,7 @@ import typer
 
 import rmax
 from rmax.cli import _flags, _output, _specs
+from rmax.cli._explain import state_named
 from rmax.cli._files import FileFlags
 from rmax.cli._games import open_game
 
@@ -219,10 +220,7 @@ def _start(agent: "rmax.Agent", game: "rmax.Game | None", name: str | None) -> A
     """What a certificate starts from, if that is known."""
     if game is not None or name is None:
         return game.start if game and tuple(agent.states) == tuple(game.states) else None
-    for state in agent.states:
-        if str(state) == name:
-            return {state: 1}
-    raise ValueError(f"--start: the agent has no state {name}")
+    return {state_named(agent, name): 1}
 
 
 def _certified(

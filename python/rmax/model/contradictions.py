@@ -47,3 +47,17 @@ def _cause(factors: Factors, actions: tuple[Labels, ...], cause: dict[str, Any],
     # Where just two share a table, the samples cannot say which of them is the usual one.
     suspects = sharing if len(sharing) == 2 and action in sharing else [action]
     return f"the {kind.replace('_', ' ')} {' or '.join(map(repr, suspects))}"
+
+
+def explain_change(change: dict[str, Any], names: Any, has_restarted: bool) -> str:
+    """`change` is as the core reports one, and `names` are the agent's."""
+    state, action, reply = (labels[index] for labels, index in zip(names, change["entry"], strict=True))
+    entry = f"action {action!r} in state {state!r}" + (
+        f" against {reply!r}" if len(names.adversary_actions) > 1 else ""
+    )
+    samples = f"samples that {entry} shares" if change["is_shared"] else f"outcomes of {entry}"
+    remedy = "the agent has started again" if has_restarted else "after a change, call forget()"
+    return (
+        f"at step {change['step']:,}, the last {change['recent']:,} {samples} differ from the earlier ones: either the "
+        f"world has changed or the state hides something; {remedy}"
+    )

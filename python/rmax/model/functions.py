@@ -130,6 +130,13 @@ class LegalActions:
             action in side.labels(state) for side, action in zip((self._own, self._other), actions, strict=False)
         )
 
+    def put_in_order(self) -> bool:
+        """Where a side's actions are the numbers from 0, each becomes its own index, as in an environment.
+
+        Returns whether that has changed any index.
+        """
+        return self._own.put_in_order() | self._other.put_in_order()
+
     def spaces(self) -> tuple[Space, Space]:
         return self._own.space(), self._other.space()
 
@@ -158,6 +165,13 @@ class _Side:
         if len(listed) > MAX_ACTIONS:
             raise MemoryError(f"state {state!r} has more {self._labels.kind}s than the limit of {MAX_ACTIONS}")
         return listed
+
+    def put_in_order(self) -> bool:
+        found = list(self._labels.sequence)
+        are_numbers = set(map(type, found)) == {int} and sorted(found) == list(range(len(found)))  # type: ignore[type-var]
+        if is_changed := self._function is not None and are_numbers and found != list(range(len(found))):
+            self._labels = Labels(self._labels.kind, len(found))
+        return is_changed
 
     def space(self) -> Space:
         return self._labels.sequence

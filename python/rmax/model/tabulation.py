@@ -49,6 +49,13 @@ class Tabulation:
         self._next_probe = 1024
 
     def run(self, start: Iterable[Hashable], *, vectorized: bool, report: Report | None) -> _core.Dynamics:
+        table = self._write_out(start, vectorized, report)
+        if self.legal.put_in_order():
+            self._waiting.extend((state, *self.legal.of(state)) for state in self.states)
+            table = self._write_out(start, vectorized, None)
+        return table
+
+    def _write_out(self, start: Iterable[Hashable], vectorized: bool, report: Report | None) -> _core.Dynamics:
         builder, entry_count = _core.DynamicsBuilder(len(self._noise)), 0
         for state in start:
             if self._number(state) == NOWHERE:

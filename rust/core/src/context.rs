@@ -1,7 +1,11 @@
 //! What long work draws on: an LP solver, a way to be stopped, and threads.
 
+use std::fmt::Debug;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
+use crate::game::Support;
 use crate::stage::{Lp, LpSolution, LpSolver};
 use crate::{CallbackError, Error, Result};
 
@@ -9,6 +13,12 @@ use crate::{CallbackError, Error, Result};
 pub trait Interrupt {
     /// Called often during long work. An error stops that work, and it can be taken up again.
     fn poll(&mut self) -> std::result::Result<(), CallbackError>;
+}
+
+/// A rule that an agent starts from.
+pub trait Baseline: Debug + Send + Sync {
+    /// What it plays in `state`, where these actions are `legal`.
+    fn strategy(&self, state: u32, legal: &[u32]) -> std::result::Result<Support, CallbackError>;
 }
 
 /// How much planning was done.
@@ -27,6 +37,7 @@ pub struct Work {
 pub struct Context<'a> {
     lp_solver: Option<&'a mut dyn LpSolver>,
     interrupt: Option<&'a mut dyn Interrupt>,
+    pub(crate) baseline: Option<Arc<dyn Baseline>>,
     extra_threads: usize,
     pub(crate) work: Work,
 }
@@ -65,6 +76,11 @@ impl<'a> Context<'a> {
     pub(crate) fn solve_lp(&mut self, lp: &Lp) -> Result<LpSolution> {
         let missing = || Error::Unsolved("a stage game needs an LP; give the Context an LpSolver".into());
         self.lp_solver.as_mut().ok_or_else(missing)?.solve(lp).map_err(Error::Callback)
+    }
+
+    pub(crate) fn ask_baseline(&self, state: u32, legal: &[u32]) -> Result<Support> {
+        let missing = || Error::Invalid("the agent needs its baseline; give it by set_baseline".into());
+        self.baseline.as_ref().ok_or_else(missing)?.strategy(state, legal).map_err(Error::Callback)
     }
 
     /// Runs `task`, and adds the planning that it does to `total`, even if it fails.

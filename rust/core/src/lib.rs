@@ -36,6 +36,7 @@ extern crate self as rmax_core;
 
 mod agent;
 mod certify;
+mod change;
 mod checkpoint;
 mod context;
 mod deploy;
@@ -55,11 +56,12 @@ mod sim;
 mod solve;
 mod stage;
 
-pub use agent::{Agent, Config, Legal, Renumbering, Stats, Transition};
+pub use agent::{ActionRecord, Agent, Config, Legal, Renumbering, Stats, Transition};
 pub use certify::{Certificate, Premises, Ranges};
+pub use change::Change;
 pub use checkpoint::format1;
-pub use context::{Context, Interrupt, Work};
-pub use deploy::Neighbours;
+pub use context::{Baseline, Context, Interrupt, Work};
+pub use deploy::{Neighbours, Worth};
 pub use environment::Environment;
 pub use error::{CallbackError, Error, Place, Result};
 pub use estimate::dynamics::{Dynamics, DynamicsBuilder};
@@ -67,8 +69,8 @@ pub use estimate::factored::{Cause, Contradiction};
 pub use factored::{FactoredGame, Factors, Family, JointAction, Scope, Variables};
 pub use game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Policy, Side, Support, Translation};
 pub use learn::{
-    Algorithm, CertifierOptions, DynamicsOptions, E3Options, FactoredOptions, InForce, LsgOptions, MinimaxQOptions,
-    RMaxOptions, SelfPlayOptions,
+    Algorithm, BaselineOptions, CertifierOptions, DynamicsOptions, E3Options, FactoredOptions, InForce, LsgOptions,
+    MinimaxQOptions, RMaxOptions, SelfPlayOptions,
 };
 pub use random::{Generator, Stream};
 pub use sim::{Adversary, ExternalPlayer, Player, Point, Position, Simulation, curve_steps};

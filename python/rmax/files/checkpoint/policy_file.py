@@ -24,17 +24,27 @@ def write(path: Location, policy: Policy) -> None:
 def _checkpoint(policy: Policy) -> agent_file.Checkpoint:
     names = Names(*policy_labels(policy), Labels("adversary_action", 1))
     native, seed, baseline = saved_parts(policy)
-    saved: Any = _FUNCTION if callable(baseline) else baseline
-    if isinstance(baseline, Policy):
-        inner = _checkpoint(baseline)
-        body = base64.b64encode(inner.learned).decode()
-        saved = {**labels.encode_names(inner.names), "details": inner.details, "body": body}
-    details = {"discount": checks.optional_number("discount", policy.discount), "seed": seed, "baseline": saved}
+    details = {
+        "discount": checks.optional_number("discount", policy.discount),
+        "seed": seed,
+        "baseline": encode_baseline(baseline),
+    }
     return agent_file.Checkpoint(ALGORITHM, names, policy.player, native.to_bytes(), details)
 
 
+def encode_baseline(baseline: Baseline) -> Any:
+    if not isinstance(baseline, Policy):
+        return _FUNCTION if callable(baseline) else baseline
+    inner = _checkpoint(baseline)
+    return {
+        **labels.encode_names(inner.names),
+        "details": inner.details,
+        "body": base64.b64encode(inner.learned).decode(),
+    }
+
+
 def needs_function(saved: agent_file.Checkpoint) -> bool:
-    """Whether this is a policy whose baseline was a function, or followed one."""
+    """Whether this is an agent or a policy whose baseline was a function, or followed one."""
     baseline = (saved.details or {}).get("baseline")
     while isinstance(baseline, dict):
         baseline = baseline["details"]["baseline"]
@@ -50,18 +60,18 @@ def restore(saved: agent_file.Checkpoint, function: Callable[[Any], Any] | None)
     seed = None if details["seed"] is None else checks.seed(details["seed"])
     policy = policy_from_native(native, names.states, names.actions, discount, seed)
     policy.player = saved.player
-    return with_baseline(policy, _baseline(details.get("baseline", UNIFORM), function))
+    return with_baseline(policy, decode_baseline(details.get("baseline", UNIFORM), function))
 
 
-def _baseline(saved: Any, function: Callable[[Any], Any] | None) -> Baseline:
+def decode_baseline(saved: Any, function: Callable[[Any], Any] | None) -> Baseline:
     if not isinstance(saved, dict):
-        by_word: dict[str | None, Baseline] = {None: None, UNIFORM: UNIFORM, _FUNCTION: function or _lost_baseline}
+        by_word: dict[str | None, Baseline] = {None: None, UNIFORM: UNIFORM, _FUNCTION: function or lost_baseline}
         return by_word[saved]
     body = base64.b64decode(saved["body"], validate=True)
     return restore(agent_file.Checkpoint(ALGORITHM, labels.decode_names(saved), None, body, saved["details"]), function)
 
 
-def _lost_baseline(state: object) -> NoReturn:
+def lost_baseline(state: object) -> NoReturn:
     raise ValueError(
         f"in state {state!r} it follows a function, which no file holds; give that again: load(path, baseline=...)"
     )

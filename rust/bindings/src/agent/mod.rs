@@ -5,9 +5,10 @@ mod claim;
 mod log;
 mod many;
 mod plain;
+mod service;
 mod trust;
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use numpy::IntoPyArray;
 use pyo3::exceptions::PyValueError;
@@ -122,6 +123,55 @@ impl Agent {
     #[pyo3(signature = (environment=0))]
     fn start_episode(&self, py: Python, #[pyo3(from_py_with = environment_number)] environment: u32) -> PyResult<()> {
         self.with(py, |inner| inner.agent.start_episode_in(environment).map_err(exception))
+    }
+
+    /// Drop all samples, and start again. Labels, masks and options stay, and `stats.steps` counts on.
+    fn forget(&self, py: Python) -> PyResult<()> {
+        self.with(py, |Inner { agent, .. }| py.detach(|| agent.forget()).map_err(exception))
+    }
+
+    fn _restart_on_change(&self, py: Python) -> PyResult<()> {
+        self.with(py, |inner| {
+            inner.agent.set_restarts_on_change(true);
+            Ok(())
+        })
+    }
+
+    /// Whether it restarts, the steps that it has forgotten, and the changes that it has found.
+    fn _changes<'py>(&self, py: Python<'py>) -> PyResult<(bool, u64, Bound<'py, PyAny>)> {
+        self.with(py, |Inner { agent, .. }| {
+            Ok((agent.restarts_on_change(), agent.forgotten_steps(), pythonize::pythonize(py, agent.changes())?))
+        })
+    }
+
+    fn _set_baseline(&self, py: Python, strategy: Py<PyAny>) -> PyResult<()> {
+        self.with(py, |inner| {
+            inner.agent.set_baseline(Arc::new(service::PythonBaseline(strategy)));
+            Ok(())
+        })
+    }
+
+    fn _worths<'py>(&self, py: Python<'py>, baseline: Option<&Policy>) -> PyResult<service::Worths<'py>> {
+        self.with(py, |inner| {
+            let (agent, baseline) = (&inner.agent, baseline.map(|baseline| &*baseline.0));
+            let worths = detached(py, |context| agent.worths(baseline, context));
+            Ok(service::columns(py, worths.map_err(|error| inner.raise(py, error))?))
+        })
+    }
+
+    /// Each legal action of `state`, with its visits, its mean reward and its bonus. No label is kept.
+    fn _records(&self, state: &Bound<PyAny>) -> PyResult<Vec<(u32, u64, f64, f64)>> {
+        let py = state.py();
+        self.with(py, |inner| {
+            let marks = inner.mark_labels(py);
+            let records = inner.agent.records(inner.states.index(state)?).map_err(|error| inner.raise(py, error))?;
+            inner.roll_back_labels(py, marks)?;
+            Ok(records.into_iter().map(|record| (record.action, record.visits, record.reward, record.bonus)).collect())
+        })
+    }
+
+    fn _recent_steps(&self, py: Python) -> PyResult<Vec<(u32, u32)>> {
+        self.with(py, |inner| Ok(inner.agent.recent_steps().collect()))
     }
 
     fn _start(

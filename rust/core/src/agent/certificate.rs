@@ -28,6 +28,11 @@ impl Agent {
         if let Some(reason) = self.broken_premise() {
             return Err(Error::Invalid(format!("the samples prove nothing: {reason}")));
         }
+        require!(
+            !self.watch.is_contradicted,
+            "the samples prove nothing: later ones differ from earlier ones, so either the world has changed or the state \
+             hides something; see contradictions, and start again by forget()"
+        );
         self.require_memory()?;
         let (ranges, start) = (self.with_known_rewards(premises.ranges), premises.start.or(self.declared_start()));
         let premises = Premises { ranges, start, ..premises };

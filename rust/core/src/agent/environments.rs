@@ -179,8 +179,10 @@ impl Agent {
             agent.stop_awaiting();
             let learned = steps.enumerate().try_for_each(|(index, step)| {
                 context.poll_at(index)?;
-                learn(agent, environments.map_or(0, |environments| environments[index]), step, context)
+                learn(agent, environments.map_or(0, |environments| environments[index]), step, context)?;
+                agent.answer_alarm_in(&log)
             });
+            agent.end_log();
             agent.lineage.openings.recording = Recording::Play;
             if is_log && learned.is_ok() {
                 agent.lineage.note_log(log);

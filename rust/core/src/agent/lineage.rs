@@ -87,6 +87,14 @@ impl Lineage {
         self.flag(Flaw::Replay, has_replay || has_repeat);
     }
 
+    /// Keeps what holds of the game, and what tells its copies and its runs from others.
+    pub fn forget(&mut self) {
+        let flaw = self.flaw.filter(|&flaw| flaw == Flaw::HiddenInformation);
+        let Lineage { origins, seeds, announced, openings, .. } = std::mem::take(self);
+        *self = Lineage { origins, seeds, announced, flaw, ..Lineage::default() };
+        self.openings.recording = openings.recording;
+    }
+
     fn flag(&mut self, flaw: Flaw, is_found: bool) {
         self.flaw = self.flaw.or(is_found.then_some(flaw));
     }

@@ -66,6 +66,7 @@ impl Agent {
         let is_declared = BySide::from_fn(|side| other.declared[side].is_some());
         merged.add_counts(&other.counts, is_declared, numbers, context)?;
         merged.lineage.merge(&other.lineage, numbers, &merged.counts);
+        merged.watch_all(other.watch.is_contradicted)?;
         *self = merged;
         Ok(())
     }
@@ -108,6 +109,7 @@ impl Agent {
     /// An agent like this one, with another seed and other counts.
     fn sibling(&self, seed: u64, counts: &Counts, context: &mut Context) -> Result<Agent> {
         let mut sibling = Agent::new(Config { seed, ..self.config.clone() })?;
+        sibling.baseline = self.baseline.clone();
         sibling.declared = self.declared.clone();
         sibling.counts.most_entries = self.counts.most_entries;
         sibling.add_counts(counts, BySide::default(), Renumbering::SAME, context)?;

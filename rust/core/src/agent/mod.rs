@@ -1,11 +1,13 @@
 //! An agent as its user sees it: states and actions by number, checked before anything changes.
 
 mod certificate;
+mod change;
 mod cursor;
 mod declared;
 mod durations;
 mod dynamics;
 mod environments;
+mod explanation;
 mod legal;
 mod lineage;
 mod memory;
@@ -21,22 +23,27 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::change::ChangeTest;
 use crate::error::require;
 use crate::estimate::dynamics::Dynamics;
 use crate::experience::{Counts, Sample};
 use crate::game::{BySide, Choices, NOWHERE, Side, Strategy};
 use crate::learn::{Algorithm, AnyLearner, Circumstances, Domain, Learner, Turn, dispatch};
 use crate::limits::{self, within};
-use crate::{Context, Error, Place, Result, Work};
+use crate::{Baseline, Context, Error, Place, Result, Work};
+pub(crate) use change::Watch;
 pub(crate) use cursor::Cursor;
 pub(crate) use declared::Facts;
 pub(crate) use environments::Environments;
+pub use explanation::ActionRecord;
+pub(crate) use explanation::RecentSteps;
 pub use legal::Legal;
 use legal::locate;
 pub(crate) use lineage::Lineage;
 use memory::MemoryChecks;
 use merge::Gathered;
 pub use merge::Renumbering;
+use replays::Recording;
 pub use report::Stats;
 
 /// What an agent is made from.
@@ -79,6 +86,9 @@ pub struct Agent {
     pub(crate) cursor: Cursor,
     pub(crate) environments: Environments,
     pub(crate) lineage: Lineage,
+    pub(crate) watch: Watch,
+    pub(crate) recent: RecentSteps,
+    baseline: Option<Arc<dyn Baseline>>,
     /// Only a [branch](Self::branch) has this.
     gathered: Option<Box<Gathered>>,
     /// What is legal in a state for which no mask is given, unless all is.
@@ -115,6 +125,9 @@ impl Agent {
             cursor: Cursor::new(config.seed),
             environments: Environments::default(),
             lineage: Lineage::default(),
+            watch: Watch::default(),
+            recent: RecentSteps::default(),
+            baseline: None,
             gathered: None,
             config,
             counts,
@@ -127,6 +140,11 @@ impl Agent {
             memory_checks: MemoryChecks::default(),
             preview: None,
         })
+    }
+
+    /// Gives it the rule that [`Algorithm::Baseline`] starts from. That is not saved.
+    pub fn set_baseline(&mut self, baseline: Arc<dyn Baseline>) {
+        self.baseline = Some(baseline);
     }
 
     /// Draws an action for `state`, planning first if that is needed.
@@ -176,12 +194,13 @@ impl Agent {
             None => {
                 self.check_state(state)?;
                 actions = self.first_legal(state, Side::Agent, legal.agent)?.into_owned();
-                if !self.domain.generalises {
+                if !self.domain.acts_in_unopened_states {
                     return Ok(named(self.unopened_strategy(state, &actions, steps_left, context)?, &actions));
                 }
                 Turn::unopened(state, &actions, steps_left)
             }
         };
+        context.baseline.clone_from(&self.baseline);
         let is_stale = self.needs_planning(turn);
         if is_stale && self.preview.is_none() {
             self.require_memory()?;
@@ -275,7 +294,7 @@ impl Agent {
         steps_left: u32,
         context: &mut Context,
     ) -> Result<Strategy<'_>> {
-        if !self.domain.generalises {
+        if !self.domain.acts_in_unopened_states {
             return Ok(dispatch!(&self.learner, learner => learner.first_strategy(state, legal.len())));
         }
         self.check_state(state)?;
@@ -299,18 +318,15 @@ impl Agent {
 
     #[inline(always)]
     fn learn_in(&mut self, environment: u32, mut sample: Sample, context: &mut Context) -> Result<()> {
-        if let Some(dynamics) = &self.dynamics {
-            sample.reward = dynamics.explain(self.counts.key(sample), sample.next_state, sample.reward)?;
+        if self.dynamics.is_some() | self.preview.is_some() | (self.revision() >= self.memory_checks.step) {
+            sample.reward = self.prepare_for(sample)?;
         }
-        if self.revision() >= self.memory_checks.step {
-            self.memory_checks.step = self.check_memory()?;
-        }
-        self.discard_preview();
         let (has_new_plan, horizon) = context.counting_work(&mut self.work, #[inline(always)] |context| {
             dispatch!(&mut self.learner, learner => {
                 learner.observe(&mut self.counts, sample, context).map(|is_new| (is_new, learner.objective().horizon()))
             })
         })?;
+        self.recent.record(self.counts.steps - 1, sample);
         let cursor = self.environments.cursor(environment, &mut self.cursor);
         let state = self.counts.states.state(sample.state_index);
         let expected = std::mem::replace(&mut cursor.reached, sample.next_state);
@@ -319,17 +335,51 @@ impl Agent {
             self.counts.record_start(sample.state_index);
             cursor.began_after.get_or_insert(self.counts.steps - 1);
         }
-        if self.lineage.wants(environment) | (self.counts.steps == 1) {
+        let (steps, terminated) = (cursor.episode_steps + 1, sample.next_state == NOWHERE);
+        self.counts.longest_episode = self.counts.longest_episode.max(steps);
+        let cut = (sample.truncated && !terminated).then_some((steps, cursor.began_after));
+        cursor.advance(horizon, sample.truncated | terminated, has_new_plan);
+        let is_noted = self.lineage.wants(environment) | (self.counts.steps == 1);
+        let is_kept_twice = self.gathered.is_some() | self.domain.generalises;
+        if is_noted | is_kept_twice | cut.is_some() | ChangeTest::is_due(&self.counts, sample) {
+            return self.follow_up(environment, sample, is_noted, cut);
+        }
+        Ok(())
+    }
+
+    /// What few steps need before they are learned. It returns the reward to learn.
+    #[inline(never)]
+    fn prepare_for(&mut self, sample: Sample) -> Result<f64> {
+        let explain = |dynamics: &Dynamics| dynamics.explain(self.counts.key(sample), sample.next_state, sample.reward);
+        let reward = self.dynamics.as_deref().map_or(Ok(sample.reward), explain)?;
+        if self.revision() >= self.memory_checks.step {
+            self.memory_checks.step = self.check_memory()?;
+        }
+        self.discard_preview();
+        Ok(reward)
+    }
+
+    /// What few need afterwards. With a `cut` come the episode's steps, and the agent's before it.
+    #[inline(never)]
+    fn follow_up(
+        &mut self,
+        environment: u32,
+        sample: Sample,
+        is_noted: bool,
+        cut: Option<(u64, Option<u64>)>,
+    ) -> Result<()> {
+        if is_noted {
             self.lineage.note(&self.counts, self.config.seed, environment, sample);
         }
         if let Some(gathered) = &mut self.gathered {
             gathered.record(&self.counts, sample);
         }
-        let (steps, terminated) = (cursor.episode_steps + 1, sample.next_state == NOWHERE);
-        self.counts.longest_episode = self.counts.longest_episode.max(steps);
-        let began_after = cursor.began_after;
-        cursor.advance(horizon, sample.truncated | terminated, has_new_plan);
-        if sample.truncated && !terminated { self.cut(steps, began_after) } else { Ok(()) }
+        if let Some((steps, began_after)) = cut {
+            self.cut(steps, began_after)?;
+        }
+        self.watch_step(sample);
+        // A log is first asked whether it was sorted.
+        if self.lineage.openings.recording == Recording::Play { self.answer_alarm() } else { Ok(()) }
     }
 
     fn check_state(&self, state: u32) -> Result<()> {
@@ -372,7 +422,9 @@ impl Agent {
             Some(state_index) => {
                 let is_narrower = |kept: &Vec<usize>| kept.len() < self.counts.of(state_index).len();
                 if let Some(kept) = self.counts.states.entries_of(state_index, lists).filter(is_narrower) {
+                    self.recent.narrow(&self.counts, state_index, lists.agent);
                     self.counts.narrow(state_index, lists, &kept)?;
+                    self.watch.test.narrow(&self.counts, state_index, &kept);
                     dispatch!(&mut self.learner, learner => learner.narrow(&self.counts, state_index, &kept))?;
                 }
                 state_index
@@ -405,6 +457,7 @@ impl Agent {
     #[inline(never)]
     fn plan(&mut self, turn: Turn, context: &mut Context) -> Result<()> {
         self.require_memory_to_plan()?;
+        context.baseline.clone_from(&self.baseline);
         self.discard_preview();
         context.counting_work(
             &mut self.work,

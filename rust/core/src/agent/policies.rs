@@ -52,7 +52,7 @@ impl Agent {
     }
 
     /// A discount that the user did not give only steers the exploration.
-    fn request<'a>(&self, baseline: Option<&'a Policy>) -> Request<'a> {
+    pub(super) fn request<'a>(&self, baseline: Option<&'a Policy>) -> Request<'a> {
         let objective = Some(self.objective()).filter(|_| !self.domain.has_rising_discount);
         Request { objective, baseline }
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::merge::Renumbering;
 use crate::experience::{Counts, Sample};
-use crate::game::{NOWHERE, Side, position};
+use crate::game::{NOWHERE, Side};
 
 const OPENING_STEPS: usize = 1024;
 
@@ -128,9 +128,7 @@ impl OpeningStep {
     /// That of its outcome, by the counts, or `None` if they do not hold it.
     fn probability(self, counts: &Counts) -> Option<f64> {
         let OpeningStep(state, action, reply, next_state, reward) = self;
-        let state_index = counts.states.opened(state)?;
-        let place = |side, action| position(counts.states.legal(state_index, side), action);
-        let entry = counts.states.shape(state_index).entry(place(Side::Agent, action)?, place(Side::Adversary, reply)?);
+        let (_, entry) = counts.find([state, action, reply])?;
         counts.tallies[entry].probability(next_state, reward)
     }
 }

@@ -37,18 +37,19 @@ impl Agent {
     /// The counters.
     pub fn stats(&self) -> Stats {
         let known = self.beliefs().known_entries(&self.counts);
-        Stats { steps: self.counts.steps, known, replans: self.replans, work: self.work }
+        Stats { steps: self.steps(), known, replans: self.replans, work: self.work }
     }
 
-    /// The steps observed.
+    /// The steps observed, with those that it has forgotten.
+    #[inline]
     pub fn steps(&self) -> u64 {
-        self.counts.steps
+        self.counts.steps + self.watch.forgotten
     }
 
     /// A number that grows whenever the agent takes in a step or a state.
     #[inline]
     pub fn revision(&self) -> u64 {
-        self.counts.steps + self.counts.states.entries() as u64
+        self.steps() + self.counts.states.entries() as u64
     }
 
     /// The highest state that has been played or reached.
@@ -92,7 +93,10 @@ impl Agent {
     pub fn model(&self, states: u32, actions: BySide<u32>) -> Result<Game> {
         self.require_untimed("model()")?;
         self.require_memory()?;
-        require!(!self.domain.generalises, "an agent with factors or dynamics has no flat model(); see its policy()");
+        require!(
+            !self.domain.acts_in_unopened_states,
+            "an agent with factors, dynamics or a baseline has no flat model(); see its policy()"
+        );
         let table = self.beliefs().table().filter(|_| self.in_force().r_max.is_some());
         let table = table.ok_or_else(|| Error::Invalid("only R-MAX has a model".into()))?;
         let played = &self.counts.states;

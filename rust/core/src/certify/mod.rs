@@ -8,7 +8,7 @@ mod range;
 
 pub(crate) use bound::Bound;
 use following::Following;
-pub(crate) use proven::Proven;
+pub(crate) use proven::{Proven, entry_share, nth_share};
 pub(crate) use range::Floors;
 pub use range::Ranges;
 

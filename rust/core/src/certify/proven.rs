@@ -40,6 +40,17 @@ struct Radii {
     reward: f64,
 }
 
+/// `1 / ln(e + n - 1) - 1 / ln(e + n)`, which sums to 1 over all `n` from 1.
+pub(crate) fn nth_share(n: f64) -> f64 {
+    let before = std::f64::consts::E + (n - 1.0);
+    before.recip().ln_1p() / (before.ln() * (before + 1.0).ln())
+}
+
+/// One entry's share of a risk. A state has its index before it has any sample.
+pub(crate) fn entry_share(counts: &Counts, state_index: usize) -> f64 {
+    counts.most_entries.map_or_else(|| nth_share(state_index as f64) / counts.of(state_index).len() as f64, f64::recip)
+}
+
 impl Proven {
     pub fn new(confidence: f64, entries: Option<f64>, floors: Floors, objective: Objective) -> Self {
         let least_rewards = BySide::from_fn(|side| floors.reward(side, objective));
@@ -55,13 +66,9 @@ impl Proven {
         least_mean(&mut atoms, divergence, view.floor)
     }
 
-    /// `ln(1 / risk)` for one entry of a state. A state has its index before it has any sample.
+    /// `ln(1 / risk)` for one entry of a state.
     fn log_odds(&self, counts: &Counts, state_index: usize) -> f64 {
-        let share = self.entries.or(counts.most_entries).map(f64::recip).unwrap_or_else(|| {
-            // `1 / ln(e + state_index - 1) - 1 / ln(e + state_index)`, which sums to 1 over all indices.
-            let before = std::f64::consts::E + (state_index - 1) as f64;
-            before.recip().ln_1p() / (before.ln() * (before + 1.0).ln()) / counts.of(state_index).len() as f64
-        });
+        let share = self.entries.map_or_else(|| entry_share(counts, state_index), f64::recip);
         -(self.risk * share).ln()
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::counts::SavedCounts;
-use crate::agent::{Agent, Config, Cursor, Environments, Facts, Lineage};
+use crate::agent::{Agent, Config, Cursor, Environments, Facts, Lineage, RecentSteps, Watch};
 use crate::encoding::{ensure, from_bytes, to_bytes};
 use crate::game::{BySide, SavedChoices, Side};
 use crate::learn::{Learner, SavedLearner, dispatch};
@@ -24,6 +24,10 @@ pub(super) struct SavedAgent {
     pub environments: Environments,
     #[serde(default)]
     pub lineage: Lineage,
+    #[serde(default)]
+    pub watch: Watch,
+    #[serde(default)]
+    pub recent: RecentSteps,
     pub counts: SavedCounts,
     pub learner: SavedLearner,
     #[serde(default)]
@@ -49,6 +53,8 @@ impl Agent {
             cursor: self.cursor.clone(),
             environments: self.environments.clone(),
             lineage: self.lineage.clone(),
+            watch: self.watch.clone(),
+            recent: self.recent.clone(),
             counts: SavedCounts::of(&self.counts),
             learner: self.learner.save(&self.counts),
             declared: BySide::from_fn(|side| self.declared[side].as_deref().map(SavedChoices::of)),
@@ -82,6 +88,8 @@ impl Agent {
         agent.replans = saved.replans;
         saved.counts.restore(&mut agent)?;
         ensure(agent.lineage.openings.fit(&agent.counts), "lineage")?;
+        (agent.watch, agent.recent) = (saved.watch, saved.recent);
+        ensure(agent.watch.restore(&agent.counts) && agent.recent.fit(&agent.counts), "watch")?;
         agent.require_memory()?;
         if agent.counts.steps > 0 && agent.lineage.origins.is_empty() {
             agent.lineage.origins.insert(agent.config.seed);

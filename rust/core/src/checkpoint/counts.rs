@@ -32,6 +32,8 @@ pub(super) struct SavedCounts {
     pub longest_cut: u64,
     pub lacks_scatter: bool,
     pub has_jumps: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub former_highest_reward: Option<f64>,
 }
 
 /// The opened states, in the order of their entries.
@@ -79,6 +81,7 @@ impl SavedCounts {
             longest_cut: counts.longest_cut,
             lacks_scatter: counts.lacks_scatter,
             has_jumps: counts.has_jumps,
+            former_highest_reward: counts.former_highest_reward,
             ..SavedCounts::default()
         };
         let mut state_indices: Vec<_> = states.opened_indices().collect();
@@ -159,6 +162,7 @@ impl SavedCounts {
         counts.longest_cut = self.longest_cut;
         counts.lacks_scatter = self.lacks_scatter;
         counts.has_jumps = self.has_jumps;
+        counts.former_highest_reward = self.former_highest_reward.filter(|reward| reward.is_finite());
         if counts.steps > 0 {
             let is_accepted =
                 [self.lowest_reward, self.highest_reward].map(|end| agent.domain.rewards.refusal(end).is_none());

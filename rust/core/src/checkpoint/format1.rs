@@ -163,6 +163,8 @@ pub fn upgrade_agent(durable: &[u8]) -> Result<Vec<u8>> {
             generator: Generator::from_words(old.generator),
         },
         environments: Default::default(),
+        watch: Default::default(),
+        recent: Default::default(),
         lineage: Default::default(),
         counts: old.counts()?,
         learner,

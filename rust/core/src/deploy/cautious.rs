@@ -3,8 +3,8 @@
 //! Each entry is a mixture of its state's tried entries, less their fees. So no completion is worth more than the best
 //! action, or less than the worst, at any discount and with any steps left.
 
-use super::Request;
 use super::evidence::{Cell, Evidence, Noise, Row, is_random};
+use super::{Request, Worth};
 use crate::estimate::{Completed, Completion, Successors, UNPLAYED, View, merge_successors, tried_rows};
 use crate::experience::{Counts, Tally};
 use crate::game::{Policy, Side, position};
@@ -137,6 +137,29 @@ pub(super) fn solve(
 }
 
 impl SolvedCompletion {
+    /// That of each tried action of the agent, by rising state. If ends `restart`, they are worth as much as a start.
+    pub(super) fn worths(&self, counts: &Counts, restart: bool) -> Result<Vec<Worth>> {
+        let (indices, played) = (&self.completed.state_indices, &self.solved.values);
+        let lowest = played[..indices.len()].iter().copied().reduce(f64::min).unwrap_or(0.0);
+        let mut values = filled(lowest, counts.states.index_count())?;
+        self.completed.write_values(played, &mut values);
+        let origin = if restart { at_start(counts, &values) } else { 0.0 };
+        let later = self.objective.horizon().map_or(1.0, |steps| 1.0 - f64::from(steps).recip());
+        values.iter_mut().for_each(|value| *value = later * (*value - origin));
+        let discount = self.objective.discount();
+        let view = &View { counts, side: Side::Agent, discount, values: &values, floor: f64::NEG_INFINITY };
+        let of_state = |&index: &usize| {
+            let tried = (0..view.rows(index)).filter(move |&row| view.row_visits(index, row) > 0);
+            tried.map(move |row| (counts.key_at(index, row, 0), Row::of(view, index, row)))
+        };
+        let rows: Vec<_> = indices.iter().flat_map(of_state).collect();
+        let noise = Noise::of(view, rows.iter().map(|(_, row)| row));
+        Ok(rows
+            .iter()
+            .map(|&([state, action, _], row)| Worth { state, action, value: row.mean, error: row.error(noise) })
+            .collect())
+    }
+
     fn value_at_start(&self, counts: &Counts) -> Result<f64> {
         let mut values = filled(0.0, counts.states.index_count())?;
         self.completed.write_values(&self.solved.values, &mut values);

@@ -30,7 +30,7 @@ pub(super) struct Noise {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Row {
     visits: f64,
-    mean: f64,
+    pub mean: f64,
     /// Within its entries: the adversary's choice is no noise.
     deviation: f64,
     degrees_of_freedom: f64,
@@ -83,6 +83,11 @@ impl Row {
     fn shrunk_deviation(&self, noise: Noise) -> f64 {
         let weight = (-self.degrees_of_freedom).exp2();
         ((1.0 - weight).sqrt() * self.deviation).hypot(weight.sqrt() * noise.typical_deviation)
+    }
+
+    /// The standard error of its mean.
+    pub fn error(&self, noise: Noise) -> f64 {
+        self.shrunk_deviation(noise) / self.visits.sqrt()
     }
 
     /// Of the difference between the two rows' means, for samples that deviate by 1.

@@ -8,7 +8,8 @@ mod exploit;
 mod rate;
 mod vote;
 
-pub(crate) use dynamics::{PRIOR_STEPS, policy_for_dynamics};
+use cautious::SolvedCompletion;
+pub(crate) use dynamics::{PRIOR_STEPS, with_dynamics};
 pub(crate) use exploit::exploiting_policy;
 pub use vote::Neighbours;
 
@@ -27,16 +28,50 @@ pub(crate) struct Request<'a> {
     pub baseline: Option<&'a Policy>,
 }
 
+/// What the samples make of one action in one state.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Worth {
+    /// The state.
+    pub state: u32,
+    /// The action.
+    pub action: u32,
+    /// Its mean of `reward + discount * V(next state)`. Only its distance from the others of its state has a meaning.
+    pub value: f64,
+    /// The standard error of that mean.
+    pub error: f64,
+}
+
 /// The policy for `side` to deploy.
 pub(crate) fn policy(counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
-    counts.require_time_to_pass()?;
-    let plan = if counts.timing.is_discounted() {
-        let objective = Some(Objective::Discounted { discount: discount_per_step(counts) });
-        cautious::solve(counts, side, Request { objective, ..request }, cautious::Ends::Absorb, context)?
-    } else if counts.timing.is_uneven() {
-        rate::solve(counts, side, request, context)?
-    } else {
-        cautious::solve(counts, side, request, cautious::Ends::Absorb, context)?
-    };
+    let (plan, _) = solve(counts, side, request, context)?;
     plan.completed.deployed(plan.solved, plan.objective, context)
+}
+
+/// The agent's, and the worth of each action that has been tried, by rising state.
+pub(crate) fn policy_and_worths(
+    counts: &Counts,
+    request: Request,
+    context: &mut Context,
+) -> Result<(Policy, Vec<Worth>)> {
+    let (plan, priced) = solve(counts, Side::Agent, request, context)?;
+    let worths = plan.worths(priced.as_ref().unwrap_or(counts), priced.is_some())?;
+    Ok((plan.completed.deployed(plan.solved, plan.objective, context)?, worths))
+}
+
+/// With the solution come the counts that it is of, if time has a price in those.
+fn solve(
+    counts: &Counts,
+    side: Side,
+    request: Request,
+    context: &mut Context,
+) -> Result<(SolvedCompletion, Option<Counts>)> {
+    counts.require_time_to_pass()?;
+    let objective = if counts.timing.is_discounted() {
+        Some(Objective::Discounted { discount: discount_per_step(counts) })
+    } else if counts.timing.is_uneven() {
+        return rate::solve(counts, side, request, context).map(|(plan, priced)| (plan, Some(priced)));
+    } else {
+        request.objective
+    };
+    Ok((cautious::solve(counts, side, Request { objective, ..request }, cautious::Ends::Absorb, context)?, None))
 }

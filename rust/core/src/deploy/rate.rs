@@ -11,13 +11,19 @@ use crate::{Context, Result};
 const MOST_PRICES: usize = 40;
 const SETTLED: f64 = 1e-4;
 
-/// Finds that price by the secant method.
-pub(super) fn solve(counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<SolvedCompletion> {
+/// Finds that price by the secant method, and returns the counts at it too.
+pub(super) fn solve(
+    counts: &Counts,
+    side: Side,
+    request: Request,
+    context: &mut Context,
+) -> Result<(SolvedCompletion, Counts)> {
     let mean_duration = counts.mean_duration();
     let mut price = payable(counts.mean_over_steps(|tally| tally.mean_reward) / mean_duration, counts);
     let (mut time_per_step, mut last, mut plans) = (mean_duration, None, 0);
     loop {
-        let plan = cautious::solve(&counts.priced(price), side, request, Ends::Restart, context)?;
+        let priced = counts.priced(price);
+        let plan = cautious::solve(&priced, side, request, Ends::Restart, context)?;
         let visits = |state_index| counts.of(state_index).iter().map(|tally| tally.visits as f64).sum::<f64>();
         let values = plan.completed.state_indices.iter().zip(&plan.solved.values);
         let value: f64 = values.map(|(&state_index, value)| visits(state_index) / counts.steps as f64 * value).sum();
@@ -30,7 +36,7 @@ pub(super) fn solve(counts: &Counts, side: Side, request: Request, context: &mut
         plans += 1;
         let size = counts.mean_over_steps(|tally| tally.mean_reward.abs());
         if plans == MOST_PRICES || (next - price).abs() * mean_duration <= SETTLED * size {
-            return Ok(plan);
+            return Ok((plan, priced));
         }
         price = next;
     }

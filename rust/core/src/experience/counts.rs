@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::{States, Tally, Timing};
 use crate::Result;
-use crate::game::{BySide, Shape, Side};
+use crate::game::{BySide, Shape, Side, position};
 use crate::limits::resize;
 
 /// One step, by position in the agent's own tables.
@@ -50,6 +50,8 @@ pub(crate) struct Counts {
     pub most_rewards: usize,
     pub lowest_reward: f64,
     pub highest_reward: f64,
+    /// The highest reward among the samples that it has dropped, if there were any.
+    pub former_highest_reward: Option<f64>,
     /// The steps of the longest episode so far.
     pub longest_episode: u64,
     /// The steps of the longest one that was cut short, or 0.
@@ -74,11 +76,40 @@ impl Counts {
             most_rewards: 8,
             lowest_reward: f64::INFINITY,
             highest_reward: f64::NEG_INFINITY,
+            former_highest_reward: None,
             longest_episode: 0,
             longest_cut: 0,
             lacks_scatter: false,
             has_jumps: false,
         }
+    }
+
+    /// The same states and legal actions, and what is known of a time limit and of the rewards' size.
+    pub fn without_samples(&self) -> Self {
+        let Counts { most_entries, most_rewards, longest_episode, longest_cut, .. } = *self;
+        let (states, tallies) = (self.states.clone(), vec![Tally::default(); self.tallies.len()]);
+        let timing = Timing { discount: self.timing.discount, ..Timing::new() };
+        let highest = self.highest_reward.max(self.former_highest_reward.unwrap_or(f64::NEG_INFINITY));
+        let former_highest_reward = Some(highest).filter(|highest| highest.is_finite());
+        Counts {
+            former_highest_reward,
+            states,
+            tallies,
+            timing,
+            most_entries,
+            most_rewards,
+            longest_episode,
+            longest_cut,
+            ..Counts::new()
+        }
+    }
+
+    /// The state index and the entry of a state and two actions, if it has been opened with those.
+    pub fn find(&self, [state, action, adversary_action]: [u32; 3]) -> Option<(usize, usize)> {
+        let index = self.states.opened(state)?;
+        let place = |side, action| position(self.states.legal(index, side), action);
+        let (row, col) = (place(Side::Agent, action)?, place(Side::Adversary, adversary_action)?);
+        Some((index, self.states.shape(index).entry(row, col)))
     }
 
     /// Gives `state` an entry for each pair of the legal actions, which are in rising order, and returns its index.

@@ -10,11 +10,15 @@ use crate::game::{Side, Table};
 use crate::{Context, Environment, Result};
 
 pub(crate) trait Beliefs {
-    /// How many entries it knows.
-    fn known_entries(&self, counts: &Counts) -> u64;
+    /// How many entries it knows. By default, those are the ones that were tried.
+    fn known_entries(&self, counts: &Counts) -> u64 {
+        counts.tried
+    }
 
     /// Whether it knows an entry of an opened state.
-    fn knows(&self, counts: &Counts, state_index: usize, entry: usize) -> bool;
+    fn knows(&self, counts: &Counts, _state_index: usize, entry: usize) -> bool {
+        counts.tallies[entry].visits > 0
+    }
 
     /// Each known entry by all samples, as state, action and adversary action, if it generalises.
     fn known_everywhere(&self, _counts: &Counts, _context: &mut Context) -> Result<Option<Vec<[u32; 3]>>> {
@@ -60,12 +64,4 @@ pub(crate) trait Beliefs {
 /// Those of a learner without a model: an entry counts as known once it has been tried.
 pub(super) struct Tried;
 
-impl Beliefs for Tried {
-    fn known_entries(&self, counts: &Counts) -> u64 {
-        counts.tried
-    }
-
-    fn knows(&self, counts: &Counts, _: usize, entry: usize) -> bool {
-        counts.tallies[entry].visits > 0
-    }
-}
+impl Beliefs for Tried {}

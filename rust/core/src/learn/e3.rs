@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::beliefs::Beliefs;
 use super::learner::{Circumstances, Crowd, Domain, InForce, Learner, Turn};
 use super::rmax::{Explorer, RMax, RMaxOptions, Recipe, Rule, Tabular};
-use crate::deploy::Request;
+use crate::deploy::{Request, Worth};
 use crate::encoding::{from_bare_bytes, to_bare_bytes};
 use crate::error::require;
 use crate::estimate::ByEntry;
@@ -173,6 +173,19 @@ impl<R: E3Recipe> Learner for E3<R> {
 
     fn policy(&self, counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
         self.escape.policy(counts, side, request, context)
+    }
+
+    fn worths(&self, counts: &Counts, request: Request, context: &mut Context) -> Result<Vec<Worth>> {
+        self.escape.worths(counts, request, context)
+    }
+
+    fn bonus(&self, counts: &Counts, key: [u32; 3]) -> f64 {
+        self.escape.bonus(counts, key)
+    }
+
+    #[inline]
+    fn shared_samples(&self, entry: [u32; 3], sample: Sample, take: impl FnMut(u64, u32)) {
+        self.escape.shared_samples(entry, sample, take);
     }
 
     fn beliefs(&self) -> &dyn Beliefs {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::beliefs::{Beliefs, Tried};
 use super::rewards::RewardBounds;
-use crate::deploy::{self, Request};
+use crate::deploy::{self, Request, Worth};
 use crate::estimate::UNPLAYED;
 use crate::estimate::factored::Contradiction;
 use crate::experience::{Counts, Sample};
@@ -45,6 +45,8 @@ pub(crate) struct Domain {
     pub merges: bool,
     /// Whether it plans for states that it has not opened.
     pub generalises: bool,
+    /// Whether it has a strategy of its own in such a state, as one that generalises does.
+    pub acts_in_unopened_states: bool,
 }
 
 impl Domain {
@@ -57,7 +59,21 @@ impl Domain {
             obstacle_to_durations: None,
             merges: true,
             generalises: false,
+            acts_in_unopened_states: false,
         }
+    }
+
+    pub fn generalising(self, obstacle_to_durations: &'static str) -> Self {
+        Domain {
+            obstacle_to_durations: Some(obstacle_to_durations),
+            generalises: true,
+            acts_in_unopened_states: true,
+            ..self
+        }
+    }
+
+    pub fn with_dynamics(self) -> Self {
+        self.generalising(" counts steps and cannot go by time: its step function gives no durations")
     }
 }
 
@@ -66,7 +82,7 @@ impl Domain {
 pub(crate) struct Turn<'a> {
     pub state_index: usize,
     pub steps_left: u32,
-    /// The state and its legal actions, if it has no index. Only a learner that generalises is given such a turn.
+    /// The state and its legal actions, if it has no index. Only a learner that acts there is given such a turn.
     unopened: Option<(u32, &'a [u32])>,
 }
 
@@ -188,6 +204,20 @@ pub(crate) trait Learner: Clone + Sized {
     fn policy(&self, counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
         deploy::policy(counts, side, request, context)
     }
+
+    /// What each action is worth by the samples, by rising state.
+    fn worths(&self, counts: &Counts, request: Request, context: &mut Context) -> Result<Vec<Worth>> {
+        Ok(deploy::policy_and_worths(counts, request, context)?.1)
+    }
+
+    /// What it adds to the reward of an entry in order to explore: infinity if it takes the entry for unknown.
+    fn bonus(&self, _counts: &Counts, _key: [u32; 3]) -> f64 {
+        0.0
+    }
+
+    /// Gives `take` each stream of shared samples that a step belongs to, as a name and a small number for its outcome.
+    /// While the world stands still, those with one name must be independent draws. Only one that generalises is asked.
+    fn shared_samples(&self, _entry: [u32; 3], _sample: Sample, _take: impl FnMut(u64, u32)) {}
 
     fn beliefs(&self) -> &dyn Beliefs {
         &Tried

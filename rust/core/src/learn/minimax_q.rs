@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::learner::{Circumstances, Domain, Learner, Turn};
 use super::rewards::RewardBounds;
-use crate::deploy::{self, Request};
+use crate::deploy::{self, Request, Worth};
 use crate::encoding::ensure;
 use crate::error::require;
 use crate::experience::{Counts, Sample};
-use crate::game::{Choices, NOWHERE, Policy, PreferencesBuilder, Shape, Side, Strategies, Strategy};
+use crate::game::{Choices, NOWHERE, Policy, PreferencesBuilder, Shape, Side, Strategies, Strategy, position};
 use crate::limits::{self, resize};
 use crate::solve::Objective;
 use crate::stage::{Matrix, StageSolver};
@@ -168,6 +168,16 @@ impl Learner for MinimaxQ {
     }
 
     /// The maximin policy of the Q-values, without exploration.
+    fn worths(&self, counts: &Counts, request: Request, context: &mut Context) -> Result<Vec<Worth>> {
+        let (_, mut worths) = deploy::policy_and_worths(counts, request, context)?;
+        for worth in &mut worths {
+            let index = counts.states.opened(worth.state).unwrap_or(0);
+            let row = position(counts.states.legal(index, Side::Agent), worth.action).unwrap_or(0);
+            worth.value = self.q[counts.states.shape(index).row(row)].iter().copied().fold(f64::INFINITY, f64::min);
+        }
+        Ok(worths)
+    }
+
     fn policy(&self, counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
         if side == Side::Adversary {
             return deploy::policy(counts, side, request, context);

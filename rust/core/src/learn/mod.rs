@@ -1,6 +1,7 @@
 //! Learners. R-MAX is one loop, `rmax`, which `lsg`, `factored` and `dynamics` give other estimators and `e3` another
 //! aim. Each has a line in `registry.rs`.
 
+mod baseline;
 mod beliefs;
 mod dynamics;
 mod e3;
@@ -13,6 +14,7 @@ mod rewards;
 mod rmax;
 mod self_play;
 
+pub use baseline::BaselineOptions;
 pub(crate) use beliefs::Beliefs;
 pub use dynamics::DynamicsOptions;
 pub use e3::E3Options;

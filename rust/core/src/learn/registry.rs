@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::baseline::BaselineOptions;
 use super::dynamics::DynamicsOptions;
 use super::e3::{E3, E3Options, E3Recipe};
 use super::factored::FactoredOptions;
@@ -29,6 +30,7 @@ macro_rules! registry {
                 match self {
                     Self::Factored(_) => return "RMax or E3 with Factors",
                     Self::Dynamics(_) => return "RMax with Dynamics",
+                    Self::Baseline(_) => return "RMax with a baseline",
                     _ => {}
                 }
                 match self {
@@ -111,6 +113,8 @@ registry! {
     Factored(FactoredOptions) => RMax<FactoredOptions>, or FactoredE3 => E3<FactoredOptions>;
     /// R-MAX that knows the outcomes as a function of the noise (after Leffler, Littman and Edmunds, 2007).
     Dynamics(DynamicsOptions) => RMax<DynamicsOptions>;
+    /// R-MAX that starts from a rule.
+    Baseline(BaselineOptions) => RMax<BaselineOptions>;
     /// LSG (after Brafman and Tennenholtz, 2000), for games in which one side alone decides the next state.
     #[allow(clippy::upper_case_acronyms)] // The name is that of the Python class.
     LSG(LsgOptions) => RMax<LsgOptions>;

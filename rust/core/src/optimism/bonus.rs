@@ -15,7 +15,7 @@ const MISSED_OUTCOME: f64 = 2.0;
 /// About so many entries are expected to hide an outcome as large as the rewards' scale, however many there are.
 const HIDING_ENTRIES: f64 = 3.0;
 
-const SHARED_WEIGHT: f64 = 0.65;
+const SHARED_WEIGHT: f64 = 0.8;
 
 /// The part of the rule that all entries share. By default there is no bonus.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -46,9 +46,8 @@ impl Bonus {
     }
 }
 
-/// The bonus where every step may be a sample of an entry. It is 0 if all `steps` have been, since playing the entry
-/// then teaches nothing more. With a logarithm in place of the inner root, as above, unlucky first samples can be
-/// final.
+/// The bonus where samples are shared, and an ordinary context has had so many `steps`. It is 0 for an entry with as
+/// much evidence. With a logarithm in place of the inner root, as above, unlucky first samples can be final.
 #[inline]
 pub(crate) fn shared_bonus(deviation: f64, evidence: f64, steps: f64) -> f64 {
     SHARED_WEIGHT * deviation * (((steps / evidence).sqrt() - 1.0).max(0.0) / evidence).sqrt()

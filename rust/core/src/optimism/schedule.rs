@@ -56,7 +56,10 @@ fn typical_reward(counts: &Counts) -> f64 {
 
 /// What an unknown entry is taken to pay when `r_max` was not given.
 pub(crate) fn guessed_r_max(counts: &Counts) -> f64 {
-    let guess = 2.0 * counts.highest_reward.max(0.0) + UNSEEN_REWARD * typical_reward(counts);
+    let (highest, typical) = (counts.highest_reward.max(0.0), typical_reward(counts));
+    // After a restart the rewards' size is known, and a high guess would only chase states that are hard to reach.
+    let after_restart = |former: f64| former.max(highest) + typical;
+    let guess = counts.former_highest_reward.map_or(2.0 * highest + UNSEEN_REWARD * typical, after_restart);
     // Until a reward other than 0 is seen, any positive guess gives the same plan.
     if guess > 0.0 { guess } else { 1.0 }
 }

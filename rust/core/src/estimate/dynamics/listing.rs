@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Dynamics;
@@ -27,6 +27,14 @@ pub(super) struct Pattern {
 impl Pattern {
     pub fn outcome_count(&self) -> usize {
         self.outcome_of_value.iter().max().map_or(0, |&last| usize::from(last) + 1)
+    }
+
+    /// Each power of two for which no outcome has values both below it and from it on, with the first outcome of those.
+    fn cuts(&self) -> Vec<(u16, u16)> {
+        let outcomes = &self.outcome_of_value;
+        let powers = (0..).map(|power| 1 << power).take_while(|&cut| cut < outcomes.len());
+        let clean = powers.filter(|&cut| outcomes[..cut].iter().max() < outcomes[cut..].iter().min());
+        clean.map(|cut| (cut as u16, outcomes[cut])).collect()
     }
 
     /// The sum of `by_value` over the noise values of each outcome.
@@ -145,7 +153,8 @@ impl TryFrom<Listing> for Dynamics {
                 && pattern.outcome_of_value.iter().try_fold(0, next_position).is_some()
         };
         ensure((1..=limits::NOISE_VALUES).contains(&(*noise_values).into()), "dynamics")?;
-        ensure(patterns.iter().all(is_sound) && *contexts as usize <= patterns.len(), "dynamics")?;
+        let used: FxHashSet<_> = patterns.iter().map(|pattern| pattern.context).collect();
+        ensure(patterns.iter().all(is_sound) && *contexts as usize == used.len(), "dynamics")?;
         let (lengths, mut starts) = (Vec::from_iter(patterns.iter().map(Pattern::outcome_count)), vec![0u32]);
         for &pattern in pattern_of_entry {
             let end = lengths.get(pattern as usize).and_then(|&len| starts[starts.len() - 1].checked_add(len as u32));
@@ -157,6 +166,7 @@ impl TryFrom<Listing> for Dynamics {
         ensure(rewards.iter().all(|reward| reward.is_finite()), "dynamics")?;
         let widen = |(lowest, highest): (f64, f64), &reward| (lowest.min(reward), highest.max(reward));
         let reward_range = rewards.iter().fold((f64::INFINITY, f64::NEG_INFINITY), widen);
-        Ok(Dynamics { listing, choices: choices.map(Arc::new), shapes, starts, reward_range })
+        let cuts = patterns.iter().map(Pattern::cuts).collect();
+        Ok(Dynamics { cuts, listing, choices: choices.map(Arc::new), shapes, starts, reward_range })
     }
 }

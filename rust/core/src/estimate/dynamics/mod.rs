@@ -21,15 +21,16 @@ use serde::{Deserialize, Serialize, Serializer};
 
 pub use listing::DynamicsBuilder;
 use listing::{Listing, Pattern};
-pub(crate) use model::{Evidence, NoiseEstimate};
+pub(crate) use model::{Evidence, Guesses, NoiseEstimate};
 
 use crate::encoding::{from_bytes, to_bytes};
 use crate::error::require;
-use crate::game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Shape, position};
+use crate::experience::Sample;
+use crate::game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Shape, Side, position};
 use crate::limits::afford;
 use crate::{Context, Error, Place, Result};
 
-/// How far a reward may be from the table's, as a share of its entry's largest: room for `f32`.
+/// How far a reward may be from the table's, as a share of that, or of its entry's median: room for `f32`.
 const REWARD_TOLERANCE: f64 = 1e-6;
 
 /// A game whose outcomes are known for each value of its noise, but whose probabilities are not.
@@ -45,6 +46,8 @@ pub struct Dynamics {
     /// By entry: where its outcomes start, and then where the last one's end.
     starts: Vec<u32>,
     reward_range: (f64, f64),
+    /// By pattern.
+    cuts: Vec<Vec<(u16, u16)>>,
 }
 
 impl Serialize for Dynamics {
@@ -139,7 +142,7 @@ impl Dynamics {
     }
 
     /// The table's own reward for a step, which may have rounded it. A step that no noise value explains is refused.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn explain(&self, key: [u32; 3], next_state: u32, reward: f64) -> Result<f64> {
         let place = Place::entry(key[0], key[1], key[2]);
         let Some(entry) = self.entry(key) else {
@@ -152,6 +155,32 @@ impl Dynamics {
                 Err(Error::Unexplained { place, seen: (next_state, reward), known: self.outcomes(entry).collect() })
             }
         }
+    }
+
+    /// Gives `take` the streams that a step is a sample of. Entries with one pattern have their outcomes with the same
+    /// probabilities. And all of a context that can tell so show whether the value is among its first 1, 2, 4 and so
+    /// on.
+    #[inline]
+    pub(crate) fn shared_sample(&self, key: [u32; 3], sample: Sample, mut take: impl FnMut(u64, u32)) {
+        let Some(entry) = self.entry(key).filter(|&entry| self.span(entry).len() > 1) else { return };
+        let Some(outcome) = self.outcome(entry, sample.next_state, sample.reward) else { return };
+        let number = self.pattern_number(entry);
+        take(number as u64, outcome as u32);
+        for &(cut, first_beyond) in &self.cuts[number] {
+            take(u64::from(cut) << 32 | self.context(entry) as u64, (outcome >= first_beyond.into()).into());
+        }
+    }
+
+    /// Refuses an agent that lacks some of its actions.
+    pub(crate) fn require_actions(&self, counts: BySide<Option<u32>>) -> Result<()> {
+        let fits = |side| (0..self.states()).all(|state| self.choices[side].of(state).last() < counts[side].as_ref());
+        require!(Side::BOTH.into_iter().all(fits), "the dynamics have more actions than the agent");
+        Ok(())
+    }
+
+    /// About those of a model and its solution.
+    pub(crate) fn bytes_to_plan(&self) -> usize {
+        8 * self.outcome_count() + 32 * self.entries()
     }
 
     pub(crate) fn check_state(&self, state: u32) -> Result<()> {
@@ -168,8 +197,13 @@ impl Dynamics {
         let same_state = self.outcomes(entry).enumerate().filter(|(_, (next, _))| *next == next_state);
         let distances = same_state.map(|(outcome, (_, own))| ((own - reward).abs(), outcome));
         let (distance, nearest) = distances.min_by(|a, b| a.0.total_cmp(&b.0))?;
-        let largest = self.outcomes(entry).fold(0.0, |largest, (_, own)| own.abs().max(largest));
-        (distance <= REWARD_TOLERANCE * largest).then_some(nearest)
+        // A reward that is a small difference has the rounding of its terms, which are likely as large as the others.
+        let rewards = &self.listing.rewards[self.span(entry)];
+        let reaches = |own: &&f64| distance <= REWARD_TOLERANCE * own.abs();
+        let is_rounding = reaches(&&rewards[nearest])
+            || 2 * rewards.iter().filter(reaches).count() > rewards.len()
+            || distance <= 64.0 * f64::EPSILON * self.reward_range.1.max(-self.reward_range.0);
+        is_rounding.then_some(nearest)
     }
 
     /// Each next state of `entry`, with its reward.

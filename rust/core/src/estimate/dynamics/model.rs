@@ -1,7 +1,6 @@
 //! From the counts to each context's distribution, each entry's evidence, and a game to solve.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Dynamics;
@@ -16,11 +15,20 @@ use crate::{Context, Result};
 /// What the samples say of an entry whose outcomes are each worth `reward + discount * V(next state)`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Evidence {
-    /// The standard deviation of that worth.
+    pub mean: f64,
     pub deviation: f64,
     /// The visits of its own that would give its mean as well, with the prior's. It is at least 1, and infinite where
     /// the noise does not matter.
     pub visits: f64,
+}
+
+/// What an entry whose context has no samples is taken to do.
+#[derive(Clone, Copy)]
+pub(crate) enum Guesses<'a> {
+    /// What the prior says.
+    Prior,
+    /// Its worst outcome, if the next states are worth these `values`, or 0 beyond them.
+    Worst { values: &'a [f64] },
 }
 
 impl Evidence {
@@ -33,8 +41,7 @@ impl Evidence {
 /// The noise, as all samples show it.
 pub(crate) struct NoiseEstimate<'a> {
     dynamics: &'a Dynamics,
-    /// Contexts without samples share one.
-    by_context: Vec<Rc<Noise>>,
+    by_context: Vec<Noise>,
     /// By pattern: the probability of each outcome.
     probabilities: Vec<Vec<f64>>,
 }
@@ -61,15 +68,26 @@ impl<'a> NoiseEstimate<'a> {
             let set = (0..).zip(outcome_of_value).filter(|(_, own)| **own == outcome).map(|(value, _)| value);
             *sets[*context as usize].entry(set.collect()).or_insert(0.0) += times;
         }
-        afford((2 + sets.iter().filter(|sets| !sets.is_empty()).count()) * 8 * values * (values + 1))?;
-        let prior = Rc::new(Noise::fit(values, &Sets::new(), prior_steps, context)?);
-        let fit = |sets: &Sets| match sets.is_empty() {
-            true => Ok(Rc::clone(&prior)),
-            false => Noise::fit(values, sets, prior_steps, context).map(Rc::new),
-        };
-        let by_context: Vec<_> = sets.iter().map(fit).collect::<Result<_>>()?;
+        afford((2 + sets.len()) * 8 * values * (values + 2))?;
+        let fit = |(sets, prior): (&Sets, Vec<f64>)| Noise::fit(sets, &prior, context);
+        let by_context: Vec<_> = sets.iter().zip(priors(dynamics, prior_steps)).map(fit).collect::<Result<_>>()?;
         let by_outcome = |pattern: &Pattern| pattern.by_outcome(&by_context[pattern.context as usize].probabilities);
         Ok(NoiseEstimate { dynamics, probabilities: patterns.iter().map(by_outcome).collect(), by_context })
+    }
+
+    pub fn has_samples(&self) -> bool {
+        self.by_context.iter().any(|noise| noise.has_samples)
+    }
+
+    /// The steps that the context of an ordinary step has had, with the prior's.
+    pub fn usual_weight(&self) -> f64 {
+        let weights = self.by_context.iter().map(|noise| noise.weight);
+        weights.clone().map(|weight| weight * weight).sum::<f64>() / weights.sum::<f64>()
+    }
+
+    /// About how many numbers the fits have read.
+    pub fn work(&self) -> f64 {
+        self.by_context.len() as f64 * 50.0 * (self.dynamics.noise_values() as f64).powi(2)
     }
 
     /// Each value's probability and its standard error, context after context.
@@ -92,7 +110,7 @@ impl<'a> NoiseEstimate<'a> {
     pub fn evidence(&self, values: &[f64], objective: Objective, context: &mut Context) -> Result<Vec<Evidence>> {
         let dynamics = self.dynamics;
         let discount = 1.0 - objective.effective_horizon().recip();
-        let mut evidence = filled(Evidence { deviation: 0.0, visits: f64::INFINITY }, dynamics.entries())?;
+        let mut evidence = filled(Evidence { mean: 0.0, deviation: 0.0, visits: f64::INFINITY }, dynamics.entries())?;
         let mut entries = filled(0, dynamics.entries())?;
         entries.iter_mut().zip(0..).for_each(|(entry, number): (&mut u32, _)| *entry = number);
         entries.sort_by_key(|&entry| dynamics.pattern_number(entry as usize));
@@ -103,7 +121,7 @@ impl<'a> NoiseEstimate<'a> {
                 (&dynamics.listing.patterns[pattern_of(&alike[0])], &self.probabilities[pattern_of(&alike[0])]);
             let noise = &self.by_context[pattern.context as usize];
             let covariance = covariance_by_outcome(pattern, noise);
-            for entry in alike.iter().map(|&entry| entry as usize).filter(|_| p.len() > 1) {
+            for entry in alike.iter().map(|&entry| entry as usize) {
                 context.poll_at(entry)?;
                 worths.clear();
                 worths.extend(
@@ -113,7 +131,10 @@ impl<'a> NoiseEstimate<'a> {
                 );
                 let mean = dot(p, &worths);
                 worths.iter_mut().for_each(|worth| *worth -= mean);
-                evidence[entry] = weigh(&mut worths, p, &covariance, noise.weight);
+                evidence[entry] = match p.len() {
+                    1 => Evidence { mean, ..evidence[entry] },
+                    _ => Evidence { mean, ..weigh(&mut worths, p, &covariance, noise.weight) },
+                };
             }
         }
         Ok(evidence)
@@ -125,6 +146,7 @@ impl<'a> NoiseEstimate<'a> {
         &self,
         choices: &BySide<Arc<Choices>>,
         g0_reward: f64,
+        guesses: Guesses,
         mut complete: impl FnMut(usize, f64) -> (f64, f64),
         context: &mut Context,
     ) -> Result<Table> {
@@ -137,7 +159,17 @@ impl<'a> NoiseEstimate<'a> {
             table.push_state(legal.agent.len(), legal.adversary.len())?;
             let keys = legal.agent.iter().flat_map(|&a| legal.adversary.iter().map(move |&b| [state as u32, a, b]));
             for entry in keys.filter_map(|key| dynamics.entry(key)) {
-                let (span, p) = (dynamics.span(entry), &self.probabilities[dynamics.pattern_number(entry)]);
+                let (mut span, mut p) = (dynamics.span(entry), &self.probabilities[dynamics.pattern_number(entry)][..]);
+                if let Guesses::Worst { values } = guesses
+                    && self.is_guess(entry)
+                {
+                    let worths = dynamics
+                        .outcomes(entry)
+                        .map(|(next, reward)| reward + values.get(next as usize).unwrap_or(&0.0));
+                    let worst =
+                        span.clone().zip(worths).min_by(|a, b| a.1.total_cmp(&b.1)).map_or(span.start, |(at, _)| at);
+                    (span, p) = (worst..worst + 1, &[1.0]);
+                }
                 let (reward, to_g0) = complete(entry, dot(p, &dynamics.listing.rewards[span.clone()]));
                 let next_states = &dynamics.listing.next_states[span];
                 let ends = next_states.contains(&NOWHERE);
@@ -178,6 +210,24 @@ impl Dynamics {
     }
 }
 
+/// By context, so many `steps` shared among the values. Each gets the most that it would if an entry's outcomes were
+/// equally likely. So a value that alone means success is not lost among many that all mean failure.
+fn priors(dynamics: &Dynamics, steps: f64) -> Vec<Vec<f64>> {
+    let ones = vec![1.0; dynamics.noise_values()];
+    let mut priors = vec![vec![0.0; ones.len()]; dynamics.contexts()];
+    for pattern in &dynamics.listing.patterns {
+        let sizes = pattern.by_outcome(&ones);
+        for (share, &outcome) in priors[pattern.context as usize].iter_mut().zip(&pattern.outcome_of_value) {
+            *share = (sizes.len() as f64 * sizes[usize::from(outcome)]).recip().max(*share);
+        }
+    }
+    for prior in &mut priors {
+        let total: f64 = prior.iter().sum();
+        prior.iter_mut().for_each(|share| *share *= steps / total);
+    }
+    priors
+}
+
 fn covariance_by_outcome(pattern: &Pattern, noise: &Noise) -> Vec<f64> {
     let (outcomes, values) = (pattern.outcome_count(), pattern.outcome_of_value.len());
     let mut covariance = vec![0.0; outcomes * outcomes];
@@ -200,5 +250,5 @@ fn weigh(worths: &mut [f64], p: &[f64], covariance: &[f64], steps: f64) -> Evide
         error += worth * (row[at] * worth + 2.0 * dot(&row[..at], &worths[..at]));
     }
     let visits = if error > 0.0 { (variance / error).min(steps).max(1.0) } else { steps };
-    Evidence { deviation: unit * variance.sqrt(), visits }
+    Evidence { mean: 0.0, deviation: unit * variance.sqrt(), visits }
 }

@@ -1,7 +1,7 @@
-//! One context's distribution, from steps that each show only a set of its `K` values, as sales show of demand.
+//! One context's distribution, from steps that each show only a set of its values, as sales show of demand.
 //!
-//! It maximises `sum n ln p(set) + w sum ln p(value) / K`. The second sum is a prior of `w` more steps, spread over all
-//! values. With `-(steps + w) sum p(value)` added, the maximum is the same and needs no constraint.
+//! It maximises `sum n ln p(set) + sum w ln p(value)`. The second sum is a prior: each value has come `w` more times.
+//! With `-(sum n + sum w) sum p(value)` added, the maximum is the same and needs no constraint.
 
 use std::collections::BTreeMap;
 
@@ -31,10 +31,9 @@ pub(super) struct Noise {
 
 impl Noise {
     /// EM alone crawls where values are seldom told apart, so Newton's method follows every two of its steps.
-    pub fn fit(values: usize, sets: &Sets, prior_steps: f64, context: &mut Context) -> Result<Self> {
-        let likelihood =
-            Likelihood { sets, prior: prior_steps / values as f64, total: prior_steps + sets.values().sum::<f64>() };
-        let mut p = vec![1.0 / values as f64; values];
+    pub fn fit(sets: &Sets, prior: &[f64], context: &mut Context) -> Result<Self> {
+        let likelihood = Likelihood { sets, prior, total: prior.iter().chain(sets.values()).sum() };
+        let (mut p, values) = (prior.to_vec(), prior.len());
         let mut rounds = 0;
         loop {
             context.poll()?;
@@ -44,7 +43,7 @@ impl Noise {
             // Both are by relative changes in `p`, which keeps tiny probabilities from spoiling the inverse.
             let counts = likelihood.expected_counts(&p);
             let gradient: Vec<_> = counts.iter().zip(&p).map(|(count, p)| count - likelihood.total * p).collect();
-            let mut inverse = inverted(likelihood.hessian(&p), values, likelihood.prior);
+            let mut inverse = inverted(likelihood.hessian(&p), prior);
             let step: Vec<_> = inverse.chunks(values).map(|row| dot(row, &gradient)).collect();
             rounds += 1;
             if dot(&step, &gradient) <= SETTLED * SETTLED || rounds == MOST_ROUNDS {
@@ -73,19 +72,19 @@ impl Noise {
 
 struct Likelihood<'a> {
     sets: &'a Sets,
-    prior: f64,
+    prior: &'a [f64],
     total: f64,
 }
 
 impl Likelihood<'_> {
     fn at(&self, p: &[f64]) -> f64 {
         let seen: f64 = self.sets.iter().map(|(set, times)| times * libm::log(mass(p, set))).sum();
-        seen + p.iter().map(|&p| self.prior * libm::log(p) - self.total * p).sum::<f64>()
+        seen + p.iter().zip(self.prior).map(|(&p, prior)| prior * libm::log(p) - self.total * p).sum::<f64>()
     }
 
     /// How often each value has come, if each set's steps are shared among its values by `p`.
     fn expected_counts(&self, p: &[f64]) -> Vec<f64> {
-        let mut counts = vec![self.prior; p.len()];
+        let mut counts = self.prior.to_vec();
         for (set, times) in self.sets {
             let scale = times / mass(p, set);
             set.iter().map(|&value| usize::from(value)).for_each(|value| counts[value] += scale * p[value]);
@@ -96,7 +95,7 @@ impl Likelihood<'_> {
     /// Negated, so that it is positive definite.
     fn hessian(&self, p: &[f64]) -> Vec<f64> {
         let mut hessian = vec![0.0; p.len() * p.len()];
-        hessian.iter_mut().step_by(p.len() + 1).for_each(|cell| *cell = self.prior);
+        hessian.iter_mut().step_by(p.len() + 1).zip(self.prior).for_each(|(cell, &prior)| *cell = prior);
         for (set, times) in self.sets {
             let (scale, members) = (times / mass(p, set).powi(2), set.iter().map(|&value| usize::from(value)));
             for own in members.clone() {
@@ -124,10 +123,11 @@ pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 /// By Gauss-Jordan elimination, which needs no pivoting for a positive definite matrix. Where steps show single values,
 /// most cells are 0 and cost nothing.
-fn inverted(mut matrix: Vec<f64>, size: usize, least_pivot: f64) -> Vec<f64> {
+fn inverted(mut matrix: Vec<f64>, least_pivots: &[f64]) -> Vec<f64> {
+    let size = least_pivots.len();
     for pivot in 0..size {
         // After very many steps, rounding could otherwise leave a pivot of 0.
-        let scale = std::mem::replace(&mut matrix[pivot * size + pivot], 1.0).max(least_pivot).recip();
+        let scale = std::mem::replace(&mut matrix[pivot * size + pivot], 1.0).max(least_pivots[pivot]).recip();
         matrix[pivot * size..][..size].iter_mut().for_each(|cell| *cell *= scale);
         let pivot_row = matrix[pivot * size..][..size].to_vec();
         for (_, row) in matrix.chunks_mut(size).enumerate().filter(|(at, row)| *at != pivot && row[pivot] != 0.0) {

@@ -15,6 +15,7 @@ mod dependence;
 mod graph;
 mod misfit;
 mod playable;
+mod reports;
 mod rewards;
 
 use std::sync::{Arc, OnceLock};

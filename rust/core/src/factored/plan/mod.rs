@@ -118,7 +118,17 @@ impl<'a> Problem<'a> {
         builder.finish(|state| state)
     }
 
-    /// What `policy` earns against `adversary`, or else against the best response, which is then the adversary's stages.
+    /// The optimal values at a `discount`, and the Q-values, state after state.
+    pub fn q_values(self, discount: f64, context: &mut Context) -> Result<(Vec<f64>, Vec<f64>)> {
+        let objective = Objective::Discounted { discount };
+        let mut sweeper = Sweeper::new(self, discount, None, context.threads())?;
+        sweeper.values = self.solve(objective, 0.0, None, context)?.values;
+        let q_values = sweeper.q_values(objective.effective_horizon(), context)?.to_vec();
+        Ok((sweeper.values, q_values))
+    }
+
+    /// What `policy` earns against `adversary`, or else against the best response, which is then the adversary's
+    /// stages.
     pub fn evaluate(
         self,
         policy: &'a Policy,

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use super::options::RMaxOptions;
 use super::rule::Rule;
 use super::settings::Settings;
-use crate::deploy::Request;
+use crate::deploy::{self, Request, Worth};
 use crate::estimate::EntryAt;
 use crate::estimate::factored::Contradiction;
 use crate::experience::{Counts, Recorded, Sample};
@@ -126,6 +126,19 @@ pub(crate) trait Explorer: Beliefs + Clone + Debug {
         request: Request,
         context: &mut Context,
     ) -> Result<Policy>;
+
+    /// As [`Learner::worths`](crate::learn::Learner::worths).
+    fn worths(&self, counts: &Counts, _rule: &Rule, request: Request, context: &mut Context) -> Result<Vec<Worth>> {
+        Ok(deploy::policy_and_worths(counts, request, context)?.1)
+    }
+
+    /// As [`Learner::bonus`](crate::learn::Learner::bonus).
+    fn bonus(&self, _counts: &Counts, _rule: &Rule, _key: [u32; 3]) -> f64 {
+        0.0
+    }
+
+    /// As [`Learner::shared_samples`](crate::learn::Learner::shared_samples).
+    fn shared_samples(&self, _entry: [u32; 3], _sample: Sample, _take: impl FnMut(u64, u32)) {}
 
     /// A number that changes whenever the plan may have.
     fn version(&self) -> u64;

@@ -6,6 +6,7 @@
 mod by_context;
 mod explorer;
 mod factored;
+mod from_baseline;
 mod options;
 mod rule;
 mod settings;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 pub(super) use by_context::ByContext;
 pub(super) use explorer::{Explorer, Recipe};
 pub(super) use factored::Factored;
+pub(super) use from_baseline::FromBaseline;
 pub use options::RMaxOptions;
 pub(super) use rule::Rule;
 use settings::Knowing;
@@ -25,7 +27,7 @@ pub(crate) use tabular::{KnownEntries, SavedTabular};
 
 use super::beliefs::Beliefs;
 use super::learner::{Circumstances, Crowd, Domain, InForce, Learner, Turn};
-use crate::deploy::Request;
+use crate::deploy::{Request, Worth};
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
 use crate::estimate::factored::Contradiction;
 use crate::estimate::{ByEntry, EntryAt};
@@ -81,7 +83,7 @@ impl<R: Recipe> RMax<R> {
             ),
             _ => None,
         };
-        let has_rising_discount = options.discount.is_none() && options.horizon.is_none();
+        let has_rising_discount = options.has_rising_discount();
         let domain = Domain {
             discount: options.discount,
             has_rising_discount,
@@ -207,6 +209,19 @@ impl<R: Recipe> Learner for RMax<R> {
 
     fn policy(&self, counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
         self.explorer.policy(counts, &self.rule, side, request, context)
+    }
+
+    fn worths(&self, counts: &Counts, request: Request, context: &mut Context) -> Result<Vec<Worth>> {
+        self.explorer.worths(counts, &self.rule, request, context)
+    }
+
+    fn bonus(&self, counts: &Counts, key: [u32; 3]) -> f64 {
+        self.explorer.bonus(counts, &self.rule, key)
+    }
+
+    #[inline]
+    fn shared_samples(&self, entry: [u32; 3], sample: Sample, take: impl FnMut(u64, u32)) {
+        self.explorer.shared_samples(entry, sample, take);
     }
 
     fn beliefs(&self) -> &dyn Beliefs {

@@ -34,6 +34,10 @@ impl RMaxOptions {
         self.r_max.is_some() && self.known_after.is_some() && (self.horizon.is_some() || self.discount.is_some())
     }
 
+    pub(crate) fn has_rising_discount(&self) -> bool {
+        self.discount.is_none() && self.horizon.is_none()
+    }
+
     /// Checks the options, and returns the rewards that they allow.
     pub(crate) fn reward_bounds(&self) -> Result<RewardBounds> {
         let limit = match (self.horizon, self.discount) {

@@ -122,10 +122,18 @@ impl Rule {
 
     /// What a known entry with this `mean` reward pays. Without `at`, it gets the bonus of an ordinary entry.
     pub fn optimism(&self, at: Option<EntryAt>, mean: f64, evidence: u64) -> Optimism {
-        let Terms { bonus, spreads, .. } = &self.terms;
-        let bonus = bonus.of(evidence as f64, at.map_or(spreads.typical, |at| spreads.of(at.entry)));
         // A reward may pass `r_max` by the rounding of an `f32`.
-        self.capped(mean.min(self.settings.r_max) + bonus)
+        self.capped(mean.min(self.settings.r_max) + self.bonus(at, evidence))
+    }
+
+    fn bonus(&self, at: Option<EntryAt>, evidence: u64) -> f64 {
+        let Terms { bonus, spreads, .. } = &self.terms;
+        bonus.of(evidence as f64, at.map_or(spreads.typical, |at| spreads.of(at.entry)))
+    }
+
+    /// The same, but infinite for an entry that is not known yet.
+    pub fn bonus_or_unknown(&self, at: Option<EntryAt>, evidence: u64) -> f64 {
+        if evidence < self.settings.known_after { f64::INFINITY } else { self.bonus(at, evidence) }
     }
 
     /// An entry that is to pay `reward`, which may be more than G0 does.

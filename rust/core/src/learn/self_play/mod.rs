@@ -15,7 +15,7 @@ use super::rewards::RewardBounds;
 use crate::certify::Bound;
 use crate::deploy::{self, Request};
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
-use crate::estimate::Completed;
+use crate::estimate::{Completed, Completion};
 use crate::experience::{Counts, Sample};
 use crate::game::{BySide, Policy, Side, Strategy};
 use crate::limits::resize;
@@ -221,6 +221,17 @@ impl<A: Aim> Learner for SelfPlay<A> {
 
     fn policy(&self, counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
         self.safe_policy(counts, side, request, context)
+    }
+
+    fn bonus(&self, counts: &Counts, key: [u32; 3]) -> f64 {
+        let Some((index, entry)) = counts.find(key).filter(|&(_, entry)| counts.tallies[entry].visits > 0) else {
+            return f64::INFINITY;
+        };
+        // The agent explores by the adversary's lower bound, in which rows and columns have changed places.
+        let (bound, (col, row)) = (&self.bounds.adversary, counts.states.shape(index).locate(entry));
+        let (view, mut successors) = (bound.view(counts, bound.layers.len() - 1), Vec::new());
+        let reward = self.completion.clone().complete(&view, index, row, col, &mut successors);
+        view.mean(&counts.tallies[entry]) - view.value(reward, &successors)
     }
 
     fn absorb(&mut self, counts: &mut Counts) -> Result<()> {

@@ -11,7 +11,7 @@ use serde_bytes::ByteBuf;
 use super::explorer::{Explorer, News};
 use super::rule::Rule;
 use super::settings::Settings;
-use crate::deploy::{self, Request};
+use crate::deploy::{self, Request, Worth};
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
 use crate::error::require;
 use crate::estimate::dynamics::Dynamics;
@@ -49,6 +49,7 @@ type SavedPlan<'a> = (&'a [u8], Vec<f64>, Vec<Standing>);
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Standing {
     is_known: bool,
+    bonus: f32,
     /// What one more visit adds to its evidence, as a share of what would double that, or make it known.
     news_per_visit: f32,
 }
@@ -71,11 +72,7 @@ struct Progress {
 
 impl ByContext {
     pub fn new(dynamics: &Arc<Dynamics>, rule: &Rule) -> Result<Self> {
-        for side in Side::BOTH {
-            let (choices, count) = (&dynamics.choices[side], rule.circumstances.actions[side].unwrap_or(0));
-            let fits = (0..choices.states()).all(|state| choices.of(state).last() < Some(&count));
-            require!(fits, "the dynamics have more actions than the agent");
-        }
+        dynamics.require_actions(rule.circumstances.actions)?;
         rule.objective.admit_states(dynamics.states())?;
         let progress = Progress { news: filled(0.0, dynamics.contexts())?, has_new_rule: true, ..Progress::default() };
         Ok(ByContext { dynamics: Arc::clone(dynamics), plan: None, progress, probabilities: Vec::new() })
@@ -102,8 +99,7 @@ impl Explorer for ByContext {
     const HAS_FLAT_MODEL: bool = false;
 
     fn domain(&self, of_loop: Domain) -> Domain {
-        let obstacle_to_durations = Some(" counts steps and cannot go by time: its step function gives no durations");
-        Domain { obstacle_to_durations, generalises: true, ..of_loop }
+        of_loop.with_dynamics()
     }
 
     fn entries_tried(&self, _: &Counts) -> f64 {
@@ -175,7 +171,20 @@ impl Explorer for ByContext {
 
     fn policy(&self, counts: &Counts, _: &Rule, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
         require!(side == Side::Agent, "an agent with dynamics has no policy for the adversary");
-        deploy::policy_for_dynamics(&self.dynamics, counts, request, context)
+        Ok(deploy::with_dynamics(&self.dynamics, counts, request, context)?.0)
+    }
+
+    fn worths(&self, counts: &Counts, _: &Rule, request: Request, context: &mut Context) -> Result<Vec<Worth>> {
+        Ok(deploy::with_dynamics(&self.dynamics, counts, request, context)?.1)
+    }
+
+    fn bonus(&self, _: &Counts, _: &Rule, key: [u32; 3]) -> f64 {
+        self.standing(key).map_or(f64::NAN, |(_, standing)| standing.bonus.into())
+    }
+
+    #[inline]
+    fn shared_samples(&self, entry: [u32; 3], sample: Sample, take: impl FnMut(u64, u32)) {
+        self.dynamics.shared_sample(entry, sample, take);
     }
 
     fn version(&self) -> u64 {
@@ -236,6 +245,6 @@ impl Beliefs for ByContext {
     }
 
     fn extra_bytes(&self) -> usize {
-        8 * self.dynamics.outcome_count() + 24 * self.dynamics.entries()
+        self.dynamics.bytes_to_plan()
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{ByContext, ContextPlan, Progress, Standing};
-use crate::estimate::dynamics::{Evidence, NoiseEstimate};
+use crate::estimate::dynamics::{Evidence, Guesses, NoiseEstimate};
 use crate::experience::Counts;
 use crate::game::Policy;
 use crate::learn::rmax::rule::{Rule, steps_to_earn};
@@ -35,7 +35,7 @@ impl ByContext {
             }
         };
         let sweeps = (context.work.stage_games - before) as f64 / self.dynamics.states() as f64;
-        let work = (sweeps + SWEEPS_FOR_MODEL) * self.dynamics.outcome_count() as f64;
+        let work = (sweeps + SWEEPS_FOR_MODEL) * self.dynamics.outcome_count() as f64 + estimate.work();
         self.progress = Progress {
             news: filled(0.0, self.dynamics.contexts())?,
             outdated_waits_until: rule.next_plan(counts, work),
@@ -59,22 +59,25 @@ impl ByContext {
         let (objective, steps) = (rule.objective, rule.objective.effective_horizon());
         let evidence = estimate.evidence(last_values, objective, context)?;
         let standing = |(entry, &evidence)| Standing::of(evidence, estimate.is_guess(entry), rule);
-        let standings: Vec<_> = evidence.iter().enumerate().map(standing).collect();
+        let mut standings: Vec<_> = evidence.iter().enumerate().map(standing).collect();
 
         let g0_reward = rule.g0_reward().min(rule.options.v_max.map_or(f64::INFINITY, |v_max| v_max / steps));
+        let (usual_weight, has_samples) = (estimate.usual_weight(), estimate.has_samples());
         let complete = |entry: usize, mean: f64| {
-            let Evidence { deviation, visits } = evidence[entry];
+            let Evidence { deviation, visits, .. } = evidence[entry];
             let Optimism { reward, g0_probability } = match rule.knowing {
-                Knowing::ByDegree => {
-                    rule.capped(mean + shared_bonus(deviation, visits, counts.steps as f64 + PRIOR_STEPS))
+                // Before any context has a sample, every way leads to one, and the prior is the better guide.
+                Knowing::ByDegree if standings[entry].is_known || !has_samples => {
+                    rule.capped(mean + shared_bonus(deviation, visits, usual_weight))
                 }
                 _ if standings[entry].is_known => Optimism { reward: mean, g0_probability: 0.0 },
                 _ => Optimism { reward: g0_reward, g0_probability: 1.0 },
             };
+            standings[entry].bonus = if g0_probability < 1.0 { (reward - mean) as f32 } else { f32::INFINITY };
             (reward, g0_probability)
         };
         let choices = self.dynamics.unmasked_choices(counts);
-        let table = estimate.table(&choices, g0_reward, complete, context)?;
+        let table = estimate.table(&choices, g0_reward, Guesses::Prior, complete, context)?;
 
         let mean_error = evidence.iter().map(|own| own.error() / evidence.len() as f64).sum::<f64>();
         let tolerance = rule.options.tolerance.unwrap_or(TOLERANCE * mean_error);
@@ -94,6 +97,6 @@ impl Standing {
         let threshold = rule.settings.known_after as f64 + PRIOR_STEPS - 1e-3;
         let is_known = if rule.knowing == Knowing::ByDegree { !is_guess } else { visits >= threshold };
         let visits_to_news = if is_known { visits } else { (threshold - visits.max(PRIOR_STEPS)).max(1.0) };
-        Standing { is_known, news_per_visit: visits_to_news.recip() as f32 }
+        Standing { is_known, bonus: 0.0, news_per_visit: visits_to_news.recip() as f32 }
     }
 }

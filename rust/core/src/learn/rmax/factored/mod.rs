@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::explorer::{Explorer, News};
 use super::rule::Rule;
 use super::settings::{Knowing, Settings};
-use crate::deploy::Request;
+use crate::deploy::{Request, Worth};
 use crate::error::require;
 use crate::estimate::factored::{Contradiction, Estimate};
 use crate::experience::{Counts, Recorded, Sample};
@@ -142,7 +142,7 @@ impl Explorer for Factored {
         let obstacle = " counts steps and cannot go by time: the variables all move for the same time, so a duration \
                         makes them depend on each other, which Factors rule out";
         let state_limit = self.estimate.factors.variables.states() as u32;
-        Domain { state_limit, obstacle_to_durations: Some(obstacle), generalises: true, ..of_loop }
+        Domain { state_limit, ..of_loop.generalising(obstacle) }
     }
 
     fn entries_tried(&self, counts: &Counts) -> f64 {
@@ -266,6 +266,23 @@ impl Explorer for Factored {
     fn policy(&self, counts: &Counts, rule: &Rule, side: Side, _: Request, context: &mut Context) -> Result<Policy> {
         require!(side == Side::Agent, "an agent with factors has no policy for the adversary");
         self.estimate.up_to_date(counts, context)?.deployed(counts, rule.objective, context)
+    }
+
+    fn worths(&self, counts: &Counts, rule: &Rule, _: Request, context: &mut Context) -> Result<Vec<Worth>> {
+        self.estimate.up_to_date(counts, context)?.worths(counts, rule.objective, context)
+    }
+
+    fn bonus(&self, _: &Counts, rule: &Rule, [state, action, adversary_action]: [u32; 3]) -> f64 {
+        let (factors, by_row) = (&*self.estimate.factors, &self.estimate.counts);
+        let (values, joint) = (factors.variables.decode(state), factors.joint_of(action, adversary_action));
+        rule.bonus_or_unknown(
+            None,
+            position(&factors.kept.agent, action).map_or(0, |_| by_row.visits(factors, &values, joint)),
+        )
+    }
+
+    fn shared_samples(&self, entry: [u32; 3], sample: Sample, take: impl FnMut(u64, u32)) {
+        self.estimate.shared_samples(entry, sample.next_state, take);
     }
 
     fn version(&self) -> u64 {

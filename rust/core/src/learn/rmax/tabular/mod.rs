@@ -16,7 +16,7 @@ pub(crate) use saving::SavedTabular;
 use super::explorer::{Explorer, News};
 use super::rule::Rule;
 use super::settings::{Knowing, Settings};
-use crate::deploy::{self, Request, empirical};
+use crate::deploy::{self, Request, Worth, empirical};
 use crate::estimate::{EntryAt, Estimator, pools, shared_out};
 use crate::experience::{Counts, Recorded, Sample, Tally};
 use crate::game::{Policy, Side, Strategy, Table};
@@ -261,6 +261,19 @@ impl<E: Estimator> Explorer for Tabular<E> {
 
     fn policy(&self, counts: &Counts, _: &Rule, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
         deploy::policy(&shared_out(&self.estimator.rebuilt(counts), counts), side, request, context)
+    }
+
+    fn worths(&self, counts: &Counts, _: &Rule, request: Request, context: &mut Context) -> Result<Vec<Worth>> {
+        Ok(deploy::policy_and_worths(&shared_out(&self.estimator.rebuilt(counts), counts), request, context)?.1)
+    }
+
+    fn bonus(&self, counts: &Counts, rule: &Rule, key: [u32; 3]) -> f64 {
+        let at = counts.find(key).map(|(state_index, entry)| EntryAt { state_index, entry });
+        let evidence = at.map_or(0, |at| match (counts.tallies[at.entry].visits, self.estimator.do_rewards_vary()) {
+            (1.., false) => self.estimator.evidence(counts, at),
+            (visits, _) => visits,
+        });
+        rule.bonus_or_unknown(at, evidence)
     }
 
     #[inline]
