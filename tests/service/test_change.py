@@ -93,6 +93,7 @@ def test_contradicted_samples_give_no_certificate_until_they_are_forgotten():
     for contradicted in (agent, other, pickle.loads(pickle.dumps(agent))):
         with pytest.raises(ValueError, match=r"prove nothing.*world has changed"):
             contradicted.certificate(start=0)
+    assert "action 0 in state 0" in other.contradictions[0]
     agent.forget()
     assert (agent.contradictions, agent.visits.sum(), agent.stats.steps) == ([], 0, 1000)
     proof = pull(agent, flips(1, (500, 0.8))).certificate(start=0)

@@ -100,6 +100,9 @@ def test_exploring_is_the_share_of_recent_steps_that_the_policy_would_not_take()
     for arms in ([0] * 2000, [0, 1, 1, 1] * 200):
         agent.observe_many([0] * len(arms), arms, arms, [0] * len(arms))
     assert agent.stats.exploring == pickle.loads(pickle.dumps(agent)).stats.exploring == 0.25
+    earlier = agent.stats
+    agent.observe(0, 0, 0, 0)
+    assert np.isnan(earlier.exploring)
     assert np.isnan(pickle.loads(pickle.dumps(agent.stats)).exploring)
 
 

@@ -164,3 +164,28 @@ def test_an_agent_whose_rule_refers_to_it_is_collected():
     agent = weakref.ref(Service().agent)
     gc.collect()
     assert agent() is None
+
+
+def test_a_state_that_the_rule_cannot_play_does_not_stop_it_elsewhere():
+    agent = RMax(None, ["a", "b"], baseline=lambda state: {"known": "a"}[state])
+    with pytest.raises(KeyError):
+        agent.act("typo")
+    for _ in range(200):
+        agent.observe("known", agent.act("known"), 1, "known")
+    assert agent.policy().act("known") == "a"
+
+
+def test_a_better_action_whose_first_samples_all_failed_is_tried_again():
+    game = rmax.Game.from_function(0, 2, lambda _, arm: [(0.4 + 0.2 * arm, 0, 1), (0.6 - 0.2 * arm, 0, 0)])
+    agent = RMax(1, 2, baseline=lambda _: 0, seed=0)
+    agent.observe_many([0] * 3, [1] * 3, [0] * 3, [0] * 3)
+    rmax.simulate(game, agent, 200_000, seed=0)
+    assert agent.visits[0, 1, 0] > 50
+
+
+def test_a_rule_that_is_given_to_load_replaces_the_saved_answers(tmp_path):
+    game = rmax.Game.from_matrix([[0], [0]])
+    rmax.simulate(game, agent := RMax(1, 2, baseline=lambda _: 0), 100)
+    agent.save(tmp_path / "agent.rmax")
+    rmax.simulate(game, agent := rmax.load(tmp_path / "agent.rmax", baseline=lambda _: 1), 1000)
+    assert agent.visits[0, 1, 0] > 900

@@ -208,7 +208,13 @@ class Agent(_core.Agent):
     @property
     def stats(self) -> Stats:
         """Its counters."""
-        return stats_of(self._stats(), lambda: self._appraised().share_left(self._names, self._recent_steps()))
+        counters = self._stats()
+
+        def exploring() -> float:
+            is_current = self._stats()["steps"] == counters["steps"]
+            return self._appraised().share_left(self._names, self._recent_steps()) if is_current else np.nan
+
+        return stats_of(counters, exploring)
 
     @property
     def known(self) -> Flags:

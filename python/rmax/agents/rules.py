@@ -52,7 +52,7 @@ def as_own_baseline(baseline: Any, names: Names) -> Baseline:
     return as_baseline(baseline, names)
 
 
-def asking(agent: Any) -> Callable[[int, list[int]], Support]:
+def asking(agent: Any) -> Callable[[int, list[int], bool], Support]:
     """How the core asks an agent's baseline. A strong reference from there would keep the agent alive for good."""
     own = weakref.proxy(agent)
 
@@ -71,7 +71,15 @@ def asking(agent: Any) -> Callable[[int, list[int]], Support]:
             raise ValueError(f"the baseline's action {illegal[0]!r} is not legal in state {label!r}")
         return support
 
-    return strategy
+    def ask(state: int, legal: list[int], is_needed: bool) -> Support:
+        try:
+            return strategy(state, legal)
+        except Exception:
+            if is_needed:
+                raise
+            return []
+
+    return ask
 
 
 def native_baseline(baseline: Baseline, names: Names, played: Played) -> _core.Policy:

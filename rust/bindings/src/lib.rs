@@ -5,8 +5,6 @@
 #![deny(unsafe_code)]
 
 mod agent;
-#[cfg(target_os = "linux")]
-mod allocator;
 mod dynamics;
 mod errors;
 mod exit;

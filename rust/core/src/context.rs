@@ -17,8 +17,8 @@ pub trait Interrupt {
 
 /// A rule that an agent starts from.
 pub trait Baseline: Debug + Send + Sync {
-    /// What it plays in `state`, where these actions are `legal`.
-    fn strategy(&self, state: u32, legal: &[u32]) -> std::result::Result<Support, CallbackError>;
+    /// What it plays in `state`, where these actions are `legal`. Unless the answer `is_needed` to act, it may be empty.
+    fn strategy(&self, state: u32, legal: &[u32], is_needed: bool) -> std::result::Result<Support, CallbackError>;
 }
 
 /// How much planning was done.
@@ -78,9 +78,9 @@ impl<'a> Context<'a> {
         self.lp_solver.as_mut().ok_or_else(missing)?.solve(lp).map_err(Error::Callback)
     }
 
-    pub(crate) fn ask_baseline(&self, state: u32, legal: &[u32]) -> Result<Support> {
+    pub(crate) fn ask_baseline(&self, state: u32, legal: &[u32], is_needed: bool) -> Result<Support> {
         let missing = || Error::Invalid("the agent needs its baseline; give it by set_baseline".into());
-        self.baseline.as_ref().ok_or_else(missing)?.strategy(state, legal).map_err(Error::Callback)
+        self.baseline.as_ref().ok_or_else(missing)?.strategy(state, legal, is_needed).map_err(Error::Callback)
     }
 
     /// Runs `task`, and adds the planning that it does to `total`, even if it fails.

@@ -11,8 +11,8 @@ use crate::game::Array;
 pub struct PythonBaseline(pub Py<PyAny>);
 
 impl Baseline for PythonBaseline {
-    fn strategy(&self, state: u32, legal: &[u32]) -> Result<Support, CallbackError> {
-        Ok(Python::attach(|py| self.0.call1(py, (state, legal))?.extract::<Support>(py))?)
+    fn strategy(&self, state: u32, legal: &[u32], is_needed: bool) -> Result<Support, CallbackError> {
+        Ok(Python::attach(|py| self.0.call1(py, (state, legal, is_needed))?.extract::<Support>(py))?)
     }
 }
 

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Transition};
+use super::{Agent, Renumbering, Transition};
 use crate::Result;
 use crate::change::{Alarm, Change, ChangeTest, looks_sorted};
 use crate::experience::{Counts, Sample};
-use crate::game::NOWHERE;
+use crate::game::{NOWHERE, Side};
 use crate::learn::{AnyLearner, Circumstances, Learner, dispatch};
 
 /// Only the latest changes are kept.
@@ -109,12 +109,21 @@ impl Agent {
         }));
     }
 
-    /// Follows a merge.
-    pub(super) fn watch_all(&mut self, is_contradicted: bool) -> Result<()> {
-        if !self.watch.is_contradicted {
-            self.watch.alarm = self.watch.test.test_all(&self.counts);
+    /// Follows a merge with `other`, whose alarm counts here too.
+    pub(super) fn watch_merge(&mut self, other: &Watch, numbers: Renumbering) -> Result<()> {
+        if self.watch.is_contradicted {
+            return Ok(());
         }
-        self.watch.is_contradicted |= is_contradicted;
+        let inherited = other.changes.last().filter(|_| other.is_contradicted).map(|change| {
+            let [state, action, reply] = change.entry;
+            let entry = [
+                (numbers.state)(state),
+                (numbers.action)(Side::Agent, action),
+                (numbers.action)(Side::Adversary, reply),
+            ];
+            Alarm { entry, recent: change.recent, is_shared: change.is_shared }
+        });
+        self.watch.alarm = self.watch.test.test_all(&self.counts).or(inherited);
         self.answer_alarm()
     }
 

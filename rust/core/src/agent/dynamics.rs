@@ -25,7 +25,10 @@ impl Agent {
     /// or, with dynamics, all.
     pub fn judged_states(&self) -> Vec<(u32, Vec<u32>)> {
         let Some(dynamics) = &self.dynamics else {
-            return self.played_states().map(|(state, legal)| (state, legal.to_vec())).collect();
+            let is_tried = |index| self.counts.of(index).iter().any(|tally| tally.visits > 0);
+            let tried =
+                self.played_states().filter(|&(state, _)| self.counts.states.opened(state).is_some_and(is_tried));
+            return tried.map(|(state, legal)| (state, legal.to_vec())).collect();
         };
         let choices = dynamics.unmasked_choices(&self.counts).agent;
         (0..dynamics.states()).map(|state| (state as u32, choices.of(state).to_vec())).collect()

@@ -66,7 +66,7 @@ impl Agent {
         let is_declared = BySide::from_fn(|side| other.declared[side].is_some());
         merged.add_counts(&other.counts, is_declared, numbers, context)?;
         merged.lineage.merge(&other.lineage, numbers, &merged.counts);
-        merged.watch_all(other.watch.is_contradicted)?;
+        merged.watch_merge(&other.watch, numbers)?;
         *self = merged;
         Ok(())
     }

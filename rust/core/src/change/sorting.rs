@@ -4,6 +4,9 @@ use rustc_hash::FxHashMap;
 
 use crate::game::NOWHERE;
 
+/// A log with fewer rises to expect could look sorted by chance.
+const LEAST_EXPECTED: f64 = 6.0;
+
 /// Whether, within its entries, the next states or the rewards rise or fall far less often than in a random order. A
 /// log in which each step goes on from the last, through several states, is never taken for sorted.
 pub(crate) fn looks_sorted(steps: impl Iterator<Item = ([u32; 3], u32, f64)>) -> bool {
@@ -24,7 +27,7 @@ pub(crate) fn looks_sorted(steps: impl Iterator<Item = ([u32; 3], u32, f64)>) ->
             let ties: f64 = values.chunk_by(|a, b| a == b).map(|equal| (equal.len() as f64).powi(2)).sum();
             expected += (values.len() as f64 - ties / values.len() as f64) / 2.0;
         }
-        f64::min(rises, falls) < expected / 4.0
+        expected >= LEAST_EXPECTED && f64::min(rises, falls) < expected / 4.0
     };
     moves <= 4 * jumps && (0..2).any(is_sorted_by)
 }

@@ -4,7 +4,6 @@
 //! `sqrt(n) / 4` times. So it explores only where play keeps returning, and never heads for the unknown.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -33,6 +32,8 @@ pub(crate) struct FromBaseline {
     dynamics: Option<Arc<Dynamics>>,
     policy: Option<Arc<Policy>>,
     progress: Progress,
+    /// A baseline that was given after a load may be another, so the next plan asks it again.
+    was_loaded: bool,
     /// Where a strategy is put together.
     probabilities: Vec<f64>,
 }
@@ -40,7 +41,7 @@ pub(crate) struct FromBaseline {
 /// It is saved with the policy.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Progress {
-    /// By state: what the baseline plays. It is asked once.
+    /// By state: what the baseline plays.
     answers: BTreeMap<u32, Support>,
     /// Each state and action that the last plan found clearly worse than another, in rising order.
     beaten: Vec<(u32, u32)>,
@@ -50,33 +51,47 @@ struct Progress {
 
 impl FromBaseline {
     pub fn new(dynamics: Option<Arc<Dynamics>>) -> Self {
-        FromBaseline { dynamics, policy: None, progress: Progress::default(), probabilities: Vec::new() }
+        FromBaseline {
+            dynamics,
+            policy: None,
+            progress: Progress::default(),
+            was_loaded: false,
+            probabilities: Vec::new(),
+        }
     }
 
-    fn ask(&mut self, state: u32, legal: &[u32], context: &mut Context) -> Result<()> {
-        if let Entry::Vacant(place) = self.progress.answers.entry(state) {
-            let answer = context.ask_baseline(state, legal)?;
-            if let Some(&(action, _)) = answer.iter().find(|&&(action, _)| position(legal, action).is_none()) {
-                let place = Place { action: Some(action), ..Place::state(state) };
-                return Err(place.fault("action", "is the baseline's, and is not legal"));
-            }
-            require!(is_distribution(&answer), "the baseline's probabilities must sum to 1");
-            place.insert(answer);
+    /// A state that the baseline cannot play is an error only once the agent is to act there.
+    fn ask(&mut self, state: u32, legal: &[u32], is_needed: bool, context: &mut Context) -> Result<()> {
+        if self.progress.answers.contains_key(&state) && (is_needed || !self.was_loaded) {
+            return Ok(());
+        }
+        let answer = context.ask_baseline(state, legal, is_needed)?;
+        if is_distribution(&answer) && answer.iter().all(|&(action, _)| position(legal, action).is_some()) {
+            self.progress.answers.insert(state, answer);
+        } else if is_needed {
+            return Err(Place::state(state).fault("baseline", "must be probabilities of legal actions that sum to 1"));
         }
         Ok(())
     }
 
     fn replan(&mut self, counts: &Counts, rule: &Rule, context: &mut Context) -> Result<()> {
         let states = &counts.states;
-        for index in states.opened_indices() {
-            self.ask(states.state(index), states.legal(index, Side::Agent), context)?;
+        let dynamics = self.dynamics.as_ref().map(|dynamics| dynamics.unmasked_choices(counts).agent);
+        match dynamics {
+            Some(all) => {
+                (0..all.states()).try_for_each(|state| self.ask(state as u32, all.of(state), false, context))?
+            }
+            None => states
+                .opened_indices()
+                .try_for_each(|at| self.ask(states.state(at), states.legal(at, Side::Agent), false, context))?,
         }
-        if let Some(choices) = self.dynamics.as_ref().map(|dynamics| Arc::clone(&dynamics.choices.agent)) {
-            (0..choices.states()).try_for_each(|state| self.ask(state as u32, choices.of(state), context))?;
-        }
+        self.was_loaded = false;
         let objective = Some(rule.objective).filter(|_| !rule.options.has_rising_discount());
         let (policy, worths) = self.deploy(counts, Request { objective, baseline: None }, context)?;
-        self.progress.beaten = worths.chunk_by(|a, b| a.state == b.state).flat_map(|own| beaten(counts, own)).collect();
+        self.progress.beaten = worths
+            .chunk_by(|a, b| a.state == b.state)
+            .flat_map(|own| beaten(counts, own, self.dynamics.is_some()))
+            .collect();
         self.progress.beaten.sort_unstable();
         self.progress.next_plan = counts.steps + counts.steps / REPLAN_EVERY + 1;
         self.progress.version += 1;
@@ -108,11 +123,16 @@ impl FromBaseline {
 }
 
 /// Those of one state's actions that no confidence bound lifts to the best.
-fn beaten<'a>(counts: &Counts, worths: &'a [Worth]) -> impl Iterator<Item = (u32, u32)> + use<'a> {
-    let tallies = counts.states.opened(worths[0].state).map_or(&[][..], |index| counts.of(index));
-    let errors = (2.0 * libm::log1p(tallies.iter().map(|tally| tally.visits as f64).sum())).sqrt();
-    let surest = worths.iter().map(|own| own.value - errors * own.error).fold(f64::NEG_INFINITY, f64::max);
-    worths.iter().filter(move |own| own.value + errors * own.error < surest).map(|own| (own.state, own.action))
+fn beaten(counts: &Counts, worths: &[Worth], are_samples_shared: bool) -> Vec<(u32, u32)> {
+    let visits =
+        |own: &Worth| counts.find([own.state, own.action, 0]).map_or(0, |(_, entry)| counts.tallies[entry].visits);
+    // A few samples can agree by chance, so an action is taken to be as noisy as the most played one.
+    let usual = worths.iter().max_by_key(|own| visits(own)).filter(|_| !are_samples_shared);
+    let deviation = usual.map_or(0.0, |usual| usual.error * (visits(usual) as f64).sqrt());
+    let errors = (2.0 * libm::log1p(worths.iter().map(|own| visits(own) as f64).sum())).sqrt();
+    let radius = |own: &Worth| errors * own.error.max(deviation / (visits(own).max(1) as f64).sqrt());
+    let surest = worths.iter().map(|own| own.value - radius(own)).fold(f64::NEG_INFINITY, f64::max);
+    worths.iter().filter(|own| own.value + radius(own) < surest).map(|own| (own.state, own.action)).collect()
 }
 
 fn is_distribution(support: &Support) -> bool {
@@ -179,7 +199,7 @@ impl Explorer for FromBaseline {
     }
 
     fn plan(&mut self, counts: &Counts, rule: &Rule, turn: Turn, context: &mut Context) -> Result<()> {
-        self.ask(turn.state(counts), turn.legal(counts), context)?;
+        self.ask(turn.state(counts), turn.legal(counts), true, context)?;
         if counts.steps >= self.progress.next_plan { self.replan(counts, rule, context) } else { Ok(()) }
     }
 
@@ -235,7 +255,7 @@ impl Explorer for FromBaseline {
         let policy = policy.map(Policy::from_bytes).transpose()?;
         let has_policy = policy.as_ref().is_none_or(|policy| policy.fits(u32::MAX, u32::MAX));
         ensure(has_policy && progress.answers.values().all(is_distribution) && progress.version < 1 << 62, "plan")?;
-        (self.progress, self.policy) = (progress, policy.map(Arc::new));
+        (self.progress, self.policy, self.was_loaded) = (progress, policy.map(Arc::new), true);
         Ok(())
     }
 }
