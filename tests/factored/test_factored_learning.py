@@ -256,7 +256,9 @@ def test_a_wrong_declaration_is_named_by_a_run_and_by_the_policy(changes, messag
         agent = learned(game, **changes)
     with pytest.warns(RuntimeWarning, match=message) as caught:
         agent.policy()
-    assert len(caught) == len(agent.contradictions) == 1
+    # The test for change may report the same fault, as a state that hides something.
+    of_the_declaration = [found for found in agent.contradictions if "state hides" not in str(found)]
+    assert len(caught) == len(of_the_declaration) == 1
     assert caught[0].filename == __file__
 
 

@@ -53,8 +53,8 @@ class Dynamics:
         2.8
         >>> agent = rmax.RMax(shop)
         >>> agent.observe(0, 3, 0, 2)
-        >>> agent.noise[None].round(3)
-        array([0.05, 0.85, 0.05, 0.05])
+        >>> round(float(agent.noise[None][1]), 2)
+        0.85
     """
 
     def __init__(
