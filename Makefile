@@ -28,6 +28,7 @@ docs: .venv/tools
 pictures: .venv/tools
 	$(BIN)/python docs/images/by_degree.py
 	$(BIN)/python docs/images/race.py
+	$(BIN)/python docs/images/mountain_car.py
 	$(BIN)/python examples/simpy_fleet.py --figure docs/images/fleet.png
 	$(BIN)/python examples/car_park.py --figure docs/images/takings.png
 	$(BIN)/python examples/lost_sales.py --figure docs/images/demand.png

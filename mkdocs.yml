@@ -55,6 +55,7 @@ nav:
       - time.md
       - dynamics.md
       - factored.md
+      - continuous.md
       - parallel.md
       - trust.md
       - service.md

@@ -1,5 +1,5 @@
 # Pass options to pytest in ARGS: `make bench ARGS='-k soccer'`.
-.PHONY: bench-dynamics bench-regret bench bench-quick bench-long
+.PHONY: bench-continuous bench-dynamics bench-regret bench bench-quick bench-long
 
 # A forced BLAS kernel would slow the rivals.
 BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/pytest benches
@@ -15,6 +15,10 @@ bench-long: .venv/rivals
 
 bench-regret: .venv/rivals
 	PYTHONPATH=tests $(BIN)/python benches/regret.py $(ARGS)
+
+bench-continuous: .venv/rivals
+	$(BIN)/pip install --quiet --editable '.[bench-deep]'
+	OMP_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python benches/continuous.py $(ARGS)
 
 bench-dynamics: .venv/rivals
 	PYTHONPATH=tests $(BIN)/python benches/dynamics.py $(ARGS)

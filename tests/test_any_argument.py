@@ -89,6 +89,13 @@ def learn_factors(**arguments):
     return agent.factors
 
 
+def continuous(n_actions=2, **options):
+    agent = rmax.RMax(rmax.Continuous(), n_actions, seed=0, **options)
+    agent.observe([0, 1], agent.act([0, 1]), 1, [1, 0])
+    agent.act([1, 0])
+    return agent
+
+
 def compare(**arguments):
     with contextlib.suppress(rmax.ComparisonError):
         rmax.compare(SMALL, {"agent": rmax.RMax.for_env}, 2, seeds=1, threads=1, **arguments)
@@ -193,6 +200,19 @@ CALLS = {
         on(lambda: rmax.RMax(rmax.Factors({"x": 2}), 2, 2), "observe"),
         STEP | {"state": (0,), "next_state": (1,)},
     ),
+    "observe with Continuous": (
+        on(lambda: rmax.RMax(rmax.Continuous(), 2), "observe"),
+        STEP | {"state": (0.5,), "next_state": (1.5,)},
+    ),
+    "observe_many with Continuous": (
+        on(lambda: rmax.RMax(rmax.Continuous(), 2), "observe_many"),
+        {"states": np.eye(2), "actions": [0, 1], "rewards": [0, 1], "next_states": [[0, 1], None]}
+        | {"terminated": [False, True], **dict.fromkeys(["truncated", "durations", "legal", "environments"])},
+    ),
+    "act_many with Continuous": (on(continuous, "act_many"), {"states": np.eye(2), "environments": None}),
+    "RMax with Continuous": (continuous, dict.fromkeys(["r_max", "r_min", "discount"]) | {"n_actions": 2}),
+    "a Continuous policy": (on(lambda: continuous().policy(), "act"), {"state": [0, 1], "legal": None}),
+    "its act_many": (on(lambda: continuous().policy(), "act_many"), {"states": np.eye(2), "legal": None}),
     "sysadmin": (games.sysadmin, {"n": 3}),
     "stocks": (games.stocks, {"sectors": 1, "stocks": 1}),
     "network_defence": (games.network_defence, {"n": 2, "subnets": 2}),

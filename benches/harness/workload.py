@@ -33,6 +33,7 @@ class Workload:
         self.uniform = np.full((states, ACTIONS), 1 / ACTIONS)
         self.is_known = random.random(self.rewards.shape) < 0.9
         self.many_states = random.integers(states, size=min(states, 1000))
+        self.vectors = random.random((self.steps, 4))
 
     def step(self, state, action):
         return [(0.5, (state + action) % self.states, 1.0), (0.5, (state + 1) % self.states, 0.0)]
@@ -43,6 +44,11 @@ class Workload:
     def learn(self, kind, seed=0):
         agent = self.learner(kind, seed)
         rmax.simulate(self.mdp if kind is rmax.E3 else self.game, agent, self.steps, seed=seed)
+        return agent
+
+    def learn_vectors(self):
+        agent, actions = rmax.RMax(rmax.Continuous(), ACTIONS, seed=0), np.arange(self.steps) % ACTIONS
+        agent.observe_many(self.vectors, actions, self.vectors[:, 0], (self.vectors + actions[:, None]) / ACTIONS)
         return agent
 
     def written(self, name, write):

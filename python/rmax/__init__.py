@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from rmax.files.games import read_game as read_game
     from rmax.files.logs import read_log as read_log
     from rmax.files.writing import write_csv as write_csv
+    from rmax.model.continuous import Continuous as Continuous
     from rmax.model.dynamics import Dynamics as Dynamics
     from rmax.model.factored_game import FactoredGame as FactoredGame
     from rmax.model.factors import Factors as Factors
@@ -67,6 +68,7 @@ else:
         "rmax.files.games": ["read_game"],
         "rmax.files.logs": ["read_log"],
         "rmax.files.writing": ["write_csv"],
+        "rmax.model.continuous": ["Continuous"],
         "rmax.model.dynamics": ["Dynamics"],
         "rmax.model.factored_game": ["FactoredGame"],
         "rmax.model.factors": ["Factors"],

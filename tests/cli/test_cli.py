@@ -99,6 +99,14 @@ def test_learn_needs_no_option_and_reports_the_seed_that_repeats_it(run):
     assert run(f"learn chain --seed {first['seed']} --json")["total_reward"] == first["total_reward"]
 
 
+def test_real_valued_states_and_actions_need_no_option(run):
+    run("learn Pendulum-v1 --steps 50 --save agent.rmax")
+    report = run("learn Pendulum-v1 --steps 50 --resume agent.rmax --policy policy.csv --json")
+    assert (report["total_steps"], "Continuous" in report["certificate"]["reason"]) == (100, True)
+    assert Path("policy.csv").read_text().startswith("state,action,probability")
+    assert "rmax" in run("compare CartPole-v1 --steps 20 --seeds 2")
+
+
 def test_an_environment_without_a_table_is_played_live(run):
     report = run("learn Blackjack-v1 --discount 0.99 --steps 500 --save a --policy p.csv --plot c.png --json")
     assert report["episodes"] > 100
@@ -220,7 +228,7 @@ MISTAKES = [
     ("solve Blackjack-v1 --discount 0.9", "has no table"),
     ("solve Taxi-v2 --discount 0.9", TAXI),
     ("solve FrozenLake-v1:map_name=3 --discount 0.9", "cannot make FrozenLake-v1"),
-    ("learn CartPole-v1", "Box"),
+    ("learn CartPole-v1 --agent e3", "Box"),
     ("solve kuhn_poker --horizon 3", "imperfect information"),
     ("solve pig(nosuch=1) --horizon 3", "nosuch"),
     ("compare chain --seeds 0", "--seeds must be"),

@@ -158,11 +158,11 @@ def test_a_vector_environment_has_no_table():
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        (lambda: RMax.for_env(gymnasium.make("CartPole-v1")), ValueError, "give for_env a function state"),
+        (lambda: E3.for_env(gymnasium.make("CartPole-v1")), ValueError, "give for_env a function state"),
         (lambda: RMax.for_env(Echo(spaces.Box(0, 255, (84, 84), np.uint8)), state=id), MemoryError, "limit"),
         (lambda: RMax.for_env(Echo(spaces.MultiBinary(64))), MemoryError, "limit"),
         (
-            lambda: RMax.for_env(gymnasium.make("Pendulum-v1"), state=tuple),
+            lambda: RMax.for_env(Echo(spaces.Box(0, 1, (4,))), state=tuple),
             ValueError,
             "actions, Box.* cannot be listed",
         ),

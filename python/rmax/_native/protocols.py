@@ -71,6 +71,14 @@ class Steps(NamedTuple):
     durations: Floats | None = None
 
 
+class Rows(NamedTuple):
+    """Real-valued states, one after another."""
+
+    numbers: Floats
+    length: int
+    """Of each."""
+
+
 class CertificateRequest(NamedTuple):
     """The arguments of `Agent.certificate`, as the core takes them."""
 

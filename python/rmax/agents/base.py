@@ -1,7 +1,7 @@
 """`Agent`: what all learners share. Below the class is how a learner is defined."""
 
 import copyreg
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from rmax._support.atomic import Location
 from rmax._support.checks import Flags, Floats
 from rmax._support.pickling import State, public, upgraded, versioned
 from rmax.adapters.live import connect
-from rmax.agents import logs, merging
+from rmax.agents import continuous, logs, merging
 from rmax.agents.certificate import Certificate, certificate_request
 from rmax.agents.explanation import Appraisal, Explanation
 from rmax.agents.factored import Observed, for_game, for_space, with_learned_parents
@@ -23,6 +23,8 @@ from rmax.agents.saving import write_checkpoint
 from rmax.agents.stats import Stats, stats_of
 from rmax.files.checkpoint.policy_file import lost_baseline
 from rmax.model import recurrence
+from rmax.model.continuous import Continuous, Vectors, require_listed
+from rmax.model.continuous_policy import ContinuousPolicy
 from rmax.model.contradictions import explain, explain_change
 from rmax.model.dynamics import Dynamics, NoiseLabels, agent_parts
 from rmax.model.factored_game import factored_names, structure_of
@@ -41,12 +43,14 @@ class Agent(_core.Agent):
 
     Each of `n_states`, `n_actions` and `n_adversary_actions` is a count, a list of labels, or `None` for any
     hashable labels as they appear. With actions of `None`, `act` needs each new state's legal ones.
-    `RMax` and `E3` also take `Factors` as `n_states`, and `RMax` takes `Dynamics` in place of all three.
+    `RMax` and `E3` also take `Factors` as `n_states`. `RMax` takes `Continuous` there, or `Dynamics` in place of all
+    three.
     """
 
     _algorithm: ClassVar[str]
     _option_checks: ClassVar[dict[str, Check]]
     _takes_factors: ClassVar[bool] = False
+    _takes_continuous: ClassVar[bool] = False
     _options_from_env: ClassVar[tuple[str, ...]] = ("r_max",)
     _names: Names
     _noise_labels: NoiseLabels | None = None
@@ -76,8 +80,16 @@ class Agent(_core.Agent):
             factors, key = states if isinstance(states, Observed) else (states, None)
             names = factored_names(factors, *actions, key)
             algorithm, options = "Factored", {"factors": structure_of(names).native, "algorithm": {algorithm: options}}
+        elif isinstance(states, Continuous | Vectors):
+            if not self._takes_continuous:
+                raise TypeError(f"{type(self).__name__} does not take Continuous states; RMax does")
+            vectors = states if isinstance(states, Vectors) else Vectors()
+            names = Names.of(vectors, *actions)
+            algorithm, options = "Continuous", {"dimensions": vectors.dimensions, "options": options}
         else:
             names = Names.of(states, *actions)
+        if arguments.get("baseline") is not None:
+            require_listed(names.states, "a baseline")
         if (baseline := as_own_baseline(arguments.get("baseline"), names)) is not None:
             if algorithm == "Factored":
                 raise TypeError(
@@ -91,6 +103,7 @@ class Agent(_core.Agent):
         self._names = names
         self._follow(baseline)
         if on_change == "restart":
+            require_listed(names.states, "the test for change")
             self._restart_on_change()
 
     def _follow(self, baseline: Baseline) -> None:
@@ -106,6 +119,7 @@ class Agent(_core.Agent):
         state: Callable[[Any], Hashable] | None = None,
         player: Hashable = None,
         factors: Factors | None = None,
+        actions: Iterable[ArrayLike] | None = None,
         **options: Any,
     ) -> Self:
         """An agent for a `Game`, or for a Gymnasium or PettingZoo environment, whose raw observations it then takes.
@@ -113,10 +127,12 @@ class Agent(_core.Agent):
         `env` gives the states, the actions and, where they are known, the rewards' range and the legal actions.
 
         Args:
-            state: A function from an observation to a hashable state. It is needed if the observations are not finite.
+            state: A function from an observation to a hashable state. It is needed if the observations are not finite,
+                but `RMax` takes a real-valued `Box` as `Continuous`.
             player: The agent's seat in a PettingZoo environment; by default the first.
             factors: Which parts of a state depend on which; by default a `FactoredGame`'s own. Without `variables`,
                 they are those of the game or of the observations.
+            actions: Those to try, if Gymnasium's are real-valued. By default, the ends and the middle of each number.
         """
         if not isinstance(factors, Factors | None):
             raise TypeError(f"factors must be an rmax.Factors, not {type(factors).__name__}")
@@ -125,12 +141,14 @@ class Agent(_core.Agent):
         if isinstance(env, Game):
             if state is not None or player is not None:
                 raise ValueError("state and player are for live environments; a Game's other seat is game.swapped()")
+            if actions is not None:
+                raise ValueError("actions is for a Gymnasium environment with real-valued actions; a Game has its own")
             names = names_of(env)
             states = for_game(factors, env, cls._takes_factors)
             rewards = {"r_min": env.r_min, "r_max": env.r_max}
         else:
-            live = connect(env, player)
-            names = live.names(state) if factors is None else Names.of(1, *live.actions)
+            live = connect(env, player, actions)
+            names = live.names(state, cls._takes_continuous) if factors is None else Names.of(1, *live.actions)
             states = names.states if factors is None else for_space(factors, live.observation_space, state)
             rewards = {"r_min": live.r_min(), "r_max": live.r_max()}
             player = live.player
@@ -219,6 +237,7 @@ class Agent(_core.Agent):
     @property
     def known(self) -> Flags:
         """Booleans (S, A, B): the entries that are known."""
+        require_listed(self._names.states, "known")
         known = np.zeros(self._names.sizes, bool)
         known[*self._known().reshape(-1, 3).T] = True
         return known
@@ -226,6 +245,7 @@ class Agent(_core.Agent):
     @property
     def visits(self) -> NDArray[np.int64]:
         """Counts (S, A, B): how often each entry has been tried."""
+        require_listed(self._names.states, "visits")
         entries, counts = self._visits()
         visits = np.zeros(self._names.sizes, np.int64)
         visits[*entries.reshape(-1, 3).T] = counts
@@ -239,6 +259,7 @@ class Agent(_core.Agent):
         lowest reward seen, or 0 if that is lower and an episode has ended. A state never reached has no entries.
         """
         names = self._names
+        require_listed(names.states, "empirical_game()")
         native = self._empirical_game(len(names.states))
         return game_from_native(native, Names.of(names.states, names.actions, names.adversary_actions))
 
@@ -258,6 +279,7 @@ class Agent(_core.Agent):
         return self._appraised().explain(self, self._names, state, self.strategy(state))
 
     def _appraised(self) -> Appraisal:
+        require_listed(self._names.states, "explain, like stats.exploring,")
         if self._appraisal is None or self._appraisal.revision != (self._revision(), self._changes()[1]):
             baseline = self._native_baseline(self._baseline)
             policy = self._labelled(self._policy(baseline, 0), self._baseline, warns=False)
@@ -285,6 +307,10 @@ class Agent(_core.Agent):
             exploit: The worst-case value at the start that it may give up, as the samples estimate that, to earn more
                 against the adversary that it has seen. With no discount, horizon or end, that is per step.
         """
+        if baseline is not None or checks.number("exploit", exploit) != 0:
+            require_listed(self._names.states, "exploit" if baseline is None else "a baseline")
+        if self._names.is_continuous:
+            return ContinuousPolicy(self._continuous_policy(), self._names.actions, self.discount)
         rule, exploit = as_baseline(baseline, self._names), checks.number("exploit", exploit)
         rule = self._baseline if rule is None else rule
         return self._labelled(self._policy(self._native_baseline(rule), exploit), rule)
@@ -309,6 +335,7 @@ class Agent(_core.Agent):
             start: A state or a distribution. By default it is that of the `Game` given to `for_env`, or else it is
                 bounded from the starts of the episodes, which needs many of them.
         """
+        require_listed(self._names.states, "a certificate")
         request = certificate_request(self._names, confidence, v_min, v_max, start)
         elsewhere: Baseline = UNIFORM
         if policy is not None:
@@ -358,7 +385,9 @@ class Agent(_core.Agent):
         if is_bare and (plain := self._act_plain(states)) is not None:
             return plain
         given = {"states": states, "legal": legal, "adversary_legal": adversary_legal, "environments": environments}
-        return logs.as_forms(self._names.actions, self._act_many(lambda: logs.to_turns(self._names, given)))
+        if self._names.is_continuous:
+            return self._names.actions.forms_of(self._act_many_continuous(*continuous.to_turns(self._names, given)))
+        return self._names.actions.forms_of(self._act_many(lambda: logs.to_turns(self._names, given)))
 
     def observe_many(
         self,
@@ -404,7 +433,10 @@ class Agent(_core.Agent):
             "adversary_legal": adversary_legal,
             "environments": environments,
         }
-        self._observe_many(lambda: logs.to_steps(self._names, log))
+        if self._names.is_continuous:
+            self._observe_many_continuous(*continuous.to_steps(self._names, log))
+        else:
+            self._observe_many(lambda: logs.to_steps(self._names, log))
 
     def merge(self, other: "Agent", *, allow_overlap: bool = False) -> None:
         """Add all samples of `other`, matching labels, so that the counts are those of one agent that saw both.
@@ -430,6 +462,8 @@ class Agent(_core.Agent):
         if None not in (self.player, other.player) and self.player != other.player:
             raise ValueError(f"the agents play different seats, {self.player!r} and {other.player!r}")
         own, others, was_fresh = self._names, agent_names(other), self.stats.steps == 0
+        if own.is_continuous != others.is_continuous:
+            raise ValueError("only one of the two agents has Continuous states")
         if own.goes_by_position_against(others) or others.goes_by_position_against(own):
             raise ValueError("one agent has a game's labels, and the other their positions, as to_gymnasium shows them")
         self._merge(other, lambda met: merging.renumbered(own, others, met), bool(allow_overlap))
@@ -464,7 +498,8 @@ class Agent(_core.Agent):
         self._follow(self._baseline)
 
     def __repr__(self) -> str:
-        sizes = ", ".join(map(str, self._names.sizes))
+        states, *actions = self._names.sizes
+        sizes = ", ".join(map(str, [Continuous() if self._names.is_continuous else states, *actions]))
         options = ", ".join(f"{name}={value}" for name, value in self.options.items() if value is not None)
         stats = self.stats
         return f"<{type(self).__name__}({sizes}, {options}): {stats.known} entries known after {stats.steps} steps>"

@@ -48,11 +48,6 @@ def to_turns(names: Names, given: dict[str, Any]) -> Turns:
     return Turns(names.states.add_all("states", given["states"]), _environments(given), legal)
 
 
-def as_forms(actions: Labels, indices: Indices) -> Any:
-    """What `act_many` returns: an array of integers if the actions are a count, and otherwise a list."""
-    return indices.astype(np.int64) if actions.items is None else list(map(actions.form, indices.tolist()))
-
-
 def _columns(arguments: dict[str, Any], required: tuple[str, ...]) -> dict[str, Any]:
     """Those that were given, all as long as `states`, which comes first."""
     columns = {}

@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from rmax._support.checks import LEFT_OUT
 from rmax.agents.base import Agent, learner
+from rmax.model.continuous import Continuous, require_listed
 from rmax.model.dynamics import Dynamics
 from rmax.model.factors import Factors
 from rmax.model.game import Game, game_from_native
@@ -46,10 +47,11 @@ class RMax(Agent):
     """
 
     _takes_factors = True
+    _takes_continuous = True
 
     def __init__(
         self,
-        n_states: Space | Factors | Dynamics,
+        n_states: Space | Factors | Dynamics | Continuous,
         n_actions: Space = LEFT_OUT,
         n_adversary_actions: Space = 1,
         *,
@@ -101,6 +103,7 @@ class RMax(Agent):
 
     def model(self) -> Game:
         """The optimistic model, without the cap `v_max`. Its last state is G0."""
+        require_listed(self._names.states, "model()")
         sizes = self._names.sizes
         native = self._model(sizes.states, (sizes.actions, sizes.adversary_actions))
         # G0 needs an action for each side, even before any has been seen.

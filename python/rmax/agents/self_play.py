@@ -3,7 +3,6 @@
 from typing import Any
 
 from rmax.agents.base import Agent, learner
-from rmax.agents.logs import as_forms
 from rmax.agents.rules import as_baseline
 from rmax.model.labels import Space
 from rmax.model.policy import Policy
@@ -22,7 +21,7 @@ class BothSeats(Agent):
     def act_many(self, states: Any, legal: Any = None, adversary_legal: Any = None, *, environments: Any = None) -> Any:
         """As for any agent, but it returns the agent's actions and the adversary's, as a pair."""
         actions = super().act_many(states, legal, adversary_legal, environments=environments)
-        return actions, as_forms(self._names.adversary_actions, self._adversary_actions())
+        return actions, self._names.adversary_actions.forms_of(self._adversary_actions())
 
     def adversary_policy(self, *, baseline: Rule | str | None = None) -> Policy:
         """The policy to deploy in the adversary's seat. Its states are the agent's.

@@ -63,6 +63,8 @@ def compare(
     trial = env if isinstance(env, rmax.Game) else env()
     if not agent and _is_timed(trial, min(steps, _TRIAL_STEPS), seed):
         all_that_fit = [learner.command_name for learner in general if learner.takes_durations]
+    if not agent and _is_continuous(trial):
+        all_that_fit = ["rmax"]
     specs = {name: _specs.agent(name, flags) for name in agent or all_that_fit}
     _specs.refuse_unused(flags, [option for spec in specs.values() for option in spec.options], " or ".join(specs))
     makers: dict[str, Maker] = {name: partial(spec.kind.for_env, **spec.options) for name, spec in specs.items()}
@@ -114,6 +116,12 @@ def compare(
         _output.show_table([[titles.get(name, name) for name in summary], *(list(row.values()) for row in rows)])
     if failure is not None:
         raise failure
+
+
+def _is_continuous(env: Any) -> bool:
+    from rmax.agents.base import agent_names
+
+    return not isinstance(env, rmax.Game) and agent_names(rmax.RMax.for_env(env)).is_continuous
 
 
 def _is_timed(env: Any, steps: int, seed: int) -> bool:

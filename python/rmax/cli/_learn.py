@@ -240,7 +240,7 @@ def _certified(
             start=start,
         )
     except (ValueError, MemoryError) as error:
-        is_unbounded = game is None and None in (v_min, v_max) and not _is_timed(agent)
+        is_unbounded = game is None and None in (v_min, v_max) and not _can_have_no_bounds(agent)
         reason = "without --v-min and --v-max, a rare extreme reward is always possible" if is_unbounded else str(error)
         return {"vouches": False, "reason": reason}
     scale = max(abs(certificate.lower), abs(certificate.upper), game.r_max - game.r_min if game else 0)
@@ -248,7 +248,12 @@ def _certified(
     return found | {"vouches": certificate.gap <= _NARROW * scale}
 
 
-def _is_timed(agent: "rmax.Agent") -> bool:
+def _can_have_no_bounds(agent: "rmax.Agent") -> bool:
+    """Whether its states are real-valued, or its steps take time."""
+    from rmax.agents.base import agent_names
+
+    if agent_names(agent).is_continuous:
+        return True
     return isinstance(agent, rmax.RMax) and agent.factors is None and agent.empirical_game().is_timed
 
 

@@ -147,6 +147,10 @@ class Labels:
         """What `act` returns for the action at `index`."""
         return self[index] if self.forms is None else self.forms[index]
 
+    def forms_of(self, indices: NDArray[Any]) -> Any:
+        """What `act_many` returns: an array of integers if the actions are a count, and otherwise a list."""
+        return indices.astype(np.int64) if self.items is None else list(map(self.form, indices.tolist()))
+
     @property
     def sequence(self) -> Sequence[Hashable]:
         return range(self._size) if self.items is None else tuple(self.items)

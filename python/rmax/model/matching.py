@@ -11,6 +11,7 @@ import numpy as np
 
 from rmax._core import NOWHERE
 from rmax._support.checks import Indices
+from rmax.model.continuous import require_listed
 from rmax.model.labels import Labels
 from rmax.model.state_tuples import StateTuples
 
@@ -57,6 +58,7 @@ def translation(own: Labels, of_game: Labels, owner: str, needed: Callable[[], A
 
     Unless `own` grows, it must have those of the game's labels that `needed` marks.
     """
+    require_listed(own, "a Game")
     if own.items is not None or own.are_positions is not False or of_game.items is None:
         return _translation(own, of_game, owner, needed)
     if len(own) not in (by_count := _FOR_COUNTS.setdefault(of_game, {})):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from rmax._core import NOWHERE
 from rmax._native.protocols import Contradiction
 from rmax._support.pickling import State
+from rmax.model.continuous import Vectors
 from rmax.model.contradictions import explain
 from rmax.model.factors import factors_from_description
 from rmax.model.labels import KEYS_BY_WORD, Labels, Space, freeze
@@ -43,6 +44,10 @@ class Names:
     @property
     def sizes(self) -> Sizes:
         return Sizes(len(self.states), len(self.actions), len(self.adversary_actions))
+
+    @property
+    def is_continuous(self) -> bool:
+        return isinstance(self.states, Vectors)
 
     @property
     def fixed_entries(self) -> float | None:
@@ -121,6 +126,8 @@ def labels_from_description(kind: str, description: State) -> Labels:
     match description:
         case {"count": int(count)}:
             labels = Labels(kind, count)
+        case {"dimensions": int() | None as dimensions} if kind == "state":
+            labels = Vectors(dimensions)
         case {"forms": list(forms)}:
             labels = Labels.of_forms(kind, forms)
         case {"factors": list(factors), "key": key}:

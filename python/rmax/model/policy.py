@@ -474,7 +474,7 @@ def saved_parts(policy: Policy) -> tuple[_core.Policy, int | None, Baseline]:
 
 def judged_copy(policy: Policy) -> Policy:
     """A copy with a clock and draws of its own, which plays uniformly where `act` would raise."""
-    twin = object.__new__(Policy)
+    twin = object.__new__(type(policy))
     vars(twin).update(vars(policy), _step=0, _seed=None, _random=None, _must_answer=True)
     return twin
 

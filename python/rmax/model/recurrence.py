@@ -25,7 +25,7 @@ def lack_of_recurrence(states: Sequence[Hashable], steps: int) -> list[str]:
     return [
         f"states do not recur: {steps:,} steps were taken in {len(states):,} states such as {states[-1]!r}, so nothing "
         "is learned; round real numbers or put them in bins, and leave out any clock, before act and observe or "
-        "by for_env(env, state=...)"
+        "by for_env(env, state=...). Or let RMax take them as Continuous"
     ]
 
 

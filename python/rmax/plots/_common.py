@@ -18,6 +18,12 @@ def axes_or_new(ax: "Axes | None") -> "Axes":
     return axes
 
 
+def action_colours(played: list[int]) -> dict[int, tuple[float, ...]]:
+    maps = require("matplotlib", "plot").colormaps
+    palette = maps["tab10"] if len(played) <= 10 else maps["turbo"].resampled(len(played))
+    return {action: palette(rank)[:3] for rank, action in enumerate(played)}
+
+
 def plain_text(label: object) -> str:
     """Matplotlib reads what is between dollars as mathematics, and hides a label that starts with an underscore."""
     return "\u200b" * str(label).startswith("_") + str(label).replace("$", r"\$")

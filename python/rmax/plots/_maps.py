@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from rmax._support import checks
 from rmax._support.extras import require
+from rmax.model.continuous_policy import ContinuousPolicy
 from rmax.model.factors import Factors, Lookup
 from rmax.model.game import Game
 from rmax.model.plane import Plane
 from rmax.model.policy import Policy, native_policy
-from rmax.plots._common import MOST_MARKED_CELLS, axes_or_new, plain_text
+from rmax.plots import _continuous
+from rmax.plots._common import MOST_MARKED_CELLS, action_colours, axes_or_new, plain_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +37,8 @@ def policy(
 ) -> "Axes":
     """A map of a policy over two parts of its states, which are tuples. A state that it knows nothing of is blank.
 
-    Colour and hatch show the likeliest (first) action, and the colour is paler where that is less likely.
+    Colour and hatch show the likeliest (first) action, and the colour is paler where that is less likely. For
+    `Continuous` states, contours show its own values, and a coordinate that `at` leaves out is at its median.
 
     Args:
         x: The part along the horizontal axis: a position, or a field of a named tuple. `y` is alike.
@@ -44,6 +47,10 @@ def policy(
     """
     if not isinstance(policy, Policy):
         raise TypeError(f"policy must be a Policy, such as agent.policy(), not a {type(policy).__name__}")
+    if isinstance(policy, ContinuousPolicy):
+        if values is not None:
+            raise ValueError("a policy for Continuous states is drawn with its own values; leave values out")
+        return _continuous.draw(policy, ax, x, y, at or {})
     plane = Plane.through(policy.states, x, y, at or {})
     known = np.vectorize(lambda state: state >= 0 and native_policy(policy).knows(state))(plane.states)
     heights = None if values is None else checks.floats("values", values, (len(policy.states),))
@@ -112,16 +119,13 @@ def graph(factors: Factors, ax: "Axes | None" = None) -> "Axes":
 
 def _paint_actions(ax: "Axes", policy: Policy, states: NDArray[np.int64]) -> None:
     """Paints the cells whose entry in `states` is not negative."""
-    matplotlib, patches = require("matplotlib", "plot"), require("matplotlib.patches", "plot")
+    patches = require("matplotlib.patches", "plot")
     likeliest = {
         (row, column): max(native_policy(policy).strategy(states[row, column], 0), key=lambda pair: pair[1])
         for row, column in np.argwhere(states >= 0)
     }
     played = sorted({action for action, _ in likeliest.values()})
-    palette = (
-        matplotlib.colormaps["tab10"] if len(played) <= 10 else matplotlib.colormaps["turbo"].resampled(len(played))
-    )
-    colours = {action: palette(rank)[:3] for rank, action in enumerate(played)}
+    colours = action_colours(played)
     image = np.zeros((*states.shape, 4))
     for cell, (action, probability) in likeliest.items():
         image[cell] = *colours[action], min(probability, 1)

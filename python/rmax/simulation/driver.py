@@ -15,7 +15,7 @@ from rmax._support import checks, executors
 from rmax._support.atomic import Location
 from rmax._support.pickling import Result, public
 from rmax._support.progress import Report, reporter
-from rmax.adapters.live import connect
+from rmax.adapters.live import connect, has_real_actions
 from rmax.adapters.live.one_player import MaskFunction
 from rmax.adapters.live.replies import ResetOptions
 from rmax.agents.base import Agent, agent_names
@@ -184,7 +184,8 @@ def _environment(
         return GameEnvironment(env)
     if player is None and isinstance(agent, Agent | Policy):
         player = agent.player
-    return LiveEnvironment(connect(env, player), legal, reset_options)
+    actions = agent.actions if isinstance(agent, Agent | Policy) and has_real_actions(env) else None
+    return LiveEnvironment(connect(env, player, actions), legal, reset_options)
 
 
 def _seed_of_run(seed: int, learners: Sequence[Agent]) -> int:

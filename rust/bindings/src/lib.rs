@@ -5,6 +5,7 @@
 #![deny(unsafe_code)]
 
 mod agent;
+mod continuous;
 mod dynamics;
 mod errors;
 mod exit;
@@ -26,6 +27,7 @@ mod _core {
     #[pymodule_export]
     use crate::{
         agent::Agent,
+        continuous::ContinuousPolicy,
         dynamics::{Dynamics, DynamicsBuilder},
         factored::{FactoredGame, check_factors},
         format1::{upgrade_agent, upgrade_policy},
@@ -39,6 +41,8 @@ mod _core {
     };
     #[pymodule_export]
     const MAX_ACTIONS: u64 = rmax_core::limits::ACTIONS;
+    #[pymodule_export]
+    const MAX_DIMENSIONS: usize = rmax_core::limits::DIMENSIONS;
     #[pymodule_export]
     const MAX_ENTRIES: u64 = rmax_core::limits::ENTRIES;
     #[pymodule_export]

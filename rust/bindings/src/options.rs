@@ -29,6 +29,7 @@ pub fn describe<'py>(py: Python<'py>, algorithm: &Algorithm) -> PyResult<(String
     // A learner that is told of its game goes by the name and the options of the algorithm that it extends.
     match algorithm {
         Algorithm::Factored(options) => describe(py, &options.algorithm),
+        Algorithm::Continuous(options) => describe(py, &Algorithm::RMax(options.options)),
         Algorithm::Dynamics(DynamicsOptions { options, .. }) | Algorithm::Baseline(BaselineOptions { options, .. }) => {
             describe(py, &Algorithm::RMax(*options))
         }

@@ -56,7 +56,7 @@ mod sim;
 mod solve;
 mod stage;
 
-pub use agent::{ActionRecord, Agent, Config, Legal, Renumbering, Stats, Transition};
+pub use agent::{ActionRecord, Agent, Config, ContinuousTransition, Legal, Renumbering, Stats, Transition};
 pub use certify::{Certificate, Premises, Ranges};
 pub use change::Change;
 pub use checkpoint::format1;
@@ -64,13 +64,14 @@ pub use context::{Baseline, Context, Interrupt, Work};
 pub use deploy::{Neighbours, Worth};
 pub use environment::Environment;
 pub use error::{CallbackError, Error, Place, Result};
+pub use estimate::continuous::ContinuousPolicy;
 pub use estimate::dynamics::{Dynamics, DynamicsBuilder};
 pub use estimate::factored::{Cause, Contradiction};
 pub use factored::{FactoredGame, Factors, Family, JointAction, Scope, Variables};
 pub use game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Policy, Side, Support, Translation};
 pub use learn::{
-    Algorithm, BaselineOptions, CertifierOptions, DynamicsOptions, E3Options, FactoredOptions, InForce, LsgOptions,
-    MinimaxQOptions, RMaxOptions, SelfPlayOptions,
+    Algorithm, BaselineOptions, CertifierOptions, ContinuousOptions, DynamicsOptions, E3Options, FactoredOptions,
+    InForce, LsgOptions, MinimaxQOptions, RMaxOptions, SelfPlayOptions,
 };
 pub use random::{Generator, Stream};
 pub use sim::{Adversary, ExternalPlayer, Player, Point, Position, Simulation, curve_steps};

@@ -50,8 +50,8 @@ class _Position(NamedTuple):
 
 
 class Copies(WithoutAdversary):
-    def __init__(self, env: Any) -> None:
-        super().__init__(env, env.single_action_space)
+    def __init__(self, env: Any, actions: Any = None) -> None:
+        super().__init__(env, env.single_action_space, actions)
         self._position: _Position | None = None
 
     @property

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from rmax.adapters.live import masks, replies, spaces, wrappers
+from rmax.adapters.live import masks, real_spaces, replies, spaces, wrappers
 from rmax.adapters.live.seats import Seat, Totals
 from rmax.model.labels import Labels
 from rmax.model.names import Names
@@ -17,9 +17,11 @@ class WithoutAdversary(ABC):
 
     player = None
 
-    def __init__(self, env: Any, action_space: Any) -> None:
+    def __init__(self, env: Any, action_space: Any, actions: Any) -> None:
         self.env = env
-        self.actions = spaces.actions(action_space), Labels("adversary_action", 1)
+        is_real = actions is not None or real_spaces.is_real(action_space)
+        own = real_spaces.actions(action_space, actions) if is_real else spaces.actions(action_space)
+        self.actions = own, Labels("adversary_action", 1)
 
     @property
     @abstractmethod
@@ -28,7 +30,9 @@ class WithoutAdversary(ABC):
     @abstractmethod
     def extreme_reward(self, name: str, extreme: Callable[[Iterable[float]], float]) -> float | None: ...
 
-    def names(self, state: spaces.StateFunction | None) -> Names:
+    def names(self, state: spaces.StateFunction | None, takes_continuous: bool) -> Names:
+        if takes_continuous and state is None and real_spaces.is_real(self.observation_space):
+            return Names(real_spaces.states(self.observation_space), *self.actions)
         return Names(spaces.states(self.observation_space, state), *self.actions)
 
     def r_min(self) -> float | None:
@@ -39,8 +43,8 @@ class WithoutAdversary(ABC):
 
 
 class OnePlayer(WithoutAdversary):
-    def __init__(self, env: Any) -> None:
-        super().__init__(env, env.action_space)
+    def __init__(self, env: Any, actions: Any = None) -> None:
+        super().__init__(env, env.action_space, actions)
         self._last_reply: tuple[Any, Any] | None = None
         """The observation and the info that are to be acted on next."""
 

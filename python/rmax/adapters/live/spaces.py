@@ -34,7 +34,7 @@ def states(space: Any, function: StateFunction | None, *, grows: bool = False) -
     if not _is_finite(space):
         raise ValueError(
             f"the observations, {space}, are too many to count; in Python, give for_env a function state, "
-            "from an observation to a hashable state"
+            "from an observation to a hashable state. Only RMax, in Gymnasium, takes a real-valued Box as it is"
         )
     is_numbered = isinstance(space, _spaces().Discrete) and space.start == 0 and not grows
     labels = Labels("state", int(space.n)) if is_numbered else Labels("state", None, freeze)

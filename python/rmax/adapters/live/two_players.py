@@ -57,7 +57,8 @@ class TwoPlayers(ABC):
     def observation_space(self) -> Any:
         return self.env.observation_space(self.player)
 
-    def names(self, state: spaces.StateFunction | None) -> Names:
+    def names(self, state: spaces.StateFunction | None, takes_continuous: bool) -> Names:
+        """Continuous states are for MDPs."""
         return Names(spaces.states(self.observation_space, state, grows=self._takes_turns), *self.actions)
 
     def r_min(self) -> float | None:

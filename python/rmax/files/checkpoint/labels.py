@@ -11,6 +11,7 @@ from rmax.model.names import Names
 
 _JSON_TYPES = frozenset({str, int, bool, type(None)})
 _ARRAY_TYPES = {"bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))}
+_ARRAY_TYPES |= {"float16", "float32", "float64"}
 
 
 def encode_names(names: Names) -> dict[str, Any]:

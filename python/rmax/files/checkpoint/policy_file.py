@@ -8,6 +8,7 @@ from rmax import _core
 from rmax._support import checks
 from rmax._support.atomic import Location
 from rmax.files.checkpoint import agent_file, labels
+from rmax.model.continuous_policy import ContinuousPolicy, native_values
 from rmax.model.labels import Labels
 from rmax.model.names import Names
 from rmax.model.policy import UNIFORM, Baseline, Policy, policy_from_native, policy_labels, saved_parts, with_baseline
@@ -23,12 +24,11 @@ def write(path: Location, policy: Policy) -> None:
 
 def _checkpoint(policy: Policy) -> agent_file.Checkpoint:
     names = Names(*policy_labels(policy), Labels("adversary_action", 1))
+    discount = checks.optional_number("discount", policy.discount)
+    if isinstance(policy, ContinuousPolicy):
+        return agent_file.Checkpoint(ALGORITHM, names, None, native_values(policy).to_bytes(), {"discount": discount})
     native, seed, baseline = saved_parts(policy)
-    details = {
-        "discount": checks.optional_number("discount", policy.discount),
-        "seed": seed,
-        "baseline": encode_baseline(baseline),
-    }
+    details = {"discount": discount, "seed": seed, "baseline": encode_baseline(baseline)}
     return agent_file.Checkpoint(ALGORITHM, names, policy.player, native.to_bytes(), details)
 
 
@@ -52,11 +52,13 @@ def needs_function(saved: agent_file.Checkpoint) -> bool:
 
 
 def restore(saved: agent_file.Checkpoint, function: Callable[[Any], Any] | None) -> Policy:
-    native = _core.Policy.from_bytes(saved.learned)
     names, details = saved.names, saved.details or {}
+    discount = checks.optional_number("discount", details["discount"])
+    if names.is_continuous:
+        return ContinuousPolicy(_core.ContinuousPolicy.from_bytes(saved.learned), names.actions, discount)
+    native = _core.Policy.from_bytes(saved.learned)
     if not native.fits(len(names.states), len(names.actions)):
         raise ValueError("its header does not fit its strategies")
-    discount = checks.optional_number("discount", details["discount"])
     seed = None if details["seed"] is None else checks.seed(details["seed"])
     policy = policy_from_native(native, names.states, names.actions, discount, seed)
     policy.player = saved.player

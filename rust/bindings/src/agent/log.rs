@@ -14,17 +14,17 @@ use crate::highs::detached;
 /// `rmax._native.protocols.Steps`.
 #[derive(FromPyObject)]
 pub struct Steps<'py> {
-    states: PyReadonlyArray1<'py, u32>,
-    actions: PyReadonlyArray1<'py, u32>,
+    pub states: PyReadonlyArray1<'py, u32>,
+    pub actions: PyReadonlyArray1<'py, u32>,
     adversary_actions: PyReadonlyArray1<'py, u32>,
-    rewards: PyReadonlyArray1<'py, f64>,
-    durations: Option<PyReadonlyArray1<'py, f64>>,
+    pub rewards: PyReadonlyArray1<'py, f64>,
+    pub durations: Option<PyReadonlyArray1<'py, f64>>,
     /// `NOWHERE` after a termination.
-    next_states: PyReadonlyArray1<'py, u32>,
-    truncated: PyReadonlyArray1<'py, bool>,
-    environments: Option<PyReadonlyArray1<'py, u32>>,
+    pub next_states: PyReadonlyArray1<'py, u32>,
+    pub truncated: PyReadonlyArray1<'py, bool>,
+    pub environments: Option<PyReadonlyArray1<'py, u32>>,
     /// The agent's, and the adversary's.
-    legal: [Option<LegalLists<'py>>; 2],
+    pub legal: [Option<LegalLists<'py>>; 2],
 }
 
 /// Step `i` has `actions[offsets[i]..offsets[i + 1]]`.

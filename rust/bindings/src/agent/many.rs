@@ -17,16 +17,22 @@ pub struct Turns<'py> {
     states: PyReadonlyArray1<'py, u32>,
     environments: Option<PyReadonlyArray1<'py, u32>>,
     /// The agent's, and the adversary's.
-    legal: [Option<LegalLists<'py>>; 2],
+    pub legal: [Option<LegalLists<'py>>; 2],
+}
+
+impl Turns<'_> {
+    pub fn environments(&self) -> PyResult<Vec<u32>> {
+        let count = self.states.as_slice()?.len();
+        afford(4 * count).map_err(exception)?;
+        Ok(match &self.environments {
+            Some(given) => given.as_slice()?.to_vec(),
+            None => (0..count as u32).collect(),
+        })
+    }
 }
 
 pub fn act_many<'py>(py: Python<'py>, inner: &mut Inner, turns: &Turns) -> PyResult<Array<'py, u32>> {
-    let states = turns.states.as_slice()?;
-    afford(4 * states.len()).map_err(exception)?;
-    let environments = match &turns.environments {
-        Some(given) => given.as_slice()?.to_vec(),
-        None => (0..states.len() as u32).collect(),
-    };
+    let (states, environments) = (turns.states.as_slice()?, turns.environments()?);
     let [legal, adversary_legal] = &turns.legal;
     let lists = BySide { agent: by_step(legal)?, adversary: by_step(adversary_legal)? };
     let legal = |index| Legal::from_fn(|side| lists[side](index));

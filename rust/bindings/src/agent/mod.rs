@@ -2,6 +2,7 @@
 
 mod arguments;
 mod claim;
+mod continuous;
 mod log;
 mod many;
 mod plain;
@@ -14,12 +15,13 @@ use numpy::IntoPyArray;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use rmax_core::{BySide, Config, InForce, Legal, Side, Transition};
+use rmax_core::{BySide, Config, ContinuousTransition, InForce, Legal, Side, Transition};
 
 use arguments::{about_next_state, duration, environment_number, flag, number};
 pub use claim::Claim;
 use claim::Inner;
 
+use crate::continuous::{ContinuousPolicy, Rows};
 use crate::errors::exception;
 use crate::factored::AnyGame;
 use crate::game::{Array, Game};
@@ -64,6 +66,10 @@ impl Agent {
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = state.py();
         self.with(py, |inner| {
+            if inner.agent.is_continuous() {
+                continuous::refuse_masks(legal.or(adversary_legal).is_some())?;
+                return continuous::act(inner, state);
+            }
             let (state, masks) = (inner.states.index(state)?, inner.masks(legal, adversary_legal)?);
             let agent = &mut inner.agent;
             let action = agent.act_if_ready(state, masks.legal()).transpose();
@@ -107,6 +113,11 @@ impl Agent {
                     return Err(PyValueError::new_err("adversary_action is required: the adversary has a choice"));
                 }
             };
+            if inner.agent.is_continuous() {
+                let action = actions.agent.index(action)?;
+                let step = ContinuousTransition { state: &[], action, reward, duration, next_state: None, truncated };
+                return continuous::observe(inner, step, state, (!terminated).then_some(next_state));
+            }
             let (state, actions) = (states.index(state)?, BySide { agent: actions.agent.index(action)?, adversary });
             let next_state = if terminated {
                 None
@@ -198,6 +209,7 @@ impl Agent {
                 && agent.config().actions[side].is_none_or(|count| count == actions[side])
         };
         let is_named = agent.highest_state().is_none_or(|state| state < states) && Side::BOTH.into_iter().all(fits);
+        let is_named = is_named && agent.is_continuous() == names.getattr("is_continuous")?.extract::<bool>()?;
         if !is_named || describe(py, &agent.config().algorithm)?.0 != algorithm {
             return Err(PyValueError::new_err("the saved data is damaged: its header does not fit its counts"));
         }
@@ -236,6 +248,9 @@ impl Agent {
         adversary_legal: Option<&Bound<PyAny>>,
     ) -> PyResult<()> {
         self.with(state.py(), |inner| {
+            if inner.agent.is_continuous() {
+                return continuous::refuse_masks(legal.or(adversary_legal).is_some());
+            }
             let (index, masks) = (inner.states.index(state)?, inner.masks(legal, adversary_legal)?);
             inner.agent.set_legal(index, masks.legal()).map_err(|error| inner.raise(state.py(), error))
         })
@@ -250,6 +265,10 @@ impl Agent {
     ) -> PyResult<(Support, Option<usize>)> {
         let py = state.py();
         self.with(py, |inner| {
+            if inner.agent.is_continuous() {
+                continuous::refuse_masks(legal.or(adversary_legal).is_some())?;
+                return Ok((continuous::strategy(inner, state)?, None));
+            }
             let marks = inner.mark_labels(py);
             let (state, masks) = (inner.states.index(state)?, inner.masks(legal, adversary_legal)?);
             let agent = &mut inner.agent;
@@ -278,6 +297,25 @@ impl Agent {
     /// `convert()` gives the states, as in `_observe_many`.
     fn _act_many<'py>(&self, convert: &Bound<'py, PyAny>) -> PyResult<Array<'py, u32>> {
         self.with(convert.py(), |inner| many::act_many(convert.py(), inner, &convert.call0()?.extract()?))
+    }
+
+    fn _act_many_continuous<'py>(
+        &self,
+        py: Python<'py>,
+        turns: many::Turns,
+        states: Rows,
+    ) -> PyResult<Array<'py, u32>> {
+        self.with(py, |inner| continuous::act_many(py, inner, &turns, &states))
+    }
+
+    fn _observe_many_continuous(&self, py: Python, log: log::Steps, states: Rows, next_states: Rows) -> PyResult<()> {
+        self.with(py, |inner| continuous::observe_many(py, inner, &log, &states, &next_states))
+    }
+
+    fn _continuous_policy(&self, py: Python) -> PyResult<ContinuousPolicy> {
+        self.with(py, |Inner { agent, .. }| {
+            detached(py, |context| agent.continuous_policy(context)).map(ContinuousPolicy).map_err(exception)
+        })
     }
 
     fn _act_plain<'py>(&self, states: &Bound<'py, PyAny>) -> PyResult<Option<Array<'py, i64>>> {

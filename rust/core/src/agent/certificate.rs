@@ -20,6 +20,7 @@ impl Agent {
         premises: Premises,
         context: &mut Context,
     ) -> Result<Certificate> {
+        require!(!self.is_continuous(), "Continuous states have no certificate: no state is sampled twice");
         self.require_untimed("a certificate")?;
         require!(
             !self.facts.is_timed,

@@ -86,7 +86,8 @@ impl Agent {
     /// Follows a step that the counts have just recorded.
     #[inline]
     pub(super) fn watch_step(&mut self, sample: Sample) {
-        if self.watch.is_contradicted {
+        // The one state that stands for all vectors hides where the agent is, so its outcomes would seem to change.
+        if self.watch.is_contradicted || self.is_continuous() {
             return;
         }
         if self.domain.generalises {
@@ -111,7 +112,7 @@ impl Agent {
 
     /// Follows a merge with `other`, whose alarm counts here too.
     pub(super) fn watch_merge(&mut self, other: &Watch, numbers: Renumbering) -> Result<()> {
-        if self.watch.is_contradicted {
+        if self.watch.is_contradicted || self.is_continuous() {
             return Ok(());
         }
         let inherited = other.changes.last().filter(|_| other.is_contradicted).map(|change| {

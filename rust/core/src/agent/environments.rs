@@ -159,7 +159,7 @@ impl Agent {
 
     /// `log` has the same `steps` as they were given, and `growth` is that from opening their states.
     #[inline(always)]
-    fn in_turn<T>(
+    pub(super) fn in_turn<T>(
         &mut self,
         environments: Option<&[u32]>,
         steps: impl ExactSizeIterator<Item = T>,
@@ -247,7 +247,7 @@ impl Agent {
 
     /// Runs `task` with the cursor of `environment` in place of the first.
     #[inline(always)]
-    fn within<T>(&mut self, environment: u32, task: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn within<T>(&mut self, environment: u32, task: impl FnOnce(&mut Self) -> T) -> T {
         let swap = |agent: &mut Self| {
             if let Some(index) = environment.checked_sub(1) {
                 std::mem::swap(&mut agent.cursor, &mut agent.environments.cursors[index as usize]);

@@ -28,7 +28,7 @@ pub(crate) struct Lineage {
     flaw: Option<Flaw>,
     /// The seed of the run that is about to begin.
     #[serde(skip)]
-    announced: Option<u64>,
+    pub(super) announced: Option<u64>,
 }
 
 /// A premise of certificates that the samples have broken.

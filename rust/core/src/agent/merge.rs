@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::legal::{Legal, locate};
 use super::{Agent, Config, Transition};
 use crate::error::require;
+use crate::estimate::continuous::Samples;
 use crate::experience::{Counts, Durations, Legality, Sample, Tally};
 use crate::game::{BySide, Side};
 use crate::learn::{Learner, dispatch};
@@ -14,11 +15,12 @@ use crate::{Context, Error, Result};
 const MOST_STEPS: u64 = 1 << 53;
 
 /// The samples that a branch has added to those that it inherited.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Gathered {
     /// By state, action and adversary action, since a mask may yet move the entries.
     tallies: FxHashMap<[u32; 3], (Tally, Durations)>,
     inherited_starts: Vec<u64>,
+    pub vectors: Samples,
 }
 
 impl Gathered {
@@ -63,6 +65,7 @@ impl Agent {
         );
         self.require_memory_for(other.size())?;
         let mut merged = self.clone();
+        merged.add_vectors(other.vectors(), numbers)?;
         let is_declared = BySide::from_fn(|side| other.declared[side].is_some());
         merged.add_counts(&other.counts, is_declared, numbers, context)?;
         merged.lineage.merge(&other.lineage, numbers, &merged.counts);
@@ -75,9 +78,10 @@ impl Agent {
     pub fn branch(&self, seed: u64, context: &mut Context) -> Result<Agent> {
         self.require_memory()?;
         let mut branch = self.sibling(seed, &self.counts, context)?;
+        branch.add_vectors(self.vectors(), Renumbering::SAME)?;
         dispatch!(&mut branch.learner, learner => learner.branch(&branch.counts, seed))?;
         let inherited_starts = branch.counts.starts.clone();
-        branch.gathered = Some(Box::new(Gathered { tallies: FxHashMap::default(), inherited_starts }));
+        branch.gathered = Some(Box::new(Gathered { inherited_starts, ..Gathered::default() }));
         Ok(branch)
     }
 
@@ -101,6 +105,7 @@ impl Agent {
         counts.starts.iter_mut().zip(&gathered.inherited_starts).for_each(|(all, inherited)| *all -= inherited);
         counts.steps = gathered.tallies.values().map(|(tally, _)| tally.visits).sum();
         let mut agent = self.sibling(self.config.seed, &counts, context)?;
+        agent.add_vectors(self.vectors().map(|_| &gathered.vectors), Renumbering::SAME)?;
         agent.lineage = self.lineage.clone();
         agent.lineage.origins.insert(self.config.seed);
         Ok(agent)

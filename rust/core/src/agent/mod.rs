@@ -2,6 +2,7 @@
 
 mod certificate;
 mod change;
+mod continuous;
 mod cursor;
 mod declared;
 mod durations;
@@ -32,6 +33,7 @@ use crate::learn::{Algorithm, AnyLearner, Circumstances, Domain, Learner, Turn, 
 use crate::limits::{self, within};
 use crate::{Baseline, Context, Error, Place, Result, Work};
 pub(crate) use change::Watch;
+pub use continuous::ContinuousTransition;
 pub(crate) use cursor::Cursor;
 pub(crate) use declared::Facts;
 pub(crate) use environments::Environments;

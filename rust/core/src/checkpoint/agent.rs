@@ -102,10 +102,11 @@ impl Agent {
     }
 
     /// Whatever follows from the counts is worked out again if it fails a check, so that no sample is lost to one.
+    /// Vectors do not follow from them.
     fn restore_learner(&mut self, saved: &SavedLearner, plan_version: u32, plan: &[u8]) -> Result<()> {
         let untaught = self.learner.clone();
         match self.learner.restore(saved, &mut self.counts) {
-            Err(Error::Invalid(_)) if self.domain.merges => {
+            Err(Error::Invalid(_)) if self.domain.merges && !self.is_continuous() => {
                 self.learner = untaught;
                 let counts = &mut self.counts;
                 dispatch!(&mut self.learner, learner => {

@@ -2,6 +2,7 @@
 
 mod by_controller;
 mod completion;
+pub(crate) mod continuous;
 pub(crate) mod dynamics;
 mod estimator;
 pub(crate) mod factored;

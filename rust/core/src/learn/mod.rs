@@ -1,8 +1,9 @@
-//! Learners. R-MAX is one loop, `rmax`, which `lsg`, `factored` and `dynamics` give other estimators and `e3` another
-//! aim. Each has a line in `registry.rs`.
+//! Learners. R-MAX is one loop, `rmax`, which `lsg`, `factored`, `dynamics` and `continuous` give other estimators and
+//! `e3` another aim. Each has a line in `registry.rs`.
 
 mod baseline;
 mod beliefs;
+mod continuous;
 mod dynamics;
 mod e3;
 mod factored;
@@ -16,6 +17,8 @@ mod self_play;
 
 pub use baseline::BaselineOptions;
 pub(crate) use beliefs::Beliefs;
+pub(crate) use continuous::ContinuousLearner;
+pub use continuous::ContinuousOptions;
 pub use dynamics::DynamicsOptions;
 pub use e3::E3Options;
 pub use factored::FactoredOptions;

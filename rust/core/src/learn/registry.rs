@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::baseline::BaselineOptions;
+use super::continuous::ContinuousOptions;
 use super::dynamics::DynamicsOptions;
 use super::e3::{E3, E3Options, E3Recipe};
 use super::factored::FactoredOptions;
@@ -124,4 +125,6 @@ registry! {
     SelfPlay(SelfPlayOptions) => SelfPlay<SelfPlayOptions>;
     /// Self-play that samples for a certificate.
     Certifier(CertifierOptions) => SelfPlay<CertifierOptions>;
+    /// R-MAX for states that are vectors of real numbers (Jong and Stone, 2007).
+    Continuous(ContinuousOptions) => RMax<ContinuousOptions>;
 }

@@ -14,7 +14,7 @@ use crate::estimate::factored::Contradiction;
 use crate::experience::{Counts, Recorded, Sample};
 use crate::game::{Policy, Side, Strategy};
 use crate::learn::beliefs::Beliefs;
-use crate::learn::learner::{Crowd, Domain, Turn};
+use crate::learn::learner::{Crowd, Domain, InForce, Turn};
 use crate::{Context, Result};
 
 /// A learner's options, from which come those of the loop, and its explorer.
@@ -139,6 +139,11 @@ pub(crate) trait Explorer: Beliefs + Clone + Debug {
 
     /// As [`Learner::shared_samples`](crate::learn::Learner::shared_samples).
     fn shared_samples(&self, _entry: [u32; 3], _sample: Sample, _take: impl FnMut(u64, u32)) {}
+
+    /// The options in force, which are the rule's unless it sets one itself.
+    fn in_force(&self, rule: &Rule) -> InForce {
+        rule.in_force()
+    }
 
     /// A number that changes whenever the plan may have.
     fn version(&self) -> u64;

@@ -4,6 +4,7 @@
 //! that were left out and the bonus, and has the model rebuilt from all samples.
 
 mod by_context;
+mod continuous;
 mod explorer;
 mod factored;
 mod from_baseline;
@@ -16,6 +17,7 @@ mod time_unit;
 use serde::{Deserialize, Serialize};
 
 pub(super) use by_context::ByContext;
+pub(super) use continuous::Continuous;
 pub(super) use explorer::{Explorer, Recipe};
 pub(super) use factored::Factored;
 pub(super) use from_baseline::FromBaseline;
@@ -233,7 +235,7 @@ impl<R: Recipe> Learner for RMax<R> {
     }
 
     fn in_force(&self) -> InForce {
-        self.rule.in_force()
+        self.explorer.in_force(&self.rule)
     }
 
     fn version(&self, _: &Counts) -> u64 {

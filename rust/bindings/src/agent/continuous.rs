@@ -1,0 +1,84 @@
+//! The calls of an agent whose states are real-valued.
+
+use std::borrow::Cow;
+
+use numpy::IntoPyArray;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use rmax_core::{Context, ContinuousTransition, NOWHERE};
+
+use super::Support;
+use super::claim::Inner;
+use super::log::{Steps, stopped};
+use super::many::Turns;
+use crate::continuous::{Rows, vector};
+use crate::errors::exception;
+use crate::game::Array;
+use crate::highs::{detached, with_context};
+
+/// A plan could not know which actions are legal at the points between its samples.
+pub fn refuse_masks(are_given: bool) -> PyResult<()> {
+    match are_given {
+        true => Err(PyValueError::new_err("an agent with Continuous states takes no masks: each action must be legal")),
+        false => Ok(()),
+    }
+}
+
+pub fn act<'py>(inner: &mut Inner, state: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let (py, state, must_plan) = (state.py(), vector("state", state)?, inner.agent.is_continuous_plan_due());
+    let act = |context: &mut Context| inner.agent.act_continuous(&state, context);
+    let action = if must_plan { detached(py, act) } else { with_context(act) };
+    inner.actions.agent.label(py, action.map_err(exception)?)
+}
+
+pub fn strategy(inner: &mut Inner, state: &Bound<PyAny>) -> PyResult<Support> {
+    let (py, state) = (state.py(), vector("state", state)?);
+    let probabilities = detached(py, |context| inner.agent.continuous_strategy(&state, context));
+    Ok((0..).zip(probabilities.map_err(exception)?).collect())
+}
+
+/// `step` has all but the two states.
+pub fn observe(
+    inner: &mut Inner,
+    step: ContinuousTransition,
+    state: &Bound<PyAny>,
+    next_state: Option<&Bound<PyAny>>,
+) -> PyResult<()> {
+    let (state, next_state) = (vector("state", state)?, next_state.map(|next| vector("next_state", next)).transpose()?);
+    let step = ContinuousTransition { state: &state, next_state: next_state.as_deref(), ..step };
+    with_context(|context| inner.agent.observe_continuous(step, context)).map_err(exception)
+}
+
+pub fn act_many<'py>(py: Python<'py>, inner: &mut Inner, turns: &Turns, states: &Rows) -> PyResult<Array<'py, u32>> {
+    refuse_masks(turns.legal.iter().any(Option::is_some))?;
+    let (states, environments) = (states.slices()?, turns.environments()?);
+    let actions = detached(py, |context| inner.agent.act_many_continuous(&environments, &states, context));
+    Ok(actions.map_err(exception)?.into_pyarray(py))
+}
+
+/// In `log`, every state is 0.
+pub fn observe_many(py: Python, inner: &mut Inner, log: &Steps, states: &Rows, next_states: &Rows) -> PyResult<()> {
+    refuse_masks(log.legal.iter().any(Option::is_some))?;
+    let (states, next_states) = (states.slices()?, next_states.slices()?);
+    let (actions, rewards, truncated) = (log.actions.as_slice()?, log.rewards.as_slice()?, log.truncated.as_slice()?);
+    let (reached, durations) = (log.next_states.as_slice()?, crate::game::optional(&log.durations)?);
+    let step = |at: usize| ContinuousTransition {
+        state: states[at],
+        action: actions[at],
+        reward: rewards[at],
+        duration: durations.map_or(1.0, |durations| durations[at]),
+        next_state: (reached[at] != NOWHERE).then_some(next_states[at]),
+        truncated: truncated[at],
+    };
+    let agent = &mut inner.agent;
+    let environments = match &log.environments {
+        Some(given) => Some(Cow::from(given.as_slice()?)),
+        None => agent.awaited_environments(log.states.as_slice()?).map_err(exception)?.map(Cow::from),
+    };
+    let (before, steps) = (agent.steps(), (0..actions.len()).map(step));
+    let observed = detached(py, |context| agent.observe_many_continuous(environments.as_deref(), steps, context));
+    observed.map_err(|error| match agent.steps() - before {
+        0 => exception(error),
+        learned => stopped(py, error, learned, actions.len()),
+    })
+}
