@@ -72,7 +72,10 @@ class Boxes(gymnasium.Env):
         return self.observation, float(np.ravel(action)[0]), False, False, {}
 
 
-@pytest.mark.parametrize(("name", "steps", "least"), [("MountainCar-v0", 10_000, -130), ("Pendulum-v1", 3000, -165)])
+@pytest.mark.parametrize(
+    ("name", "steps", "least"),
+    [("MountainCar-v0", 10_000, -130), ("Pendulum-v1", 3000, -165), ("Acrobot-v1", 5000, -115)],
+)
 def test_it_controls_gymnasiums_tasks_with_no_options(name, steps, least):
     make = GYMNASIUM[name].make
     assert mean_return(make, learned(make, steps).policy().act_many, 20) > least
@@ -109,12 +112,33 @@ def test_values_are_those_of_a_world_with_a_closed_form():
 
 def test_the_unit_of_a_coordinate_or_a_reward_and_a_constant_coordinate_play_no_part():
     def altered(states):
-        return np.c_[states * [1e100, 1e-100], np.full(len(states), 0.1)]
+        return np.c_[states * [1e100, 1e-200], np.full(len(states), 0.1)]
 
     log = guesses(400)
     other = log | {name: altered(log[name]) for name in ("states", "next_states")} | {"rewards": 1e300 * log["rewards"]}
     expected = taught(log).policy().act_many(PROBES)
     assert np.mean(taught(other).policy().act_many(altered(PROBES)) == expected) > 0.98
+
+
+@pytest.mark.parametrize("offset", [-1e4, 1e4])
+def test_where_nothing_ends_an_offset_of_the_rewards_does_not_hide_their_differences(offset):
+    log = guesses(600)
+    log |= {"rewards": log["rewards"] + offset, "next_states": guesses(600, 1)["states"], "terminated": None}
+    assert share_right(taught(log).policy()) > 0.95
+
+
+@pytest.mark.parametrize("ends", [False, True])
+@pytest.mark.parametrize("growth", [0, 5])
+def test_the_policy_never_plays_an_action_that_was_never_tried(ends, growth):
+    states = guesses(300)["states"]
+    costs = np.exp(growth * states[:, 0])
+    log = {"states": states, "actions": [1] * 300, "rewards": -costs, "next_states": states, "terminated": [ends] * 300}
+    assert set(taught(log).policy().act_many(np.r_[PROBES, PROBES + 9])) == {1}
+
+
+def test_its_policy_is_a_baseline_for_an_agent_on_a_grid():
+    agent = RMax(None, 2, baseline=taught(guesses(200)).policy())
+    assert (agent.act((0.1, 0.9)), agent.act((0.9, 0.1))) == (1, 0)
 
 
 def test_the_policy_keeps_to_where_there_are_samples():

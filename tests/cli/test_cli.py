@@ -107,6 +107,16 @@ def test_real_valued_states_and_actions_need_no_option(run):
     assert "rmax" in run("compare CartPole-v1 --steps 20 --seeds 2")
 
 
+@pytest.mark.parametrize(("places", "is_continuous"), [(1000, True), (10, False)])
+def test_a_log_of_fractions_is_real_valued_unless_they_recur(run, places, is_continuous):
+    states = [(37 * step % places + 0.5) / places for step in range(400)]
+    rows = (f"{x},{(up := step // 10 % 2)},{int(up == (x > 0.5))},{x},1" for step, x in enumerate(states))
+    Path("steps.csv").write_text("\n".join(["state,action,reward,next_state,terminated", *rows]))
+    run("learn --log steps.csv --save agent.rmax")
+    policy = rmax.load("agent.rmax").policy()
+    assert (0.123 in policy, policy.act(0.15), policy.act(0.85)) == (is_continuous, 0, 1)
+
+
 def test_an_environment_without_a_table_is_played_live(run):
     report = run("learn Blackjack-v1 --discount 0.99 --steps 500 --save a --policy p.csv --plot c.png --json")
     assert report["episodes"] > 100
@@ -229,6 +239,7 @@ MISTAKES = [
     ("solve Taxi-v2 --discount 0.9", TAXI),
     ("solve FrozenLake-v1:map_name=3 --discount 0.9", "cannot make FrozenLake-v1"),
     ("learn CartPole-v1 --agent e3", "Box"),
+    ("learn CartPole-v1 --baseline uniform", "--baseline needs states that can be listed"),
     ("solve kuhn_poker --horizon 3", "imperfect information"),
     ("solve pig(nosuch=1) --horizon 3", "nosuch"),
     ("compare chain --seeds 0", "--seeds must be"),

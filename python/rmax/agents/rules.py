@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rmax import _core
+from rmax.model.continuous_policy import ContinuousPolicy
 from rmax.model.names import Names
 from rmax.model.policy import UNIFORM, Baseline, Policy, baseline_support, judged_supports, native_policy, policy_labels
 from rmax.model.policy_arguments import as_policy, policy_of_function
@@ -21,6 +22,8 @@ def as_rule(name: str, rule: Any, names: Names) -> Any:
     """A function, or a `Policy` whose actions are all the agent's. An array goes by position in the agent's labels."""
     if is_function(rule):
         return rule
+    if isinstance(rule, ContinuousPolicy):
+        return rule.act
     policy = as_policy(name, rule)
     if all(labels.are_positions for labels in policy_labels(policy)) and not names.actions.are_positions:
         policy = Policy(np.asarray(policy), states=names.states.sequence, actions=names.actions.sequence)

@@ -18,6 +18,9 @@ from rmax.cli._games import open_game
 
 _STEPS = 100_000
 
+_LEAST_REAL_STEPS, _PROBED_STEPS = 100, 1000
+"""A shorter log does not show whether its states recur; and so many show whether they are real numbers."""
+
 _ALSO_FOR_CERTIFICATE = "v_max"
 """This flag has a use even if the agent has no such option."""
 
@@ -70,7 +73,9 @@ def learn(
       rmax learn --resume agent.rmax --policy policy.csv
       rmax learn --log steps.csv --discount 0.95 --policy policy.csv
     """
+    from rmax.agents.base import agent_names
     from rmax.files.rules import read_rule
+    from rmax.model.continuous import require_listed
 
     _output.check_paths([policy, curve], plot, [resume])
     _output.check_paths([policy, curve, save], plot, [game, log, baseline, rule], resumed=resume)
@@ -92,6 +97,8 @@ def learn(
     if not exploit >= 0:
         raise ValueError(f"--exploit must be at least 0, not {exploit}")
     learner = _resumed(resume, agent, flags) if resume else _new(agent or "rmax", flags, env, logged or {}, seed)
+    if baseline is not None or exploit:
+        require_listed(agent_names(learner).states, "--exploit" if baseline is None else "--baseline")
     seed = learner.options["seed"] if seed is None else seed
     labels = (known_game.states, known_game.actions) if known_game else (None, None)
     followed = baseline if baseline is None or baseline == "uniform" else read_rule(baseline, *labels)
@@ -145,7 +152,22 @@ def _new(name: str, flags: dict[str, Any], env: Any, log: dict[str, Any], seed: 
     if env is not None:
         return kind.for_env(env, seed=seed, **options)
     sides = _logged_actions(log, "actions", "legal"), _logged_actions(log, "adversary_actions", "adversary_legal")
-    return kind(None, *sides, seed=seed, **options)
+    states = rmax.Continuous() if kind is rmax.RMax and len(sides[1]) == 1 and _is_real_valued(log) else None
+    return kind(states, *sides, seed=seed, **options)
+
+
+def _is_real_valued(log: dict[str, Any]) -> bool:
+    """Whether `Continuous` can take these steps, and labels would learn nothing: fractions that seldom come twice."""
+    from rmax.model.continuous import rows
+
+    if not log.keys().isdisjoint(["legal", "durations"]) or len(log["states"]) < _LEAST_REAL_STEPS:
+        return False
+    try:
+        numbers = rows("states", log["states"][-_PROBED_STEPS:]).numbers
+    except (TypeError, ValueError):
+        return False
+    has_fractions = (numbers.round() != numbers).any()
+    return bool(has_fractions) and len(set(log["states"].tolist())) > 0.8 * len(log["states"])
 
 
 def _learn_once(agent: "rmax.Agent", logged: dict[str, Any], path: Path | None) -> None:

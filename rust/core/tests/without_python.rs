@@ -6,9 +6,9 @@ mod simulator;
 use std::sync::Arc;
 
 use rmax_core::{
-    Adversary, Agent, Algorithm, BySide, CallbackError, Config, Context, Error, Game, GameBuilder, Legal, Lp,
-    LpSolution, LpSolver, Objective, Outcome, Player, RMaxOptions, Result, Side, Simulation, Transition, Translation,
-    evaluate, solve, solve_matrix_game,
+    Adversary, Agent, Algorithm, BySide, CallbackError, Config, Context, ContinuousOptions, ContinuousTransition,
+    Error, Game, GameBuilder, Legal, Lp, LpSolution, LpSolver, Objective, Outcome, Player, RMaxOptions, Result, Side,
+    Simulation, Transition, Translation, evaluate, solve, solve_matrix_game,
 };
 use simulator::Simplex;
 
@@ -152,5 +152,32 @@ fn bad_input_is_an_error_and_changes_nothing() -> Result<()> {
     assert!(solve_matrix_game(&[1.0, 2.0, 3.0], 2, &mut Context::default().with_lp_solver(&mut Simplex)).is_err());
     assert!(solve_matrix_game(&[1.0], 0, &mut Context::default().with_lp_solver(&mut Simplex)).is_err());
     assert_eq!(play(&mut agent, 50)?, play(&mut learner()?, 50)?);
+    Ok(())
+}
+
+#[test]
+fn an_agent_with_real_valued_states_takes_vectors_and_refuses_indices() -> Result<()> {
+    let algorithm = Algorithm::Continuous(ContinuousOptions::default());
+    let mut agent = Agent::new(Config { algorithm, actions: BySide { agent: Some(2), adversary: Some(1) }, seed: 0 })?;
+    let (context, any) = (&mut Context::default(), Legal::default());
+    for _ in 0..20 {
+        let (state, action) = (&[0.5][..], agent.act_continuous(&[0.5], context)?);
+        let reward = action.into();
+        let step = ContinuousTransition { state, action, reward, duration: 1.0, next_state: None, truncated: false };
+        agent.observe_continuous(step, context)?;
+    }
+    let step =
+        Transition { state: 0, actions: pair(0, 0), reward: 9.0, duration: 1.0, next_state: None, truncated: false };
+    for refusal in [
+        agent.act(0, any, context).err(),
+        agent.act_if_ready(0, any).err(),
+        agent.act_many(&[0], &[0], |_| any, context).err(),
+        agent.strategy(0, any, context).err(),
+        agent.observe(step, any, context).err(),
+        agent.first_refused([(step, any)].into_iter()).map(|(_, error)| error),
+    ] {
+        assert!(refusal.is_some_and(|error| error.to_string().contains("act_continuous")));
+    }
+    assert_eq!((agent.steps(), agent.continuous_policy(context)?.act(&[0.5])?), (20, 1));
     Ok(())
 }

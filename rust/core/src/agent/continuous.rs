@@ -58,6 +58,13 @@ impl Agent {
         matches!(self.learner, AnyLearner::Continuous(_))
     }
 
+    /// A step by index would reach the counts and leave no vector, so nothing would be learned from it.
+    #[inline(always)]
+    pub(crate) fn require_indexed_states(&self) -> Result<()> {
+        require!(!self.is_continuous(), "Continuous states have no index; call act_continuous and observe_continuous");
+        Ok(())
+    }
+
     /// Whether the next action needs a new plan, and so may take long.
     pub fn is_continuous_plan_due(&self) -> bool {
         self.is_continuous() && self.needs_planning(self.turn(0))
@@ -66,7 +73,8 @@ impl Agent {
     /// As [`Self::act`].
     pub fn act_continuous(&mut self, state: &[f64], context: &mut Context) -> Result<u32> {
         point("state", state, self.dimensions()?)?;
-        self.act(0, Legal::default(), context)?;
+        let state_index = self.enter(0, Legal::default())?;
+        self.act_in(state_index, context)?;
         self.draw_continuous(0, state)
     }
 
@@ -80,7 +88,7 @@ impl Agent {
         for (position, state) in states.iter().enumerate() {
             point("state", state, self.dimensions()?).map_err(|error| at_position("row", position, error))?;
         }
-        self.act_many(environments, &vec![0; states.len()], |_| Legal::default(), context)?;
+        self.act_many_by_index(environments, &vec![0; states.len()], |_| Legal::default(), context)?;
         environments.iter().zip(states).map(|(&environment, state)| self.draw_continuous(environment, state)).collect()
     }
 
@@ -88,7 +96,7 @@ impl Agent {
     pub fn continuous_strategy(&mut self, state: &[f64], context: &mut Context) -> Result<Vec<f64>> {
         point("state", state, self.dimensions()?)?;
         // If a plan is due, this leaves it in the preview.
-        self.strategy(0, Legal::default(), context)?;
+        self.previewed_strategy(0, Legal::default(), context)?;
         continuous(self.preview.as_deref().unwrap_or(&self.learner))?.explorer().probabilities(state)
     }
 
@@ -169,7 +177,8 @@ impl Agent {
             let numbers = step.state.iter().chain(step.next_state.unwrap_or(&[])).map(|number| number.to_bits());
             self.lineage.announced.get_or_insert(numbers.fold(self.config.seed, scramble));
         }
-        self.within(environment, |agent| agent.observe(step.counted(), Legal::default(), context))?;
+        let state_index = self.enter(0, Legal::default())?;
+        self.within(environment, |agent| agent.learn(agent.sample(state_index, step.counted())?, context))?;
         continuous_mut(&mut self.learner)?.explorer_mut().samples.add(sample, step.state.len());
         if let Some(gathered) = &mut self.gathered {
             gathered.vectors.add(sample, step.state.len());

@@ -46,6 +46,17 @@ impl Agent {
         legal: impl Fn(usize) -> Legal<'a>,
         context: &mut Context,
     ) -> Result<Vec<u32>> {
+        self.require_indexed_states()?;
+        self.act_many_by_index(environments, states, legal, context)
+    }
+
+    pub(super) fn act_many_by_index<'a>(
+        &mut self,
+        environments: &[u32],
+        states: &[u32],
+        legal: impl Fn(usize) -> Legal<'a>,
+        context: &mut Context,
+    ) -> Result<Vec<u32>> {
         require!(environments.len() == states.len(), "each state needs an environment");
         let count = self.check_environments(environments)?;
         let growth = self.growth_in(states.iter().enumerate().map(|(index, &state)| (state, legal(index))));

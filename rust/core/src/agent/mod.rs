@@ -151,6 +151,7 @@ impl Agent {
 
     /// Draws an action for `state`, planning first if that is needed.
     pub fn act(&mut self, state: u32, legal: Legal, context: &mut Context) -> Result<u32> {
+        self.require_indexed_states()?;
         let state_index = self.enter(state, legal)?;
         self.act_in(state_index, context)
     }
@@ -164,6 +165,7 @@ impl Agent {
     /// As [`Self::act`], but returns `None` instead of planning, so it is always quick.
     #[inline]
     pub fn act_if_ready(&mut self, state: u32, legal: Legal) -> Result<Option<u32>> {
+        self.require_indexed_states()?;
         let state_index = self.enter(state, legal)?;
         let turn = self.turn(state_index);
         Ok((!self.needs_planning(turn)).then(|| self.draw(state_index)))
@@ -180,6 +182,11 @@ impl Agent {
 
     /// The actions that [`Self::act`] would draw from now, each with its probability. It does not change the run.
     pub fn strategy(&mut self, state: u32, legal: Legal, context: &mut Context) -> Result<Vec<(u32, f64)>> {
+        self.require_indexed_states()?;
+        self.previewed_strategy(state, legal, context)
+    }
+
+    fn previewed_strategy(&mut self, state: u32, legal: Legal, context: &mut Context) -> Result<Vec<(u32, f64)>> {
         let steps_left = self.steps_left();
         let actions;
         let turn = match self.counts.states.opened(state) {
@@ -391,6 +398,7 @@ impl Agent {
 
     #[inline]
     fn check_step(&self, mut step: Transition) -> Result<()> {
+        self.require_indexed_states()?;
         if let Some(dynamics) = &self.dynamics {
             let key = [step.state, step.actions.agent, step.actions.adversary];
             step.reward = dynamics.explain(key, step.next_state.unwrap_or(NOWHERE), step.reward)?;

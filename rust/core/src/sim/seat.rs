@@ -51,6 +51,7 @@ impl<'a> Seat<'a> {
             Player::Fixed(policy) => return policy.require_fitted(game.all_choices(side)?),
             Player::External(_) => return Ok(()),
         };
+        agent.require_indexed_states()?;
         require!(numbers.is_none_or(|numbers| numbers.len() == game.states()), "each state needs a number");
         if game.is_timed()
             && let Some(problem) = agent.refusal_of_durations()

@@ -3,6 +3,25 @@
 use super::space::{Point, add_multiple, difference, dot, squared_distance};
 use crate::limits::DIMENSIONS;
 
+/// How weights fall with the distance.
+#[derive(Clone, Copy)]
+pub(crate) enum Shape {
+    /// Slowly, so that errors average out.
+    Broad,
+    /// Quickly, so that a point at the query has most of the weight.
+    Narrow,
+}
+
+impl Shape {
+    /// At this `share` of the farthest point's squared distance.
+    fn weight(self, share: f64) -> f64 {
+        match self {
+            Self::Broad => 1.01 - share,
+            Self::Narrow => (1.01 - share) / ((0.2 + share) * (0.2 + share)),
+        }
+    }
+}
+
 /// Some points near a query, with weights that fall with the distance and sum to 1.
 pub(super) struct Kernel {
     pub weights: Vec<f64>,
@@ -12,11 +31,11 @@ pub(super) struct Kernel {
 }
 
 impl Kernel {
-    pub fn new<'a>(query: &Point, points: impl Iterator<Item = &'a Point>) -> Self {
+    pub fn new<'a>(query: &Point, points: impl Iterator<Item = &'a Point>, shape: Shape) -> Self {
         let mut weights: Vec<_> = points.map(|point| squared_distance(point, query)).collect();
         let nearest = weights.iter().copied().fold(f64::INFINITY, f64::min);
         let farthest = weights.iter().copied().fold(1e-12, f64::max);
-        weights.iter_mut().for_each(|weight| *weight = 1.01 - *weight / farthest);
+        weights.iter_mut().for_each(|weight| *weight = shape.weight(*weight / farthest));
         normalise(&mut weights);
         Kernel { weights, nearest, farthest }
     }

@@ -16,6 +16,7 @@ mod samples;
 mod space;
 mod values;
 
+pub(crate) use local::Shape;
 pub(crate) use model::Model;
 pub(crate) use samples::{Samples, SavedSamples, Step};
 pub(crate) use space::{point, thin};

@@ -7,7 +7,7 @@
 use std::array::from_fn;
 use std::iter::successors;
 
-use super::local::{Design, Kernel};
+use super::local::{Design, Kernel, Shape};
 use super::nearest::Nearest;
 use super::samples::{Samples, Step};
 use super::space::{Point, Scale, add_multiple, difference, dot, shuffled, squared_distance};
@@ -28,8 +28,9 @@ const RIDGE: f64 = 0.003;
 
 pub(crate) struct Model {
     pub scale: Scale,
-    /// How many there are, and how many of them stand for a state.
+    /// The number of samples.
     pub samples: usize,
+    /// How many of them stand for a state.
     pub neighbours: usize,
     /// The same for the reward, which may be noisy where the next state is not, or the reverse.
     pub reward_neighbours: usize,
@@ -44,7 +45,7 @@ pub(crate) struct Prediction {
     pub reward: f64,
     /// Each with its probability. What those lack of 1 ends the episode.
     next_states: Vec<(Point, f64)>,
-    /// To the nearest sample.
+    /// To the nearest sample. It is infinite for an action that was never tried.
     pub distance: f64,
 }
 
@@ -97,7 +98,8 @@ impl Model {
     }
 
     fn fit(&self, state: &Point, steps: &[&Step]) -> Prediction {
-        let Kernel { weights, nearest, farthest } = Kernel::new(state, steps.iter().map(|step| &step.state));
+        let Kernel { weights, nearest, farthest } =
+            Kernel::new(state, steps.iter().map(|step| &step.state), Shape::Broad);
         let weighted = || steps.iter().copied().zip(weights.iter().copied());
         let mut reward = weighted().map(|(step, weight)| weight * step.reward).sum();
         // A step that ended has no next state, and its reward is often of another kind, so the fit leaves it out.

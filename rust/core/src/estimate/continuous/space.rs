@@ -67,9 +67,12 @@ impl Scale {
         let mean = |measure: &dyn Fn(&Point) -> f64| points.iter().map(measure).sum::<f64>() / points.len() as f64;
         // Measuring from the first point keeps the mean of a constant exact.
         let centre: Vec<_> = (0..dimensions).map(|at| points[0][at] + mean(&|x| x[at] - points[0][at])).collect();
-        let width =
-            (0..dimensions).map(|at| 4.0 * mean(&|x| (x[at] - centre[at]) * (x[at] - centre[at])).sqrt()).collect();
-        Scale { centre, width }
+        let width = |at: usize| {
+            // In this unit no square underflows.
+            let unit = points.iter().map(|x| (x[at] - centre[at]).abs()).fold(f64::MIN_POSITIVE, f64::max);
+            4.0 * unit * mean(&|x| ((x[at] - centre[at]) / unit) * ((x[at] - centre[at]) / unit)).sqrt()
+        };
+        Scale { width: (0..dimensions).map(width).collect(), centre }
     }
 
     pub fn dimensions(&self) -> usize {

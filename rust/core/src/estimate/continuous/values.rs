@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::local::{Design, Kernel, normalise};
+use super::local::{Design, Kernel, Shape, normalise};
 use super::nearest::Nearest;
 use super::space::{Point, Scale, difference, dot, is_scaled, point};
 use crate::encoding::{ensure, from_bytes, to_bytes};
@@ -35,10 +35,10 @@ impl Anchors {
     ///
     /// The weights are tilted so that their mean is the point, or else a step shorter than the anchors' spacing would
     /// lead nowhere. None is negative, so they are probabilities and planning converges.
-    pub fn around(&self, point: &Point, count: usize) -> impl Iterator<Item = (usize, f64)> + use<> {
+    pub fn around(&self, point: &Point, count: usize, shape: Shape) -> impl Iterator<Item = (usize, f64)> + use<> {
         let found = self.nearest.find(point, count);
         let points = found.iter().map(|&at| &self.points[at]);
-        let Kernel { mut weights, farthest, .. } = Kernel::new(point, points.clone());
+        let Kernel { mut weights, farthest, .. } = Kernel::new(point, points.clone(), shape);
         let design = Design::new(points.clone().zip(weights.iter().copied()), RIDGE * farthest, self.dimensions);
         let tilt = design.solve(&difference(point, &design.mean));
         for (weight, anchor) in weights.iter_mut().zip(points) {
@@ -93,7 +93,7 @@ impl ContinuousPolicy {
         // More anchors than a plan uses average out its errors, which grow with the dimensions.
         let count = (2 * dimensions.pow(3) / 3).clamp(2 * dimensions + 2, 128);
         let mut sums = vec![0.0; self.actions()];
-        for (anchor, weight) in self.anchors.around(&state, count) {
+        for (anchor, weight) in self.anchors.around(&state, count, Shape::Broad) {
             let own = &self.q_values[anchor * sums.len()..];
             sums.iter_mut().zip(own).for_each(|(sum, q_value)| *sum += weight * q_value);
         }

@@ -9,6 +9,9 @@ const FIRST_RADIUS: f64 = 1.1;
 /// anywhere outweighs it where standing still is free.
 const UNSEEN_GAIN: f64 = 4.0;
 
+/// Where no episode ends, a poor place pays at most this many standard deviations less than the mean reward.
+const DEEPEST_LOSS: f64 = 4.0;
+
 /// A given `r_max` counts as at most this, so that no value overflows.
 const LARGEST_R_MAX: f64 = 1e12;
 
@@ -21,6 +24,28 @@ pub(super) fn probability(model: &Model, distance: f64) -> f64 {
     (ratio * ratio * ratio * ratio).min(1.0)
 }
 
+/// What the unknown is worth to a plan.
+#[derive(Clone, Copy)]
+pub(super) struct Unknown {
+    /// Where an action has no sample nearby.
+    pub place: f64,
+    /// Where it has none at all.
+    pub untried_action: f64,
+}
+
+impl Unknown {
+    pub fn to_explore(samples: &Samples, r_max: Option<f64>, discount: f64) -> Self {
+        let value = optimistic(samples, r_max).value(discount);
+        Unknown { place: value, untried_action: value }
+    }
+
+    /// No reward is below -1, so an action that was never tried is worth less than any that was.
+    pub fn to_deploy(samples: &Samples, discount: f64) -> Self {
+        let place = cautious(samples).value(discount);
+        Unknown { place, untried_action: place.min(-1.0 / (1.0 - discount)) - 1.0 }
+    }
+}
+
 /// What the unknown pays. The rewards of steps that end an episode come once, so they are kept apart.
 pub(super) struct Payoff {
     pub per_step: f64,
@@ -28,7 +53,7 @@ pub(super) struct Payoff {
 }
 
 impl Payoff {
-    pub fn value(&self, discount: f64) -> f64 {
+    fn value(&self, discount: f64) -> f64 {
         self.per_step / (1.0 - discount) + self.once
     }
 }
@@ -50,11 +75,14 @@ pub(super) fn optimistic(samples: &Samples, r_max: Option<f64>) -> Payoff {
 }
 
 /// A poor place, so that the policy to deploy keeps to its samples.
-pub(super) fn cautious(samples: &Samples) -> Payoff {
+fn cautious(samples: &Samples) -> Payoff {
     let (going_on, ends) = rewards(samples);
     let usual = mean(going_on.iter().copied());
     let deviation = mean(going_on.iter().map(|reward| (reward - usual) * (reward - usual))).sqrt();
-    Payoff { per_step: (usual - deviation).min(0.0), once: ends.into_iter().fold(0.0, f64::min) }
+    // It is no better than an end. Where nothing ends, 0 has no meaning, and can lie so far below all rewards that
+    // they would count for nothing beside it.
+    let ceiling = if ends.is_empty() && deviation > 0.0 { (usual - DEEPEST_LOSS * deviation).max(0.0) } else { 0.0 };
+    Payoff { per_step: (usual - deviation).min(ceiling), once: ends.into_iter().fold(0.0, f64::min) }
 }
 
 /// Those of the steps that went on, and of those that ended.
