@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rmax import theory as theory
     from rmax.adapters import from_gymnasium as from_gymnasium
     from rmax.adapters import from_openspiel as from_openspiel
+    from rmax.adapters import from_storm as from_storm
     from rmax.adapters import to_gymnasium as to_gymnasium
     from rmax.adapters import to_pettingzoo as to_pettingzoo
     from rmax.agents.base import Agent as Agent
@@ -58,7 +59,7 @@ else:
     # Each name is imported on first use, so that `rmax --help` does not wait for NumPy.
     _MODULES = ["adapters", "games", "plots", "theory"]
     _EXPORTS = {
-        "rmax.adapters": ["from_gymnasium", "from_openspiel", "to_gymnasium", "to_pettingzoo"],
+        "rmax.adapters": ["from_gymnasium", "from_openspiel", "from_storm", "to_gymnasium", "to_pettingzoo"],
         "rmax.agents.base": ["Agent"],
         "rmax.agents.explanation": ["Explanation"],
         "rmax.agents.stats": ["Stats"],

@@ -1,4 +1,4 @@
-"""To and from Gymnasium, PettingZoo and OpenSpiel. Each needs its extra."""
+"""To and from Gymnasium, PettingZoo, OpenSpiel and Storm. Each needs its extra."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 from rmax._support import checks
 from rmax._support.extras import require
 from rmax.adapters._openspiel import from_openspiel
+from rmax.adapters._storm import from_storm
 from rmax.adapters._toy_text import from_gymnasium
 from rmax.model.game import Game, require_game
 from rmax.model.policy import Policy
 
-__all__ = ["from_gymnasium", "from_openspiel", "to_gymnasium", "to_pettingzoo"]
+__all__ = ["from_gymnasium", "from_openspiel", "from_storm", "to_gymnasium", "to_pettingzoo"]
 
 
 def to_gymnasium(

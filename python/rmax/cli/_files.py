@@ -12,6 +12,7 @@ import typer
 import rmax
 
 _FOR_ANY_FILE = "comments", "decimal", "match_case", "time_unit"
+_FOR_A_GAME = "start", "labels", "goal", "avoid", "reward", "minimize"
 
 
 class FileFlags:
@@ -22,7 +23,7 @@ class FileFlags:
 
     def read_game(self, path: str) -> "rmax.Game":
         with _listing_what_is_ignored():
-            return rmax.read_game(path, start=self._flags["start"], labels=self._flags["labels"], **self._shared())
+            return rmax.read_game(path, **{name: self._flags[name] for name in _FOR_A_GAME}, **self._shared())
 
     def read_log(self, path: Path, game: "rmax.Game | None") -> dict[str, Any]:
         ends = self._flags["ends"] or None
@@ -33,7 +34,7 @@ class FileFlags:
 
     def refuse_unused(self) -> None:
         """For a GAME that is no file."""
-        for name in ["start", "labels", *([] if self._flags.get("log") else ["column", *_FOR_ANY_FILE])]:
+        for name in [*_FOR_A_GAME, *([] if self._flags.get("log") else ["column", *_FOR_ANY_FILE])]:
             if self._flags[name]:
                 raise ValueError(f"--{name.replace('_', '-')} is for a game from a file")
 

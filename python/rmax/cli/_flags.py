@@ -88,6 +88,14 @@ def for_files(
     time_unit: Annotated[
         str | None, typer.Option(metavar="UNIT", help="Count a file's times in seconds, minutes, hours or days.")
     ] = None,
+    goal: Annotated[str | None, typer.Option(metavar="LABEL", help="The states to reach in a .umb file.")] = None,
+    avoid: Annotated[str | None, typer.Option(metavar="LABEL", help="The states to keep out of on the way.")] = None,
+    reward: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A .umb file's reward, in place of the goal's probability.")
+    ] = None,
+    minimize: Annotated[
+        bool, typer.Option("--minimize", help="Seek a .umb file's least value, which is shown negated.")
+    ] = False,
 ) -> None:
     """The flags that `FileFlags` reads."""
 

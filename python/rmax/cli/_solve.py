@@ -36,7 +36,7 @@ def solve(
     """Find the value and the optimal policies of a known game.
 
     Give --discount, --horizon or both; --discount 1 alone is the total reward until the episode ends. Or give
-    --average. A repeated game is solved for one step by default.
+    --average. A repeated game is solved for one step by default, and a .umb file for the total.
 
     \b
     Examples:
@@ -47,8 +47,10 @@ def solve(
       rmax solve river_swim --average
       rmax solve machine.csv --average --rule policy.csv --occupancy shares.csv
       rmax solve payoffs.csv
+      rmax solve model.umb --goal done --reward time --minimize
     """
     from rmax.files.rules import read_rule, read_values
+    from rmax.files.umb import is_umb
 
     _output.check_paths([policy, adversary_policy, values, occupancy], plot, [game, rule, final_values])
     others = {"discount": discount, "horizon": horizon, "tolerance": tolerance or None, "values": values, "plot": plot}
@@ -60,6 +62,10 @@ def solve(
         raise ValueError("--occupancy is about the long run, so give --average")
     if average and (given := [name for name, value in others.items() if value is not None]):
         raise ValueError(f"--average cannot go with --{given[0]}")
+    if is_umb(game) and not average and horizon is None and discount is None:
+        discount = 1.0
+    if None not in (context.params["goal"], context.params["reward"]) and (horizon, discount) != (None, 1):
+        raise ValueError("--goal with --reward asks for the total until the goal, which only --discount 1 gives")
     known_game = open_game(game, FileFlags(context))
     assert isinstance(known_game, rmax.Game)
     judged = None if rule is None else read_rule(rule, known_game.states, known_game.actions)

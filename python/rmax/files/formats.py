@@ -35,8 +35,9 @@ _LARGEST_FILE = 2**30
 _UNCOMPUTED = re.compile(rb'(<c r="\w+")(?![^>]*t="str")[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
 
 _REFUSED = {
-    ".tra .lab .srew .trew .rew .sta .drn": "a model in the explicit format of Storm or PRISM",
-    ".prism .nm .pm .jani": "a PRISM or JANI model",
+    ".tra .lab .srew .trew .rew .sta .drn": "a model in the explicit format of Storm or PRISM, to be exported as .umb",
+    ".prism .nm .pm .jani": "a PRISM or JANI model, to be built for from_storm or exported as .umb",
+    ".umb": "a model of Storm or PRISM, which read_game opens",
     ".pomdp .mdp .pomdpx": "a model in Cassandra's POMDP format, or in POMDPX",
     ".rddl .pddl .ppddl .spudd": "a planning domain",
     ".efg": "a Gambit game in extensive form, which from_openspiel takes from pyspiel.load_efg_game",
@@ -253,5 +254,5 @@ _READERS: dict[str, Callable[[IO[bytes]], Source]] = {
 }
 WHAT_IS_READ = (
     "What is read: CSV with a header such as state,action,next_state,probability,reward, a payoff matrix, "
-    f"data frames, and by their suffix {' '.join(_READERS)}"
+    f"data frames, and by their suffix {' '.join(_READERS)} .umb"
 )

@@ -13,11 +13,13 @@ from rmax.files.matrices import matrix_game, require_only_state
 from rmax.files.options import Options, require_choice
 from rmax.files.reading import read_table
 from rmax.files.tables import Table
+from rmax.files.umb import is_umb, read_umb
 from rmax.model.columns import GAME_COLUMNS, Renaming, checked_renaming, refuse_legal
 from rmax.model.game import Game, Start, game_from_outcomes
 from rmax.model.names import Names
 from rmax.model.outcome_tables import outcomes_from_table, start_in
 from rmax.model.outcomes import Outcomes
+from rmax.umb.question import Question, States
 
 _DOUBTS = {r"(current)?player|mover|tomove|owner": "whose turn it is; put the adversary's moves under adversary_action"}
 
@@ -32,12 +34,19 @@ def read_game(
     decimal: Literal[".", ","] | None = None,
     match_case: bool = False,
     time_unit: Literal["seconds", "minutes", "hours", "days"] | None = None,
+    goal: States = None,
+    avoid: States = None,
+    reward: str | None = None,
+    minimize: bool = False,
 ) -> Game:
     """Read a game from a file or a data frame: a table with a row per outcome, or the matrix of a repeated game.
 
     The columns are `state`, `action`, `next_state`, `probability` and `reward` or `cost`, and optionally
     `adversary_action`, `terminated`, `duration` and `start_probability`. An action without rows is illegal, and a state
     without rows ends the episode. A file with two readings is refused, with the option that settles it.
+
+    A `.umb` file holds a model of Storm or PRISM. It takes `start`, and `goal`, `avoid`, `reward` and `minimize` as
+    `from_storm` does.
 
     Args:
         start: In place of the file's `start_probability` or, without that, the state of its first row.
@@ -59,6 +68,12 @@ def read_game(
     """
     options = Options(checked_renaming(columns), comments, decimal, match_case, time_unit)
     require_choice("labels", labels, None, "none", "rows", "columns", "both")
+    if is_umb(path):
+        if labels or options != Options({}, None, None, False, None):
+            raise ValueError(f"{path}: a .umb file takes only start, goal, avoid, reward and minimize")
+        return read_umb(path, Question(goal, avoid, reward, minimize), start)
+    if minimize or any(part is not None for part in (goal, avoid, reward)):
+        raise ValueError("goal, avoid, reward and minimize are for a .umb file")
     name = path if isinstance(path, str | os.PathLike) else "the table"
     with opened(path) as source:
         if isinstance(source, Game):

@@ -21,6 +21,7 @@ from rmax.model.columns import meaning
 from rmax.model.game import Game, outcomes_of
 from rmax.model.labels import as_list, is_missing
 from rmax.model.policy import Policy
+from rmax.model.valuations import Packed
 
 _SHARING_LABELS = [("state", "next_state"), ("action",), ("adversary_action",)]
 
@@ -34,8 +35,8 @@ def write_csv(path: Location, data: Any) -> None:
     if len(lengths := set(map(len, table.values()))) > 1:
         raise ValueError(f"the columns differ in length: {sorted(lengths)}")
     literal = _needing_literals(table)
-    if isinstance(data, Policy):
-        table |= _fields(table["state"])
+    if isinstance(data, Policy) or (isinstance(data, Mapping) and isinstance(data.get("state"), Packed)):
+        table |= _fields(table["state"], {"step", "probability", "action", *table})
     titles = [f"{title}{cells.LITERAL}" if title in literal else title for title in table]
     columns = [_cells(column, as_literals=title in literal) for title, column in table.items()]
     with (
@@ -53,13 +54,13 @@ def _compressing(file: IO[bytes], path: Path) -> Any:
     return importlib.import_module(COMPRESSIONS[suffix]).open(file, "wb") if suffix in COMPRESSIONS else file
 
 
-def _fields(states: Any) -> dict[str, list[Any]]:
+def _fields(states: Any, taken: set[Any]) -> dict[str, list[Any]]:
     """A column for each field of the states that are named tuples or dataclasses."""
     names: list[str] = []
-    for kind in dict.fromkeys(map(type, states if states.dtype == object else ())):
+    for kind in dict.fromkeys(map(type, states if isinstance(states, list) or states.dtype == object else ())):
         is_dataclass = dataclasses.is_dataclass(kind)
         names += [field.name for field in dataclasses.fields(kind)] if is_dataclass else getattr(kind, "_fields", ())
-    titles = {name: f"state_{name}" if name in ("step", "state", "action", "probability") else name for name in names}
+    titles = {name: f"state_{name}" if name in taken else name for name in names}
     return {title: [getattr(state, name, None) for state in states] for name, title in titles.items()}
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from rmax.files.checkpoint import label_classes
 from rmax.model.names import Names
+from rmax.model.valuations import Valuation
 
 _JSON_TYPES = frozenset({str, int, bool, type(None)})
 _ARRAY_TYPES = {"bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))}
@@ -38,7 +39,7 @@ def encode(value: Any) -> Any:
     kind = type(value)
     if kind in _JSON_TYPES:
         return value
-    if kind is tuple:
+    if kind is tuple or isinstance(value, Valuation):
         return value if _JSON_TYPES.issuperset(map(type, value)) else list(map(encode, value))
     if kind is float and not math.isnan(value):
         return value if math.isfinite(value) else {"float": repr(value)}

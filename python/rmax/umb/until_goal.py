@@ -1,0 +1,99 @@
+"""The expected reward until a goal. To Storm, play that may miss the goal earns or costs an infinite amount.
+
+To `solve`, play that circles without rewards earns 0. So the outcomes are changed until the two agree. In all of this,
+a goal stays put, reaching it ends the episode, and a cost is a negative reward.
+"""
+
+import numpy as np
+
+from rmax._support.checks import Flags, Floats
+from rmax.model.game import game_from_outcomes
+from rmax.model.names import Names
+from rmax.model.outcomes import Outcomes
+from rmax.planning.solving import Solution, solve
+from rmax.umb.graph import Graph
+
+_PRECISION = 1e-6
+"""Storm's own, by default. It is relative."""
+
+
+def greatest_reward(rows: Outcomes, graph: Graph, names: Names, goal: Flags, start: Flags) -> Outcomes:
+    """It is infinite where some policy may miss the goal."""
+    is_infinite = graph.can_reach(graph.can_avoid(goal))
+    if (refused := start & is_infinite).any():
+        raise ValueError(
+            f"the greatest expected reward is infinite: from state {names.states[int(refused.argmax())]!r} "
+            "some policy may never reach the goal"
+        )
+    return _for_ever(rows, is_infinite, 1)
+
+
+def least_cost(rows: Outcomes, graph: Graph, names: Names, goal: Flags, start: Flags) -> Outcomes:
+    """It is the least among the policies that are sure to reach the goal, and infinite where there is none."""
+    is_infinite, is_safe = _sure_region(graph, goal)
+    if (refused := start & is_infinite).any():
+        raise ValueError(
+            f"the least expected cost is infinite: from state {names.states[int(refused.argmax())]!r} "
+            "no policy is sure to reach the goal"
+        )
+    rows = _for_ever(rows, is_infinite, -1)
+    if (pays := (rows.reward > 0) & is_safe[graph.choice]).any() and graph.can_avoid(goal, is_safe).any():
+        raise ValueError(
+            f"state {names.states[int(rows.state[pays.argmax()])]!r} has a negative cost, and play can circle; "
+            "a least cost then needs costs of 0 or more"
+        )
+    is_free = is_safe & graph.choices_without(rows.reward != 0)
+    can_rest = graph.can_avoid(goal, is_free)
+    return _without_free_circles(rows, graph, names, goal, start, is_free, can_rest) if can_rest.any() else rows
+
+
+def _for_ever(rows: Outcomes, states: Flags, reward: float) -> Outcomes:
+    """These states stay put and pay `reward`, which makes their total infinite."""
+    stays = states[rows.state]
+    return rows._replace(
+        next_state=np.where(stays, rows.state, rows.next_state),
+        reward=np.where(stays, reward, rows.reward),
+        terminated=rows.terminated & ~stays,
+    )
+
+
+def _sure_region(graph: Graph, goal: Flags) -> tuple[Flags, Flags]:
+    """The states from which no policy is sure to reach the goal, and the choices that cannot lead to one."""
+    is_lost = np.zeros(graph.states, bool)
+    while True:
+        is_safe = graph.choices_without(is_lost[graph.target]) & ~is_lost[graph.owner]
+        is_cut_off = ~graph.can_reach(goal, is_safe)
+        if not (is_cut_off & ~is_lost).any():
+            return is_lost, is_safe
+        is_lost = ~graph.can_avoid(is_cut_off)
+
+
+def _without_free_circles(
+    rows: Outcomes, graph: Graph, names: Names, goal: Flags, start: Flags, is_free: Flags, can_rest: Flags
+) -> Outcomes:
+    """Of the free choices by which play can circle, only those stay that a cheapest sure policy takes.
+
+    That policy is the best one when the goal pays a prize above every cost of getting there, since resting then never
+    pays. With a toll on each step nothing is free, and `solve` gives a bound on those costs.
+    """
+    by_number, first = Names.of(*names.sizes), int(start.argmax())
+
+    def solved(reward: Floats) -> Solution:
+        return solve(game_from_outcomes(rows._replace(reward=reward), by_number, first), discount=1)
+
+    toll = -rows.reward[rows.reward < 0].max() if (rows.reward < 0).any() else 1.0
+    is_on_way = ~goal[rows.state]
+    prize = -2 * solved(rows.reward - toll * is_on_way).values[can_rest].min()
+    best = solved(rows.reward + prize * rows.terminated)
+    played = best.policy.to_table()
+    action = np.zeros(graph.states, int)
+    action[played["state"]] = played["action"]
+    circles = is_free & can_rest[graph.owner] & graph.choices_without(~can_rest[graph.target])
+    is_dropped = circles[graph.choice] & (rows.action != action[rows.state])
+    is_exact = 2 * best.gap <= _PRECISION * max(prize - best.value, toll)
+    if not is_exact or graph.can_avoid(goal, is_free & graph.choices_without(is_dropped)).any():
+        raise ValueError(
+            f"from state {names.states[int(can_rest.argmax())]!r} play can circle at no cost, and the costs differ too "
+            "widely in size to find the cheapest way out; give every step a cost"
+        )
+    return rows.take(~is_dropped)
