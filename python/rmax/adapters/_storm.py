@@ -21,12 +21,13 @@ def from_storm(
     rewards, and any objective will do. With both, it is the expected reward until the goal, for `discount=1` alone.
 
     That last is infinite unless the goal is reached for sure: by every policy for a greatest reward, and by some policy
-    for a least cost. If the start's is infinite, the question is refused. Where play could circle at no cost, the least
-    cost is solved for here, and the circling actions that a cheapest policy does not need are illegal in the game.
+    for a least cost. If the start's is infinite, the question is refused. Where play could circle at no cost, the
+    circling actions that a cheapest policy does not need are illegal in the game. Finding those can take two solves.
 
-    If the model has valuations that tell its states apart, a state is the tuple of its variables' values, in the order
-    of their names, and may be given as a mapping. Otherwise it is Storm's number. An action is the choice's label, or
-    without one its number in its state. Choices of one state that share a label have both, as in `"go#1"`.
+    A state is the tuple of its variables' values, in the order of their names, and may be given as a mapping. Real
+    variables, and those whose range is one value, are left out. If the model has no valuations that tell all states
+    apart, a state is Storm's number. An action is the choice's label, or without one its number in its state. Choices
+    of one state that share a label have both, as in `"go#1"`.
 
     Args:
         model: From `stormpy.build_model`, with one initial state.

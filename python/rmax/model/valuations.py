@@ -125,8 +125,10 @@ class Valuations(Labels):
         return super().describe() | {"labels": list(map(tuple, self._packed))}
 
     def label(self, value: Any) -> Hashable:
-        if isinstance(value, Mapping) and value.keys() != set(self._packed.names):
-            raise ValueError(f"the state has the variables {list(value)}, and not {list(self._packed.names)}")
+        if isinstance(value, Mapping):
+            if missing := [name for name in self._packed.names if name not in value]:
+                raise ValueError(f"the state {value!r} has no value for the variable {missing[0]!r}")
+            value = [value[name] for name in self._packed.names]
         return super().label(value)
 
     def _find(self, label: Any) -> int:

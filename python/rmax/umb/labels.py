@@ -1,5 +1,6 @@
 """The labels of a model's states and actions, from its valuations and the names of its choices."""
 
+import operator
 from itertools import pairwise
 from typing import Any
 
@@ -10,10 +11,16 @@ from rmax.model.labels import Labels
 from rmax.model.valuations import Packed, Valuations, Variable
 from rmax.umb.archive import Archive, reading_index
 
+_BITS = {"bool": 1, "rational": 128}
+"""The sizes that may go unsaid, other than 64."""
+
 
 @reading_index()
 def state_labels(archive: Archive) -> Labels:
-    """The valuations, if they are whole numbers and flags that tell all states apart. Otherwise the states' numbers."""
+    """The values of the flags and whole numbers that can vary, if they tell all states apart. Otherwise numbers.
+
+    Storm lists a JANI model's rewards among the variables, as real numbers, and the location of each automaton.
+    """
     numbers = Labels("state", archive.states)
     classes = archive.index.get("valuations", {}).get("states", {}).get("classes", [])
     variables, bits, signs = [], 0, 0
@@ -22,14 +29,16 @@ def state_labels(archive: Archive) -> Labels:
             bits += field["padding"]
             continue
         kind = field["type"]["type"]
-        size = field["type"].get("size", 1 if kind == "bool" else 64)
-        if kind not in ("bool", "int", "uint") or field.get("is-optional") or not 0 < size <= 64:
-            return numbers
-        # With its sign bit flipped, a signed number is its distance from the lowest.
-        sign = 1 << size - 1 if kind == "int" else 0
-        variables.append(Variable(field["name"], bits, (1 << size) - 1, field.get("offset", 0) - sign, kind == "bool"))
-        signs |= sign << bits
-        bits += size
+        size = field["type"].get("size", _BITS.get(kind, 64))
+        is_constant = "lower" in field and field["lower"] == field.get("upper")
+        is_optional = field.get("is-optional", False)
+        if kind in ("bool", "int", "uint") and size <= 64 and not is_constant and not is_optional:
+            # With its sign bit flipped, a signed number is its distance from the lowest.
+            sign = 1 << size - 1 if kind == "int" else 0
+            lowest = operator.index(field.get("offset", 0)) - sign
+            variables.append(Variable(field["name"], bits, (1 << size) - 1, lowest, kind == "bool"))
+            signs |= sign << bits
+        bits += size + is_optional
     if not variables or len({variable.name for variable in variables}) < len(variables):
         return numbers
     width = (bits + 7) // 8

@@ -29,8 +29,12 @@ def greatest_reward(rows: Outcomes, graph: Graph, names: Names, goal: Flags, sta
 
 
 def least_cost(rows: Outcomes, graph: Graph, names: Names, goal: Flags, start: Flags) -> Outcomes:
-    """It is the least among the policies that are sure to reach the goal, and infinite where there is none."""
-    is_infinite, is_safe = _sure_region(graph, goal)
+    """It is the least among the policies that are sure to reach the goal, and infinite where there is none.
+
+    Of the free choices by which play can circle, only those are kept that a cheapest such policy takes.
+    """
+    is_idle = graph.choices_without(rows.next_state != rows.state) & ~goal[graph.owner]
+    is_infinite, is_safe = _sure_region(graph, goal, is_idle)
     if (refused := start & is_infinite).any():
         raise ValueError(
             f"the least expected cost is infinite: from state {names.states[int(refused.argmax())]!r} "
@@ -43,8 +47,17 @@ def least_cost(rows: Outcomes, graph: Graph, names: Names, goal: Flags, start: F
             "a least cost then needs costs of 0 or more"
         )
     is_free = is_safe & graph.choices_without(rows.reward != 0)
-    can_rest = graph.can_avoid(goal, is_free)
-    return _without_free_circles(rows, graph, names, goal, start, is_free, can_rest) if can_rest.any() else rows
+    is_dropped = is_free & is_idle
+    if (can_rest := graph.can_avoid(goal, is_free & ~is_idle)).any():
+        is_taken, is_exact = _cheapest_policy(rows, graph, names, goal, start, can_rest)
+        circles = is_free & can_rest[graph.owner] & graph.choices_without(~can_rest[graph.target])
+        is_dropped |= circles & ~is_taken
+        if not is_exact or graph.can_avoid(goal, is_free & ~is_dropped).any():
+            raise ValueError(
+                f"from state {names.states[int(can_rest.argmax())]!r} play can circle at no cost, and the costs differ "
+                "too widely in size to find the cheapest way out; give every step a cost"
+            )
+    return rows.take(~is_dropped[graph.choice]) if is_dropped.any() else rows
 
 
 def _for_ever(rows: Outcomes, states: Flags, reward: float) -> Outcomes:
@@ -57,7 +70,7 @@ def _for_ever(rows: Outcomes, states: Flags, reward: float) -> Outcomes:
     )
 
 
-def _sure_region(graph: Graph, goal: Flags) -> tuple[Flags, Flags]:
+def _sure_region(graph: Graph, goal: Flags, is_idle: Flags) -> tuple[Flags, Flags]:
     """The states from which no policy is sure to reach the goal, and the choices that cannot lead to one."""
     is_lost = np.zeros(graph.states, bool)
     while True:
@@ -65,35 +78,29 @@ def _sure_region(graph: Graph, goal: Flags) -> tuple[Flags, Flags]:
         is_cut_off = ~graph.can_reach(goal, is_safe)
         if not (is_cut_off & ~is_lost).any():
             return is_lost, is_safe
-        is_lost = ~graph.can_avoid(is_cut_off)
+        # If staying put counted as a way to avoid them, each round might lose only one more state.
+        is_lost = ~graph.can_avoid(is_cut_off, ~is_idle)
 
 
-def _without_free_circles(
-    rows: Outcomes, graph: Graph, names: Names, goal: Flags, start: Flags, is_free: Flags, can_rest: Flags
-) -> Outcomes:
-    """Of the free choices by which play can circle, only those stay that a cheapest sure policy takes.
+def _cheapest_policy(
+    rows: Outcomes, graph: Graph, names: Names, goal: Flags, start: Flags, can_rest: Flags
+) -> tuple[Flags, bool]:
+    """The choices of a cheapest policy that is sure to reach the goal, and whether it is proven to Storm's precision.
 
-    That policy is the best one when the goal pays a prize above every cost of getting there, since resting then never
-    pays. With a toll on each step nothing is free, and `solve` gives a bound on those costs.
+    It is the best policy when the goal pays a prize above every cost of getting there, since resting then never pays.
+    With a toll on each step nothing is free, and `solve` gives a bound on those costs.
     """
     by_number, first = Names.of(*names.sizes), int(start.argmax())
 
     def solved(reward: Floats) -> Solution:
         return solve(game_from_outcomes(rows._replace(reward=reward), by_number, first), discount=1)
 
-    toll = -rows.reward[rows.reward < 0].max() if (rows.reward < 0).any() else 1.0
-    is_on_way = ~goal[rows.state]
-    prize = -2 * solved(rows.reward - toll * is_on_way).values[can_rest].min()
+    costs = -rows.reward[rows.reward < 0]
+    toll = costs.min() if costs.size else 1.0
+    prize = -2 * solved(rows.reward - toll * ~goal[rows.state]).values[can_rest].min()
     best = solved(rows.reward + prize * rows.terminated)
     played = best.policy.to_table()
     action = np.zeros(graph.states, int)
     action[played["state"]] = played["action"]
-    circles = is_free & can_rest[graph.owner] & graph.choices_without(~can_rest[graph.target])
-    is_dropped = circles[graph.choice] & (rows.action != action[rows.state])
     is_exact = 2 * best.gap <= _PRECISION * max(prize - best.value, toll)
-    if not is_exact or graph.can_avoid(goal, is_free & graph.choices_without(is_dropped)).any():
-        raise ValueError(
-            f"from state {names.states[int(can_rest.argmax())]!r} play can circle at no cost, and the costs differ too "
-            "widely in size to find the cheapest way out; give every step a cost"
-        )
-    return rows.take(~is_dropped)
+    return graph.choices_without(rows.action != action[rows.state]), is_exact
