@@ -1,5 +1,5 @@
 # Pass options to pytest in ARGS: `make bench ARGS='-k soccer'`.
-.PHONY: bench-continuous bench-dynamics bench-regret bench bench-quick bench-long
+.PHONY: bench-continuous bench-dynamics bench-regret bench-storm bench bench-quick bench-long
 
 # A forced BLAS kernel would slow the rivals.
 BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/pytest benches
@@ -22,6 +22,10 @@ bench-continuous: .venv/rivals
 
 bench-dynamics: .venv/rivals
 	PYTHONPATH=tests $(BIN)/python benches/dynamics.py $(ARGS)
+
+# QVBS is a checkout of github.com/ahartmanns/qcomp.
+bench-storm: .venv/rivals
+	$(BIN)/python benches/storm_race.py $(QVBS)
 
 # msdm declares torch and julia, and efficient_rl an old Gym, which their R-MAX does not need. What they do need is in the `bench` extra.
 .venv/rivals: .venv/built

@@ -4,7 +4,9 @@ import inspect
 import io
 import subprocess
 import sys
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -43,6 +45,22 @@ def ring(work):
     return rmax.Dynamics(
         0, ACTIONS, lambda state, action, luck: ((state + action * luck) % work.states, luck), range(4)
     )
+
+
+def storm_walk(states):
+    stormpy = pytest.importorskip("stormpy")
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "walk.nm")).write_text(
+            f"""mdp
+            module walk
+              x : [0..{states - 1}] init {states - 1};
+              [walk] x > 0 -> 0.9 : (x' = x - 1) + 0.1 : true;
+              [leap] x > 2 -> 0.4 : (x' = x - 3) + 0.6 : true;
+            endmodule
+            label "home" = x = 0;
+            rewards "time" true : 1; endrewards"""
+        )
+        return stormpy.build_model(stormpy.parse_prism_program(path))
 
 
 def shape(work):
@@ -149,6 +167,7 @@ CALLS = {
     "from_openspiel": lambda w: after_importing(
         "pyspiel", rmax.from_openspiel, "matrix_rps" if w.states < 100 else "tic_tac_toe"
     ),
+    "from_storm": lambda w: partial(rmax.from_storm, storm_walk(w.states), goal="home", reward="time", minimize=True),
     "to_gymnasium": lambda w: after_importing("gymnasium", rmax.to_gymnasium, w.game),
     "to_pettingzoo": lambda w: after_importing("pettingzoo", rmax.to_pettingzoo, w.game),
     **{
