@@ -52,6 +52,7 @@ nav:
       - embedding.md
       - environments.md
       - files.md
+      - storm.md
       - time.md
       - dynamics.md
       - factored.md
