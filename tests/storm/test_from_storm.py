@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import rmax
+from rmax.files.rules import read_rule
 
 stormpy = pytest.importorskip("stormpy")
 
@@ -101,6 +102,20 @@ def test_labels_are_the_models_own(build):
     assert [{"depth": state.depth, "loaded": state.loaded} for state in game.states] == valuations
     assert {"down", "up", "dig", "dig#1", "dig#2"} < set(game.actions)
     assert rmax.solve(game, discount=1).policy.act({"depth": -1, "loaded": True}) == "up"
+
+
+def test_a_bit_vector_is_a_flag_for_each_state(build):
+    model = build(MINER)
+    games = (rmax.from_storm(model, goal=goal) for goal in ("Paid", model.labeling.get_states("Paid")))
+    np.testing.assert_equal(*(game.to_table() for game in games))
+
+
+def test_a_policy_is_read_back_whatever_the_variables_are_called(build, tmp_path):
+    model = build("""mdp module m s : [0..2]; t : [0..1]; p : bool;
+        [a] s < 2 -> (s' = s + 1) & (t' = 1 - t) & (p' = !p); [b] true -> true; endmodule label "end" = s = 2;""")
+    game = rmax.from_storm(model, goal="end")
+    rmax.write_csv(tmp_path / "policy.csv", rmax.solve(game, discount=1).policy)
+    assert rmax.evaluate(game, read_rule(tmp_path / "policy.csv", game.states, game.actions), discount=1)[0] == 1
 
 
 def test_an_exact_model_and_a_reward_without_a_name_are_read(build):

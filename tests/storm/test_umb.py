@@ -146,6 +146,7 @@ def test_an_agent_learns_such_a_game(umb):
     agent = rmax.RMax.for_env(game, discount=0.9, seed=0)
     rmax.simulate(game, agent, 20, seed=0)
     assert agent.policy().act(VALUES[3]) == "wait"
+    assert agent.certificate(start=game.start, v_min=0).upper == agent.certificate(start=VALUES[0], v_min=0).upper
 
 
 def test_fractions_are_read(umb):

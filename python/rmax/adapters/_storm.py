@@ -4,6 +4,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rmax._support.extras import require
 from rmax.model.game import Game
 from rmax.umb.archive import Archive, other_kind
@@ -31,7 +33,7 @@ def from_storm(
 
     Args:
         model: From `stormpy.build_model`, with one initial state.
-        goal: A label of the model, or a flag for each state.
+        goal: A label of the model, or a flag for each state: an array, a list or stormpy's `BitVector`.
         avoid: The same, for states from which the goal counts as missed. A state that is in both is a goal.
         reward: The name of a reward model. Its rewards for states, choices and branches add up.
         minimize: Seek the least. The game's rewards are then negated, and so is its value.
@@ -51,4 +53,13 @@ def from_storm(
         stormpy.io.export_to_umb(model, path := Path(folder, "model.umb"), options=options)
         with path.open("rb") as file:
             archive = Archive(file)
-    return posed(archive, Question(goal, avoid, reward, minimize))
+    return posed(archive, Question(_flags(stormpy, goal), _flags(stormpy, avoid), reward, minimize))
+
+
+def _flags(stormpy: Any, states: Any) -> Any:
+    """NumPy would take a `BitVector` for the positions of its ones."""
+    if not isinstance(states, stormpy.datastructures.BitVector):
+        return states
+    flags = np.zeros(states.size(), bool)
+    flags[np.fromiter(states, int)] = True
+    return flags

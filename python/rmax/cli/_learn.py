@@ -241,7 +241,9 @@ def _judged(game: "rmax.Game", policy: "rmax.Policy") -> dict[str, Any]:
 def _start(agent: "rmax.Agent", game: "rmax.Game | None", name: str | None) -> Any:
     """What a certificate starts from, if that is known."""
     if game is not None or name is None:
-        return game.start if game and tuple(agent.states) == tuple(game.states) else None
+        if not game or tuple(agent.states) != tuple(game.states):
+            return None
+        return {game.states[at]: game.start[at] for at in game.start.nonzero()[0].tolist()}
     return {state_named(agent, name): 1}
 
 

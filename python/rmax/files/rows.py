@@ -63,7 +63,7 @@ def find_header(lines: Sequence[str], renaming: Renaming) -> Header | None:
             if delimiter not in text:
                 continue
             titles = [cell.strip() for cell in split(text, delimiter)]
-            found = {name: title for title in titles if (name := meaning(title, renaming))}
+            found = {name: title for title in sorted(titles, key=len) if (name := meaning(title, renaming))}
             if "action" in found and delimiter != " ":
                 found |= {name: name for name in parts.places(titles, renaming)}
             # Letters alone may be a matrix's labels (R, P, S), and words between spaces a title.

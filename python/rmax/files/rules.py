@@ -14,10 +14,13 @@ from rmax.model.policy import Policy
 Known = Sequence[Hashable] | None
 """The labels that a column must be among, if they are known."""
 
+_OWN_TITLES = SharedRenaming(state="state", action="action", probability="probability", value="reward")
+"""These go before their short forms, such as `s` and `p`, which beside them are fields of the state."""
+
 
 def read_rule(path: Location, states: Known, actions: Known) -> Policy:
     """The columns `state`, `action` and optionally `probability` and `step`, as `write_csv` writes a policy."""
-    table = _table(path, ["state", "action", "probability", "step"], {}, "action")
+    table = _table(path, ["state", "action", "probability", "step"], "action")
     table.require("state", "action")
     known = {"state": states, "action": actions, "step": None}
     columns: dict[str, Any] = {name: _labels(table, name, known[name]) for name in known if name in table.titles}
@@ -26,7 +29,7 @@ def read_rule(path: Location, states: Known, actions: Known) -> Policy:
 
 def read_values(path: Location, states: Known) -> dict[Hashable, float]:
     """The columns `state` and `value`."""
-    table = _table(path, ["state", "reward"], SharedRenaming(value="reward"), "value")
+    table = _table(path, ["state", "reward"], "value")
     table.require("state", "reward")
     values = dict(zip(_labels(table, "state", states), table.numbers["reward"].tolist(), strict=True))
     if len(values) < len(table.numbers["reward"]):
@@ -34,9 +37,9 @@ def read_values(path: Location, states: Known) -> dict[Hashable, float]:
     return values
 
 
-def _table(path: Location, wanted: list[str], renaming: dict[Any, Any], second: str) -> Table:
+def _table(path: Location, wanted: list[str], second: str) -> Table:
     with opened(path) as source:
-        options = Options(renaming, comments=None, decimal=None, match_case=True, time_unit=None)
+        options = Options(_OWN_TITLES, comments=None, decimal=None, match_case=True, time_unit=None)
         table = None if isinstance(source, Game) else read_table(source, wanted, options)
         if not isinstance(table, Table):
             raise ValueError(f"there is no header that names the columns state and {second}")

@@ -36,7 +36,7 @@ def write_csv(path: Location, data: Any) -> None:
         raise ValueError(f"the columns differ in length: {sorted(lengths)}")
     literal = _needing_literals(table)
     if isinstance(data, Policy) or (isinstance(data, Mapping) and isinstance(data.get("state"), Packed)):
-        table |= _fields(table["state"], {"step", "probability", "action", *table})
+        table |= _fields(table["state"])
     titles = [f"{title}{cells.LITERAL}" if title in literal else title for title in table]
     columns = [_cells(column, as_literals=title in literal) for title, column in table.items()]
     with (
@@ -54,12 +54,15 @@ def _compressing(file: IO[bytes], path: Path) -> Any:
     return importlib.import_module(COMPRESSIONS[suffix]).open(file, "wb") if suffix in COMPRESSIONS else file
 
 
-def _fields(states: Any, taken: set[Any]) -> dict[str, list[Any]]:
+def _fields(states: Any) -> dict[str, list[Any]]:
     """A column for each field of the states that are named tuples or dataclasses."""
     names: list[str] = []
     for kind in dict.fromkeys(map(type, states if isinstance(states, list) or states.dtype == object else ())):
         is_dataclass = dataclasses.is_dataclass(kind)
         names += [field.name for field in dataclasses.fields(kind)] if is_dataclass else getattr(kind, "_fields", ())
+    # Read back, `t` would pass for the step, and `s2` for a next state.
+    taken = {"state", "action", "probability", "value"}
+    taken |= {name for name in names if meaning(name, {}) in ("step", "next_state")}
     titles = {name: f"state_{name}" if name in taken else name for name in names}
     return {title: [getattr(state, name, None) for state in states] for name, title in titles.items()}
 

@@ -11,6 +11,7 @@ from rmax._support.checks import Floats, Indices
 from rmax.model import frames
 from rmax.model.labels import Labels, freeze
 from rmax.model.state_tuples import StateTuples
+from rmax.model.valuations import Valuations
 
 
 def start_states(states: Labels, start: Any) -> tuple[Indices, Floats]:
@@ -47,5 +48,5 @@ def _is_by_position(states: Labels, start: Any) -> bool:
         return False
     # A factored state may be a sequence too, but a shorter one.
     return states.key is None or (
-        isinstance(states, StateTuples) and states.key is freeze and len(start) == len(states)
+        isinstance(states, StateTuples | Valuations) and states.key is freeze and len(start) == len(states)
     )

@@ -28,6 +28,8 @@ def reading_index() -> Iterator[None]:
         yield
     except KeyError as error:
         raise ValueError(f"its index.json lacks {error}") from None
+    except UnicodeDecodeError:
+        raise ValueError("its index.json, or the name of an action, is not UTF-8 text") from None
     except (AttributeError, OverflowError, TypeError) as error:
         raise ValueError(f"its index.json is not laid out as UMB's is: {error}") from None
 
@@ -40,7 +42,7 @@ class Archive:
         self.members = _members(file)
         try:
             self.index = json.loads(self.member("index.json"))
-        except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        except json.JSONDecodeError as error:
             raise ValueError(f"its index.json is not JSON: {error}") from None
         if (version := self.index["format-version"]) != 1:
             raise ValueError(f"it is in version {version!r} of UMB, and only version 1 is read")
