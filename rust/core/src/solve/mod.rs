@@ -39,6 +39,7 @@ mod sweep;
 #[cfg(test)]
 pub(crate) mod testing;
 mod timed;
+mod topological;
 mod total;
 mod undiscounted;
 
@@ -54,6 +55,7 @@ pub(crate) use timed::circling;
 
 use crate::error::require;
 use crate::game::{BySide, Game, Outcome, Policy, Side, Strategies, Table};
+use crate::stage::larger;
 use crate::{Context, Error, Result, Work};
 
 /// Optimal play in a table.
@@ -74,6 +76,13 @@ struct Optimum {
     rows: Vec<u16>,
     /// Whether the values are those of `rows` but for rounding, however wide the gap that could be proven.
     is_exact: bool,
+}
+
+impl Optimum {
+    /// The largest size of a finite value.
+    fn magnitude(&self) -> f64 {
+        self.values.iter().fold(0.0, |size, value| larger(size, if value.is_finite() { value.abs() } else { 0.0 }))
+    }
 }
 
 impl From<Optimum> for Solved {

@@ -59,6 +59,18 @@ impl<'a> Stopping<'a> {
         self.table.shapes.iter().enumerate().flat_map(|(state, shape)| shape.entries().map(move |entry| (state, entry)))
     }
 
+    /// Removes all states, and keeps the room that they took.
+    pub fn clear(&mut self) {
+        let Table { shapes, entries, targets, probabilities, widest, .. } = self.table.to_mut();
+        shapes.clear();
+        entries.clear();
+        targets.clear();
+        probabilities.clear();
+        *widest = 0;
+        self.endings.clear();
+        self.reward_error = 0.0;
+    }
+
     /// Adds a state of an MDP, whose entries are the next ones to be pushed.
     pub fn push_state(&mut self, rows: usize) -> Result<()> {
         self.table.to_mut().push_state(rows, rows.min(1))
@@ -84,8 +96,7 @@ impl<'a> Stopping<'a> {
         let table = self.table.to_mut();
         let mut entry = table.store(reward, successors.filter(|&(target, _)| target != state))?;
         let probabilities = &mut table.probabilities[entry.span()];
-        let leaving = ending + probabilities.iter().sum::<f64>();
-        let scale = if leaving > 0.0 { (1.0 / leaving).min(f64::MAX) } else { LONGEST_WAIT };
+        let scale = repeats(ending + probabilities.iter().sum::<f64>());
         probabilities.iter_mut().for_each(|probability| *probability *= scale);
         entry.reward *= scale;
         table.entries.push(entry);
@@ -99,6 +110,14 @@ impl<'a> Stopping<'a> {
     #[inline]
     pub fn advantage(&self, state: usize, entry: usize, values: &[f64]) -> Interval {
         let reward = self.reward(entry);
+        let Interval { lower, upper } = self.advantage_with(reward, state, entry, values);
+        let error = if reward == 0.0 { 0.0 } else { self.reward_error };
+        Interval { lower: lower - error, upper: upper + error }
+    }
+
+    /// The same if `entry` pays exactly `reward`.
+    #[inline]
+    pub fn advantage_with(&self, reward: f64, state: usize, entry: usize, values: &[f64]) -> Interval {
         let lost = self.endings[entry] * values[state];
         let mut sum = reward - lost;
         let mut magnitude = reward.abs() + lost.abs();
@@ -108,8 +127,7 @@ impl<'a> Stopping<'a> {
             magnitude += term.abs();
         }
         let rounding = f64::EPSILON * f64::from(self.table.entries[entry].len + 3) * magnitude;
-        let error = rounding + if reward == 0.0 { 0.0 } else { self.reward_error };
-        Interval { lower: sum - error, upper: sum + error }
+        Interval { lower: sum - rounding, upper: sum + rounding }
     }
 
     /// The opponent's MDP once `side` plays `strategy`, as [`fix`] gives it.
@@ -141,6 +159,12 @@ impl<'a> Stopping<'a> {
 
 /// Long enough that no policy waits at a cost, and short enough that nothing overflows.
 const LONGEST_WAIT: f64 = 1e100;
+
+/// How often an entry is played in a row, in the mean, if it leaves its state with the probability `leaving`.
+#[inline]
+pub(super) fn repeats(leaving: f64) -> f64 {
+    if leaving > 0.0 { (1.0 / leaving).min(f64::MAX) } else { LONGEST_WAIT }
+}
 
 fn rounding_of_sum(terms: impl Iterator<Item = f64> + Clone) -> f64 {
     f64::EPSILON * terms.clone().count() as f64 * terms.map(f64::abs).sum::<f64>()

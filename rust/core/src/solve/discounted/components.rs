@@ -8,11 +8,9 @@ use crate::solve::backup::Backup;
 use crate::solve::graph::Components;
 use crate::solve::patience::Patience;
 use crate::solve::prefetch;
+use crate::solve::topological::MIN_COMPONENTS;
 use crate::stage::{StageSolver, larger};
 use crate::{Context, Result};
-
-/// It is tried if no component has more than one in so many of the states.
-const MIN_COMPONENTS: usize = 8;
 
 /// A component whose residual does not halve in so many sweeps is left for other methods to finish.
 const PATIENCE: usize = 12;

@@ -13,7 +13,8 @@ use super::iteration::{Payoff, PolicyIteration};
 use super::linalg::discounted_ending;
 use super::patience::Patience;
 use super::sweep::{Extrapolation, Sweeper};
-use super::{Solved, acyclic};
+use super::topological::{self, MIN_COMPONENTS, Problem};
+use super::{Solved, acyclic, total};
 use crate::game::{BySide, Side, Table};
 use crate::{Context, Result};
 
@@ -37,6 +38,10 @@ pub(crate) fn solve(table: &Table, discount: f64, tolerance: f64, context: &mut 
     }
     let mut search = Search::new(table, discount, vec![0.0; table.states()], tolerance, context)?;
     if !search.iterate(VALUE_ITERATION_PATIENCE, &mut |_, _| Ok(true), context)? {
+        let (problem, most_members) = (Problem::discounted(table, discount), table.states() / MIN_COMPONENTS);
+        if let Some(optimum) = topological::solve(&problem, most_members, tolerance, total::solve_component, context)? {
+            return Ok(optimum.into());
+        }
         let mut iteration = policy_iteration(table, discount)?;
         search.converge(&mut iteration, context)?;
     }

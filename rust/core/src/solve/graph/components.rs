@@ -1,6 +1,6 @@
 //! Strongly connected components, and maximal end components.
 
-use super::{Inflow, Lists};
+use super::{Inflow, Lists, search};
 use crate::game::Table;
 use crate::solve::stopping::Stopping;
 use crate::{Context, Result};
@@ -14,49 +14,17 @@ pub(in crate::solve) struct Components {
 }
 
 impl Components {
-    /// Tarjan's algorithm, without recursion.
     pub fn new<'a>(states: usize, successors: impl Fn(usize) -> &'a [u32]) -> Self {
-        const UNSEEN: u32 = 0;
-        // A state that waits for its component is marked with its place on `waiting`, counted from 1. A state that
-        // has one is marked with the complement of its label, which is higher than any place.
-        let mut marks = vec![UNSEEN; states];
-        let mut finished = Vec::with_capacity(states);
-        let mut count = 0;
-        let mut waiting = Vec::new();
-        let mut path = Vec::new();
-        for root in 0..states {
-            if marks[root] != UNSEEN {
-                continue;
-            }
-            waiting.push(root as u32);
-            marks[root] = 1;
-            let mut frame = Frame { place: 1, lowest: 1, unexplored: successors(root) };
-            loop {
-                if let Some(&target) = frame.unexplored.split_off_first() {
-                    let mark = marks[target as usize];
-                    if mark == UNSEEN {
-                        waiting.push(target);
-                        let place = waiting.len() as u32;
-                        marks[target as usize] = place;
-                        let deeper = Frame { place, lowest: place, unexplored: successors(target as usize) };
-                        path.push(std::mem::replace(&mut frame, deeper));
-                    } else {
-                        frame.lowest = frame.lowest.min(mark);
-                    }
-                    continue;
-                }
-                finished.push(waiting[frame.place as usize - 1]);
-                if frame.lowest == frame.place {
-                    waiting.drain(frame.place as usize - 1..).for_each(|state| marks[state as usize] = !count);
-                    count += 1;
-                }
-                let Some(parent) = path.pop() else { break };
-                frame = Frame { lowest: frame.lowest.min(parent.lowest), ..parent };
-            }
-        }
-        marks.iter_mut().for_each(|mark| *mark = !*mark);
-        let members = Lists::grouped(count as usize, finished.iter().map(|&state| (marks[state as usize], state)));
-        Components { labels: marks, members }
+        let (mut labels, mut members) = (vec![0; states], Lists::new());
+        members.items.reserve(states);
+        let record = |component: &[u32]| {
+            component.iter().for_each(|&state| labels[state as usize] = members.len() as u32);
+            members.items.extend(component.iter().copied());
+            members.close();
+            true
+        };
+        search(0..states as u32, states, |state| successors(state as usize).iter().copied(), record);
+        Components { labels, members }
     }
 
     /// Those of the graph of the entries of `table` that `is_used`.
@@ -70,14 +38,6 @@ impl Components {
         }
         Components::new(table.states(), |state| successors.of(state))
     }
-}
-
-/// A state on the path of the depth-first search.
-struct Frame<'a> {
-    place: u32,
-    /// The lowest place of a waiting state that it is known to reach.
-    lowest: u32,
-    unexplored: &'a [u32],
 }
 
 /// The largest sets of states in which play can stay for ever while it visits them all.

@@ -3,10 +3,12 @@
 mod components;
 mod inflow;
 mod quotient;
+mod search;
 
 pub(super) use components::{Components, EndComponents};
 pub(super) use inflow::Inflow;
 pub(super) use quotient::Quotient;
+pub(super) use search::{is_scattered, search, search_table};
 
 /// A list of numbers for each key from 0.
 pub(super) struct Lists {

@@ -14,7 +14,7 @@ use order::Order;
 use super::linalg::{Effort, Evaluator, System};
 use super::patience::Patience;
 use super::prefetch;
-use super::stopping::Stopping;
+use super::stopping::{Stopping, repeats};
 use crate::game::{Entry, Table};
 use crate::limits::afford;
 use crate::stage::larger;
@@ -124,6 +124,19 @@ impl PolicyIteration {
     /// For the total reward of `mdp`.
     pub fn total(mdp: &Stopping) -> Result<Self> {
         Self::new(&mdp.table, 1.0, |entry| Payoff { reward: mdp.reward(entry), ending: mdp.endings[entry] })
+    }
+
+    /// Keeps the policy, and gives each entry of `mdp`, for whose total this was made, another `reward`.
+    pub fn replace_rewards(&mut self, mdp: &Stopping, reward: impl Fn(usize) -> f64) {
+        let Table { shapes, entries, .. } = self.mdp.table.to_mut();
+        for (shape, &state) in shapes.iter().zip(&self.order.states) {
+            for (copy, entry) in shape.entries().zip(mdp.table.shapes[state as usize].entries()) {
+                let onward = mdp.table.successors(entry).filter(|&(target, _)| target != state).map(|(_, p)| p);
+                entries[copy].reward = reward(entry) * repeats(mdp.endings[entry] + onward.sum::<f64>());
+            }
+        }
+        self.values.fill(0.0);
+        self.chain_rows.fill(u16::MAX);
     }
 
     pub fn start_from_rows(&mut self, rows: &[u16]) {

@@ -84,6 +84,7 @@ pub(super) struct Lu<'a> {
     /// By equation: its later unknowns. Its `reward` is the probability of ending before any of them.
     upper: Table,
     reference: Option<Reference>,
+    products: usize,
 }
 
 impl<'a> Lu<'a> {
@@ -169,13 +170,26 @@ impl<'a> Lu<'a> {
                 return Ok(None);
             }
         }
-        let mut factors = Lu { system, lower, upper, reference: None };
+        let mut factors = Lu { system, lower, upper, reference: None, products };
         if let Some(unknown) = reference {
             let mut response: Vec<_> = order.iter().map(|&state| chain.endings[state as usize]).collect();
             factors.solve(&mut response);
             factors.reference = Some(Reference { unknown: unknown as usize, response });
         }
         Ok(Some(factors))
+    }
+
+    /// A bound on the number of roundings in making the factors and solving with them.
+    pub fn roundings(&self) -> usize {
+        let terms = self.system.chain.table.targets.len() + self.lower.targets.len() + self.upper.targets.len();
+        2 * self.products + 4 * terms + 4 * self.system.order.len()
+    }
+
+    /// Whether play is so slow to end that a product too small for a float could have mattered.
+    pub fn may_have_underflowed(&self) -> bool {
+        let mut steps = vec![1.0; self.system.order.len()];
+        self.solve(&mut steps);
+        !steps.iter().all(|&steps| steps < 1e250)
     }
 
     /// Replaces a right-hand side by the solution, one component after another.

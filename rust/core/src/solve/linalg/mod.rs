@@ -14,6 +14,7 @@ use super::graph::Components;
 use super::induced::Merger;
 use super::stopping::Stopping;
 use crate::game::{Strategy, Table};
+use crate::stage::larger;
 use crate::{Context, Result};
 
 /// Incomplete factors first leave out the fill that is below this share of a row's largest term.
@@ -104,6 +105,24 @@ impl Evaluator {
         system.order.iter().zip(solution).for_each(|(&state, change)| values[state as usize] += change);
         level
     }
+}
+
+/// The values of a chain by exact elimination, if that is within `effort`, and a bound on their error.
+///
+/// Elimination takes no differences, so each rounding changes one equation of an equivalent chain by a share of at most
+/// `EPSILON / 2`. By the Markov chain tree theorem, that changes the totals of rewards of one sign by twice that share.
+pub(super) fn totals(system: &System, effort: Effort, context: &mut Context) -> Result<Option<(Vec<f64>, f64)>> {
+    let Some(factors) = Lu::new(system, false, effort, context)? else { return Ok(None) };
+    let share = 2.0 * f64::EPSILON * factors.roundings() as f64;
+    let reward = |&state: &u32| system.chain.reward(state as usize);
+    let mut values: Vec<_> = system.order.iter().map(reward).collect();
+    let error_of = |&reward: &f64| if reward == 0.0 { 0.0 } else { share * reward.abs() + system.chain.reward_error };
+    let mut errors: Vec<_> = values.iter().map(error_of).collect();
+    factors.solve(&mut values);
+    factors.solve(&mut errors);
+    let is_sound = share < 0.01 && !factors.may_have_underflowed() && values.iter().chain(&errors).all(|x| x.is_finite());
+    let gap = errors.into_iter().fold(0.0, larger) * (1.0 + 2.0 * share);
+    Ok(is_sound.then(|| (system.unknowns.iter().map(|&unknown| values[unknown as usize]).collect(), gap)))
 }
 
 /// The expected visits to each state from `start`, by exact elimination, if that is within `effort`.

@@ -1,75 +1,87 @@
 //! The total reward until the episode ends. `docs/planning.md` proves the bounds.
 //!
-//! The graph decides which totals are finite. Each set of states in which play can circle at no cost then becomes one
-//! state. In what is left, a policy either ends or loses without bound, and [`transient`] solves that.
+//! Each strongly connected component is solved by the quickest method that can prove its answer. [`reduction`] solves any.
 
+mod ceiling;
+mod chain;
 mod circles;
 mod proof;
+mod reduction;
+mod sweeps;
 pub(super) mod transient;
 
-use circles::Circles;
-
-use super::graph::{Components, Inflow, Lists, Quotient};
+use super::graph::{Components, Lists, is_scattered};
+use super::linalg::Effort;
 use super::stopping::Stopping;
+use super::topological::{self, MIN_COMPONENTS, Problem};
 use super::{Optimum, acyclic};
 use crate::game::Game;
-use crate::{Context, Place, Result};
+use crate::{Context, Error, Place, Result};
+
+/// A gap within this share of the values is not worth another proof.
+const TIGHT: f64 = 1e-10;
+
+/// The first guess at the steps of an episode, by which a residual is multiplied in the error.
+const LIKELY_STEPS: f64 = 1e3;
 
 /// A value is -inf or inf where the total is unbounded, and NaN where it has none. The gap is that of the others.
 pub(super) fn solve_mdp(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Optimum> {
-    if let Some(optimum) = acyclic::solve(&mdp.table, 1.0, mdp.reward_error, context)? {
-        return Ok(optimum);
-    }
-    let is_over = |state: usize| mdp.table.shapes[state].rows == 0;
-    let inflow = Inflow::new(mdp);
-    let every_step_costs = (0..mdp.endings.len()).all(|entry| mdp.reward(entry) < 0.0 || mdp.endings[entry] > 0.0);
-    if every_step_costs && !inflow.safe_entries(mdp, is_over, context)?.contains(&false) {
-        return transient::solve(mdp, tolerance, context);
-    }
-
-    let circles = Circles::find(mdp, &inflow, context)?;
-    let labels = &circles.free.components.labels;
-    let stop = |state: usize| circles.stops[labels[state] as usize];
-    let is_goal = |state: usize| is_over(state) || circles.gains[state] || stop(state).is_some();
-    let safe = inflow.safe_entries(mdp, is_goal, context)?;
-    let mut rows = circles.gaining_rows.clone();
-    let mut is_unbounded = circles.gains.clone();
-    let mut can_gain = circles.gains.clone();
-    if can_gain.contains(&true) {
-        inflow.steer(mdp, &mut is_unbounded, |entry| safe[entry], &mut rows);
-        inflow.reach(&mut can_gain, |_| true);
-    }
-
-    let reward = |state: usize, entry: usize| (safe[entry] && !can_gain[state]).then(|| circles.shaped(state, entry));
-    let members = &circles.free.components.members;
-    let total_of_stopping = |component: usize| {
-        circles.stops[component].filter(|_| !can_gain[members.of(component)[0] as usize]).map(|stop| stop.total)
+    // Where a depth-first search would wait for memory at every step, a large component does not repay it.
+    let methods: &[Method] = match is_scattered(&mdp.table) {
+        true => &[without_cycles, by_small_components, by_ceiling, by_policy_iteration, by_components],
+        false => &[by_components, by_policy_iteration],
     };
-    let quotient = Quotient::new(mdp, &circles.free, reward, total_of_stopping)?;
-    let merged = transient::solve(&quotient.mdp, tolerance, context)?;
-    let mut finite_rows = vec![0; mdp.states()];
-    quotient.expand(&merged.rows, |state| circles.resting_rows[state], &mut finite_rows, &inflow);
-    (0..mdp.states()).filter(|&state| !can_gain[state]).for_each(|state| rows[state] = finite_rows[state]);
+    first_proven(methods, mdp, tolerance, context)
+}
 
-    // A policy that would rather circle through gains and losses than end has a sum that never settles.
-    let swings =
-        |state| stop(state).is_some_and(|stop| stop.swings) && quotient.stops(labels[state] as usize, &merged.rows);
-    let mut is_unsettled: Vec<_> = (0..mdp.states()).map(swings).collect();
-    if is_unsettled.contains(&true) {
-        let mut is_played = vec![false; mdp.endings.len()];
-        let live = mdp.table.shapes.iter().zip(&rows).filter(|(shape, _)| shape.rows > 0);
-        live.for_each(|(shape, &row)| is_played[shape.entry(row.into(), 0)] = true);
-        inflow.reach(&mut is_unsettled, |entry| is_played[entry]);
+/// For one strongly connected component, whose states come after their successors unless a cycle forbids that.
+pub(super) fn solve_component(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Optimum> {
+    let methods = [by_ceiling, by_quick_elimination, sweeps::solve, by_policy_iteration, by_slow_elimination];
+    first_proven(&methods, mdp, tolerance, context)
+}
+
+/// It returns `None` where it does not apply.
+type Method = fn(&Stopping, f64, &mut Context) -> Result<Option<Optimum>>;
+
+/// The first answer that is close enough, or else the closest.
+fn first_proven(methods: &[Method], mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Optimum> {
+    let mut closest: Option<Optimum> = None;
+    for method in methods {
+        let Some(optimum) = method(mdp, tolerance, context)? else { continue };
+        if optimum.gap <= tolerance.max(TIGHT * optimum.magnitude()) {
+            return Ok(optimum);
+        }
+        closest = closest.filter(|closest| closest.gap <= optimum.gap).or(Some(optimum));
     }
+    closest.ok_or_else(|| Error::Unsolved("no method found the total reward".into()))
+}
 
-    let value_of = |state: usize| match labels[state] as usize {
-        _ if is_unbounded[state] => f64::INFINITY,
-        _ if can_gain[state] || is_unsettled[state] => f64::NAN,
-        component if quotient.mdp.table.shapes[component].rows == 0 && !is_over(state) => f64::NEG_INFINITY,
-        component => merged.values[component] + circles.potential[state],
-    };
-    let values = (0..mdp.states()).map(value_of).collect();
-    Ok(Optimum { values, gap: merged.gap + circles.error, rows, is_exact: merged.is_exact })
+fn without_cycles(mdp: &Stopping, _: f64, context: &mut Context) -> Result<Option<Optimum>> {
+    acyclic::solve(&mdp.table, 1.0, mdp.reward_error, context)
+}
+
+fn by_small_components(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Option<Optimum>> {
+    topological::solve(&Problem::total(mdp), mdp.states() / MIN_COMPONENTS, tolerance, solve_component, context)
+}
+
+fn by_components(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Option<Optimum>> {
+    topological::solve(&Problem::total(mdp), mdp.states(), tolerance, solve_component, context)
+}
+
+fn by_ceiling(mdp: &Stopping, _: f64, _: &mut Context) -> Result<Option<Optimum>> {
+    Ok(ceiling::solve(mdp))
+}
+
+fn by_quick_elimination(mdp: &Stopping, _: f64, context: &mut Context) -> Result<Option<Optimum>> {
+    chain::solve(mdp, Effort::BesideSweeps, context)
+}
+
+fn by_slow_elimination(mdp: &Stopping, _: f64, context: &mut Context) -> Result<Option<Optimum>> {
+    chain::solve(mdp, Effort::BesideKrylov, context)
+}
+
+fn by_policy_iteration(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Option<Optimum>> {
+    reduction::solve(mdp, tolerance, context).map(Some)
 }
 
 /// Refuses `values` unless they are finite at the start, and names a state where the trouble lies.

@@ -56,7 +56,51 @@ impl StepCost {
     }
 }
 
-/// A gap that needs no step to cost anything.
+/// The rewards of an MDP whose values `W` are a margin: no entry has an advantage over `V + W`, and each row of the
+/// policy has one over `V - W`. They are the advantages over `V`, or for those rows their sizes, plus a bonus.
+pub(super) struct Residuals {
+    /// By entry.
+    gains: Vec<f64>,
+    pub bonus: f64,
+}
+
+impl Residuals {
+    /// `size` is the largest among `values`.
+    pub fn new(mdp: &Stopping, values: &[f64], rows: &[u16], size: f64) -> Self {
+        let mut gains = Vec::with_capacity(mdp.endings.len());
+        for (state, shape) in mdp.table.shapes.iter().enumerate() {
+            for (row, entry) in shape.entries().enumerate() {
+                let advantage = mdp.advantage(state, entry, values);
+                let is_played = row == usize::from(rows[state]);
+                gains.push(if is_played { larger(advantage.upper, -advantage.lower) } else { advantage.upper });
+            }
+        }
+        Residuals { gains, bonus: larger(f64::EPSILON * size, 1e-300) }
+    }
+
+    pub fn largest(&self) -> f64 {
+        self.gains.iter().copied().fold(0.0, larger)
+    }
+
+    #[inline]
+    pub fn reward(&self, entry: usize) -> f64 {
+        self.gains[entry] + self.bonus
+    }
+
+    /// The largest of `margins`, if they solve that MDP to within the bonus.
+    pub fn gap(&self, mdp: &Stopping, margins: &[f64]) -> Option<f64> {
+        let mut largest = 0.0;
+        for (state, shape) in mdp.table.shapes.iter().enumerate() {
+            if !shape.entries().all(|entry| mdp.advantage_with(self.gains[entry], state, entry, margins).upper < 0.0) {
+                return None;
+            }
+            largest = larger(largest, margins[state].abs());
+        }
+        Some(largest)
+    }
+}
+
+/// A gap that holds even where policies that tie last for ages.
 pub(super) fn general_gap(mdp: &Stopping, values: &[f64], rows: &[u16], context: &mut Context) -> Result<f64> {
     // What the policy can fall short by is what it can gain with the signs changed.
     let mut losses = Stopping { reward_error: mdp.reward_error, ..Stopping::default() };

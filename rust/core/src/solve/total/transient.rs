@@ -1,16 +1,11 @@
 //! The total reward of an MDP that can be ended from every state, and in which never ending costs without bound.
 
-use super::proof::{StepCost, general_gap};
+use super::proof::{Residuals, StepCost, general_gap};
+use super::{LIKELY_STEPS, TIGHT};
 use crate::solve::Optimum;
 use crate::solve::iteration::PolicyIteration;
 use crate::solve::stopping::Stopping;
 use crate::{Context, Result};
-
-/// The first guess at the steps of an episode, by which a residual is multiplied in the error.
-const LIKELY_STEPS: f64 = 1e3;
-
-/// A gap within this share of the values is not worth a second proof.
-const TIGHT: f64 = 1e-10;
 
 pub(in crate::solve) fn solve(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Optimum> {
     let mut iteration = PolicyIteration::total(mdp)?;
@@ -27,9 +22,17 @@ pub(in crate::solve) fn solve(mdp: &Stopping, tolerance: f64, context: &mut Cont
             target *= f64::from(target > f64::EPSILON * size);
             continue;
         }
-        if gap > tolerance.max(TIGHT * size) {
+        let is_exact = iteration.is_exact();
+        let enough = tolerance.max(TIGHT * size);
+        if gap > enough {
+            let residuals = Residuals::new(mdp, &values, &rows, size);
+            iteration.replace_rewards(mdp, |entry| residuals.reward(entry));
+            iteration.run(residuals.bonus / 4.0, context)?;
+            gap = gap.min(residuals.gap(mdp, &iteration.values()).unwrap_or(gap));
+        }
+        if gap > enough {
             gap = gap.min(general_gap(mdp, &values, &rows, context)?);
         }
-        return Ok(Optimum { values, gap, rows, is_exact: iteration.is_exact() });
+        return Ok(Optimum { values, gap, rows, is_exact });
     }
 }

@@ -1,0 +1,124 @@
+//! The depth-first search for strongly connected components (Gabow, 2000), without recursion.
+
+use crate::game::{Entry, Table};
+
+const UNSEEN: u32 = 0;
+const DONE: u32 = u32::MAX;
+
+/// The states by which a table's numbering is judged.
+const SAMPLE: usize = 256;
+
+/// Calls `visit` with each component, after those that it leads to. A component lists each state after its successors,
+/// unless a cycle forbids that.
+///
+/// Returns false if it gave up, because `visit` returned false or a component has more than `most_members`.
+#[inline]
+pub(in crate::solve) fn search<I: Iterator<Item = u32>>(
+    roots: impl ExactSizeIterator<Item = u32>,
+    most_members: usize,
+    successors: impl Fn(u32) -> I,
+    mut visit: impl FnMut(&[u32]) -> bool,
+) -> bool {
+    // A state that waits for its component is marked with its place among those that wait, counted from 1.
+    let mut marks = vec![UNSEEN; roots.len()];
+    let mut waiting = 0;
+    // The place of the first state of each component on the path.
+    let mut boundaries = Vec::new();
+    let mut finished = Vec::new();
+    let mut path = Vec::new();
+    for root in roots {
+        if marks[root as usize] != UNSEEN {
+            continue;
+        }
+        let (mut state, mut unexplored, mut boundary) = (root, successors(root), 1);
+        waiting += 1;
+        marks[root as usize] = waiting;
+        loop {
+            if let Some(target) = unexplored.find(|&target| marks[target as usize] != DONE) {
+                let place = marks[target as usize];
+                if place == UNSEEN {
+                    waiting += 1;
+                    marks[target as usize] = waiting;
+                    boundaries.push(std::mem::replace(&mut boundary, waiting));
+                    path.push((state, unexplored));
+                    (state, unexplored) = (target, successors(target));
+                    continue;
+                }
+                while boundary > place {
+                    boundary = boundaries.pop().unwrap_or(0);
+                }
+                if (waiting - boundary) as usize >= most_members {
+                    return false;
+                }
+                continue;
+            }
+            finished.push(state);
+            if marks[state as usize] == boundary {
+                let first = finished.len() - (waiting - boundary + 1) as usize;
+                finished[first..].iter().for_each(|&member| marks[member as usize] = DONE);
+                if !visit(&finished[first..]) {
+                    return false;
+                }
+                finished.truncate(first);
+                waiting = boundary - 1;
+                boundary = boundaries.pop().unwrap_or(0);
+            }
+            let Some(parent) = path.pop() else { break };
+            (state, unexplored) = parent;
+        }
+    }
+    true
+}
+
+/// [`search`] in the graph of all entries of `table`.
+///
+/// States are mostly numbered as they were reached. From the far end, a search then seldom has to go deep, and reads
+/// the table as a stream.
+#[inline]
+pub(in crate::solve) fn search_table(table: &Table, most_members: usize, visit: impl FnMut(&[u32]) -> bool) -> bool {
+    let rises = sampled_moves(table).map(i64::signum).sum::<i64>() >= 0;
+    let states = table.states() as u32;
+    let roots = (0..states).map(|index| if rises { states - 1 - index } else { index });
+    search(roots, most_members, |state| Successors::of(table, state), visit)
+}
+
+/// Whether the numbers of states say little about which are neighbours.
+pub(in crate::solve) fn is_scattered(table: &Table) -> bool {
+    // Two numbers that are drawn at random are a third of the states apart, in the mean.
+    sampled_moves(table).map(|distance| 5 * distance.abs() - table.states() as i64).sum::<i64>() > 0
+}
+
+/// For some states, how much higher the number of the first next state that differs is.
+fn sampled_moves(table: &Table) -> impl Iterator<Item = i64> + '_ {
+    let sample = (0..table.states() as u32).step_by(table.states() / SAMPLE + 1);
+    sample.filter_map(|from| Successors::of(table, from).find(|&to| to != from).map(|to| i64::from(to) - i64::from(from)))
+}
+
+/// The next states of all of a state's entries. It is much smaller and quicker than a `flat_map`.
+struct Successors<'a> {
+    all_targets: &'a [u32],
+    entries: std::slice::Iter<'a, Entry>,
+    targets: std::slice::Iter<'a, u32>,
+}
+
+impl<'a> Successors<'a> {
+    #[inline(always)]
+    fn of(table: &'a Table, state: u32) -> Self {
+        let entries = table.entries[table.shapes[state as usize].entries()].iter();
+        Successors { all_targets: &table.targets, entries, targets: [].iter() }
+    }
+}
+
+impl Iterator for Successors<'_> {
+    type Item = u32;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<u32> {
+        loop {
+            if let Some(&target) = self.targets.next() {
+                return Some(target);
+            }
+            self.targets = self.all_targets[self.entries.next()?.span()].iter();
+        }
+    }
+}
