@@ -3,10 +3,10 @@
 //! A single state needs one backup. A larger component becomes an MDP of its own, in which leaving ends the episode
 //! and pays the value of the state that is reached. A state's error is its component's gap plus the errors of those.
 
-use super::graph::search_table;
+use super::graph::{Lists, last_states_first, search};
 use super::stopping::Stopping;
 use super::{Optimum, linalg};
-use crate::game::Table;
+use crate::game::{Shape, Table};
 use crate::stage::larger;
 use crate::{Context, Result};
 
@@ -63,8 +63,17 @@ pub(super) fn solve(
         has_cycles: false,
         is_exact: true,
     };
+    let successors = Lists::of_successors(table, |_| true);
+    let pays = |shape: &Shape| table.entries[shape.entries()].iter().fold(false, |pays, entry| pays | (entry.reward != 0.0));
+    // By state: whether it has a reward or, once it is solved, can reach one.
+    let mut can_earn: Vec<_> = table.shapes.iter().map(pays).collect();
     let (mut components, mut failure) = (0, Ok(()));
-    let is_solved = search_table(table, most_members, |members| {
+    let is_solved = search(last_states_first(table), most_members, |state| successors.of(state), |members| {
+        let earns = |&state: &u32| can_earn[state as usize];
+        if !members.iter().any(|state| earns(state) || successors.of(*state as usize).iter().any(earns)) {
+            return true;
+        }
+        members.iter().for_each(|&state| can_earn[state as usize] = true);
         components += 1;
         let solved = context.poll_at(components).and_then(|()| match *members {
             [state] => Ok(pass.back_up(state)),
@@ -152,9 +161,6 @@ impl Pass<'_> {
     /// Returns whether all values are below inf.
     #[inline(never)]
     fn solve_component(&mut self, members: &[u32], tolerance: f64, solver: Solver, context: &mut Context) -> Result<bool> {
-        if self.earns_nothing(members) {
-            return Ok(true);
-        }
         self.has_cycles = true;
         let inherited_error = self.extract(members)?;
         let optimum = solver(&self.part, tolerance, context)?;
@@ -165,16 +171,6 @@ impl Pass<'_> {
             self.record(state, value, gap + inherited_error + self.rounding * size, row);
         }
         Ok(values.iter().all(|&value| value < f64::INFINITY))
-    }
-
-    /// Whether all rewards are 0, and all states that the component leads to are worth exactly 0.
-    fn earns_nothing(&self, members: &[u32]) -> bool {
-        let table = self.problem.table;
-        let is_zero = |&state: &u32| self.values[state as usize] == 0.0 && self.errors[state as usize] == 0.0;
-        members.iter().all(|&state| {
-            let mut entries = table.entries[table.shapes[state as usize].entries()].iter();
-            entries.all(|entry| entry.reward == 0.0 && table.targets[entry.span()].iter().all(is_zero))
-        })
     }
 
     /// Makes `part` the MDP of `members`, and returns the largest error among the states that they lead to.

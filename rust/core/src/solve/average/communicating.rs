@@ -5,6 +5,7 @@
 //! mixes quickly. Elsewhere each round takes the advantages as rewards, and adds to `h` their values when play stops
 //! at a tiny rate. The new advantages are that rate times those values, so their span cannot grow.
 
+use super::shaped::Shaped;
 use crate::game::{Side, Strategies};
 use crate::solve::iteration::{Payoff, PolicyIteration};
 use crate::solve::patience::Patience;
@@ -18,10 +19,13 @@ const SWEEP_PATIENCE: usize = 3;
 
 /// The rate of stopping in the first round. A round that gains little shows that play is slower to mix than that.
 const FIRST_STOPPING_RATE: f64 = 1e-10;
-const LOWEST_STOPPING_RATE: f64 = 1e-25;
+const LOWEST_STOPPING_RATE: f64 = 1e-34;
 
-/// The rounds that may fail to halve the width, before the rest is put down to rounding.
-const ROUND_PATIENCE: usize = 4;
+/// Bounds within this share of the largest reward are as near as rounding lets them be.
+const ROUNDING: f64 = 1e-15;
+
+/// The rounds at the lowest rate that may fail to halve the width. Each can still improve the policy.
+const ROUND_PATIENCE: usize = 12;
 
 /// The width that is good enough, for bounds that are known so far.
 pub(in crate::solve) type Accuracy<'a> = &'a dyn Fn(Interval) -> f64;
@@ -91,10 +95,12 @@ pub(in crate::solve) fn solve(
 ) -> Result<Rate> {
     let instant = restart.map(|state| mdp.table.shapes[state].entry(0, 0));
     let duration = |entry: usize| f64::from(Some(entry) != instant);
-    let mut shaped = Shaped { mdp: mdp.clone(), errors: vec![0.0; mdp.endings.len()], restart };
+    let mut shaped = Shaped::new(mdp, restart);
     let mut bias = vec![0.0; mdp.states()];
     let everything = Interval { lower: -f64::MAX / 2.0, upper: f64::MAX / 2.0 };
     let mut best = Rate { rate: everything, bias: Vec::new(), rows: Vec::new() };
+    let size = mdp.table.entries.iter().fold(0.0, |size, entry| larger(size, entry.reward.abs()));
+    let mut rows = Vec::new();
     let mut stopping_rate = FIRST_STOPPING_RATE;
     let mut patience = Patience::new(ROUND_PATIENCE);
     loop {
@@ -104,64 +110,29 @@ pub(in crate::solve) fn solve(
             ending: stopping_rate * duration(entry),
         };
         let mut iteration = PolicyIteration::relative(&shaped.mdp.table, payoff)?;
-        if !best.rows.is_empty() {
-            iteration.start_from_rows(&best.rows);
+        if !rows.is_empty() {
+            iteration.start_from_rows(&rows);
         }
         iteration.run(accuracy(best.rate) / 4.0, context)?;
         let mut values = iteration.values();
-        let rows = iteration.rows();
-        let rate = shaped.shift(&mut values, &rows);
+        rows = iteration.rows();
+        let rate = shaped.shift(&mut values, &rows, accuracy(best.rate) / 256.0);
         bias.iter_mut().zip(values).for_each(|(bias, value)| *bias += value);
 
         if rate.width() > best.rate.width() / 100.0 {
-            stopping_rate = larger(stopping_rate * 1e-3, LOWEST_STOPPING_RATE);
+            if best.rate.width() <= ROUNDING * size {
+                return Ok(best);
+            }
+            if stopping_rate > LOWEST_STOPPING_RATE {
+                stopping_rate *= 1e-3;
+                patience = Patience::new(ROUND_PATIENCE);
+            }
         }
         if rate.width() < best.rate.width() || best.rows.is_empty() {
-            best = Rate { rate, bias: bias.clone(), rows };
+            best = Rate { rate, bias: bias.clone(), rows: rows.clone() };
         }
         if best.rate.width() <= accuracy(best.rate) || !patience.lasts_after(best.rate.width()) {
             return Ok(best);
         }
-    }
-}
-
-/// An MDP whose rewards are the advantages over the bias so far. A huge bias then costs no precision.
-struct Shaped<'a> {
-    mdp: Stopping<'a>,
-    /// By entry: a bound on the rounding error in its reward.
-    errors: Vec<f64>,
-    restart: Option<usize>,
-}
-
-impl Shaped<'_> {
-    /// Adds `values` to the bias, and returns the bounds that this proves.
-    fn shift(&mut self, values: &mut [f64], rows: &[u16]) -> Interval {
-        if let Some(state) = self.restart {
-            values[state] += self.mdp.advantage(state, self.mdp.table.shapes[state].entry(0, 0), values).middle();
-        }
-        let mut rate = Interval { lower: f64::INFINITY, upper: f64::NEG_INFINITY };
-        // A restart's advantage should be 0. What it has is charged to the step before.
-        let mut restart_error = 0.0;
-        for (state, &greedy_row) in rows.iter().enumerate() {
-            for (row, entry) in self.mdp.table.shapes[state].entries().enumerate() {
-                let advantage = self.mdp.advantage(state, entry, values);
-                let reward = advantage.middle();
-                self.mdp.table.to_mut().entries[entry].reward = reward;
-                self.errors[entry] += advantage.width() / 2.0 + f64::EPSILON * reward.abs();
-                if Some(state) == self.restart {
-                    restart_error = reward.abs() + self.errors[entry];
-                    continue;
-                }
-                rate.upper = larger(rate.upper, reward + self.errors[entry]);
-                if row == usize::from(greedy_row) {
-                    rate.lower = smaller(rate.lower, reward - self.errors[entry]);
-                }
-            }
-        }
-        self.mdp.reward_error = 0.0;
-        if !values.iter().all(|value| value.is_finite()) {
-            restart_error = f64::INFINITY;
-        }
-        Interval { lower: rate.lower - restart_error, upper: rate.upper + restart_error }
     }
 }

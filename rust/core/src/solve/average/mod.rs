@@ -4,6 +4,7 @@
 //! a total reward: that of stopping in a component for its rate.
 
 pub(super) mod communicating;
+mod shaped;
 
 use std::borrow::Cow;
 

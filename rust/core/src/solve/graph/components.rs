@@ -23,19 +23,13 @@ impl Components {
             members.close();
             true
         };
-        search(0..states as u32, states, |state| successors(state as usize).iter().copied(), record);
+        search(0..states as u32, states, successors, record);
         Components { labels, members }
     }
 
     /// Those of the graph of the entries of `table` that `is_used`.
     pub fn of_entries(table: &Table, is_used: impl Fn(usize) -> bool) -> Self {
-        let mut successors = Lists::new();
-        successors.items.reserve(table.targets.len());
-        for shape in &table.shapes {
-            let used = shape.entries().filter(|&entry| is_used(entry));
-            used.for_each(|entry| successors.items.extend(table.targets[table.entries[entry].span()].iter().copied()));
-            successors.close();
-        }
+        let successors = Lists::of_successors(table, is_used);
         Components::new(table.states(), |state| successors.of(state))
     }
 }

@@ -8,7 +8,12 @@ mod search;
 pub(super) use components::{Components, EndComponents};
 pub(super) use inflow::Inflow;
 pub(super) use quotient::Quotient;
-pub(super) use search::{is_scattered, search, search_table};
+pub(super) use search::{is_scattered, last_states_first, search};
+
+use crate::game::Table;
+
+/// Most entries have no more successors than this.
+const RUN: usize = 8;
 
 /// A list of numbers for each key from 0.
 pub(super) struct Lists {
@@ -20,6 +25,28 @@ pub(super) struct Lists {
 impl Lists {
     fn new() -> Self {
         Lists { starts: vec![0], items: Vec::new() }
+    }
+
+    /// By state: the next states of its entries that `is_used`.
+    #[inline]
+    pub fn of_successors(table: &Table, is_used: impl Fn(usize) -> bool) -> Self {
+        let mut lists = Lists { starts: Vec::with_capacity(table.states() + 1), items: vec![0; table.targets.len() + RUN] };
+        let mut end = 0;
+        for shape in &table.shapes {
+            lists.starts.push(end as u32);
+            for entry in shape.entries().filter(|&entry| is_used(entry)) {
+                let span = table.entries[entry].span();
+                // A copy of a fixed length needs no loop. What is too much is overwritten.
+                match table.targets[span.start..].first_chunk::<RUN>().filter(|_| span.len() <= RUN) {
+                    Some(run) => lists.items[end..][..RUN].copy_from_slice(run),
+                    None => lists.items[end..][..span.len()].copy_from_slice(&table.targets[span.clone()]),
+                }
+                end += span.len();
+            }
+        }
+        lists.items.truncate(end);
+        lists.close();
+        lists
     }
 
     /// Groups `pairs` of a key and an item by their keys, and keeps their order.

@@ -1,6 +1,6 @@
 //! The depth-first search for strongly connected components (Gabow, 2000), without recursion.
 
-use crate::game::{Entry, Table};
+use crate::game::Table;
 
 const UNSEEN: u32 = 0;
 const DONE: u32 = u32::MAX;
@@ -13,10 +13,10 @@ const SAMPLE: usize = 256;
 ///
 /// Returns false if it gave up, because `visit` returned false or a component has more than `most_members`.
 #[inline]
-pub(in crate::solve) fn search<I: Iterator<Item = u32>>(
+pub(in crate::solve) fn search<'a>(
     roots: impl ExactSizeIterator<Item = u32>,
     most_members: usize,
-    successors: impl Fn(u32) -> I,
+    successors: impl Fn(usize) -> &'a [u32],
     mut visit: impl FnMut(&[u32]) -> bool,
 ) -> bool {
     // A state that waits for its component is marked with its place among those that wait, counted from 1.
@@ -30,18 +30,18 @@ pub(in crate::solve) fn search<I: Iterator<Item = u32>>(
         if marks[root as usize] != UNSEEN {
             continue;
         }
-        let (mut state, mut unexplored, mut boundary) = (root, successors(root), 1);
+        let (mut state, mut unexplored, mut boundary) = (root, successors(root as usize).iter(), 1);
         waiting += 1;
         marks[root as usize] = waiting;
         loop {
-            if let Some(target) = unexplored.find(|&target| marks[target as usize] != DONE) {
+            if let Some(&target) = unexplored.find(|&&target| marks[target as usize] != DONE) {
                 let place = marks[target as usize];
                 if place == UNSEEN {
                     waiting += 1;
                     marks[target as usize] = waiting;
                     boundaries.push(std::mem::replace(&mut boundary, waiting));
                     path.push((state, unexplored));
-                    (state, unexplored) = (target, successors(target));
+                    (state, unexplored) = (target, successors(target as usize).iter());
                     continue;
                 }
                 while boundary > place {
@@ -70,55 +70,22 @@ pub(in crate::solve) fn search<I: Iterator<Item = u32>>(
     true
 }
 
-/// [`search`] in the graph of all entries of `table`.
-///
-/// States are mostly numbered as they were reached. From the far end, a search then seldom has to go deep, and reads
-/// the table as a stream.
-#[inline]
-pub(in crate::solve) fn search_table(table: &Table, most_members: usize, visit: impl FnMut(&[u32]) -> bool) -> bool {
-    let rises = sampled_moves(table).map(i64::signum).sum::<i64>() >= 0;
-    let states = table.states() as u32;
-    let roots = (0..states).map(|index| if rises { states - 1 - index } else { index });
-    search(roots, most_members, |state| Successors::of(table, state), visit)
-}
-
 /// Whether the numbers of states say little about which are neighbours.
 pub(in crate::solve) fn is_scattered(table: &Table) -> bool {
     // Two numbers that are drawn at random are a third of the states apart, in the mean.
     sampled_moves(table).map(|distance| 5 * distance.abs() - table.states() as i64).sum::<i64>() > 0
 }
 
+/// All states, from the end that play moves towards. A search from those seldom has to go deep.
+pub(in crate::solve) fn last_states_first(table: &Table) -> impl ExactSizeIterator<Item = u32> {
+    let (states, rises) = (table.states() as u32, sampled_moves(table).map(i64::signum).sum::<i64>() >= 0);
+    (0..states).map(move |index| if rises { states - 1 - index } else { index })
+}
+
 /// For some states, how much higher the number of the first next state that differs is.
 fn sampled_moves(table: &Table) -> impl Iterator<Item = i64> + '_ {
-    let sample = (0..table.states() as u32).step_by(table.states() / SAMPLE + 1);
-    sample.filter_map(|from| Successors::of(table, from).find(|&to| to != from).map(|to| i64::from(to) - i64::from(from)))
-}
-
-/// The next states of all of a state's entries. It is much smaller and quicker than a `flat_map`.
-struct Successors<'a> {
-    all_targets: &'a [u32],
-    entries: std::slice::Iter<'a, Entry>,
-    targets: std::slice::Iter<'a, u32>,
-}
-
-impl<'a> Successors<'a> {
-    #[inline(always)]
-    fn of(table: &'a Table, state: u32) -> Self {
-        let entries = table.entries[table.shapes[state as usize].entries()].iter();
-        Successors { all_targets: &table.targets, entries, targets: [].iter() }
-    }
-}
-
-impl Iterator for Successors<'_> {
-    type Item = u32;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<u32> {
-        loop {
-            if let Some(&target) = self.targets.next() {
-                return Some(target);
-            }
-            self.targets = self.all_targets[self.entries.next()?.span()].iter();
-        }
-    }
+    (0..table.states()).step_by(table.states() / SAMPLE + 1).filter_map(|state| {
+        let successors = table.shapes[state].entries().flat_map(|entry| table.successors(entry));
+        successors.map(|(target, _)| i64::from(target) - state as i64).find(|&distance| distance != 0)
+    })
 }

@@ -33,6 +33,9 @@ const FINE_ACCURACY: f64 = 1e-8;
 /// The rounds in which nothing is gained, before that is put down to rounding.
 const IDLE_ROUNDS: usize = 6;
 
+/// The rounding error in relative values, as a share of the largest.
+const RELATIVE_NOISE: f64 = 64.0 * f64::EPSILON;
+
 /// What an entry pays, and its probability of ending, the discount included.
 #[derive(Clone, Copy)]
 pub(super) struct Payoff {
@@ -275,6 +278,11 @@ impl PolicyIteration {
     fn improve(&mut self, states: impl Iterator<Item = usize>) -> Improvement {
         let table = &*self.mdp.table;
         let mut improvement = Improvement::default();
+        // Relative values are differences, so the rounding of the largest is in all of them.
+        let noise = match self.evaluator.is_relative {
+            true => RELATIVE_NOISE * self.values.iter().fold(0.0, |size, value| larger(size, value.abs())),
+            false => 0.0,
+        };
         for state in states {
             let row = usize::from(self.rows[state]);
             let mut best = f64::NEG_INFINITY;
@@ -286,7 +294,7 @@ impl PolicyIteration {
                 best_row = std::hint::select_unpredictable(value > best, index, best_row);
                 best = larger(best, value);
             }
-            if best - current > 4.0 * f64::EPSILON * best.abs() {
+            if best - current > 4.0 * f64::EPSILON * best.abs() + noise {
                 self.rows[state] = best_row as u16;
                 improvement.switches += 1;
             }

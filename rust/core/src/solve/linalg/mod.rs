@@ -23,7 +23,7 @@ const FIRST_THRESHOLD: f64 = 0.1;
 /// Evaluates one chain after another, all from the same game, and remembers what was needed for them.
 pub(super) struct Evaluator {
     /// Whether values are measured from that of state 0. In a chain that hardly ever ends, they would be huge.
-    is_relative: bool,
+    pub is_relative: bool,
     threshold: f64,
     /// The evaluations since exact elimination was last quick enough.
     inexact_evaluations: u32,

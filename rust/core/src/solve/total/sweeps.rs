@@ -15,6 +15,9 @@ use crate::{Context, Result};
 /// Sweeps that take this long to halve the sum of the changes are slower than policy iteration.
 const PATIENCE: usize = 5;
 
+/// The proof may take longer, since the values are found by then.
+const PROOF_PATIENCE: usize = 12;
+
 /// Returns `None` if the sweeps are slow, or the proof fails.
 pub(super) fn solve(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Option<Optimum>> {
     let table = &*mdp.table;
@@ -39,7 +42,7 @@ pub(super) fn solve(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Re
     // With a bonus as large as any residual, few sweeps are needed.
     residuals.bonus = larger(residuals.bonus, residuals.largest());
     let (mut margins, mut other_rows) = (vec![0.0; mdp.states()], vec![0; mdp.states()]);
-    let mut patience = Patience::new(PATIENCE);
+    let mut patience = Patience::new(PROOF_PATIENCE);
     loop {
         let change = sweep(table, |entry| residuals.reward(entry), &mut margins, &mut other_rows, context)?;
         if change.residual < 0.8 * residuals.bonus {
