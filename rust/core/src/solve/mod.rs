@@ -9,7 +9,8 @@
 //! | `patience`, `prefetch` | when to give an iteration up, and reading ahead in a table |
 //! | `graph` | components, searches backwards, and the merging of end components |
 //! | `linalg` | the values of a Markov chain |
-//! | `acyclic`, `iteration` | an MDP without cycles, and policy iteration for any other |
+//! | `acyclic`, `topological`, `periodic` | an MDP without cycles, of many components, or with a period |
+//! | `iteration` | policy iteration, for any other |
 //! | `horizon`, `discounted`, `total`, `average` | a solver for each objective |
 //! | `undiscounted` | the last two for games, by the guarantees of policies |
 //! | `timed` | an untimed game in place of one whose steps take time |
@@ -32,6 +33,7 @@ mod objective;
 mod occupancy;
 mod patience;
 mod patient;
+mod periodic;
 mod preferences;
 mod prefetch;
 mod stopping;
@@ -267,3 +269,4 @@ pub fn stage_game(game: &Game, state: usize, values: &[f64], discount: f64) -> R
     let backup = backup::Backup::uncapped(&game.table, values, discount);
     Ok(game.table.shapes[state].entries().map(|entry| backup.entry(entry)).collect())
 }
+

@@ -9,13 +9,14 @@ use super::shaped::Shaped;
 use crate::game::{Side, Strategies};
 use crate::solve::iteration::{Payoff, PolicyIteration};
 use crate::solve::patience::Patience;
+use crate::solve::periodic;
 use crate::solve::stopping::Stopping;
-use crate::solve::sweep::{Change, Sweeper};
+use crate::solve::sweep::{Change, Progress, Sweeper};
 use crate::stage::{Interval, larger, smaller};
 use crate::{Context, Result};
 
-/// The sweeps that may fail to halve the bounds' width.
-const SWEEP_PATIENCE: usize = 3;
+/// The sweeps that may fail to halve the bounds' width, where episodes end.
+const EPISODIC_PATIENCE: usize = 8;
 
 /// The rate of stopping in the first round. A round that gains little shows that play is slower to mix than that.
 const FIRST_STOPPING_RATE: f64 = 1e-10;
@@ -45,8 +46,9 @@ pub(super) fn sweep(
     context: &mut Context,
 ) -> Result<Option<Rate>> {
     let table = &*mdp.table;
-    let mut sweeper = Sweeper::new(table, 1.0, vec![0.0; table.states()], context.threads())?;
-    let mut patience = Patience::new(SWEEP_PATIENCE);
+    let bias = periodic::values(table, 1.0, &|rate| accuracy(Interval { lower: rate, upper: rate }), context)?;
+    let mut sweeper = Sweeper::new(table, 1.0, bias.unwrap_or_else(|| vec![0.0; table.states()]), context.threads())?;
+    let (mut patience, mut progress) = (Patience::new(EPISODIC_PATIENCE), Progress::new());
     // A sweep takes an end to be worth 0, so the values are measured from the start's. This bounds what that is off.
     let mut start_error = 0.0;
     loop {
@@ -60,11 +62,14 @@ pub(super) fn sweep(
         {
             return Ok(Some(Rate { rate, bias: sweeper.values, rows }));
         }
-        if !patience.lasts_after(rate.width()) {
-            return Ok(None);
-        }
-        if table.ends {
+        let goes_on = if table.ends {
             start_error = measure_from(start, &mut sweeper);
+            patience.lasts_after(rate.width())
+        } else {
+            progress.goes_on(&mut sweeper, rate.width(), context)?
+        };
+        if !goes_on {
+            return Ok(None);
         }
     }
 }

@@ -12,14 +12,13 @@ pub(super) use games::approach;
 use super::iteration::{Payoff, PolicyIteration};
 use super::linalg::discounted_ending;
 use super::patience::Patience;
-use super::sweep::{Extrapolation, Sweeper};
+use super::sweep::{Extrapolation, Progress, Sweeper};
 use super::topological::{self, MIN_COMPONENTS, Problem};
-use super::{Solved, acyclic, total};
+use super::{Solved, acyclic, periodic, total};
 use crate::game::{BySide, Side, Table};
 use crate::{Context, Result};
 
 // A method's patience is the number of sweeps that it gets to halve the span of the change, before the next takes over.
-const VALUE_ITERATION_PATIENCE: usize = 3;
 const WARM_PATIENCE: usize = 24;
 const POLICY_ITERATION_PATIENCE: usize = 4;
 
@@ -36,8 +35,9 @@ pub(crate) fn solve(table: &Table, discount: f64, tolerance: f64, context: &mut 
     if let Some(optimum) = acyclic::solve(table, discount, 0.0, context)? {
         return Ok(optimum.into());
     }
-    let mut search = Search::new(table, discount, vec![0.0; table.states()], tolerance, context)?;
-    if !search.iterate(VALUE_ITERATION_PATIENCE, &mut |_, _| Ok(true), context)? {
+    let values = periodic::values(table, discount, &|_| tolerance * (1.0 - discount), context)?;
+    let mut search = Search::new(table, discount, values.unwrap_or_else(|| vec![0.0; table.states()]), tolerance, context)?;
+    if !search.iterate_values(context)? {
         let (problem, most_members) = (Problem::discounted(table, discount), table.states() / MIN_COMPONENTS);
         if let Some(optimum) = topological::solve(&problem, most_members, tolerance, total::solve_component, context)? {
             return Ok(optimum.into());
@@ -84,6 +84,8 @@ struct Search<'a> {
 /// Changes the values before a sweep. It returns whether it is worth calling again.
 type BeforeSweep<'s> = &'s mut dyn FnMut(&mut Sweeper, &mut Context) -> Result<bool>;
 
+type AfterSweep<'s> = &'s mut dyn FnMut(&mut Sweeper, f64, &mut Context) -> Result<bool>;
+
 impl<'a> Search<'a> {
     fn new(table: &'a Table, discount: f64, values: Vec<f64>, tolerance: f64, context: &Context) -> Result<Self> {
         let sweeper = Sweeper::new(table, discount, values, context.threads())?;
@@ -92,12 +94,22 @@ impl<'a> Search<'a> {
 
     /// Sweeps until the gap is within the tolerance or down to rounding. Returns false if `patience` runs out first.
     fn iterate(&mut self, patience: usize, before_sweep: BeforeSweep, context: &mut Context) -> Result<bool> {
-        let discount = self.sweeper.discount;
         let mut patience = Patience::new(patience);
+        let mut may_go_on = before_sweep(&mut self.sweeper, context)?;
+        let mut goes_on = |sweeper: &mut Sweeper, span: f64, context: &mut Context| {
+            let goes_on = may_go_on && patience.lasts_after(span);
+            may_go_on = goes_on && before_sweep(sweeper, context)?;
+            Ok(goes_on)
+        };
+        self.sweep_while(&mut goes_on, context)
+    }
+
+    /// The same for as long as `goes_on`, which is told half of the span of each sweep's change.
+    fn sweep_while(&mut self, goes_on: AfterSweep, context: &mut Context) -> Result<bool> {
+        let discount = self.sweeper.discount;
         let mut smallest_half_span = f64::INFINITY;
         let mut rounding_multiple = 1.0;
         loop {
-            let may_go_on = before_sweep(&mut self.sweeper, context)?;
             let change = self.sweeper.sweep(context)?;
             let half_span = change.half_span();
             // A span that has stopped falling close to the rounding error is rounding too.
@@ -109,10 +121,16 @@ impl<'a> Search<'a> {
             if self.latest.gap <= self.tolerance || discount * half_span <= rounding_multiple * change.error {
                 return Ok(true);
             }
-            if !may_go_on || !patience.lasts_after(half_span) {
+            if !goes_on(&mut self.sweeper, half_span, context)? {
                 return Ok(false);
             }
         }
+    }
+
+    /// Value iteration on an MDP. Returns false once that is slow.
+    fn iterate_values(&mut self, context: &mut Context) -> Result<bool> {
+        let mut progress = Progress::new();
+        self.sweep_while(&mut |sweeper, span, context| progress.goes_on(sweeper, span, context), context)
     }
 
     /// Policy iteration on an MDP, and then plain sweeps if that has fallen short.

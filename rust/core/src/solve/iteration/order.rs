@@ -23,14 +23,21 @@ impl Order {
     pub fn new(table: &Table, payoff: impl Fn(usize) -> Payoff) -> Self {
         let mut prospects = Vec::with_capacity(table.states());
         let mut edges = Vec::with_capacity(table.entries.len());
+        // By state: the last one that was given an edge to it.
+        let mut last_source = vec![u32::MAX; table.states()];
         for (state, shape) in (0..).zip(&table.shapes) {
             let mut prospect = if shape.rows == 0 { 0.0 } else { f64::NEG_INFINITY };
+            last_source[state as usize] = state;
             for entry in shape.entries() {
                 let Payoff { reward, ending } = payoff(entry);
                 prospect = larger(prospect, if ending > 0.0 { reward / ending } else { f64::NEG_INFINITY });
-                let moves = || table.successors(entry).filter(|&(target, _)| target != state);
-                let likeliest = moves().fold(0.0, |likeliest, (_, probability)| larger(likeliest, probability));
-                edges.extend(moves().filter(|&(_, p)| 2.0 * p > likeliest).map(|(target, _)| (target, state)));
+                let moves = table.successors(entry).map(|(target, probability)| probability * f64::from(target != state));
+                let likeliest = moves.fold(0.0, larger);
+                for (target, probability) in table.successors(entry) {
+                    if 2.0 * probability > likeliest && std::mem::replace(&mut last_source[target as usize], state) != state {
+                        edges.push((target, state));
+                    }
+                }
             }
             prospects.push(prospect);
         }

@@ -5,6 +5,7 @@
 
 mod differences;
 mod games;
+mod progress;
 mod rows;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use rayon::prelude::*;
 
 pub(crate) use differences::{Differences, between as differences_between};
 use games::GameBlock;
+pub(super) use progress::Progress;
 use rows::{History, MdpBlock};
 
 use super::backup::Backup;
@@ -28,6 +30,9 @@ const BLOCK_WORK: usize = 1 << 15;
 
 /// Fewer blocks than this are swept faster than threads wake.
 const MIN_PARALLEL_BLOCKS: usize = 12;
+
+/// The sweeps of one policy between two of all rows.
+const MOST_POLICY_SWEEPS: usize = 40;
 
 /// The range of `new value - old value` over all states. The end of an episode counts as a state that stays 0.
 #[derive(Clone, Copy, Debug)]
@@ -165,6 +170,26 @@ impl<'a> Sweeper<'a> {
         let bound_rounding = f64::EPSILON * history.total_rise.abs();
         let underflow = f64::MIN_POSITIVE * f64::from(magnitude > 0.0);
         Ok(Change { low, high, error: backup_rounding + bound_rounding + duality_gap / 2.0 + underflow })
+    }
+
+    /// In an MDP, moves the values towards those of the last sweep's policy, for about the work of two sweeps
+    /// (modified policy iteration).
+    fn follow_policy(&mut self, context: &mut Context) -> Result<()> {
+        let Blocks::Mdp(blocks) = &mut self.blocks else { return Ok(()) };
+        let actions = self.table.entries.len() / self.table.states();
+        for _ in 0..(2 * actions).min(MOST_POLICY_SWEEPS) {
+            context.poll()?;
+            let backup = Backup::uncapped(self.table, &self.values, self.discount);
+            let (pool, new) = (self.pool.as_ref(), &mut self.next_values);
+            let differences = each_block(pool, blocks, new, self.states_per_block, |block, first, new| {
+                block.sweep_greedy_rows(backup, &backup.table.shapes[first..][..new.len()], new);
+                differences::between(&backup.values[first..][..new.len()], new)
+            });
+            let high = if self.table.ends { larger(differences.high, 0.0) } else { differences.high };
+            self.history.total_rise += self.discount * high;
+            std::mem::swap(&mut self.values, &mut self.next_values);
+        }
+        Ok(())
     }
 
     /// The values, to be changed at will. The bounds on the rows no longer hold, and are forgotten.

@@ -66,6 +66,7 @@ impl MdpBlock {
 
     pub fn sweep(&mut self, backup: Backup, shapes: &[Shape], history: History, new: &mut [f64]) {
         if let Some(tiles) = &self.tiles {
+            self.greedy_entries.entries.clear();
             return tiles.sweep(backup, new, &mut self.greedy_rows);
         }
         if self.unpruned_sweeps >= UNPRUNED_SWEEPS_BEFORE_ALL_ROWS {
@@ -89,6 +90,7 @@ impl MdpBlock {
     /// Backs up every row, and sets the bounds.
     pub fn sweep_all_rows(&mut self, backup: Backup, shapes: &[Shape], history: History, new: &mut [f64]) {
         let History { total_rise, is_all_zero } = history;
+        self.greedy_entries.entries.clear();
         let q_value = |entry: usize| if is_all_zero { backup.table.entries[entry].reward } else { backup.entry(entry) };
         let outputs = new.iter_mut().zip(&mut self.greedy_rows).zip(&mut self.second_best_bounds);
         for (shape, ((new, greedy_row), second_best_bound)) in shapes.iter().zip(outputs) {
@@ -100,16 +102,21 @@ impl MdpBlock {
         }
     }
 
-    /// Backs up the greedy rows and the candidates, and returns the number of candidates.
-    ///
-    /// Each step is a loop of its own, so that its cache misses overlap instead of waiting on a branch.
-    pub fn sweep_bounded_rows(&mut self, backup: Backup, shapes: &[Shape], total_rise: f64, new: &mut [f64]) -> usize {
+    /// Backs up the rows that were greedy in the last sweep, and no others.
+    #[inline]
+    pub fn sweep_greedy_rows(&mut self, backup: Backup, shapes: &[Shape], new: &mut [f64]) {
         if self.greedy_entries.entries.is_empty() {
             self.copy_greedy_entries(backup.table, shapes);
         }
         let greedy_backup = Backup { table: &self.greedy_entries, ..backup };
         new.iter_mut().enumerate().for_each(|(position, new)| *new = greedy_backup.entry(position));
+    }
 
+    /// Backs up the greedy rows and the candidates, and returns the number of candidates.
+    ///
+    /// Each step is a loop of its own, so that its cache misses overlap instead of waiting on a branch.
+    pub fn sweep_bounded_rows(&mut self, backup: Backup, shapes: &[Shape], total_rise: f64, new: &mut [f64]) -> usize {
+        self.sweep_greedy_rows(backup, shapes, new);
         let mut candidates = self.find_candidates(shapes, total_rise, new);
         prefetch::successors(backup.table, candidates.iter().map(|candidate| candidate.entry));
         candidates.iter_mut().for_each(|candidate| candidate.value = backup.entry(candidate.entry));
