@@ -15,7 +15,7 @@ class Stats(Result):
     steps: int
     """The steps observed, with any that it has forgotten."""
     known: int
-    """The entries that are known now. For `MinimaxQ`, `SelfPlay` and an agent with a baseline, those that were tried."""
+    """The entries that are known now. For `MinimaxQ`, `SelfPlay` or with a baseline, those that were tried."""
     replans: int
     """The times that the plan was brought up to date."""
     stage_games: int
@@ -27,7 +27,7 @@ class Stats(Result):
     def exploring(self) -> float:
         """The share of the agent's last 512 steps on which it played what `policy()` would not.
 
-        It takes a solution, so it is worked out when it is first read. Read it before the agent's next step, or it is NaN.
+        It takes a solution, so it is worked out when first read. Read it before the agent's next step, or it is NaN.
         """
         share: Callable[[], float] = vars(self).get("_exploring", lambda: float("nan"))
         return share()

@@ -1,5 +1,6 @@
 """The reward per step in the long run, and where the steps are spent. `docs/planning.md` proves the bounds."""
 
+import warnings
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -40,8 +41,9 @@ def long_run_value(game: Game, rule: Rule | None = None, *, threads: int | None 
 
     Where steps have durations, `t` is the time that they took, so the rate is per unit of time.
 
-    In an MDP and in a game of turns, the bounds meet to `1e-6 * max(1, |rate|)` where rounding allows. Where both
-    sides move at once they can stay apart: the Big Match is worth 0.5, but no stationary policy guarantees more than 0.
+    In an MDP and in a game of turns, the bounds meet to `1e-6 * max(1, |rate|)` where rounding allows; in an MDP,
+    a `RuntimeWarning` says if it does not. Where both sides move at once they can stay apart: the Big Match is worth
+    0.5, but no stationary policy guarantees more than 0.
 
     Args:
         rule: A stationary rule, as in `evaluate`. Both bounds are then about what it guarantees, and they meet.
@@ -61,12 +63,16 @@ def long_run_value(game: Game, rule: Rule | None = None, *, threads: int | None 
     if rule is None:
         lower, upper, policy, reply = _core.long_run_value(native, None, threads, names)
         sides = [(policy, False), (reply, True)]
-        return LongRunValue(
-            lower, upper, *(solved_policy(game, own, None, np.zeros(0), adversary=side) for own, side in sides)
-        )
-    given = as_policy("rule", rule, game).for_game(game)
-    lower, upper, _, reply = _core.long_run_value(native, native_policy(given), threads, names)
-    return LongRunValue(lower, upper, given, policy_from_native(reply, names.states, names.adversary_actions, None))
+        policies = [solved_policy(game, own, None, np.zeros(0), adversary=side) for own, side in sides]
+    else:
+        given = as_policy("rule", rule, game).for_game(game)
+        lower, upper, _, reply = _core.long_run_value(native, native_policy(given), threads, names)
+        policies = [given, policy_from_native(reply, names.states, names.adversary_actions, None)]
+    bounds = LongRunValue(lower, upper, *policies)
+    if (rule is not None or game.n_adversary_actions == 1) and not have_met(bounds, game):
+        message = f"rounding keeps the bounds apart: the reward per step is between {lower:.9g} and {upper:.9g}"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    return bounds
 
 
 def occupancy(game: Game, rule: Rule, adversary: Rule | None = None) -> Floats:

@@ -1,5 +1,6 @@
 """Solving and evaluating games that are known."""
 
+import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,9 @@ from rmax.model.game import Game, any_native_game, names_of, require_game
 from rmax.model.policy import Policy, fit_policy, solved_policy
 from rmax.model.policy_arguments import Rule, as_policy
 from rmax.planning.final_values import FinalValues, final_array
+
+_WIDE = 1e-3
+"""A gap above this share of the largest value and of the largest reward is reported, though no tolerance was set."""
 
 
 @public("rmax")
@@ -68,7 +72,7 @@ class Solution(Result):
         if horizon == 1:
             return np.zeros_like(self.values) if self.final_values is None else self.final_values
         discount, final = self.policy.discount, self.final_values
-        return solve(self.game, horizon=horizon - 1, discount=discount, final_values=final, tolerance=self.gap).values
+        return _solve(self.game, horizon - 1, discount, final, self.gap, checks.workers("threads", None)).values
 
 
 @public("rmax")
@@ -108,8 +112,8 @@ def solve(
     Args:
         final_values: What each state is worth at the horizon: an array (S,), a function, or a mapping that may leave
             out those worth 0. An episode that has ended earns none.
-        tolerance: The error allowed in the values. They are never more exact than rounding lets them be,
-            and `gap` says how exact they are.
+        tolerance: The error allowed in the values; by default, as little as rounding allows. `gap` says how exact they
+            are, and a `RuntimeWarning` says if that is not as asked.
         threads: For a large game; by default all cores. The result does not depend on it.
 
     Examples:
@@ -123,9 +127,24 @@ def solve(
     horizon, discount = checks.objective(horizon, discount)
     tolerance = checks.number("tolerance", tolerance)
     threads = checks.workers("threads", threads)
-    names = names_of(game)
-    final = final_array(game, final_values)
-    solved = _core.solve(any_native_game(game), horizon, discount, final, tolerance, threads, names)
+    solution = _solve(game, horizon, discount, final_array(game, final_values), tolerance, threads)
+    if solution.gap > tolerance and (tolerance > 0 or _is_wide(solution, game)):
+        asked = f", and not to the tolerance of {tolerance:.3g}" if tolerance else ""
+        warnings.warn(f"the values are proven only to within {solution.gap:.3g}{asked}", RuntimeWarning, stacklevel=2)
+    return solution
+
+
+def _is_wide(solution: Solution, game: Game) -> bool:
+    """Whether the gap is more than a user who set no tolerance would put down to rounding."""
+    if solution.gap <= _WIDE * max(game.r_max, -game.r_min):
+        return False
+    return bool(solution.gap > _WIDE * np.abs(solution.values).max(where=np.isfinite(solution.values), initial=0))
+
+
+def _solve(
+    game: Game, horizon: int | None, discount: float | None, final: Floats | None, tolerance: float, threads: int
+) -> Solution:
+    solved = _core.solve(any_native_game(game), horizon, discount, final, tolerance, threads, names_of(game))
     values, gap, policy, adversary_policy, stage_games, lp_solves = solved
     next_values = (values if horizon is None else np.zeros_like(values) if final is None else final).copy()
     return Solution(

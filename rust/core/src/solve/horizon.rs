@@ -110,6 +110,9 @@ fn prefer_sooner(sweeper: &Sweeper, older_values: &[f64], side: Side, last_stage
         let shape = table.shapes[state];
         let guarantee = |values: &[f64], action: usize| {
             let backup = Backup::uncapped(table, values, sweeper.discount);
+            if shape.cols == 1 && side == Side::Agent {
+                return backup.entry(shape.entry(action, 0));
+            }
             let entry =
                 |against| if side == Side::Agent { shape.entry(action, against) } else { shape.entry(against, action) };
             (0..shape.actions()[side.opponent()])

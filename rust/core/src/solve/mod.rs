@@ -269,4 +269,3 @@ pub fn stage_game(game: &Game, state: usize, values: &[f64], discount: f64) -> R
     let backup = backup::Backup::uncapped(&game.table, values, discount);
     Ok(game.table.shapes[state].entries().map(|entry| backup.entry(entry)).collect())
 }
-

@@ -20,7 +20,12 @@ const UNSEEN: u32 = u32::MAX;
 
 /// Values whose backup changes them all alike, to within the `target` for that change; with a `discount` of 1, they are a bias.
 /// Returns `None` if the MDP is not periodic, or the passes are slow.
-pub(super) fn values(table: &Table, discount: f64, target: &dyn Fn(f64) -> f64, context: &mut Context) -> Result<Option<Vec<f64>>> {
+pub(super) fn values(
+    table: &Table,
+    discount: f64,
+    target: &dyn Fn(f64) -> f64,
+    context: &mut Context,
+) -> Result<Option<Vec<f64>>> {
     let Some(phases) = phases(table) else { return Ok(None) };
     let mut values = vec![0.0; table.states()];
     let mut patience = Patience::new(PATIENCE);

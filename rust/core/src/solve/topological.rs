@@ -64,26 +64,32 @@ pub(super) fn solve(
         is_exact: true,
     };
     let successors = Lists::of_successors(table, |_| true);
-    let pays = |shape: &Shape| table.entries[shape.entries()].iter().fold(false, |pays, entry| pays | (entry.reward != 0.0));
+    let pays =
+        |shape: &Shape| table.entries[shape.entries()].iter().fold(false, |pays, entry| pays | (entry.reward != 0.0));
     // By state: whether it has a reward or, once it is solved, can reach one.
     let mut can_earn: Vec<_> = table.shapes.iter().map(pays).collect();
     let (mut components, mut failure) = (0, Ok(()));
-    let is_solved = search(last_states_first(table), most_members, |state| successors.of(state), |members| {
-        let earns = |&state: &u32| can_earn[state as usize];
-        if !members.iter().any(|state| earns(state) || successors.of(*state as usize).iter().any(earns)) {
-            return true;
-        }
-        members.iter().for_each(|&state| can_earn[state as usize] = true);
-        components += 1;
-        let solved = context.poll_at(components).and_then(|()| match *members {
-            [state] => Ok(pass.back_up(state)),
-            _ => pass.solve_component(members, tolerance * members.len() as f64 / states as f64, solver, context),
-        });
-        solved.unwrap_or_else(|error| {
-            failure = Err(error);
-            false
-        })
-    });
+    let is_solved = search(
+        last_states_first(table),
+        most_members,
+        |state| successors.of(state),
+        |members| {
+            let earns = |&state: &u32| can_earn[state as usize];
+            if !members.iter().any(|state| earns(state) || successors.of(*state as usize).iter().any(earns)) {
+                return true;
+            }
+            members.iter().for_each(|&state| can_earn[state as usize] = true);
+            components += 1;
+            let solved = context.poll_at(components).and_then(|()| match *members {
+                [state] => Ok(pass.back_up(state)),
+                _ => pass.solve_component(members, tolerance * members.len() as f64 / states as f64, solver, context),
+            });
+            solved.unwrap_or_else(|error| {
+                failure = Err(error);
+                false
+            })
+        },
+    );
     failure?;
     context.work.stage_games += components as u64;
     Ok(is_solved.then(|| pass.finish()))
@@ -160,7 +166,13 @@ impl Pass<'_> {
 
     /// Returns whether all values are below inf.
     #[inline(never)]
-    fn solve_component(&mut self, members: &[u32], tolerance: f64, solver: Solver, context: &mut Context) -> Result<bool> {
+    fn solve_component(
+        &mut self,
+        members: &[u32],
+        tolerance: f64,
+        solver: Solver,
+        context: &mut Context,
+    ) -> Result<bool> {
         self.has_cycles = true;
         let inherited_error = self.extract(members)?;
         let optimum = solver(&self.part, tolerance, context)?;

@@ -22,11 +22,11 @@ const EPISODIC_PATIENCE: usize = 8;
 const FIRST_STOPPING_RATE: f64 = 1e-10;
 const LOWEST_STOPPING_RATE: f64 = 1e-34;
 
-/// Bounds within this share of the largest reward are as near as rounding lets them be.
-const ROUNDING: f64 = 1e-15;
+/// The rounds that may fail to halve the width, before the rest is put down to rounding.
+const ROUND_PATIENCE: usize = 4;
 
-/// The rounds at the lowest rate that may fail to halve the width. Each can still improve the policy.
-const ROUND_PATIENCE: usize = 12;
+/// The same with twice the digits, and at the lowest rate. Each such round can still improve the policy.
+const PRECISE_PATIENCE: usize = 12;
 
 /// The width that is good enough, for bounds that are known so far.
 pub(in crate::solve) type Accuracy<'a> = &'a dyn Fn(Interval) -> f64;
@@ -92,6 +92,8 @@ fn measure_from(start: &[(u32, f64)], sweeper: &mut Sweeper) -> f64 {
 }
 
 /// The one entry of the state `restart` takes no time.
+///
+/// An `accuracy` of 0 asks for what plain rounding allows, so that rewards such as 0.1, 0.2 and -0.3 still cancel.
 pub(in crate::solve) fn solve(
     mdp: &Stopping,
     restart: Option<usize>,
@@ -104,7 +106,7 @@ pub(in crate::solve) fn solve(
     let mut bias = vec![0.0; mdp.states()];
     let everything = Interval { lower: -f64::MAX / 2.0, upper: f64::MAX / 2.0 };
     let mut best = Rate { rate: everything, bias: Vec::new(), rows: Vec::new() };
-    let size = mdp.table.entries.iter().fold(0.0, |size, entry| larger(size, entry.reward.abs()));
+    let is_precise = accuracy(everything) > 0.0;
     let mut rows = Vec::new();
     let mut stopping_rate = FIRST_STOPPING_RATE;
     let mut patience = Patience::new(ROUND_PATIENCE);
@@ -121,16 +123,14 @@ pub(in crate::solve) fn solve(
         iteration.run(accuracy(best.rate) / 4.0, context)?;
         let mut values = iteration.values();
         rows = iteration.rows();
-        let rate = shaped.shift(&mut values, &rows, accuracy(best.rate) / 256.0);
+        let negligible = if is_precise { accuracy(best.rate) / 256.0 } else { f64::INFINITY };
+        let rate = shaped.shift(&mut values, &rows, negligible);
         bias.iter_mut().zip(values).for_each(|(bias, value)| *bias += value);
 
-        if rate.width() > best.rate.width() / 100.0 {
-            if best.rate.width() <= ROUNDING * size {
-                return Ok(best);
-            }
-            if stopping_rate > LOWEST_STOPPING_RATE {
-                stopping_rate *= 1e-3;
-                patience = Patience::new(ROUND_PATIENCE);
+        if rate.width() > best.rate.width() / 100.0 && stopping_rate > LOWEST_STOPPING_RATE {
+            stopping_rate *= 1e-3;
+            if is_precise {
+                patience = Patience::new(PRECISE_PATIENCE);
             }
         }
         if rate.width() < best.rate.width() || best.rows.is_empty() {

@@ -36,10 +36,14 @@ pub(crate) fn solve(table: &Table, discount: f64, tolerance: f64, context: &mut 
         return Ok(optimum.into());
     }
     let values = periodic::values(table, discount, &|_| tolerance * (1.0 - discount), context)?;
-    let mut search = Search::new(table, discount, values.unwrap_or_else(|| vec![0.0; table.states()]), tolerance, context)?;
+    let mut search =
+        Search::new(table, discount, values.unwrap_or_else(|| vec![0.0; table.states()]), tolerance, context)?;
     if !search.iterate_values(context)? {
         let (problem, most_members) = (Problem::discounted(table, discount), table.states() / MIN_COMPONENTS);
-        if let Some(optimum) = topological::solve(&problem, most_members, tolerance, total::solve_component, context)? {
+        let rounding = MAX_ROUNDING_MULTIPLE * f64::EPSILON * f64::from(table.widest + 3) / (1.0 - discount);
+        if let Some(optimum) = topological::solve(&problem, most_members, tolerance, total::solve_component, context)?
+            && optimum.gap <= tolerance.max(rounding * optimum.magnitude())
+        {
             return Ok(optimum.into());
         }
         let mut iteration = policy_iteration(table, discount)?;

@@ -30,7 +30,8 @@ impl Lists {
     /// By state: the next states of its entries that `is_used`.
     #[inline]
     pub fn of_successors(table: &Table, is_used: impl Fn(usize) -> bool) -> Self {
-        let mut lists = Lists { starts: Vec::with_capacity(table.states() + 1), items: vec![0; table.targets.len() + RUN] };
+        let mut lists =
+            Lists { starts: Vec::with_capacity(table.states() + 1), items: vec![0; table.targets.len() + RUN] };
         let mut end = 0;
         for shape in &table.shapes {
             lists.starts.push(end as u32);

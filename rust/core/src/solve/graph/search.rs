@@ -47,7 +47,7 @@ pub(in crate::solve) fn search<'a>(
                 while boundary > place {
                     boundary = boundaries.pop().unwrap_or(0);
                 }
-                if (waiting - boundary) as usize >= most_members {
+                if (waiting - boundary) as usize >= most_members.max(1) {
                     return false;
                 }
                 continue;

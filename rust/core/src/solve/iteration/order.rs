@@ -31,10 +31,13 @@ impl Order {
             for entry in shape.entries() {
                 let Payoff { reward, ending } = payoff(entry);
                 prospect = larger(prospect, if ending > 0.0 { reward / ending } else { f64::NEG_INFINITY });
-                let moves = table.successors(entry).map(|(target, probability)| probability * f64::from(target != state));
+                let moves =
+                    table.successors(entry).map(|(target, probability)| probability * f64::from(target != state));
                 let likeliest = moves.fold(0.0, larger);
                 for (target, probability) in table.successors(entry) {
-                    if 2.0 * probability > likeliest && std::mem::replace(&mut last_source[target as usize], state) != state {
+                    if 2.0 * probability > likeliest
+                        && std::mem::replace(&mut last_source[target as usize], state) != state
+                    {
                         edges.push((target, state));
                     }
                 }

@@ -120,7 +120,8 @@ pub(super) fn totals(system: &System, effort: Effort, context: &mut Context) -> 
     let mut errors: Vec<_> = values.iter().map(error_of).collect();
     factors.solve(&mut values);
     factors.solve(&mut errors);
-    let is_sound = share < 0.01 && !factors.may_have_underflowed() && values.iter().chain(&errors).all(|x| x.is_finite());
+    let is_sound =
+        share < 0.01 && !factors.may_have_underflowed() && values.iter().chain(&errors).all(|x| x.is_finite());
     let gap = errors.into_iter().fold(0.0, larger) * (1.0 + 2.0 * share);
     Ok(is_sound.then(|| (system.unknowns.iter().map(|&unknown| values[unknown as usize]).collect(), gap)))
 }

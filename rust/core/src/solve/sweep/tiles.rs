@@ -119,7 +119,8 @@ fn sweep(tiles: &Tiles, values: &[f64], discount: f64, new: &mut [f64], greedy_r
             best = from_fn(|lane| larger(best[lane], value[lane]));
         }
         // Adding 2^52 leaves a small whole number in the low bits, with no conversion.
-        let best_row = best_row.map(|row| (row + (1u64 << 52) as f64).to_bits());
+        // `black_box` keeps the narrow store below from splitting the vectors above.
+        let best_row = std::hint::black_box(best_row).map(|row| (row + (1u64 << 52) as f64).to_bits());
         // The last tile may have fewer states. Time any change here: it decides how well the loops above vectorise.
         match (new.first_chunk_mut(), greedy_rows.first_chunk_mut()) {
             (Some(new), Some(greedy_rows)) => (*new, *greedy_rows) = (best, best_row.map(|row| row as u16)),
