@@ -3,7 +3,7 @@ BIN := .venv/bin
 EXTRAS := gymnasium,openspiel,pettingzoo,plot
 RUST := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: demo test lint docs pictures dist
+.PHONY: demo test lint docs pictures dist quick portable
 
 demo: .venv/built
 	$(BIN)/rmax learn soccer --discount 0.9 --known-after 10 --steps 3e6 --seed 0 --plot demo.png
@@ -11,6 +11,12 @@ demo: .venv/built
 test: .venv/tools
 	cargo test --locked -p rmax-core
 	$(BIN)/pytest $(ARGS)
+
+quick: .venv/tools
+	$(BIN)/pytest -m 'not slow' $(ARGS)
+
+portable: .venv/tools
+	.ci/portable
 
 lint: .venv/tools
 	$(BIN)/ruff check

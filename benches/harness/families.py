@@ -27,31 +27,6 @@ def sailing(side):
     return zoo.build((4 * side * side, 4, 1), [(p, to, -cost) for p, to in zip((0.6, 0.2, 0.2), targets, strict=True)])
 
 
-MDPS = {
-    "garnet": lambda n: zoo.garnet(n // 25, 5),
-    "dense": lambda n: zoo.dense(root(n, 4)),
-    "maze": lambda n: zoo.maze(root(n, 21)),
-    "maze_with_costs": lambda n: zoo.maze(root(n, 21), step_reward=-1.0),
-    "four_rooms": lambda n: zoo.four_rooms(root(n, 12) | 1),
-    "four_rooms_with_costs": lambda n: zoo.four_rooms(root(n, 12) | 1, step_reward=-1.0),
-    "deep_sea": lambda n: zoo.deep_sea(root(n, 1)),
-    "queue": lambda n: zoo.queue(n // 12),
-    "tandem": lambda n: zoo.tandem(root(n, 8)),
-    "islands": lambda n: zoo.islands(n // 230),
-    "sailing": lambda n: sailing(root(n, 48)),
-}
-
-GAMES = {
-    "pursuit": lambda n: zoo.pursuit(root(n, 80) | 1),
-    "line_duel": lambda n: zoo.line_duel(n // 18),
-    "patrol": lambda n: zoo.patrol(root(n, 16)),
-    "pig": lambda n: zoo.pig(root(n, 14, 3)),
-    "cyclic": lambda n: zoo.cyclic(n // 25),
-    "garnet_game": lambda n: zoo.garnet(n // 80, 4, 4),
-    "dense_game": lambda n: zoo.dense(root(n, 16), 4, 4),
-}
-
-
 def inventory(capacity):
     """Order up to 9 items, at a fixed cost and a price, against a demand of 0 to 9."""
     stock, order, _ = zoo.axes(capacity, 10)
@@ -86,9 +61,112 @@ def railway(length):
     return zoo.build((10 * length, 3, 1), [outcome(0.8, (speed + action - 1).clip(0, 9)), outcome(0.2, speed)])
 
 
-HELD_OUT = {
+def battery(levels):
+    """Buy or sell power at a price that follows the hour, and wanders among five grades. The charge leaks."""
+    state, action, _ = zoo.axes(24 * levels * 5, 3)
+    hour, (level, grade) = state // (5 * levels), divmod(state % (5 * levels), 5)
+    power = max(1, levels // 16)
+    after = (level + (action - 1) * power).clip(0, levels - 1)
+    price = (3 + 2 * np.sin(2 * np.pi * hour / 24) + grade / 2) * np.where(after > level, 1, 0.9)
+    outcomes = [
+        (p * q, ((hour + 1) % 24 * levels + kept) * 5 + (grade + move).clip(0, 4), (level - after) * price / power)
+        for p, move in ((0.5, 0), (0.25, 1), (0.25, -1))
+        for q, kept in ((0.9, after), (0.1, (after - 1).clip(0)))
+    ]
+    return zoo.build((24 * levels * 5, 3, 1), outcomes)
+
+
+def wholesale(capacity):
+    """A stock with 30 orders and 30 demands."""
+    stock, order, _ = zoo.axes(capacity, 30)
+    held = np.minimum(stock + order, capacity - 1)
+    cost, weights = 10 * (order > 0) + order + 0.05 * held, np.exp(-(((np.arange(30) - 15) / 6) ** 2) / 2)
+    sales = [(weight / weights.sum(), np.minimum(held, demand)) for demand, weight in enumerate(weights)]
+    return zoo.build((capacity, 30, 1), [(p, held - sold, 3 * sold - cost) for p, sold in sales])
+
+
+MDPS = {
+    "garnet": lambda n: zoo.garnet(n // 25, 5),
+    "dense": lambda n: zoo.dense(root(n, 4)),
+    "maze": lambda n: zoo.maze(root(n, 21)),
+    "maze_with_costs": lambda n: zoo.maze(root(n, 21), step_reward=-1.0),
+    "four_rooms": lambda n: zoo.four_rooms(root(n, 12) | 1),
+    "four_rooms_with_costs": lambda n: zoo.four_rooms(root(n, 12) | 1, step_reward=-1.0),
+    "deep_sea": lambda n: zoo.deep_sea(root(n, 1)),
+    "queue": lambda n: zoo.queue(n // 12),
+    "tandem": lambda n: zoo.tandem(root(n, 8)),
+    "islands": lambda n: zoo.islands(n // 230),
+    "sailing": lambda n: sailing(root(n, 48)),
     "inventory": lambda n: inventory(n // 100),
     "repairs": lambda n: repairs(root(n, 16, 3)),
     "railway": lambda n: railway(n // 50),
+    "battery": lambda n: battery(n // 2160),
+    "wholesale": lambda n: wholesale(max(60, n // 900)),
+}
+
+GAMES = {
+    "pursuit": lambda n: zoo.pursuit(root(n, 80) | 1),
+    "line_duel": lambda n: zoo.line_duel(n // 18),
+    "patrol": lambda n: zoo.patrol(root(n, 16)),
+    "pig": lambda n: zoo.pig(root(n, 14, 3)),
+    "cyclic": lambda n: zoo.cyclic(n // 25),
+    "garnet_game": lambda n: zoo.garnet(n // 80, 4, 4),
+    "dense_game": lambda n: zoo.dense(root(n, 16), 4, 4),
+}
+
+
+def savings(levels):
+    """Spend up to 19 parts in 20 of one's wealth, for its square root. What is left earns a random return and a wage."""
+    wealth, share, _ = zoo.axes(levels, 20)
+    kept, wage = wealth * (1 - share / 20), levels / 50
+    growths = {0.8: 0.1, 0.95: 0.2, 1.03: 0.4, 1.1: 0.2, 1.25: 0.1}
+    later = [(p, (kept * growth + wage).round().astype(int).clip(0, levels - 1)) for growth, p in growths.items()]
+    return zoo.build((levels, 20, 1), [(p, target, np.sqrt((wealth - kept) / levels)) for p, target in later])
+
+
+def transfer(chunks):
+    """Send a file over a line whose quality wanders. Each of three codes is slower and safer than the last."""
+    state, code, _ = zoo.axes(8 * chunks, 3)
+    sent, quality = divmod(state, 8)
+    success, outcomes = 1 - (1 - (quality + 1) / 9) ** (code + 1), []
+    for p, move in ((0.6, 0), (0.2, 1), (0.2, -1)):
+        later = (quality + move).clip(0, 7)
+        onward = np.where(sent + 1 == chunks, zoo.END, 8 * (sent + 1) + later)
+        outcomes += [(p * success, onward, -1 - 0.4 * code), (p * (1 - success), 8 * sent + later, -1 - 0.4 * code)]
+    return zoo.build((8 * chunks, 3, 1), outcomes)
+
+
+def staffing(lines):
+    """Staff a call centre through the 42 shifts of a week. Calls that wait cost, and so does each of up to 5 clerks."""
+    state, clerks, _ = zoo.axes(42 * lines, 6)
+    shift, waiting = divmod(state, lines)
+    busy, left = 1 + (shift % 6 >= 2) + (shift < 30), (waiting - 2 * clerks).clip(0)
+    arrivals = [(p, np.minimum(left + calls * busy, lines - 1)) for calls, p in enumerate((0.2, 0.3, 0.3, 0.2))]
+    return zoo.build((42 * lines, 6, 1), [(p, (shift + 1) % 42 * lines + n, -clerks - 0.3 * left) for p, n in arrivals])
+
+
+def herds(side):
+    """Cull prey or predators, whose numbers rise and fall with each other's."""
+    state, action, _ = zoo.axes(side * side, 3)
+    prey, predators = divmod(state, side)
+    births, hunts = 0.9 - 0.8 * predators / side, 0.1 + 0.8 * prey / side
+    culled = (prey - (action == 1)).clip(0), (predators - (action == 2)).clip(0)
+    outcomes = [
+        (
+            p * q,
+            (culled[0] + x).clip(0, side - 1) * side + (culled[1] + y).clip(0, side - 1),
+            (action == 1) * prey / side,
+        )
+        for p, x in ((births, 1), (1 - births, -1))
+        for q, y in ((hunts, 1), (1 - hunts, -1))
+    ]
+    return zoo.build((side * side, 3, 1), outcomes)
+
+
+HELD_OUT = {
+    "savings": lambda n: savings(n // 100),
+    "transfer": lambda n: transfer(n // 144),
+    "staffing": lambda n: staffing(n // 1008),
+    "herds": lambda n: herds(root(n, 12)),
 }
 """No method or constant of the planner was chosen by these."""

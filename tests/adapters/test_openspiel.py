@@ -1,7 +1,8 @@
-import pyspiel
 import pytest
 
 from rmax import from_openspiel, solve
+
+pyspiel = pytest.importorskip("pyspiel")  # The newest Python may have no wheel of it.
 
 
 def test_markov_soccer_has_its_known_values():

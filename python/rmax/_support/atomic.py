@@ -5,14 +5,22 @@ import os
 import re
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 Location = str | os.PathLike[str]
 
+_WAITS = (0.01, 0.05, 0.2, 0.7, 2.0)
+"""The seconds between tries at replacing a file."""
+
 _open_drafts: set[str] = set()
 """The names of the drafts that this process is writing now."""
+
+
+class InUseError(PermissionError):
+    """A file cannot be replaced, as on Windows while another program has it open."""
 
 
 @contextmanager
@@ -35,7 +43,7 @@ def replacing(path: Location) -> Iterator[Path]:
             shutil.copymode(target, draft)
         yield draft
         _flush(draft, os.O_RDWR)
-        draft.replace(target)
+        _replace(draft, target)
     finally:
         with suppress(OSError):
             draft.unlink()
@@ -43,6 +51,20 @@ def replacing(path: Location) -> Iterator[Path]:
     # The file is in place by now. Windows, some network drives and a folder that may not be read all refuse this.
     with suppress(OSError):
         _flush(target.parent, os.O_RDONLY)
+
+
+def _replace(draft: Path, target: Path) -> None:
+    for wait in _WAITS:
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(wait)
+    try:
+        draft.replace(target)
+    except PermissionError as error:
+        raise InUseError(
+            error.errno, f"{error.strerror}; another program may have it open", os.fspath(target)
+        ) from None
 
 
 def _remove_abandoned_drafts(folder: Path, prefix: str) -> None:

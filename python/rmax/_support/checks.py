@@ -40,6 +40,7 @@ def number(name: str, value: object) -> float:
 
 def count(name: str, value: object, least: int = 1, most: int | None = 2**63 - 1) -> int:
     """A whole number. It may be written as a float, such as `1e6`."""
+    refuse_time_span(name, value)
     if isinstance(value, bool) or not (isinstance(value, numbers.Integral) or number(name, value).is_integer()):
         kind = TypeError if isinstance(value, bool) else ValueError
         raise kind(f"{name} must be a whole number, not {value!r}")
@@ -102,7 +103,8 @@ def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
     except ValueError:
         raise ValueError(f"{name} must be a rectangular array, but its rows differ in length") from None
     if array.dtype == object and all(isinstance(item, numbers.Real) for item in array.flat):
-        array = np.array([number(name, item + 0) for item in array.flat]).reshape(array.shape)
+        items = (int(item) if isinstance(item, bool) else item for item in array.flat)
+        array = np.array([number(name, item) for item in items]).reshape(array.shape)
     if array.dtype.kind not in "biuf":
         if array.ndim and array.dtype == object:
             refuse_masked(name, np.ma.masked_array(array, np.equal(array, np.array(None))))

@@ -1,5 +1,6 @@
 """Sending work to any `concurrent.futures.Executor`, and waiting for it."""
 
+import concurrent.futures
 import copy
 import importlib.util
 import io
@@ -27,6 +28,9 @@ def check_executor(executor: object) -> None:
     if not isinstance(executor, Executor):
         advice = "; pass its get_executor()" if hasattr(executor, "get_executor") else ""
         raise TypeError(f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}{advice}")
+    # Python 3.14 has it as a kind of thread pool.
+    if isinstance(executor, getattr(concurrent.futures, "InterpreterPoolExecutor", ())):
+        raise TypeError("an InterpreterPoolExecutor cannot import NumPy or rmax; use a pool of threads or of processes")
 
 
 def shares_memory(pool: Executor) -> bool:

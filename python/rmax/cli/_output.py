@@ -22,12 +22,12 @@ def check_paths(
 
     The checkpoint that is `resumed` may be replaced.
     """
-    taken = {os.path.realpath(path) for path in inputs if path is not None and os.path.exists(path)}
+    taken = [Path(os.path.realpath(path)) for path in inputs if path is not None and os.path.exists(path)]
     for path in filter(None, [*outputs, plot]):
         target = Path(os.path.realpath(path))
-        if str(target) in taken:
+        if any(_is_same_file(target, other) for other in taken):
             raise ValueError(f"cannot write {path}: this command already reads or writes that file")
-        taken.add(str(target))
+        taken.append(target)
         if not target.parent.is_dir():
             raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
         if target.exists() and not target.is_file():
@@ -43,6 +43,13 @@ def check_paths(
         require("matplotlib", "plot")
         if _format(plot) not in ("png", "svg", "pdf", "jpg", "jpeg", "webp", "eps"):
             raise ValueError(f"cannot write {plot}: a plot's name must end in .png, .svg, .pdf, .jpg, .webp or .eps")
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    """On macOS and Windows, names that differ only in case are one file."""
+    if one.exists() and other.exists():
+        return one.samefile(other)
+    return one == other or (sys.platform in ("darwin", "win32") and str(one).casefold() == str(other).casefold())
 
 
 def _is_checkpoint(path: Path) -> bool:

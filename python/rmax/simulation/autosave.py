@@ -5,9 +5,9 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from rmax._support.atomic import Location
+from rmax._support.atomic import InUseError, Location
 from rmax.agents.base import Agent
 from rmax.agents.saving import learned_bytes, write_checkpoint
 
@@ -32,7 +32,8 @@ class Autosave:
 
     def write(self, learned: bytes | None = None) -> None:
         """A loop in Rust that has the agent in use must hand over the core's part of the checkpoint."""
-        write_checkpoint(self._agent, self._path, learned or learned_bytes(self._agent))
+        with suppress(InUseError):  # The next checkpoint, or the last, tries again.
+            write_checkpoint(self._agent, self._path, learned or learned_bytes(self._agent))
         now = time.monotonic()
         self._due_at = now + max(PAUSE, 10 * (now - self._asked_at))
 

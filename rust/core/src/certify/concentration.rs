@@ -39,9 +39,9 @@ pub(super) fn divergence(atoms: &[Atom], log_odds: f64) -> f64 {
         return f64::INFINITY;
     }
     let whole = lgamma(NOVELTY + visits);
-    let mut log_ratio = whole - lgamma(NOVELTY + 1.0) - (atoms.len() - 1) as f64 * NOVELTY.ln();
+    let mut log_ratio = whole - lgamma(NOVELTY + 1.0) - (atoms.len() - 1) as f64 * libm::log(NOVELTY);
     for atom in atoms.iter().filter(|atom| atom.times > 1.0) {
-        log_ratio += atom.repeats() * f64::ln(atom.repeats() / repeats) - lgamma(atom.times);
+        log_ratio += atom.repeats() * libm::log(atom.repeats() / repeats) - lgamma(atom.times);
     }
     let rounding = 64.0 * f64::EPSILON * whole.abs();
     (log_odds + log_ratio.max(0.0) + rounding) / repeats
@@ -61,7 +61,7 @@ pub(super) fn least_mean(atoms: &mut [Atom], divergence: f64, floor: f64) -> f64
         // This is at most `exp(-rho)`, and equal to it up to the third order.
         atom.probability = (1.0 - divergence * (1.0 - divergence * (0.5 - divergence / 6.0))).max(0.0);
         if divergence > 0.01 {
-            atom.probability = (-divergence).exp();
+            atom.probability = libm::exp(-divergence);
         }
         return floor + atom.probability * (atom.worth - floor);
     }
@@ -84,14 +84,14 @@ fn least_mean_of_many(atoms: &mut [Atom], divergence: f64, floor: f64) -> f64 {
         for (weight, worth) in repeated().filter(|&(_, worth)| worth > lowest) {
             let excess = (worth - lowest) / distance;
             let shrunk = excess / (1.0 + excess);
-            log_mean += weight * excess.ln_1p();
+            log_mean += weight * libm::log1p(excess);
             shrinkage += weight * shrunk;
             squares += weight * shrunk * shrunk;
         }
-        let reached = log_mean + (-shrinkage).ln_1p();
+        let reached = log_mean + libm::log1p(-shrinkage);
         let slope = (squares - shrinkage * shrinkage) / (1.0 - shrinkage) / reached;
-        let step = (reached / divergence).ln() / slope;
-        let next = nearest.max(distance * step.exp());
+        let step = libm::log(reached / divergence) / slope;
+        let next = nearest.max(distance * libm::exp(step));
         steps_left -= 1;
         if steps_left == 0 || !next.is_finite() || (next / distance - 1.0).abs() < 1e-3 {
             break (log_mean, shrinkage);
@@ -101,20 +101,20 @@ fn least_mean_of_many(atoms: &mut [Atom], divergence: f64, floor: f64) -> f64 {
 
     // Only at the floor itself does the worst case leave some probability to outcomes never seen.
     let whole = 1.0 / (1.0 - shrinkage);
-    let scale = if distance > nearest { whole } else { whole.min((log_mean - divergence).exp()) };
+    let scale = if distance > nearest { whole } else { whole.min(libm::exp(log_mean - divergence)) };
     for atom in atoms.iter_mut().filter(|atom| atom.times > 1.0) {
         atom.probability = scale * atom.repeats() / repeats / (1.0 + (atom.worth - lowest) / distance);
     }
-    floor.max(lowest + distance * (log_mean - divergence).exp_m1())
+    floor.max(lowest + distance * libm::expm1(log_mean - divergence))
 }
 
 /// How far the mean of `visits` numbers can lie above their expectation, with probability `1 - exp(-log_odds)` for
 /// ever. They lie within `range` of each other, and `scatter * range^2` is at least the sum of their squared distances
 /// from their mean. The bets do not move with `range`, so it may be chosen after the samples.
 pub(super) fn mean_excess(visits: f64, range: f64, scatter: f64, log_odds: f64) -> f64 {
-    let unit = range.log2().ceil().exp2();
+    let unit = libm::exp2(libm::log2(range).ceil());
     let unit = if unit < range { 2.0 * unit } else { unit };
-    let (scatter, log_odds) = (scatter * (range / unit).powi(2), log_odds + ALL_BETS.ln());
+    let (scatter, log_odds) = (scatter * (range / unit).powi(2), log_odds + libm::log(ALL_BETS));
     let excess = |bet: f64| {
         // At least `-ln(1 - bet) - bet`, without its cancellation.
         let curvature = bet * bet * (0.5 + bet / (3.0 * (1.0 - bet)));
@@ -142,7 +142,7 @@ mod tests {
             for step in 1..1_000_000 {
                 // The least probability of the better outcome that the divergence allows beside this of the worse.
                 let worse = f64::from(step) / 1e6;
-                let better = 0.7 * ((0.3 * (0.3 / worse).ln() - divergence) / 0.7).exp();
+                let better = 0.7 * libm::exp((0.3 * libm::log(0.3 / worse) - divergence) / 0.7);
                 if worse + better <= 1.0 {
                     least = least.min(0.2 * worse + better + (1.0 - worse - better) * floor);
                 }
@@ -156,7 +156,7 @@ mod tests {
         // The sequence a a b a b. Its repeats are a, a and b.
         let predicted = 1.0 / 1.3 * (0.3 / 2.3) * (2.0 / 3.3) * (1.0 / 4.3);
         let likeliest: f64 = (2.0 / 3.0) * (2.0 / 3.0) * (1.0 / 3.0);
-        let expected = (3.0 + (likeliest / predicted).ln()) / 3.0;
+        let expected = (3.0 + libm::log(likeliest / predicted)) / 3.0;
         assert!((divergence(&atoms(&[(3.0, 0.0), (2.0, 0.0)]), 3.0) - expected).abs() < 1e-12);
     }
 
@@ -164,14 +164,14 @@ mod tests {
     fn a_range_that_moves_brings_no_new_bets() {
         let excess = |range: f64| mean_excess(1e4, range, 100.0 / range / range, 3.0);
         for range in [1.3, 2.0, 2.9, 7.0] {
-            assert!((excess(range) / excess(range.log2().ceil().exp2()) - 1.0).abs() < 1e-12);
+            assert!((excess(range) / excess(libm::exp2(libm::log2(range).ceil())) - 1.0).abs() < 1e-12);
         }
     }
 
     #[test]
     fn a_watcher_who_stops_at_the_first_error_rarely_finds_one() {
         let (probabilities, worths, mean) = ([0.02, 0.3, 0.68], [0.0, 0.9, 1.0], 0.95);
-        let (mut generator, log_odds) = (Generator::new(0, Stream::Game), 5f64.ln());
+        let (mut generator, log_odds) = (Generator::new(0, Stream::Game), libm::log(5f64));
         let (mut by_outcome, mut by_scatter) = (0, 0);
         for _ in 0..500 {
             let (mut times, mut is_wrong) = ([0.0; 3], [false; 2]);

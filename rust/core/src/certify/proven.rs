@@ -43,7 +43,7 @@ struct Radii {
 /// `1 / ln(e + n - 1) - 1 / ln(e + n)`, which sums to 1 over all `n` from 1.
 pub(crate) fn nth_share(n: f64) -> f64 {
     let before = std::f64::consts::E + (n - 1.0);
-    before.recip().ln_1p() / (before.ln() * (before + 1.0).ln())
+    libm::log1p(before.recip()) / (libm::log(before) * libm::log(before + 1.0))
 }
 
 /// One entry's share of a risk. A state has its index before it has any sample.
@@ -62,14 +62,14 @@ impl Proven {
     pub fn sampled_start(&self, view: &View) -> f64 {
         let begun = view.counts.starts.iter().zip(view.values).filter(|(times, _)| **times > 0);
         let mut atoms: Vec<_> = begun.map(|(&times, &value)| Atom::new(times as f64, value)).collect();
-        let divergence = divergence(&atoms, -(self.risk * START_SHARE).ln());
+        let divergence = divergence(&atoms, -libm::log(self.risk * START_SHARE));
         least_mean(&mut atoms, divergence, view.floor)
     }
 
     /// `ln(1 / risk)` for one entry of a state.
     fn log_odds(&self, counts: &Counts, state_index: usize) -> f64 {
         let share = self.entries.map_or_else(|| entry_share(counts, state_index), f64::recip);
-        -(self.risk * share).ln()
+        -libm::log(self.risk * share)
     }
 
     /// Lists the distinct outcomes. Those of an averaged entry are its successors, and leave the reward out.
@@ -96,7 +96,11 @@ impl Proven {
     fn work_out_radii(&self, counts: &Counts, state_index: usize, tally: &Tally) -> Radii {
         let (log_odds, visits) = (self.log_odds(counts, state_index), tally.visits);
         if !tally.is_averaged {
-            return Radii { visits, divergence: divergence(&self.atoms, log_odds - OUTCOMES_SHARE.ln()), reward: 0.0 };
+            return Radii {
+                visits,
+                divergence: divergence(&self.atoms, log_odds - libm::log(OUTCOMES_SHARE)),
+                reward: 0.0,
+            };
         }
         let range = (-self.least_rewards.adversary - self.least_rewards.agent).max(f64::MIN_POSITIVE);
         let mean = ((tally.mean_reward - self.least_rewards.agent) / range).clamp(0.0, 1.0);
@@ -108,8 +112,8 @@ impl Proven {
         let rounding = visits as f64 * f64::EPSILON * counts.largest_reward();
         Radii {
             visits,
-            divergence: divergence(&self.atoms, log_odds - SUCCESSORS_SHARE.ln()),
-            reward: mean_excess(visits as f64, range, scatter, log_odds - REWARDS_SHARE.ln()) + rounding,
+            divergence: divergence(&self.atoms, log_odds - libm::log(SUCCESSORS_SHARE)),
+            reward: mean_excess(visits as f64, range, scatter, log_odds - libm::log(REWARDS_SHARE)) + rounding,
         }
     }
 }

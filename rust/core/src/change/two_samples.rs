@@ -47,7 +47,7 @@ mod tests {
                 for (at, &class) in classes.iter().enumerate() {
                     counts[class] = [counts[class][0] + 1.0, counts[class][1] + f64::from(part >> at & 1)];
                 }
-                log_odds_of_counts(&counts).exp()
+                libm::exp(log_odds_of_counts(&counts))
             };
             let mean = parts.iter().map(odds).sum::<f64>() / parts.len() as f64;
             assert!((0.2..=1.0).contains(&mean), "{mean} for {earlier}");
@@ -68,7 +68,7 @@ mod tests {
                 parts.map(|part| log_odds_of_mean(&tally, earlier.into(), mean(part), (0.0, 3375.0))).collect();
             odds.sort_by(|a, b| b.total_cmp(a));
             assert!(odds[0] > 0.5);
-            assert!((1..).zip(&odds).all(|(rank, x)| f64::from(rank) / odds.len() as f64 <= (-x).exp()));
+            assert!((1..).zip(&odds).all(|(rank, x)| f64::from(rank) / odds.len() as f64 <= libm::exp(-x)));
         }
     }
 }

@@ -72,7 +72,7 @@ impl Row {
         {
             let visits = tally.visits as f64;
             all.mean += visits / all.visits * view.mean(tally);
-            all.deviation = all.deviation.hypot(view.deviation(tally) * (visits / all.visits).sqrt());
+            all.deviation = libm::hypot(all.deviation, view.deviation(tally) * (visits / all.visits).sqrt());
             all.degrees_of_freedom += visits - 1.0;
         }
         Row { deviation: all.deviation * (all.visits / all.degrees_of_freedom.max(1.0)).sqrt(), ..all }
@@ -81,8 +81,8 @@ impl Row {
     /// A few samples can agree by chance, so the typical deviation stands in for theirs. Its weight falls so quickly
     /// that a large penalty elsewhere leaves no trace in a row that is well known.
     fn shrunk_deviation(&self, noise: Noise) -> f64 {
-        let weight = (-self.degrees_of_freedom).exp2();
-        ((1.0 - weight).sqrt() * self.deviation).hypot(weight.sqrt() * noise.typical_deviation)
+        let weight = libm::exp2(-self.degrees_of_freedom);
+        libm::hypot((1.0 - weight).sqrt() * self.deviation, weight.sqrt() * noise.typical_deviation)
     }
 
     /// The standard error of its mean.

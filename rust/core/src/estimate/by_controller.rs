@@ -53,7 +53,7 @@ impl ByController {
                 }
             }
         }
-        state.filter(|_| strongest > (comparisons * ODDS_OF_A_FALSE_ALARM).ln())
+        state.filter(|_| strongest > libm::log(comparisons * ODDS_OF_A_FALSE_ALARM))
     }
 }
 
@@ -117,6 +117,6 @@ impl Estimator for ByController {
 
 /// `trials * KL(hits / trials || probability)`.
 fn divergence(hits: f64, trials: f64, probability: f64) -> f64 {
-    let term = |seen: f64, expected: f64| if seen > 0.0 { seen * (seen / expected).ln() } else { 0.0 };
+    let term = |seen: f64, expected: f64| if seen > 0.0 { seen * libm::log(seen / expected) } else { 0.0 };
     term(hits, trials * probability) + term(trials - hits, trials * (1.0 - probability))
 }

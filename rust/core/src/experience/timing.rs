@@ -89,7 +89,7 @@ impl Timing {
         let transition = self.of(tally).to(next_state);
         match self.discount {
             Some(discount) if transition.discount_loss < 1.0 && discount > 0.0 => {
-                let duration = (-transition.discount_loss).ln_1p() / discount.ln();
+                let duration = libm::log1p(-transition.discount_loss) / libm::log(discount);
                 if (duration - transition.duration).abs() <= 1e-12 * duration { transition.duration } else { duration }
             }
             _ => transition.duration,

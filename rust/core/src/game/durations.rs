@@ -21,7 +21,7 @@ pub(crate) fn duration_refusal(duration: f64) -> Option<String> {
 /// `1 - discount^duration`, with all its digits.
 #[inline]
 pub(crate) fn discount_loss(discount: f64, duration: f64) -> f64 {
-    if duration == 0.0 { 0.0 } else { -(duration * discount.ln()).exp_m1() }
+    if duration == 0.0 { 0.0 } else { -libm::expm1(duration * libm::log(discount)) }
 }
 
 impl Game {
@@ -52,10 +52,9 @@ impl Game {
         let mut table = Table { shapes: self.table.shapes.clone(), ends: true, ..Table::default() };
         for entry in 0..self.entries() {
             let reward = self.table.entries[entry].reward;
-            let going_on = self
-                .outcomes_of(entry)
-                .filter(|outcome| !outcome.terminated)
-                .map(|outcome| (outcome.next_state, outcome.probability * discount.powf(outcome.duration) / per_step));
+            let going_on = self.outcomes_of(entry).filter(|outcome| !outcome.terminated).map(|outcome| {
+                (outcome.next_state, outcome.probability * libm::pow(discount, outcome.duration) / per_step)
+            });
             table.push_entry(reward, going_on.filter(|&(_, probability)| probability > 0.0))?;
             let ending = (self.discount_loss_of(entry, discount) - (1.0 - per_step)) / per_step;
             table.store(reward, (ending > 0.0).then_some((NOWHERE, ending)))?;

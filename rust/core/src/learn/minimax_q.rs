@@ -159,7 +159,7 @@ impl Learner for MinimaxQ {
             None => self.options.initial_value,
         };
         let recorded = counts.record(sample);
-        let rate = self.learning_rate.unwrap_or_else(|| (recorded.visits as f64).powf(RATE_EXPONENT));
+        let rate = self.learning_rate.unwrap_or_else(|| libm::pow(recorded.visits as f64, RATE_EXPONENT));
         let q = &mut self.q[recorded.entry];
         *q += rate * (sample.reward + self.options.discount * next_value - *q);
         self.stages[sample.state_index].value = None;

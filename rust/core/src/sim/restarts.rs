@@ -13,7 +13,7 @@ impl<E: Environment> Simulation<'_, E> {
         while self.now.steps < end {
             let mut length = match objective.horizon() {
                 Some(horizon) => horizon.into(),
-                None => 1 + ((1.0 - self.generator.unit()).ln() / objective.discount().ln()) as u64,
+                None => 1 + (libm::log(1.0 - self.generator.unit()) / libm::log(objective.discount())) as u64,
             };
             let episodes = self.now.episodes;
             while length > 0 && self.now.episodes == episodes && self.now.steps < end {

@@ -261,7 +261,7 @@ pub fn stage_game(game: &Game, state: usize, values: &[f64], discount: f64) -> R
     if game.is_timed() {
         let later = |outcome: Outcome| match outcome.terminated {
             true => 0.0,
-            false => outcome.probability * discount.powf(outcome.duration) * values[outcome.next_state as usize],
+            false => outcome.probability * libm::pow(discount, outcome.duration) * values[outcome.next_state as usize],
         };
         let q = |entry: usize| game.table.entries[entry].reward + game.outcomes_of(entry).map(later).sum::<f64>();
         return Ok(game.table.shapes[state].entries().map(q).collect());

@@ -80,7 +80,9 @@ impl Objective {
     pub(crate) fn effective_horizon(self) -> f64 {
         match self {
             Objective::Horizon { steps, discount: 1.0 } => steps.into(),
-            Objective::Horizon { steps, discount } => -(f64::from(steps) * discount.ln()).exp_m1() / (1.0 - discount),
+            Objective::Horizon { steps, discount } => {
+                -libm::expm1(f64::from(steps) * libm::log(discount)) / (1.0 - discount)
+            }
             Objective::Discounted { discount } => 1.0 / (1.0 - discount),
             Objective::Total => MOST_STEPS,
             Objective::Average => 1.0,

@@ -46,12 +46,12 @@ pub(super) fn values(
         }
     };
     // Each later pass would change the first phase by a share of `change`. Those sums are added here.
-    let per_period = discount.powf(period as f64);
+    let per_period = libm::pow(discount, period as f64);
     for phase in 0..period {
         let steps_to_first = ((period - phase) % period) as f64;
         let shift = match (discount < 1.0, phase) {
             (true, 0) => change * per_period / (1.0 - per_period),
-            (true, _) => change * discount.powf(steps_to_first) / (1.0 - per_period),
+            (true, _) => change * libm::pow(discount, steps_to_first) / (1.0 - per_period),
             (false, 0) => -change,
             (false, _) => -change * steps_to_first / period as f64,
         };

@@ -86,7 +86,7 @@ pub(super) fn solve(
             discount_bits.next();
         }
         // A move that vanishes as the discount nears 1 is what an opponent who does not discount can wait for.
-        let rare = 2f64.powi(-bits).cbrt();
+        let rare = libm::cbrt(2f64.powi(-bits));
         let rounded = BySide::from_fn(|side| without_rare_moves(table, side, &strategies[side], rare));
         let is_close = contest.enter(strategies, context)?
             || (objective == Objective::Total && contest.enter(rounded, context)?);

@@ -115,7 +115,7 @@ pub(super) fn gain(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[Se
         return f64::NEG_INFINITY;
     }
     let cells = cells(rows, split, outcomes, steps);
-    let price = cells.iter().sum::<f64>().max(2.0).ln() / 2.0;
+    let price = libm::log(cells.iter().sum::<f64>().max(2.0)) / 2.0;
     let (mut gain, mut whole) = (0.0, vec![0.0; len]);
     for row in cells.chunks(row_len) {
         whole.fill(0.0);
@@ -129,7 +129,7 @@ pub(super) fn gain(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[Se
         if parts > 0.0 {
             // Where few outcomes follow each part, naming those is cheaper than a parameter for each of the rest.
             let dense = price * (parts - 1.0) * (seen(&whole) - 1.0);
-            let sparse = price * (used_cells - parts) + used_cells * seen(&whole).ln();
+            let sparse = price * (used_cells - parts) + used_cells * libm::log(seen(&whole));
             gain -= log_likelihood(&whole) + dense.min(sparse);
         }
     }
@@ -157,7 +157,7 @@ pub(super) fn surprise(rows: &Groups, split: &Groups, outcomes: &Groups, steps: 
             for before in (0..own as u64).map(|before| before as f64) {
                 let by_own_table = (before + 0.5) / (drawn + 0.5 * len as f64);
                 let from_urn = (others + own - before) / (others_total + own_total - drawn);
-                surprise += (by_own_table / from_urn).ln();
+                surprise += libm::log(by_own_table / from_urn);
                 drawn += 1.0;
             }
         }
@@ -181,5 +181,5 @@ fn seen(times: &[f64]) -> f64 {
 
 fn log_likelihood(times: &[f64]) -> f64 {
     let total: f64 = times.iter().sum();
-    times.iter().filter(|&&times| times > 0.0 && times < total).map(|times| times * (times / total).ln()).sum()
+    times.iter().filter(|&&times| times > 0.0 && times < total).map(|times| times * libm::log(times / total)).sum()
 }

@@ -19,7 +19,7 @@ pub(super) fn learn_parents(factors: &Playable, counts: &Counts, context: &mut C
         parents.clear();
         if let Some(search) = Search::new(factors, at, &steps) {
             // The more pairs are tried, the more the luckiest one gains.
-            let evidence = 2.0 + 2.0 * (search.causes.len() as f64).ln();
+            let evidence = 2.0 + 2.0 * libm::log(search.causes.len() as f64);
             search.grow(parents, evidence, context)?;
             search.shrink(parents, evidence);
             parents.sort_unstable();

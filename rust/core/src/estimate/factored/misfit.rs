@@ -37,7 +37,7 @@ pub(super) fn contradiction(
     let adversary = (factors.actions.adversary > 1).then_some(Cause::AdversaryAction(None));
     let causes: Vec<_> = variables.chain([Cause::Action(None)]).chain(adversary).collect();
     let columns: Vec<_> = causes.iter().map(|&cause| Groups::by(cause, factors, &steps)).collect();
-    let price = steps.iter().map(|step| step.times).sum::<f64>().ln() / 2.0;
+    let price = libm::log(steps.iter().map(|step| step.times).sum()) / 2.0;
     let gain = |scope: &[usize]| {
         let groups = scope.iter().fold(Groups::one(steps.len()), |groups, &cause| groups.and(&columns[cause]));
         let mut totals = vec![Residuals::default(); groups.count];

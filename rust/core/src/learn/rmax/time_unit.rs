@@ -48,7 +48,8 @@ impl TimeUnit {
 
     /// The discount per unit of time that is `per_step` for a step of the mean duration, if a float can hold it.
     pub fn per_unit_of_time(self, per_step: f64) -> Option<f64> {
-        Some(per_step.powf(self.mean_duration.recip())).filter(|discount| (f64::MIN_POSITIVE..1.0).contains(discount))
+        Some(libm::pow(per_step, self.mean_duration.recip()))
+            .filter(|discount| (f64::MIN_POSITIVE..1.0).contains(discount))
     }
 
     /// The most that a step's reward less its price can be, if the reward is at most `r_max`.

@@ -182,7 +182,7 @@ impl Search<'_> {
             } else {
                 solved_discount = self.sweeper.discount;
                 solved_values.clone_from(&self.sweeper.values);
-                growth = f64::min(growth.powf(1.5), 16.0);
+                growth = f64::min(libm::pow(growth, 1.5), 16.0);
             }
         }
     }

@@ -160,7 +160,7 @@ impl<'a> Search<'a> {
     /// The steps in which a method halves the span, if each shrinks the error by the discount.
     fn sure_patience(&self) -> usize {
         let horizon = 1.0 / (1.0 - self.sweeper.discount);
-        (16.0 + horizon * (8.0 * horizon).ln()).min(MAX_PATIENCE) as usize
+        (16.0 + horizon * libm::log(8.0 * horizon)).min(MAX_PATIENCE) as usize
     }
 
     fn finish(self) -> Result<Solved> {
