@@ -116,7 +116,7 @@ GAMES = {
 
 
 def savings(levels):
-    """Spend up to 19 parts in 20 of one's wealth, for its square root. What is left earns a random return and a wage."""
+    """Spend up to 19 parts in 20 of one's wealth, for its square root. The rest earns a random return and a wage."""
     wealth, share, _ = zoo.axes(levels, 20)
     kept, wage = wealth * (1 - share / 20), levels / 50
     growths = {0.8: 0.1, 0.95: 0.2, 1.03: 0.4, 1.1: 0.2, 1.25: 0.1}
