@@ -176,3 +176,27 @@ def test_a_tolerance_that_was_not_reached_is_reported(objective):
         solution = rmax.solve(game, tolerance=1e-20, **objective)
     assert caught[0].filename == __file__
     assert solution.gap > 1e-20
+
+
+@pytest.mark.parametrize("back", [0, 2], ids=["a loop", "a cycle"])
+@pytest.mark.parametrize(("chance", "prize"), [(1e-300, 1e-30), (1e-200, 1e-120)])
+def test_the_gap_covers_a_product_that_is_too_small_for_a_float(chance, prize, back):
+    rules = [[[(0, {back: 1, 1: chance})]], [[(prize, {None: 1})]], [[(0, {0: 1})]]]
+    solution = rmax.solve(behind_a_corridor(rules), discount=1)
+    assert abs(solution.values[0] - prize) <= solution.gap
+
+
+@pytest.mark.parametrize("ending", [0.5, 0.1])
+def test_states_that_can_avoid_every_cost_are_worth_exactly_nothing(ending):
+    state, action, _ = zoo.axes(200, 2)
+    lowest, cost = 1 - action, (action == 1) | (state == 0)
+    walk = [((1 - ending) / 2, np.clip(state + move, lowest, 199), 0) for move in (-1, 1)]
+    solution = rmax.solve(zoo.build((200, 2, 1), [*walk, (ending, zoo.END, -1.0 * cost)]).game(), discount=1)
+    assert solution.values.tolist() == [pytest.approx(-ending), *[0] * 199]
+    assert solution.stage_games < 20 * 200
+
+
+def test_a_tolerance_that_only_the_residuals_can_prove_is_reached():
+    state, _, _ = zoo.axes(3000, 1)
+    walk = zoo.build((3000, 1, 1), [(0.7, np.where(state > 0, state - 1, zoo.END), -1), (0.3, np.minimum(state + 1, 2999), -1)])
+    assert rmax.solve(walk.game(), discount=1, tolerance=1e-8).gap <= 1e-8

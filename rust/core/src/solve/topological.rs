@@ -11,7 +11,10 @@ use crate::stage::larger;
 use crate::{Context, Result};
 
 /// A component whose gap is within this share of its values counts as exact.
-const TIGHT: f64 = 1e-9;
+const NEARLY_EXACT: f64 = 1e-9;
+
+/// A bound on what products that are too small for a float lose.
+const UNDERFLOW: f64 = 4.0 * f64::MIN_POSITIVE;
 
 /// Splitting an MDP or a game is sure to pay if no component has more than one in so many of its states.
 pub(super) const MIN_COMPONENTS: usize = 8;
@@ -151,7 +154,7 @@ impl Pass<'_> {
         let onward = self.problem.table.successors(entry).filter(|&(target, _)| target != state);
         let leaving = self.problem.ending(entry) + self.problem.discount * onward.map(|(_, p)| p).sum::<f64>();
         if leaving > 0.0 {
-            (value / leaving, (error + self.rounding * value.abs()) / leaving)
+            (value / leaving, (error + self.rounding * value.abs() + UNDERFLOW) / leaving)
         } else {
             (if value == 0.0 { 0.0 } else { value * f64::INFINITY }, 0.0)
         }
@@ -173,12 +176,13 @@ impl Pass<'_> {
         solver: Solver,
         context: &mut Context,
     ) -> Result<bool> {
+        context.poll()?;
         self.has_cycles = true;
         let inherited_error = self.extract(members)?;
         let optimum = solver(&self.part, tolerance, context)?;
         let size = optimum.magnitude();
         let Optimum { values, gap, rows, is_exact } = optimum;
-        self.is_exact &= is_exact || gap <= TIGHT * size;
+        self.is_exact &= is_exact || gap <= NEARLY_EXACT * size;
         for ((&state, &value), row) in members.iter().zip(&values).zip(rows) {
             self.record(state, value, gap + inherited_error + self.rounding * size, row);
         }
@@ -196,10 +200,11 @@ impl Pass<'_> {
             let shape = table.shapes[state as usize];
             self.part.push_state(shape.rows())?;
             for entry in shape.entries() {
-                let (mut leaving, mut later) = (0.0, 0.0);
+                let (mut leaving, mut later, mut pays_later) = (0.0, 0.0, false);
                 for (target, probability) in table.successors(entry).filter(|&(to, _)| self.local[to as usize] == 0) {
                     leaving += probability;
                     later += probability * self.values[target as usize];
+                    pays_later |= self.values[target as usize] != 0.0;
                     inherited_error = larger(inherited_error, self.errors[target as usize]);
                 }
                 if later == f64::NEG_INFINITY {
@@ -209,11 +214,12 @@ impl Pass<'_> {
                 }
                 let own = table.entries[entry].reward;
                 let mut reward = own + discount * later;
-                if own != 0.0 {
-                    let error = reward_error + if later == 0.0 { 0.0 } else { f64::EPSILON * own.abs() };
-                    self.part.reward_error = larger(self.part.reward_error, error);
+                if own != 0.0 || pays_later {
+                    let own_error = if own == 0.0 { 0.0 } else { reward_error };
+                    let sum_error = if pays_later { f64::EPSILON * own.abs() + UNDERFLOW } else { 0.0 };
+                    self.part.reward_error = larger(self.part.reward_error, own_error + sum_error);
                     // A reward of 0 would be taken as exact.
-                    reward += if reward == 0.0 { f64::MIN_POSITIVE } else { 0.0 };
+                    reward += if reward == 0.0 { UNDERFLOW / 2.0 } else { 0.0 };
                 }
                 let inside = table.successors(entry).map(|(to, p)| (self.local[to as usize], discount * p));
                 let inside = inside.filter(|&(local, _)| local > 0).map(|(local, p)| (local - 1, p));
@@ -231,8 +237,7 @@ impl Pass<'_> {
             // A discounted ending is a difference, so each step may be off by its rounding.
             optimum.gap += 2.0 * self.rounding * optimum.magnitude() / (1.0 - self.problem.discount);
         }
-        // A product may have underflowed.
-        optimum.gap += f64::MIN_POSITIVE * f64::from(optimum.values.iter().any(|&value| value != 0.0));
+        optimum.gap += UNDERFLOW * f64::from(optimum.values.iter().any(|&value| value != 0.0));
         optimum
     }
 }

@@ -42,7 +42,7 @@ pub(crate) fn solve(table: &Table, discount: f64, tolerance: f64, context: &mut 
         let (problem, most_members) = (Problem::discounted(table, discount), table.states() / MIN_COMPONENTS);
         let rounding = MAX_ROUNDING_MULTIPLE * f64::EPSILON * f64::from(table.widest + 3) / (1.0 - discount);
         if let Some(optimum) = topological::solve(&problem, most_members, tolerance, total::solve_component, context)?
-            && optimum.gap <= tolerance.max(rounding * optimum.magnitude())
+            && optimum.gap <= if tolerance > 0.0 { tolerance } else { rounding * optimum.magnitude() }
         {
             return Ok(optimum.into());
         }

@@ -70,10 +70,11 @@ pub(in crate::solve) fn search<'a>(
     true
 }
 
-/// Whether the numbers of states say little about which are neighbours.
+/// Whether there are many states, and their numbers say little about which are neighbours.
 pub(in crate::solve) fn is_scattered(table: &Table) -> bool {
     // Two numbers that are drawn at random are a third of the states apart, in the mean.
-    sampled_moves(table).map(|distance| 5 * distance.abs() - table.states() as i64).sum::<i64>() > 0
+    table.states() > SAMPLE
+        && sampled_moves(table).map(|distance| 5 * distance.abs() - table.states() as i64).sum::<i64>() > 0
 }
 
 /// All states, from the end that play moves towards. A search from those seldom has to go deep.

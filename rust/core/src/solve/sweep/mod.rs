@@ -186,7 +186,7 @@ impl<'a> Sweeper<'a> {
                 differences::between(&backup.values[first..][..new.len()], new)
             });
             let high = if self.table.ends { larger(differences.high, 0.0) } else { differences.high };
-            self.history.total_rise += self.discount * high;
+            self.history.total_rise = (self.history.total_rise + self.discount * high).next_up();
             std::mem::swap(&mut self.values, &mut self.next_values);
         }
         Ok(())

@@ -1,30 +1,63 @@
 //! A component in which every state is worth the most that leaving can pay, as when a goal can be reached for sure.
 
+use crate::game::Shape;
 use crate::solve::Optimum;
+use crate::solve::backup::Greedy;
 use crate::solve::graph::Inflow;
 use crate::solve::stopping::Stopping;
 use crate::stage::larger;
 
 /// Returns `None` unless each state can make sure of that most, by entries that lose none of it.
 pub(super) fn solve(mdp: &Stopping) -> Option<Optimum> {
-    let entries = || mdp.table.entries.iter().map(|entry| entry.reward).zip(mdp.endings.iter().copied());
-    let ceiling = entries().fold(0.0, |ceiling, (reward, ending)| larger(ceiling, reward / ending));
-    let slack = f64::EPSILON * f64::from(mdp.table.widest + 16) * ceiling;
-    let floor = ceiling - slack;
-    let may_be_best =
-        |&(reward, ending): &(f64, f64)| reward != 0.0 && ending > 0.0 && reward + mdp.reward_error >= floor * ending;
-    let error = entries().filter(may_be_best).fold(0.0, |error, (_, ending)| larger(error, mdp.reward_error / ending));
-    if ceiling == f64::INFINITY || error > super::TIGHT * ceiling {
+    let ceiling = payoffs(mdp).fold(f64::NEG_INFINITY, |ceiling, (reward, ending)| larger(ceiling, reward / ending));
+    // Play that never ends earns at most 0.
+    if ceiling <= 0.0
+        && let Some(optimum) = with_ceiling(mdp, 0.0)
+    {
+        return Some(optimum);
+    }
+    if ceiling == 0.0 || !ceiling.is_finite() {
         return None;
     }
-    let loses_nothing = |entry: usize| mdp.reward(entry) >= floor * mdp.endings[entry];
-    let (mut rows, mut can_end) = (vec![0; mdp.states()], vec![false; mdp.states()]);
-    for (state, shape) in mdp.table.shapes.iter().enumerate() {
-        let best_rows = (0..).zip(shape.entries()).filter(|&(_, entry)| loses_nothing(entry));
-        let (row, entry) = best_rows.max_by(|(_, a), (_, b)| mdp.endings[*a].total_cmp(&mdp.endings[*b]))?;
-        (rows[state], can_end[state]) = (row as u32 as u16, mdp.endings[entry] > 0.0);
+    let mut optimum = with_ceiling(mdp, ceiling)?;
+    let inflow = Inflow::new(mdp);
+    if ceiling < 0.0 {
+        return inflow.all_policies_end(mdp).then_some(optimum);
     }
-    Inflow::new(mdp).steer(mdp, &mut can_end, loses_nothing, &mut rows);
-    let values = vec![ceiling; mdp.states()];
-    (!can_end.contains(&false)).then_some(Optimum { values, gap: 2.0 * slack + error, rows, is_exact: true })
+    let ends = |(shape, &row): (&Shape, &u16)| mdp.endings[shape.entry(row.into(), 0)] > 0.0;
+    let mut can_end: Vec<_> = mdp.table.shapes.iter().zip(&optimum.rows).map(ends).collect();
+    inflow.steer(mdp, &mut can_end, |entry| loses_nothing(mdp, entry, ceiling), &mut optimum.rows);
+    (!can_end.contains(&false)).then_some(optimum)
+}
+
+/// In each state, the row that is likeliest to end among those that lose nothing of `ceiling`.
+fn with_ceiling(mdp: &Stopping, ceiling: f64) -> Option<Optimum> {
+    let mut rows = Vec::with_capacity(mdp.states());
+    for shape in &mdp.table.shapes {
+        let ending = |entry| if loses_nothing(mdp, entry, ceiling) { mdp.endings[entry] } else { f64::NEG_INFINITY };
+        let likeliest = Greedy::among(shape.entries().map(ending));
+        rows.push((likeliest.value >= 0.0).then_some(likeliest.row)?);
+    }
+    let floor = ceiling - slack(mdp, ceiling);
+    let may_be_best =
+        |&(reward, ending): &(f64, f64)| reward != 0.0 && ending > 0.0 && reward + mdp.reward_error >= floor * ending;
+    let errors = payoffs(mdp).filter(may_be_best).map(|(_, ending)| mdp.reward_error / ending);
+    let gap = 2.0 * slack(mdp, ceiling) + errors.fold(0.0, larger);
+    Some(Optimum { values: vec![ceiling; mdp.states()], gap, rows, is_exact: true })
+}
+
+/// Each entry's reward and probability of ending.
+fn payoffs<'a>(mdp: &'a Stopping) -> impl Iterator<Item = (f64, f64)> + 'a {
+    mdp.table.entries.iter().map(|entry| entry.reward).zip(mdp.endings.iter().copied())
+}
+
+#[inline]
+fn loses_nothing(mdp: &Stopping, entry: usize, ceiling: f64) -> bool {
+    mdp.reward(entry) >= (ceiling - slack(mdp, ceiling)) * mdp.endings[entry]
+}
+
+/// What rounding may take from a way out that pays `ceiling`.
+#[inline]
+fn slack(mdp: &Stopping, ceiling: f64) -> f64 {
+    f64::EPSILON * f64::from(mdp.table.widest + 16) * ceiling.abs()
 }

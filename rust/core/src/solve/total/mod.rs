@@ -21,34 +21,50 @@ use crate::{Context, Error, Place, Result};
 /// A gap within this share of the values is not worth another proof.
 const TIGHT: f64 = 1e-10;
 
+/// The same for the gaps of all components together.
+const TIGHT_IN_ALL: f64 = 1e-8;
+
+/// With so many outcomes a state, a search of the graph is cheap beside any other method.
+const WIDE: usize = 64;
+
+/// The bound on elimination grows with the chain, and above so many states it is not tight.
+const SHORT_CHAIN: usize = 4096;
+
 /// The first guess at the steps of an episode, by which a residual is multiplied in the error.
 const LIKELY_STEPS: f64 = 1e3;
 
 /// A value is -inf or inf where the total is unbounded, and NaN where it has none. The gap is that of the others.
 pub(super) fn solve_mdp(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Optimum> {
     // Where a depth-first search would wait for memory at every step, a large component does not repay it.
-    let methods: &[Method] = match is_scattered(&mdp.table) {
+    let methods: &[Method] = match mdp.table.targets.len() < WIDE * mdp.states() && is_scattered(&mdp.table) {
         true => &[without_cycles, by_small_components, by_ceiling, by_policy_iteration, by_components],
         false => &[by_components, by_policy_iteration],
     };
-    first_proven(methods, mdp, tolerance, context)
+    let share = if tolerance > 0.0 { 0.0 } else { TIGHT_IN_ALL };
+    first_proven(methods, mdp, tolerance, share, context)
 }
 
 /// For one strongly connected component, whose states come after their successors unless a cycle forbids that.
 pub(super) fn solve_component(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Optimum> {
     let methods = [by_ceiling, by_quick_elimination, sweeps::solve, by_policy_iteration, by_slow_elimination];
-    first_proven(&methods, mdp, tolerance, context)
+    first_proven(&methods, mdp, tolerance, TIGHT, context)
 }
 
 /// It returns `None` where it does not apply.
 type Method = fn(&Stopping, f64, &mut Context) -> Result<Option<Optimum>>;
 
-/// The first answer that is close enough, or else the closest.
-fn first_proven(methods: &[Method], mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Optimum> {
+/// The first answer whose gap is within `tolerance` or this `share` of the values, or else the closest.
+fn first_proven(
+    methods: &[Method],
+    mdp: &Stopping,
+    tolerance: f64,
+    share: f64,
+    context: &mut Context,
+) -> Result<Optimum> {
     let mut closest: Option<Optimum> = None;
     for method in methods {
         let Some(optimum) = method(mdp, tolerance, context)? else { continue };
-        if optimum.gap <= tolerance.max(TIGHT * optimum.magnitude()) {
+        if optimum.gap <= tolerance.max(share * optimum.magnitude()) {
             return Ok(optimum);
         }
         closest = closest.filter(|closest| closest.gap <= optimum.gap).or(Some(optimum));
@@ -73,7 +89,7 @@ fn by_ceiling(mdp: &Stopping, _: f64, _: &mut Context) -> Result<Option<Optimum>
 }
 
 fn by_quick_elimination(mdp: &Stopping, _: f64, context: &mut Context) -> Result<Option<Optimum>> {
-    chain::solve(mdp, Effort::BesideSweeps, context)
+    if mdp.states() <= SHORT_CHAIN { chain::solve(mdp, Effort::BesideSweeps, context) } else { Ok(None) }
 }
 
 fn by_slow_elimination(mdp: &Stopping, _: f64, context: &mut Context) -> Result<Option<Optimum>> {

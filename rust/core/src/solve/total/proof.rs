@@ -10,7 +10,7 @@ use crate::stage::larger;
 use crate::{Context, Result};
 
 /// A ceiling that is within this share of the values needs no improving.
-const TIGHT: f64 = 1e-11;
+const TIGHT_CEILING: f64 = 1e-11;
 
 /// A constant `ceiling` over which every entry has a negative advantage. There is one if every step that cannot end
 /// the episode has a cost. A little of it mixed into the values, or out of them, then outweighs their residuals.
@@ -123,11 +123,11 @@ fn excess(mdp: &Stopping, values: &[f64], rows: &[u16], context: &mut Context) -
     let size = values.iter().fold(0.0, |size, value| larger(size, value.abs()));
     let headroom: Vec<_> = ceilings(mdp).iter().zip(values).map(|(ceiling, value)| ceiling - value).collect();
     let most_headroom = headroom.iter().copied().fold(0.0, larger);
-    if most_headroom <= TIGHT * size {
+    if most_headroom <= TIGHT_CEILING * size {
         return Ok(most_headroom);
     }
     // Where a ceiling is tight it is taken instead, since policies that tie there may last for ages.
-    let is_capped = |state: usize| headroom[state] <= TIGHT * size;
+    let is_capped = |state: usize| headroom[state] <= TIGHT_CEILING * size;
     let bonus = larger(f64::EPSILON * size, 1e-300);
     let mut gains = Stopping::default();
     let mut first_rows = rows.to_vec();
@@ -168,6 +168,8 @@ fn ceilings(mdp: &Stopping) -> Vec<f64> {
                 leaving += probability;
                 pay += probability * ceilings[target as usize];
                 magnitude += probability * f64::abs(ceilings[target as usize]);
+                // The product may have underflowed.
+                pay += if ceilings[target as usize] > 0.0 { f64::MIN_POSITIVE } else { 0.0 };
             }
             let rounding = f64::EPSILON * (mdp.targets(entry).len() + 2) as f64 * magnitude;
             if leaving > 0.0 || pay > 0.0 {

@@ -7,35 +7,37 @@ use super::LIKELY_STEPS;
 use super::proof::Residuals;
 use crate::game::Table;
 use crate::solve::Optimum;
+use crate::solve::graph::Inflow;
 use crate::solve::patience::Patience;
 use crate::solve::stopping::Stopping;
 use crate::stage::{larger, smaller};
 use crate::{Context, Result};
 
-/// Sweeps that take this long to halve the sum of the changes are slower than policy iteration.
-const PATIENCE: usize = 5;
+/// Policy iteration is quicker than sweeps whose changes fall by less than this factor each, after a head start.
+const SLOWEST_FALL: f64 = 0.74;
+const HEAD_START: f64 = 4.0;
+const MOST_SWEEPS: usize = 150;
 
-/// The proof may take longer, since the values are found by then.
+/// The sweeps of the proof that may fail to halve its changes.
 const PROOF_PATIENCE: usize = 12;
 
 /// Returns `None` if the sweeps are slow, or the proof fails.
 pub(super) fn solve(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Option<Optimum>> {
     let table = &*mdp.table;
-    // From above, a policy that puts the end off would look best for as long as it can do so.
-    let exits = (0..mdp.endings.len()).filter(|&entry| mdp.endings[entry] > 0.0);
-    let worst_exit = exits.fold(0.0, |worst, entry| smaller(worst, mdp.reward(entry) / mdp.endings[entry]));
-    let (mut values, mut rows) = (vec![worst_exit; mdp.states()], vec![0; mdp.states()]);
-    let mut patience = Patience::new(PATIENCE);
+    let (mut values, mut rows) = (first_values(mdp), vec![0; mdp.states()]);
+    let (mut sweeps, mut allowed) = (0, 0.0);
     let magnitude = loop {
         let change = sweep(table, |entry| mdp.reward(entry), &mut values, &mut rows, context)?;
-        if !change.magnitude.is_finite() {
+        sweeps += 1;
+        allowed *= SLOWEST_FALL;
+        if sweeps <= 2 {
+            allowed = larger(allowed, HEAD_START * change.unsettled);
+        }
+        if !change.magnitude.is_finite() || change.unsettled > allowed || sweeps > MOST_SWEEPS {
             return Ok(None);
         }
         if change.unsettled == 0.0 || change.residual <= tolerance / LIKELY_STEPS {
             break change.magnitude;
-        }
-        if !patience.lasts_after(change.unsettled) {
-            return Ok(None);
         }
     };
     let mut residuals = Residuals::new(mdp, &values, &rows, magnitude);
@@ -52,6 +54,24 @@ pub(super) fn solve(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Re
             return Ok(None);
         }
     }
+}
+
+/// The worst way out: from above, a policy that puts the end off would look best for as long as it can do so.
+/// A state that can avoid every cost starts at 0, which it would otherwise only creep towards.
+fn first_values(mdp: &Stopping) -> Vec<f64> {
+    let exits = (0..mdp.endings.len()).filter(|&entry| mdp.endings[entry] > 0.0);
+    let worst_exit = exits.fold(0.0, |worst, entry| smaller(worst, mdp.reward(entry) / mdp.endings[entry]));
+    let mut is_free: Vec<_> = mdp.table.entries.iter().map(|entry| entry.reward >= 0.0).collect();
+    // Without a free way out, only a free circle avoids every cost, and the proof fails on those.
+    if worst_exit == 0.0 || !is_free.iter().zip(&mdp.endings).any(|(&is_free, &ending)| is_free && ending > 0.0) {
+        return vec![worst_exit; mdp.states()];
+    }
+    Inflow::new(mdp).avoid_stuck_states(mdp, &mut is_free, |_| false);
+    mdp.table
+        .shapes
+        .iter()
+        .map(|shape| if is_free[shape.entries()].contains(&true) { 0.0 } else { worst_exit })
+        .collect()
 }
 
 #[derive(Default)]
@@ -88,8 +108,8 @@ fn sweep(
         change.residual = larger(change.residual, difference);
         change.unsettled += if difference > rounding * best.abs() { difference } else { 0.0 };
         change.magnitude = larger(change.magnitude, best.abs());
-        context.poll_at(state)?;
     }
+    context.poll()?;
     context.work.stage_games += table.states() as u64;
     Ok(change)
 }
