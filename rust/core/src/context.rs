@@ -38,6 +38,8 @@ pub struct Context<'a> {
     lp_solver: Option<&'a mut dyn LpSolver>,
     interrupt: Option<&'a mut dyn Interrupt>,
     pub(crate) baseline: Option<Arc<dyn Baseline>>,
+    /// Whether a plan for one state is one of many that are only looked at. None may then affect another.
+    pub(crate) is_tentative: bool,
     extra_threads: usize,
     pub(crate) work: Work,
 }

@@ -97,7 +97,7 @@ impl Agent {
         point("state", state, self.dimensions()?)?;
         // If a plan is due, this leaves it in the preview.
         self.previewed_strategy(0, Legal::default(), context)?;
-        continuous(self.preview.as_deref().unwrap_or(&self.learner))?.explorer().probabilities(state)
+        continuous(self.last_looked_at())?.explorer().probabilities(state)
     }
 
     /// As [`Self::observe`].
@@ -178,6 +178,7 @@ impl Agent {
             self.lineage.announced.get_or_insert(numbers.fold(self.config.seed, scramble));
         }
         let state_index = self.enter(0, Legal::default())?;
+        self.preview = None;
         self.within(environment, |agent| agent.learn(agent.sample(state_index, step.counted())?, context))?;
         continuous_mut(&mut self.learner)?.explorer_mut().samples.add(sample, step.state.len());
         if let Some(gathered) = &mut self.gathered {

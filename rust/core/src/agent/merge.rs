@@ -67,7 +67,13 @@ impl Agent {
         let mut merged = self.clone();
         merged.add_vectors(other.vectors(), numbers)?;
         let is_declared = BySide::from_fn(|side| other.declared[side].is_some());
-        merged.add_counts(&other.counts, is_declared, numbers, context)?;
+        merged.add_counts(
+            &other.counts,
+            other.counts.states.opened_indices().collect(),
+            is_declared,
+            numbers,
+            context,
+        )?;
         merged.lineage.merge(&other.lineage, numbers, &merged.counts);
         merged.watch_merge(&other.watch, numbers)?;
         *self = merged;
@@ -77,7 +83,7 @@ impl Agent {
     /// An agent that knows what this one does, breaks ties and draws by `seed`, and keeps its new samples apart.
     pub fn branch(&self, seed: u64, context: &mut Context) -> Result<Agent> {
         self.require_memory()?;
-        let mut branch = self.sibling(seed, &self.counts, context)?;
+        let mut branch = self.sibling(seed, &self.counts, self.counts.states.opened_indices().collect(), context)?;
         branch.add_vectors(self.vectors(), Renumbering::SAME)?;
         dispatch!(&mut branch.learner, learner => learner.branch(&branch.counts, seed))?;
         let inherited_starts = branch.counts.starts.clone();
@@ -104,20 +110,22 @@ impl Agent {
         }
         counts.starts.iter_mut().zip(&gathered.inherited_starts).for_each(|(all, inherited)| *all -= inherited);
         counts.steps = gathered.tallies.values().map(|(tally, _)| tally.visits).sum();
-        let mut agent = self.sibling(self.config.seed, &counts, context)?;
+        let played =
+            counts.states.opened_indices().filter(|&index| counts.of(index).iter().any(|tally| tally.visits > 0));
+        let mut agent = self.sibling(self.config.seed, &counts, played.collect(), context)?;
         agent.add_vectors(self.vectors().map(|_| &gathered.vectors), Renumbering::SAME)?;
         agent.lineage = self.lineage.clone();
         agent.lineage.origins.insert(self.config.seed);
         Ok(agent)
     }
 
-    /// An agent like this one, with another seed and other counts.
-    fn sibling(&self, seed: u64, counts: &Counts, context: &mut Context) -> Result<Agent> {
+    /// An agent like this one, with another seed, and what `counts` hold of the states in `state_indices`.
+    fn sibling(&self, seed: u64, counts: &Counts, state_indices: Vec<usize>, context: &mut Context) -> Result<Agent> {
         let mut sibling = Agent::new(Config { seed, ..self.config.clone() })?;
         sibling.baseline = self.baseline.clone();
         sibling.declared = self.declared.clone();
         sibling.counts.most_entries = self.counts.most_entries;
-        sibling.add_counts(counts, BySide::default(), Renumbering::SAME, context)?;
+        sibling.add_counts(counts, state_indices, BySide::default(), Renumbering::SAME, context)?;
         Ok(sibling)
     }
 
@@ -125,6 +133,7 @@ impl Agent {
     fn add_counts(
         &mut self,
         counts: &Counts,
+        state_indices: Vec<usize>,
         is_declared: BySide<bool>,
         numbers: Renumbering,
         context: &mut Context,
@@ -148,7 +157,6 @@ impl Agent {
         );
         self.check_explained(counts, numbers)?;
         // A new mask makes the learner read the counts, which must then still be those that it knows.
-        let state_indices: Vec<_> = counts.states.opened_indices().collect();
         let mut own_indices = Vec::with_capacity(state_indices.len());
         for (turn, &state_index) in state_indices.iter().enumerate() {
             context.poll_at(turn)?;
@@ -163,7 +171,7 @@ impl Agent {
             self.add_state(counts, state_index, own_index, numbers)?;
         }
         self.counts.add_extremes(counts);
-        self.discard_preview();
+        self.preview = None;
         dispatch!(&mut self.learner, learner => learner.absorb(&mut self.counts))
     }
 

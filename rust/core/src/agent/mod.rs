@@ -14,6 +14,7 @@ mod lineage;
 mod memory;
 mod merge;
 mod policies;
+mod preview;
 mod repeated_logs;
 mod replays;
 mod report;
@@ -24,7 +25,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::change::ChangeTest;
+use crate::change::is_test_due;
 use crate::error::require;
 use crate::estimate::dynamics::Dynamics;
 use crate::experience::{Counts, Sample};
@@ -45,6 +46,7 @@ pub(crate) use lineage::Lineage;
 use memory::MemoryChecks;
 use merge::Gathered;
 pub use merge::Renumbering;
+use preview::Preview;
 use replays::Recording;
 pub use report::Stats;
 
@@ -99,11 +101,13 @@ pub struct Agent {
     dynamics: Option<Arc<Dynamics>>,
     pub(crate) facts: Facts,
     pub(crate) domain: Domain,
+    /// The learner's, which never changes. Each step needs it twice.
+    horizon: Option<u32>,
     pub(crate) work: Work,
     pub(crate) replans: u64,
     memory_checks: MemoryChecks,
-    /// A copy of the learner that plans in its place while the agent is only looked at. Any change discards it.
-    preview: Option<Box<AnyLearner>>,
+    /// Whatever changes the learner must change this too, or discard it.
+    preview: Option<Box<Preview>>,
 }
 
 impl Agent {
@@ -124,6 +128,7 @@ impl Agent {
         }
         Ok(Agent {
             domain,
+            horizon: dispatch!(&learner, learner => learner.objective().horizon()),
             cursor: Cursor::new(config.seed),
             environments: Environments::default(),
             lineage: Lineage::default(),
@@ -158,7 +163,7 @@ impl Agent {
 
     #[inline(always)]
     fn act_in(&mut self, state_index: usize, context: &mut Context) -> Result<u32> {
-        self.plan_for(self.turn(state_index), context)?;
+        self.plan_at(state_index, self.steps_left(), context)?;
         Ok(self.draw(state_index))
     }
 
@@ -167,8 +172,7 @@ impl Agent {
     pub fn act_if_ready(&mut self, state: u32, legal: Legal) -> Result<Option<u32>> {
         self.require_indexed_states()?;
         let state_index = self.enter(state, legal)?;
-        let turn = self.turn(state_index);
-        Ok((!self.needs_planning(turn)).then(|| self.draw(state_index)))
+        Ok((!self.needs_planning_at(state_index, self.steps_left())).then(|| self.draw(state_index)))
     }
 
     /// Draws the adversary's action for the state of the last [`Self::act`], if the agent plays both seats.
@@ -209,19 +213,7 @@ impl Agent {
                 Turn::unopened(state, &actions, steps_left)
             }
         };
-        context.baseline.clone_from(&self.baseline);
-        let is_stale = self.needs_planning(turn);
-        if is_stale && self.preview.is_none() {
-            self.require_memory()?;
-            self.preview = Some(Box::new(self.learner.clone()));
-        }
-        let (counts, learner) = (&self.counts, self.preview.as_deref_mut().filter(|_| is_stale));
-        dispatch!(learner.unwrap_or(&mut self.learner), learner => {
-            if learner.needs_planning(counts, turn) {
-                learner.plan(counts, turn, context)?;
-            }
-            Ok(named(learner.strategy(counts, turn), turn.legal(counts)))
-        })
+        self.look(turn, context)
     }
 
     /// Learns from one step.
@@ -259,11 +251,10 @@ impl Agent {
 
     #[inline(never)]
     fn cut(&mut self, steps: u64, began_after: Option<u64>) -> Result<()> {
-        self.discard_preview();
         self.counts.longest_cut = self.counts.longest_cut.max(steps);
         let span = began_after.map_or(steps, |before| self.counts.steps.saturating_sub(before));
         let is_early = steps < self.counts.longest_episode;
-        dispatch!(&mut self.learner, learner => learner.cut(&self.counts, span, is_early))
+        self.change_learner(|learner, counts| dispatch!(learner, each => each.cut(counts, span, is_early)))
     }
 
     /// The index of `state`, which is opened if it is new.
@@ -276,7 +267,7 @@ impl Agent {
     /// rewards until after the cut.
     #[inline]
     pub(crate) fn steps_left(&self) -> u32 {
-        let Some(horizon) = self.objective().horizon() else { return 1 };
+        let Some(horizon) = self.horizon else { return 1 };
         let steps_left = self.cursor.clock.steps_left(Some(horizon));
         let until_cut = self.counts.time_limit().and_then(|limit| limit.checked_sub(self.cursor.episode_steps));
         until_cut.filter(|&steps| steps > 0).map_or(steps_left, |steps| steps.min(steps_left.into()) as u32)
@@ -290,9 +281,8 @@ impl Agent {
         steps_left: u32,
         context: &mut Context,
     ) -> Result<Strategy<'_>> {
-        let turn = Turn::new(state_index, steps_left);
-        self.plan_for(turn, context)?;
-        Ok(dispatch!(&mut self.learner, learner => learner.strategy(&self.counts, turn)))
+        self.plan_at(state_index, steps_left, context)?;
+        Ok(dispatch!(&mut self.learner, learner => learner.strategy(&self.counts, Turn::new(state_index, steps_left))))
     }
 
     /// The strategy over the `legal` actions of a state that has not been opened.
@@ -326,16 +316,21 @@ impl Agent {
     }
 
     #[inline(always)]
-    fn learn_in(&mut self, environment: u32, mut sample: Sample, context: &mut Context) -> Result<()> {
-        if self.dynamics.is_some() | self.preview.is_some() | (self.revision() >= self.memory_checks.step) {
-            sample.reward = self.prepare_for(sample)?;
+    fn learn_in(&mut self, environment: u32, sample: Sample, context: &mut Context) -> Result<()> {
+        let is_unusual = self.dynamics.is_some() | self.preview.is_some() | self.domain.prepares;
+        if is_unusual | (self.revision() >= self.memory_checks.step) {
+            return self.prepare_and_learn(environment, &sample, context);
         }
-        let (has_new_plan, horizon) = context.counting_work(&mut self.work, #[inline(always)] |context| {
-            dispatch!(&mut self.learner, learner => {
-                learner.observe(&mut self.counts, sample, context).map(|is_new| (is_new, learner.objective().horizon()))
-            })
-        })?;
-        self.recent.record(self.counts.steps - 1, sample);
+        let recorded = self.counts.record(sample);
+        let has_new_plan =
+            dispatch!(&mut self.learner, learner => learner.observe(&mut self.counts, sample, recorded))?;
+        self.move_on(environment, &sample, recorded.visits, has_new_plan)
+    }
+
+    /// Follows a step that the learner has taken in, and that has brought its entry to so many `visits`.
+    #[inline(always)]
+    fn move_on(&mut self, environment: u32, sample: &Sample, visits: u64, has_new_plan: bool) -> Result<()> {
+        self.recent.record(self.counts.steps - 1, *sample);
         let cursor = self.environments.cursor(environment, &mut self.cursor);
         let state = self.counts.states.state(sample.state_index);
         let expected = std::mem::replace(&mut cursor.reached, sample.next_state);
@@ -347,25 +342,34 @@ impl Agent {
         let (steps, terminated) = (cursor.episode_steps + 1, sample.next_state == NOWHERE);
         self.counts.longest_episode = self.counts.longest_episode.max(steps);
         let cut = (sample.truncated && !terminated).then_some((steps, cursor.began_after));
-        cursor.advance(horizon, sample.truncated | terminated, has_new_plan);
+        cursor.advance(self.horizon, sample.truncated | terminated, has_new_plan);
         let is_noted = self.lineage.wants(environment) | (self.counts.steps == 1);
         let is_kept_twice = self.gathered.is_some() | self.domain.generalises;
-        if is_noted | is_kept_twice | cut.is_some() | ChangeTest::is_due(&self.counts, sample) {
-            return self.follow_up(environment, sample, is_noted, cut);
+        if is_noted | is_kept_twice | cut.is_some() | is_test_due(visits) {
+            return self.follow_up(environment, *sample, is_noted, cut);
         }
         Ok(())
     }
 
-    /// What few steps need before they are learned. It returns the reward to learn.
+    /// Learns from one of the few steps that need more.
     #[inline(never)]
-    fn prepare_for(&mut self, sample: Sample) -> Result<f64> {
+    fn prepare_and_learn(&mut self, environment: u32, &sample: &Sample, context: &mut Context) -> Result<()> {
         let explain = |dynamics: &Dynamics| dynamics.explain(self.counts.key(sample), sample.next_state, sample.reward);
-        let reward = self.dynamics.as_deref().map_or(Ok(sample.reward), explain)?;
+        let sample = Sample { reward: self.dynamics.as_deref().map_or(Ok(sample.reward), explain)?, ..sample };
         if self.revision() >= self.memory_checks.step {
             self.memory_checks.step = self.check_memory()?;
         }
-        self.discard_preview();
-        Ok(reward)
+        if self.domain.prepares {
+            self.preview = None;
+            context.counting_work(
+                &mut self.work,
+                |context| dispatch!(&mut self.learner, learner => learner.prepare_for(&self.counts, sample, context)),
+            )?;
+        }
+        let recorded = self.counts.record(sample);
+        let has_new_plan =
+            self.change_learner(|learner, counts| dispatch!(learner, each => each.observe(counts, sample, recorded)))?;
+        self.move_on(environment, &sample, recorded.visits, has_new_plan)
     }
 
     /// What few need afterwards. With a `cut` come the episode's steps, and the agent's before it.
@@ -422,11 +426,10 @@ impl Agent {
         let draft = self.draft(state, legal)?;
         let (legality, actions) = (draft.legality, draft.lists().map(<[u32]>::to_vec));
         let lists = BySide::from_fn(|side| &actions[side][..]);
-        self.discard_preview();
         let state_index = match self.counts.states.opened(state) {
             None => {
                 let state_index = self.counts.open(state, lists)?;
-                dispatch!(&mut self.learner, learner => learner.open(&self.counts, state_index))?;
+                self.change_learner(|learner, counts| dispatch!(learner, each => each.open(counts, state_index)))?;
                 state_index
             }
             Some(state_index) => {
@@ -435,7 +438,9 @@ impl Agent {
                     self.recent.narrow(&self.counts, state_index, lists.agent);
                     self.counts.narrow(state_index, lists, &kept)?;
                     self.watch.test.narrow(&self.counts, state_index, &kept);
-                    dispatch!(&mut self.learner, learner => learner.narrow(&self.counts, state_index, &kept))?;
+                    self.change_learner(
+                        |learner, counts| dispatch!(learner, each => each.narrow(counts, state_index, &kept)),
+                    )?;
                 }
                 state_index
             }
@@ -454,12 +459,22 @@ impl Agent {
         Turn::new(state_index, self.steps_left())
     }
 
-    #[inline(always)]
     fn needs_planning(&self, turn: Turn) -> bool {
         dispatch!(&self.learner, learner => learner.needs_planning(&self.counts, turn))
     }
 
+    /// Each learner gets a turn of its own. One that all shared would be copied through memory, which stalls the step.
     #[inline(always)]
+    fn needs_planning_at(&self, state_index: usize, steps_left: u32) -> bool {
+        dispatch!(&self.learner, learner => learner.needs_planning(&self.counts, Turn::new(state_index, steps_left)))
+    }
+
+    #[inline(always)]
+    fn plan_at(&mut self, state_index: usize, steps_left: u32, context: &mut Context) -> Result<()> {
+        let is_due = self.needs_planning_at(state_index, steps_left);
+        if is_due { self.plan(Turn::new(state_index, steps_left), context) } else { Ok(()) }
+    }
+
     fn plan_for(&mut self, turn: Turn, context: &mut Context) -> Result<()> {
         if self.needs_planning(turn) { self.plan(turn, context) } else { Ok(()) }
     }
@@ -468,27 +483,22 @@ impl Agent {
     fn plan(&mut self, turn: Turn, context: &mut Context) -> Result<()> {
         self.require_memory_to_plan()?;
         context.baseline.clone_from(&self.baseline);
-        self.discard_preview();
+        let preview = self.preview.take().map(|copy| copy.planned(&self.counts, turn, context)).transpose()?;
         context.counting_work(
             &mut self.work,
             |context| dispatch!(&mut self.learner, learner => learner.plan(&self.counts, turn, context)),
         )?;
         self.replans += 1;
+        self.preview = preview.flatten();
         Ok(())
     }
 
     #[inline(always)]
     fn draw(&mut self, state_index: usize) -> u32 {
-        let turn = self.turn(state_index);
-        let strategy = dispatch!(&mut self.learner, learner => learner.strategy(&self.counts, turn));
+        let steps_left = self.steps_left();
+        let strategy =
+            dispatch!(&mut self.learner, learner => learner.strategy(&self.counts, Turn::new(state_index, steps_left)));
         self.counts.states.legal(state_index, Side::Agent)[strategy.draw(&mut self.cursor.generator)]
-    }
-
-    #[inline(always)]
-    fn discard_preview(&mut self) {
-        if self.preview.is_some() {
-            self.preview = None;
-        }
     }
 }
 

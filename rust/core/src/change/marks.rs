@@ -11,6 +11,9 @@ use crate::experience::{Seen, Tally};
 /// Tests come at multiples of this many visits, but for those after a merge.
 pub(super) const GRID: u64 = 8;
 
+/// A test reads all outcomes, so it waits for one visit for this many of them.
+const OUTCOMES_PER_VISIT: usize = 8;
+
 /// A lower score cannot come near an alarm, and is not worth an exact test.
 const SUSPICIOUS: f64 = 10.0;
 
@@ -19,7 +22,7 @@ const HEAD_START: f64 = 4.0;
 
 /// At every 8 visits at first, and then at about twice the cube root of the visits.
 #[inline(always)]
-pub(super) fn is_test_due(visits: u64) -> bool {
+pub(crate) fn is_test_due(visits: u64) -> bool {
     visits.trailing_zeros() > ((visits | 64).ilog2() * 11) >> 5
 }
 
@@ -42,6 +45,9 @@ impl Marks {
     #[inline]
     pub fn test(&mut self, tally: &Tally, range: Option<(f64, f64)>, risk: impl Fn() -> f64) -> Option<u64> {
         let visits = u32::try_from(tally.visits).ok().filter(|&visits| visits > self.0[1].max(self.0[0]))?;
+        if ((visits - self.0[1]) as usize) < tally.outcomes.len() / OUTCOMES_PER_VISIT {
+            return None;
+        }
         if !self.2.iter().map(|marked| marked.0).eq(tally.outcomes.iter().map(|seen| seen.next_state)) {
             self.align(tally);
         }

@@ -11,7 +11,8 @@ mod two_samples;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use marks::{Marks, is_test_due};
+use marks::Marks;
+pub(crate) use marks::is_test_due;
 pub(crate) use sorting::looks_sorted;
 
 use crate::certify::{entry_share, nth_share};
@@ -66,17 +67,11 @@ struct Stream {
 }
 
 impl ChangeTest {
-    /// Whether the entry of a step that `counts` have just recorded is to be tested.
-    #[inline(always)]
-    pub fn is_due(counts: &Counts, sample: Sample) -> bool {
-        is_test_due(counts.tallies[counts.states.shape(sample.state_index).entry(sample.row, sample.col)].visits)
-    }
-
-    /// Follows such a step.
+    /// Follows a step that `counts` have just recorded. It does nothing unless [`is_test_due`].
     #[inline]
     pub fn see(&mut self, counts: &Counts, sample: Sample) -> Option<Alarm> {
         let entry = counts.states.shape(sample.state_index).entry(sample.row, sample.col);
-        Self::is_due(counts, sample).then(|| self.test(counts, sample.state_index, entry))?
+        is_test_due(counts.tallies[entry].visits).then(|| self.test(counts, sample.state_index, entry))?
     }
 
     /// Tests each entry that has gained samples since its last test, as after a merge.

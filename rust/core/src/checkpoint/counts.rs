@@ -211,7 +211,7 @@ impl SavedCounts {
             }
             let span = first..first + len as usize;
             let columns = next_states.get(span.clone())?.iter().zip(times.get(span.clone())?).zip(rewards.get(span)?);
-            let outcomes: Box<[_]> =
+            let outcomes: Vec<_> =
                 columns.map(|((&next_state, &times), &reward)| Seen { next_state, times, reward }).collect();
             let tally = Tally {
                 visits: outcomes.iter().map(|seen| u64::from(seen.times)).sum(),
@@ -219,7 +219,7 @@ impl SavedCounts {
                 reward_scatter: *self.entries.reward_scatters.get(tried)?,
                 is_averaged: *self.entries.is_averaged.get(tried)?,
                 timing: tried as u32,
-                outcomes,
+                outcomes: outcomes.into(),
             };
             tried += 1;
             first += len as usize;

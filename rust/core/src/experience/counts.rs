@@ -42,7 +42,7 @@ pub(crate) struct Counts {
     pub steps: u64,
     /// The entries with at least one visit.
     pub tried: u64,
-    /// At least the number of outcomes in all tallies.
+    /// The number of outcomes in all tallies. Planning goes by it, so a copy must count the same.
     pub outcomes: usize,
     /// The most entries that there can be, if that was fixed before any sample.
     pub most_entries: Option<f64>,
@@ -170,7 +170,8 @@ impl Counts {
         let tally = &mut self.tallies[entry];
         self.steps += 1;
         self.tried += u64::from(tally.visits == 0);
-        self.outcomes += usize::from(tally.add(sample.next_state, sample.reward, sample.rank, self.most_rewards));
+        let gained = tally.add(sample.next_state, sample.reward, sample.rank, self.most_rewards);
+        self.outcomes = self.outcomes.wrapping_add_signed(gained);
         let is_extreme = sample.reward < self.lowest_reward || sample.reward > self.highest_reward;
         if is_extreme {
             self.lowest_reward = self.lowest_reward.min(sample.reward);

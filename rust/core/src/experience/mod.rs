@@ -2,6 +2,7 @@
 
 mod counts;
 mod merging;
+mod outcomes;
 mod priced;
 mod states;
 mod step_discount;
@@ -9,7 +10,8 @@ mod tally;
 mod timing;
 
 pub(crate) use counts::{Counts, Recorded, Sample};
+pub(crate) use outcomes::{Outcomes, Seen};
 pub(crate) use states::{Legality, States};
 pub(crate) use step_discount::{LARGEST_NET_REWARD, discount_per_step, is_too_short, payable};
-pub(crate) use tally::{Seen, Tally};
+pub(crate) use tally::Tally;
 pub(crate) use timing::{Durations, Timing};

@@ -26,7 +26,7 @@ impl Counts {
                 tally.average();
                 spread = (tally.reward_scatter / tally.visits as f64).sqrt();
             }
-            for Seen { next_state, reward, .. } in &mut tally.outcomes {
+            for Seen { next_state, reward, .. } in tally.outcomes.iter_mut() {
                 *reward -= price * durations.to(*next_state).duration;
                 net.lowest_reward = net.lowest_reward.min(reward.min(tally.mean_reward - spread));
                 net.highest_reward = net.highest_reward.max(reward.max(tally.mean_reward + spread));

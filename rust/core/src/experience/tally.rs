@@ -1,20 +1,8 @@
 //! All that was seen of one entry.
 
+use super::{Outcomes, Seen};
 use crate::game::NOWHERE;
 use crate::stage::smaller;
-
-/// How far from its guessed position an outcome is looked for first.
-const NEARBY: usize = 8;
-
-/// An outcome of an entry, and how often it happened.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Seen {
-    /// [`NOWHERE`] for the end of an episode.
-    pub next_state: u32,
-    /// When this is full, the same outcome is listed again.
-    pub times: u32,
-    pub reward: f64,
-}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Tally {
@@ -23,8 +11,7 @@ pub(crate) struct Tally {
     pub mean_reward: f64,
     /// The sum of the rewards' squared distances from their mean. It stops at `f64::MAX`.
     pub reward_scatter: f64,
-    /// By rising next state.
-    pub outcomes: Box<[Seen]>,
+    pub outcomes: Outcomes,
     /// If true, outcomes are told apart by their next state alone, and each has the mean of its rewards.
     pub is_averaged: bool,
     /// Where its durations are, once the counts keep any.
@@ -32,17 +19,18 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    /// `rank` is a guess at the outcome's position. A right one saves a search. Returns whether the outcome is new.
+    /// `rank` is a guess at the outcome's position. A right one saves a search. Returns the outcomes gained, which
+    /// are negative if it has averaged them.
     #[inline(always)]
-    pub fn add(&mut self, next_state: u32, reward: f64, rank: usize, most_rewards: usize) -> bool {
+    pub fn add(&mut self, next_state: u32, reward: f64, rank: usize, most_rewards: usize) -> isize {
         self.visits += 1;
         let surprise = reward - self.mean_reward;
         self.mean_reward += surprise * (1.0 / self.visits as i64 as f64);
         self.reward_scatter = smaller(self.reward_scatter + surprise * (reward - self.mean_reward), f64::MAX);
-        match self.outcomes.get_mut(rank) {
+        match self.outcomes.at_hand(rank) {
             Some(seen) if (seen.next_state == next_state) & (seen.reward == reward) & (seen.times < u32::MAX) => {
                 seen.times += 1;
-                false
+                0
             }
             _ => self.search_and_add(next_state, reward, most_rewards),
         }
@@ -67,8 +55,7 @@ impl Tally {
 
     /// About the probability of an outcome, or `None` if it was never seen. For a real-valued reward, an upper bound.
     pub fn probability(&self, next_state: u32, reward: f64) -> Option<f64> {
-        let same_state = self.outcomes[self.first_position(next_state)..].iter();
-        let same_state = same_state.take_while(|seen| seen.next_state == next_state);
+        let same_state = self.outcomes.leading_to(next_state).iter();
         let matching = same_state.filter(|seen| self.is_averaged || seen.reward == reward);
         let frequency = matching.map(|seen| self.frequency(seen)).reduce(|a, b| a + b)?;
         // Cantelli's inequality bounds the probability of a reward so far from the mean.
@@ -86,69 +73,34 @@ impl Tally {
         self.outcomes.last().is_some_and(|seen| seen.next_state == NOWHERE)
     }
 
-    /// The position of the first outcome whose next state is at least `next_state`.
-    #[inline]
-    fn first_position(&self, next_state: u32) -> usize {
-        let is_before = |seen: &Seen| seen.next_state < next_state;
-        let mut window = 0..self.outcomes.len();
-        if let [lowest, .., highest] = &self.outcomes[..]
-            && window.len() > 4 * NEARBY
-        {
-            // In a long list each probe misses the cache, so start where evenly spread states would have it.
-            let spread = u64::from(highest.next_state - lowest.next_state) + 1;
-            let guess =
-                (u64::from(next_state.saturating_sub(lowest.next_state)) * window.len() as u64 / spread) as usize;
-            let from = guess.clamp(NEARBY, window.end - NEARBY - 1) - NEARBY;
-            let to = from + 2 * NEARBY;
-            window = match (is_before(&self.outcomes[from]), is_before(&self.outcomes[to])) {
-                (false, _) => 0..from,
-                (true, false) => from..to,
-                (true, true) => to..window.end,
-            };
-        }
-        window.start + self.outcomes[window].partition_point(is_before)
-    }
-
     #[inline(never)]
-    fn search_and_add(&mut self, next_state: u32, reward: f64, most_rewards: usize) -> bool {
-        let first = self.first_position(next_state);
-        let mut end = first;
-        for seen in self.outcomes[first..].iter_mut().take_while(|seen| seen.next_state == next_state) {
-            if (self.is_averaged || seen.reward == reward) && seen.times < u32::MAX {
+    fn search_and_add(&mut self, next_state: u32, reward: f64, most_rewards: usize) -> isize {
+        let former_len = self.outcomes.len() as isize;
+        let (mut rewards, mut is_new_reward) = (0, true);
+        let is_listed = self.outcomes.any_leading_to(next_state, |seen| {
+            (rewards, is_new_reward) = (rewards + 1, is_new_reward && seen.reward != reward);
+            let is_match = (self.is_averaged || seen.reward == reward) && seen.times < u32::MAX;
+            if is_match {
                 seen.times += 1;
                 seen.reward += (reward - seen.reward) / f64::from(seen.times);
-                return false;
             }
-            end += 1;
+            is_match
+        });
+        if !is_listed {
+            self.outcomes.insert(Seen { next_state, times: 1, reward });
+            if rewards >= most_rewards && is_new_reward {
+                self.average();
+            }
         }
-        let mut outcomes = std::mem::take(&mut self.outcomes).into_vec();
-        outcomes.reserve_exact(1);
-        outcomes.insert(end, Seen { next_state, times: 1, reward });
-        self.outcomes = outcomes.into();
-        if end - first >= most_rewards && self.outcomes[first..end].iter().all(|seen| seen.reward != reward) {
-            self.average();
-        }
-        true
+        self.outcomes.len() as isize - former_len
     }
 
     /// Tells outcomes apart by their next state alone from now on.
     pub fn average(&mut self) {
-        let mut outcomes = std::mem::take(&mut self.outcomes).into_vec();
+        let mut outcomes = self.outcomes.to_vec();
         outcomes.dedup_by(|later, earlier| earlier.absorb(*later));
         self.outcomes = outcomes.into();
         self.is_averaged = true;
-    }
-}
-
-impl Seen {
-    /// Averages `other` in, if it has the same next state and the count has room for it.
-    pub fn absorb(&mut self, other: Seen) -> bool {
-        let Some(times) = self.times.checked_add(other.times).filter(|_| self.next_state == other.next_state) else {
-            return false;
-        };
-        self.reward += (other.reward - self.reward) * (f64::from(other.times) / f64::from(times));
-        self.times = times;
-        true
     }
 }
 
@@ -165,7 +117,7 @@ mod tests {
     #[test]
     fn a_full_count_carries_over_without_losing_a_visit() {
         let full = Seen { next_state: 7, times: u32::MAX, reward: 0.0 };
-        let mut tally = Tally { visits: u32::MAX.into(), outcomes: [full].into(), ..Tally::default() };
+        let mut tally = Tally { visits: u32::MAX.into(), outcomes: vec![full].into(), ..Tally::default() };
         tally.add(7, 0.0, 0, 8);
         tally.add(7, 0.0, 0, 8);
         assert_eq!(tally.outcomes.iter().map(|seen| seen.times).collect::<Vec<_>>(), [u32::MAX, 2]);
@@ -178,6 +130,22 @@ mod tests {
             let tally = tally_of((0..600u32).map(|step| ((step * 37 % 200).pow(power), 0.0)));
             let outcomes: Vec<_> = tally.outcomes.iter().map(|seen| (seen.next_state, seen.times)).collect();
             assert_eq!(outcomes, (0..200u32).map(|state| (state.pow(power), 3)).collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
+    fn a_long_list_is_the_same_however_often_it_is_read() {
+        // Each of 1,500 states pays 0, 1, 0 and 2, in that order.
+        let steps = (0..6000u32).map(|step| (step * 37 % 1500, [0.0, 1.0, 0.0, 2.0][step as usize / 1500]));
+        let expected = (0..1500).flat_map(|state| [(state, 2, 0.0), (state, 1, 1.0), (state, 1, 2.0)]);
+        for reads_every in [1, 7, 1000, 6000] {
+            let mut tally = Tally::default();
+            for (step, (next_state, reward)) in (1..).zip(steps.clone()) {
+                tally.add(next_state, reward, 0, 8);
+                assert!(step % reads_every > 0 || tally.outcomes.iter().map(|seen| seen.times).sum::<u32>() == step);
+            }
+            assert_eq!(tally.outcomes.len(), 4500);
+            assert!(tally.outcomes.iter().map(|seen| (seen.next_state, seen.times, seen.reward)).eq(expected.clone()));
         }
     }
 

@@ -48,6 +48,15 @@ impl<'a> Strategy<'a> {
         }
     }
 
+    /// The position that is played most.
+    #[inline]
+    pub fn likeliest(self) -> usize {
+        match self {
+            Strategy::Pure(row) => row,
+            _ => self.support().max_by(|(_, a), (_, b)| a.total_cmp(b)).map_or(0, |(row, _)| row),
+        }
+    }
+
     /// The positions that are played, each with its probability.
     #[inline]
     pub fn support(self) -> impl Iterator<Item = (usize, f64)> + Clone + 'a {

@@ -10,7 +10,7 @@ use crate::encoding::{from_bare_bytes, to_bare_bytes};
 use crate::error::require;
 use crate::estimate::ByEntry;
 use crate::estimate::factored::Contradiction;
-use crate::experience::{Counts, Sample};
+use crate::experience::{Counts, Recorded, Sample};
 use crate::game::{Policy, Side, Strategy, position};
 use crate::solve::Objective;
 use crate::{Context, Result};
@@ -159,8 +159,8 @@ impl<R: E3Recipe> Learner for E3<R> {
     }
 
     #[inline]
-    fn observe(&mut self, counts: &mut Counts, sample: Sample, context: &mut Context) -> Result<bool> {
-        self.escape.observe(counts, sample, context)
+    fn observe(&mut self, counts: &mut Counts, sample: Sample, recorded: Recorded) -> Result<bool> {
+        self.escape.observe(counts, sample, recorded)
     }
 
     fn cut(&mut self, counts: &Counts, steps: u64, is_early: bool) -> Result<()> {

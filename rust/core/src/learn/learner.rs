@@ -9,7 +9,7 @@ use super::rewards::RewardBounds;
 use crate::deploy::{self, Request, Worth};
 use crate::estimate::UNPLAYED;
 use crate::estimate::factored::Contradiction;
-use crate::experience::{Counts, Sample};
+use crate::experience::{Counts, Recorded, Sample};
 use crate::game::{BySide, NOWHERE, Policy, Side, Strategy};
 use crate::solve::Objective;
 use crate::{Context, Result};
@@ -43,6 +43,8 @@ pub(crate) struct Domain {
     pub obstacle_to_durations: Option<&'static str>,
     /// Whether it has [`Learner::absorb`].
     pub merges: bool,
+    /// Whether it needs [`Learner::prepare_for`].
+    pub prepares: bool,
     /// Whether it plans for states that it has not opened.
     pub generalises: bool,
     /// Whether it has a strategy of its own in such a state, as one that generalises does.
@@ -58,6 +60,7 @@ impl Domain {
             has_rising_discount: false,
             obstacle_to_durations: None,
             merges: true,
+            prepares: false,
             generalises: false,
             acts_in_unopened_states: false,
         }
@@ -179,10 +182,15 @@ pub(crate) trait Learner: Clone + Sized {
         None
     }
 
-    /// Records `sample` in the counts and learns from it. Returns whether the T-step clock must start over.
+    /// Comes before a `sample` is recorded, if its [`Domain`] asks for that. If the LP solver fails, nothing has changed.
+    fn prepare_for(&mut self, _counts: &Counts, _sample: Sample, _context: &mut Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// Learns from a `sample` that the counts have just `recorded`. Returns whether the T-step clock must start over.
     ///
-    /// If the LP solver fails, nothing has changed.
-    fn observe(&mut self, counts: &mut Counts, sample: Sample, context: &mut Context) -> Result<bool>;
+    /// All that it may change in the counts is to give next states an index. So two learners can share them.
+    fn observe(&mut self, counts: &mut Counts, sample: Sample, recorded: Recorded) -> Result<bool>;
 
     /// Hears that an episode was cut short. While it lasted, the counts took in `steps` steps from all environments.
     /// It `is_early` if another episode has lasted longer.

@@ -9,7 +9,7 @@ use super::rewards::RewardBounds;
 use crate::deploy::{self, Request, Worth};
 use crate::encoding::ensure;
 use crate::error::require;
-use crate::experience::{Counts, Sample};
+use crate::experience::{Counts, Recorded, Sample};
 use crate::game::{Choices, NOWHERE, Policy, PreferencesBuilder, Shape, Side, Strategies, Strategy, position};
 use crate::limits::{self, resize};
 use crate::solve::Objective;
@@ -107,7 +107,7 @@ impl Learner for MinimaxQ {
         require!(discount != 1.0, "minimax-Q needs a discount below 1");
         let rewards = RewardBounds::within(Objective::new(None, Some(discount))?.reward_limit());
         let obstacle_to_durations = Some(" counts steps and cannot go by time; RMax can");
-        let domain = Domain { obstacle_to_durations, merges: false, ..Domain::new(rewards) };
+        let domain = Domain { obstacle_to_durations, merges: false, prepares: true, ..Domain::new(rewards) };
         let (q, stages, solver, scratch) = Default::default();
         Ok((MinimaxQ { options: *options, learning_rate, q, stages, solver, scratch }, domain))
     }
@@ -152,14 +152,15 @@ impl Learner for MinimaxQ {
         Strategy::Mixed(&self.scratch)
     }
 
-    fn observe(&mut self, counts: &mut Counts, sample: Sample, context: &mut Context) -> Result<bool> {
-        let next_value = match counts.states.opened(sample.next_state) {
-            Some(state_index) => self.solve(counts, state_index, context)?,
-            None if sample.next_state == NOWHERE => 0.0,
-            None => self.options.initial_value,
-        };
-        let recorded = counts.record(sample);
-        let rate = self.learning_rate.unwrap_or_else(|| libm::pow(recorded.visits as f64, RATE_EXPONENT));
+    fn prepare_for(&mut self, counts: &Counts, sample: Sample, context: &mut Context) -> Result<()> {
+        counts.states.opened(sample.next_state).map_or(Ok(()), |next| self.solve(counts, next, context).map(drop))
+    }
+
+    fn observe(&mut self, counts: &mut Counts, sample: Sample, recorded: Recorded) -> Result<bool> {
+        let unplayed = if sample.next_state == NOWHERE { 0.0 } else { self.options.initial_value };
+        let next_value =
+            counts.states.opened(sample.next_state).and_then(|next| self.stages[next].value).unwrap_or(unplayed);
+        let rate = self.learning_rate.unwrap_or_else(|| (recorded.visits as f64).powf(RATE_EXPONENT));
         let q = &mut self.q[recorded.entry];
         *q += rate * (sample.reward + self.options.discount * next_value - *q);
         self.stages[sample.state_index].value = None;

@@ -59,9 +59,11 @@ pub(crate) struct OptimisticModel {
     seed: u64,
     /// Its states are the counts' state indices, and its entries theirs.
     pub table: Table,
+    /// By state, planned or not.
+    shapes: Vec<Shape>,
     orders: Vec<TieOrder>,
-    /// The known entries, in the order that they became so.
-    pub known: Vec<u32>,
+    /// The number of known entries.
+    pub known: usize,
 }
 
 impl OptimisticModel {
@@ -70,7 +72,7 @@ impl OptimisticModel {
         let mut table = Table { ends: true, ..Table::default() };
         table.push_state(1, 1)?;
         table.push_entry(r_max.max(0.0), [(0, 1.0)])?;
-        let mut model = OptimisticModel { seed, table, orders: Vec::new(), known: Vec::new() };
+        let mut model = OptimisticModel { seed, table, shapes: Vec::new(), orders: Vec::new(), known: 0 };
         model.cover(counts)?;
         counts.states.opened_indices().try_for_each(|state_index| model.open(counts, state_index))?;
         Ok(model)
@@ -81,20 +83,18 @@ impl OptimisticModel {
         self.cover(counts)?;
         let first =
             first_row(self.seed, counts.states.state(state_index), counts.states.shape(state_index).rows()) as u16;
+        self.shapes[state_index] = counts.states.shape(state_index);
         self.orders[state_index] = TieOrder { first, fresh: Some(first) };
         Ok(())
     }
 
-    /// Follows [`Counts::narrow`]. If the state was planned before, any plan of this model is void.
+    /// Follows [`Counts::narrow`].
     pub fn narrow(&mut self, counts: &Counts, state_index: usize, kept: &[usize]) -> Result<Change> {
-        let shape = counts.states.shape(state_index);
-        // An entry that goes was never tried, but its pool may have made it known.
-        let firsts = counts.states.opened_indices().map(|state_index| counts.states.shape(state_index).first);
-        let former_entries = shape.first..firsts.filter(|&first| first > shape.first).min().unwrap_or(u32::MAX);
-        self.known.retain(|entry| !former_entries.contains(entry));
-        for (entry, &former) in shape.entries().zip(kept) {
-            self.table.entries.swap(entry, former);
-            self.known.extend(self.is_known(entry).then_some(entry as u32));
+        let (shape, unknown) = (counts.states.shape(state_index), self.table.entries[0]);
+        shape.entries().zip(kept).for_each(|(entry, &former)| self.table.entries.swap(entry, former));
+        for dropped in &mut self.table.entries[shape.entries().end..self.shapes[state_index].entries().end] {
+            // It was never tried, but its pool may have made it known.
+            self.known -= usize::from(is_known(std::mem::replace(dropped, unknown)));
         }
         self.table.shapes[state_index] = G0;
         self.open(counts, state_index)?;
@@ -131,8 +131,12 @@ impl OptimisticModel {
     /// Makes `entry` known, as what was `stored` in the table.
     pub fn admit(&mut self, counts: &Counts, state_index: usize, entry: usize, stored: Entry) -> Change {
         self.table.entries[entry] = stored;
-        self.known.push(entry as u32);
+        self.known += 1;
         self.pass_known_rows(counts.states.shape(state_index), state_index)
+    }
+
+    pub fn known_entries(&self) -> impl Iterator<Item = usize> {
+        (0..self.table.entries.len()).filter(|&entry| self.is_known(entry))
     }
 
     #[inline]
@@ -168,6 +172,7 @@ impl OptimisticModel {
         let unknown = self.table.entries[0];
         resize(&mut self.table.entries, counts.states.entries(), unknown)?;
         resize(&mut self.table.shapes, counts.states.index_count(), G0)?;
+        resize(&mut self.shapes, counts.states.index_count(), G0)?;
         resize(&mut self.orders, counts.states.index_count(), TieOrder::default())
     }
 

@@ -12,9 +12,25 @@ const UNSEEN_REWARD: f64 = 30.0;
 /// E3's threshold, when it grows, asks for at most one step in this many, or in one round trip to the farthest state.
 const STEPS_PER_REQUIRED_VISIT: f64 = 25.0;
 
+/// Entries count as settled when fewer than one in this many are new.
+const SETTLED: u64 = 10;
+
+/// Rebuilds count as costly up to this many steps for each outcome beyond those of a small model.
+const STEPS_PER_OUTCOME: u64 = 200;
+const SMALL_MODEL: usize = 1000;
+
 /// The step of the rebuild after one at `steps`. Spacing them geometrically keeps rebuilding cheap.
 pub(crate) fn next_rebuild(steps: u64) -> u64 {
     steps.saturating_add(1 + steps / 2)
+}
+
+/// The same for entries that are known by degree, of which `formerly_tried` had been tried at the rebuild before. Once
+/// few are new, a large model skips every other rebuild while they are costly.
+pub(crate) fn next_rebuild_by_degree(counts: &Counts, formerly_tried: u64) -> u64 {
+    let is_settled = counts.tried.saturating_sub(formerly_tried) < counts.tried / SETTLED;
+    let is_costly = counts.outcomes.saturating_sub(SMALL_MODEL) as u64 * STEPS_PER_OUTCOME > counts.steps;
+    let next = next_rebuild(counts.steps);
+    if is_settled && is_costly { next_rebuild(next) } else { next }
 }
 
 /// Whether an entry that is known by degree is estimated anew at this visit: at 1 to 8, 10, 12, 14, 16, 20, and so on.

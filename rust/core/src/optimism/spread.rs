@@ -23,11 +23,16 @@ const GUESSED: f64 = 0.1;
 /// Values are found to within this share of a typical difference in reward. They only say how far outcomes are apart.
 const ACCURACY: f64 = 1e-2;
 
+/// Spreads stand until the steps have grown by one part in this many.
+const NEW_STEPS: u64 = 8;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Spreads {
     by_entry: Vec<f64>,
     /// The root mean square, over the steps, of the played entry's upside.
     pub typical: f64,
+    /// The steps, and the lowest and highest reward, when they were measured.
+    measured_at: (u64, [f64; 2]),
 }
 
 impl Spreads {
@@ -36,7 +41,8 @@ impl Spreads {
         let discount = 1.0 - 1.0 / objective.effective_horizon();
         let unvalued = View { counts, side: Side::Agent, discount, values: &[], floor: f64::NEG_INFINITY };
         let mut values = sampled_values(&unvalued)?;
-        let mut spreads = Spreads { by_entry: filled(0.0, counts.tallies.len())?, typical: 0.0 };
+        let measured_at = (counts.steps, [counts.lowest_reward, counts.highest_reward]);
+        let mut spreads = Spreads { by_entry: filled(0.0, counts.tallies.len())?, typical: 0.0, measured_at };
         for state_index in counts.states.opened_indices() {
             values[UNPLAYED] = values[state_index];
             let view = View { values: &values, ..unvalued };
@@ -56,7 +62,13 @@ impl Spreads {
 
     /// Only a typical one. Where states are made of many variables, most of their noise is common to all actions.
     pub fn guessed(counts: &Counts) -> Self {
-        Spreads { by_entry: Vec::new(), typical: GUESSED * typical_shortfall(counts, counts.highest_reward) }
+        Spreads { typical: GUESSED * typical_shortfall(counts, counts.highest_reward), ..Spreads::default() }
+    }
+
+    /// Whether they were measured on nearly all of `counts`. Each of many small merges then needs no solve of its own.
+    pub fn are_recent(&self, counts: &Counts) -> bool {
+        let (steps, range) = self.measured_at;
+        counts.steps.saturating_sub(steps) < steps / NEW_STEPS && range == [counts.lowest_reward, counts.highest_reward]
     }
 
     /// It is 0 in a state that was first played later.

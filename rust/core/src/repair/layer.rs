@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Criterion;
-use crate::game::{Entry, Strategy, Table};
+use crate::game::{Entry, Shape, Strategy, Table};
 use crate::solve::backup::Backup;
 use crate::{Context, Result};
 
@@ -51,13 +51,22 @@ pub(super) trait Layer: Clone + Default {
     /// Takes in a known entry of a planned state that has just replaced `former`.
     fn replace_entry(shared: &mut Self::Shared, model: &Table, state: usize, entry: usize, former: Entry);
 
-    /// Takes over what was `saved` of `shared`, if that can be used with `model`.
-    fn restore(shared: &mut Self::Shared, saved: Self::Shared, model: &Table) -> Result<()>;
+    /// Forgets the strategy of a state that had the shape `former`, and is about to be added again.
+    fn remove_state(&mut self, _shared: &Self::Shared, _state: usize, _former: Shape) {}
+
+    /// Whether `shared`, read from a checkpoint, can be used with `model`.
+    fn is_shared_sound(shared: &Self::Shared, model: &Table) -> bool;
 
     /// Makes room for the states that have appeared.
     fn grow(&mut self, shared: &mut Self::Shared, model: &Table) -> Result<()>;
 
     fn strategy(&self, shared: &Self::Shared, model: &Table, state: usize) -> Strategy<'_>;
+
+    /// Whether it has [grown](Self::grow) since the planned `state` was added.
+    fn has_room_for(&self, shared: &Self::Shared, model: &Table, state: usize) -> bool;
+
+    /// Whether `state` was queued after its last backup, or has had none.
+    fn is_waiting(&self, shared: &Self::Shared, state: usize) -> bool;
 
     /// Queues `state` for a backup that does not rely on its stored residuals.
     fn enqueue(&mut self, shared: &Self::Shared, model: &Table, state: usize, queue: &mut Queue);

@@ -6,10 +6,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::Criterion;
 use super::layer::{Decrease, Layer, Queue, Queued};
 use super::predecessors::{Predecessor, Predecessors, Source};
-use crate::encoding::ensure;
+use super::{Criterion, is_planned};
 use crate::game::{BySide, Entry, Shape, Strategy, Table};
 use crate::limits::resize;
 use crate::solve::backup::Backup;
@@ -36,17 +35,12 @@ pub(super) struct MixedLayer {
 }
 
 /// Numbers the rows and the columns of all planned states, alike in every layer, and solves their stage games.
-///
-/// Only the predecessors are saved, for their order: the rest follows from the model.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct StageGames {
     /// By state: its first row and its first column.
-    #[serde(skip)]
     offsets: Vec<BySide<u32>>,
-    #[serde(skip)]
     total_rows: usize,
     /// By column: its state.
-    #[serde(skip)]
     state_of_col: Vec<u32>,
     /// All known entries.
     predecessors: Predecessors,
@@ -161,12 +155,27 @@ impl Layer for MixedLayer {
         games.predecessors.replace(model, entry, former, games.source(model, state, entry));
     }
 
-    fn restore(games: &mut StageGames, saved: StageGames, _: &Table) -> Result<()> {
-        games.predecessors = saved.predecessors;
+    /// Its entries stay among the predecessors, in rows that are never played.
+    fn remove_state(&mut self, games: &StageGames, state: usize, former: Shape) {
+        let first = games.offsets[state].agent as usize;
+        self.strategies.agent.iter_mut().skip(first).take(former.rows()).for_each(|probability| *probability = 0.0);
+    }
+
+    fn is_shared_sound(games: &StageGames, model: &Table) -> bool {
+        let is_numbered = |state: u32| {
+            let spans = ((state as usize) < games.offsets.len()).then(|| games.spans(model, state as usize));
+            spans.is_some_and(|spans| {
+                spans.agent.end <= games.total_rows && spans.adversary.end <= games.state_of_col.len()
+            })
+        };
         let is_valid = |source: Source| {
             (source.row as usize) < games.total_rows && (source.residual as usize) < games.state_of_col.len()
         };
-        ensure(games.predecessors.is_sound(is_valid), "plan")
+        (0..model.states() as u32).filter(|&state| is_planned(model, state)).all(is_numbered)
+            && games.state_of_col.iter().all(|&state| is_planned(model, state))
+            && games.predecessors.is_sound(is_valid)
+            // A state is numbered again at most once, when the adversary's mask narrows it.
+            && games.total_rows <= 2 * model.entries.len()
     }
 
     fn grow(&mut self, games: &mut StageGames, model: &Table) -> Result<()> {
@@ -179,6 +188,17 @@ impl Layer for MixedLayer {
     #[inline]
     fn strategy(&self, games: &StageGames, model: &Table, state: usize) -> Strategy<'_> {
         Strategy::Mixed(&self.strategies.agent[games.spans(model, state).agent])
+    }
+
+    #[inline]
+    fn has_room_for(&self, games: &StageGames, model: &Table, state: usize) -> bool {
+        let spans = games.spans(model, state);
+        spans.agent.end <= self.strategies.agent.len() && spans.adversary.end <= self.margins.len()
+    }
+
+    #[inline]
+    fn is_waiting(&self, games: &StageGames, state: usize) -> bool {
+        is_queued(self.margins[games.offsets[state].adversary as usize])
     }
 
     #[inline]

@@ -39,6 +39,8 @@
 //! - **A state is backed up.** Its stage game is solved, and `V(s)` is lowered to a proven upper bound on that game's
 //!   value. That can only lower other stage games, so 1 holds everywhere. The new strategy guarantees that bound less
 //!   a duality gap, which counts against the tolerance. [`Plan::back_up_here`] does this out of turn.
+//! - **A state loses columns that are wholly unknown** ([`Plan::remove_state`]). The adversary had no use for them, so
+//!   the value of the stage game stays. The state is added again, and waits.
 //! - **The decrease is propagated**, as part of that backup. If `V'(s)` fell by `d`, the `Q` of an entry that leads to
 //!   `s` with probability `p` fell by at most `discount * p * d`. That, times the probability of the entry's row, is
 //!   taken off its column's residual. A state with a residual below `-tolerance` is queued.
@@ -64,11 +66,13 @@
 //!
 //! `stack` has the loop over layers and queues. What it asks of one layer is the trait in `layer`, which `pure`
 //! implements for MDPs and `mixed` for games. `predecessors` lists the entries that lead to each state.
+//! `snapshot` spares a state with many entries most of its backups between two repairs.
 
 mod layer;
 mod mixed;
 mod predecessors;
 mod pure;
+mod snapshot;
 mod stack;
 #[cfg(test)]
 mod tests;
@@ -80,7 +84,7 @@ use stack::Stack;
 pub(crate) use tolerance::Tolerance;
 
 use crate::encoding::{from_bare_bytes, to_bare_bytes};
-use crate::game::{Entry, Strategy, Table};
+use crate::game::{Entry, Shape, Strategy, Table};
 use crate::solve::Objective;
 use crate::solve::backup::Backup;
 use crate::{Context, Result};
@@ -173,10 +177,16 @@ impl Plan {
         on_stack!(&mut self.kind, stack => stack.add_state(model, state, known));
     }
 
+    /// Takes note that the planned `state`, which had the shape `former`, has lost columns that were wholly unknown. It
+    /// must be [added](Self::add_state) again.
+    pub fn remove_state(&mut self, state: usize, former: Shape) {
+        on_stack!(&mut self.kind, stack => stack.remove_state(state, former));
+    }
+
     /// Takes note that `entry` of the planned `state` has become known.
     pub fn add_entry(&mut self, model: &Table, state: usize, entry: usize) {
         self.is_stale = true;
-        on_stack!(&mut self.kind, stack => stack.add_entry(model, state, entry));
+        on_stack!(&mut self.kind, stack => stack.add_entry(self.criterion, model, state, entry));
     }
 
     /// Whether putting `updated` in the place of `entry` would raise its Q-value in some layer.
@@ -187,7 +197,7 @@ impl Plan {
     /// Takes note that the known `entry` of the planned `state` has replaced `former`, and is worth no more.
     pub fn lower_entry(&mut self, model: &Table, state: usize, entry: usize, former: Entry) {
         self.is_stale = true;
-        on_stack!(&mut self.kind, stack => stack.lower_entry(model, state, entry, former));
+        on_stack!(&mut self.kind, stack => stack.lower_entry(self.criterion, model, state, entry, former));
     }
 
     /// Takes note that G0, and with it every unknown entry, pays less than before.
@@ -210,8 +220,14 @@ impl Plan {
         Ok(())
     }
 
-    /// In place of a repair, backs up only the states that have changed and then the planned `state`, for
-    /// `steps_left`. That gives `state` a strategy, and the plan stays stale.
+    /// Whether [`Self::back_up_here`] has anything to do.
+    #[inline]
+    pub fn needs_backup(&self, model: &Table, state: usize, steps_left: u32) -> bool {
+        on_stack!(&self.kind, stack => stack.needs_backup(model, steps_left as usize - 1, state))
+    }
+
+    /// In place of a repair, backs up at most the states that have changed and then the planned `state`, for
+    /// `steps_left`. That gives `state` a strategy, and the plan stays stale. Returns whether its likeliest row has changed.
     pub fn back_up_here(
         &mut self,
         model: &Table,
@@ -219,12 +235,12 @@ impl Plan {
         steps_left: u32,
         preference: impl Fn(&Table, usize, usize) -> u64,
         context: &mut Context,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let layer = steps_left as usize - 1;
         on_stack!(&mut self.kind, stack => stack.back_up_here(self.criterion, model, layer, state, preference, context))
     }
 
-    /// The strategy of a planned state, as of its last backup. Without a horizon, `steps_left` is 1.
+    /// The strategy of a planned state, as of its last backup or by its snapshot. Without a horizon, `steps_left` is 1.
     #[inline(always)]
     pub fn strategy(&self, model: &Table, state: usize, steps_left: u32) -> Strategy<'_> {
         on_stack!(&self.kind, stack => stack.strategy(model, state, steps_left))
@@ -241,7 +257,7 @@ impl Plan {
         on_stack!(&self.kind, stack => to_bare_bytes(&(self.is_stale, stack)))
     }
 
-    /// Takes over what [`Self::save`] wrote. The plan must have been told of the same states and entries of `model`.
+    /// Takes over what [`Self::save`] wrote. `model` must have the same states and entries as then.
     /// `is_in_use` says that a strategy may be asked for before the next repair, even if it is stale.
     pub fn restore(&mut self, model: &Table, saved: &[u8], is_in_use: bool) -> Result<()> {
         on_stack!(&mut self.kind, stack => {

@@ -75,8 +75,10 @@ impl Predecessors {
         }
         for (target, _) in model.successors(entry) {
             let list = &mut self.by_state[target as usize];
-            while let Some(position) = list.iter().position(|predecessor| predecessor.source == source) {
-                list.swap_remove(position);
+            let mut from = 0;
+            while let Some(skipped) = list[from..].iter().position(|predecessor| predecessor.source == source) {
+                from += skipped;
+                list.swap_remove(from);
             }
         }
         true

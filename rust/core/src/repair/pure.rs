@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::layer::{Decrease, Layer, Queue, Queued};
 use super::predecessors::{Predecessor, Predecessors, Source};
 use super::{Criterion, is_planned};
-use crate::encoding::ensure;
 use crate::game::{Entry, Shape, Strategy, Table};
 use crate::limits::{self, resize};
 use crate::solve::backup::Backup;
@@ -129,9 +128,8 @@ impl Layer for PureLayer {
         }
     }
 
-    fn restore(shared: &mut GreedyEntries, saved: GreedyEntries, model: &Table) -> Result<()> {
-        *shared = saved;
-        ensure(shared.predecessors.is_sound(|source| is_planned(model, source.residual)), "plan")
+    fn is_shared_sound(shared: &GreedyEntries, model: &Table) -> bool {
+        shared.predecessors.is_sound(|source| is_planned(model, source.residual))
     }
 
     fn grow(&mut self, shared: &mut GreedyEntries, model: &Table) -> Result<()> {
@@ -144,6 +142,17 @@ impl Layer for PureLayer {
     #[inline]
     fn strategy(&self, _: &GreedyEntries, _: &Table, state: usize) -> Strategy<'_> {
         Strategy::Pure(self.greedy_rows[state].into())
+    }
+
+    #[inline]
+    fn has_room_for(&self, _: &GreedyEntries, _: &Table, state: usize) -> bool {
+        state < self.greedy_values.len()
+    }
+
+    #[inline]
+    fn is_waiting(&self, _: &GreedyEntries, state: usize) -> bool {
+        let GreedyValue { residual, threshold, tolerance } = self.greedy_values[state];
+        (residual < -tolerance) | (threshold >= f64::MAX)
     }
 
     fn enqueue(&mut self, _: &GreedyEntries, _: &Table, state: usize, queue: &mut Queue) {

@@ -33,7 +33,7 @@ use crate::deploy::{Request, Worth};
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
 use crate::estimate::factored::Contradiction;
 use crate::estimate::{ByEntry, EntryAt};
-use crate::experience::{Counts, Sample};
+use crate::experience::{Counts, Recorded, Sample};
 use crate::game::{Policy, Side, Strategy};
 use crate::limits::afford;
 use crate::optimism::{first_row, schedule};
@@ -51,6 +51,8 @@ pub(crate) struct RMax<R: Recipe> {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Rebuilds {
     next: u64,
+    /// The entries that had been tried when that was set.
+    tried: u64,
     /// Whether the last came after the rewards had shown their scale.
     has_scale: bool,
 }
@@ -103,7 +105,11 @@ impl<R: Recipe> RMax<R> {
         let is_first_reward = !self.rebuilds.has_scale && self.rule.has_scale(counts);
         let is_due = counts.steps >= self.rebuilds.next;
         if is_due {
-            self.rebuilds.next = schedule::next_rebuild(counts.steps);
+            let formerly_tried = std::mem::replace(&mut self.rebuilds.tried, counts.tried);
+            self.rebuilds.next = match self.rule.knowing == Knowing::ByDegree && R::Explorer::HAS_FLAT_MODEL {
+                true => schedule::next_rebuild_by_degree(counts, formerly_tried),
+                false => schedule::next_rebuild(counts.steps),
+            };
         }
         if !(is_due || is_outgrown || is_first_reward) {
             return Ok(false);
@@ -127,7 +133,7 @@ impl<R: Recipe> Learner for RMax<R> {
     type Options = R;
     type Saved = <R::Explorer as Explorer>::Saved;
 
-    const PLAN_VERSION: u32 = 5;
+    const PLAN_VERSION: u32 = 6;
 
     fn new(recipe: &R, circumstances: Circumstances, counts: &Counts) -> Result<(Self, Domain)> {
         let options = recipe.loop_options()?;
@@ -176,8 +182,7 @@ impl<R: Recipe> Learner for RMax<R> {
     }
 
     #[inline(always)]
-    fn observe(&mut self, counts: &mut Counts, sample: Sample, _: &mut Context) -> Result<bool> {
-        let recorded = counts.record(sample);
+    fn observe(&mut self, counts: &mut Counts, sample: Sample, recorded: Recorded) -> Result<bool> {
         let news = self.explorer.record(counts, &self.rule, sample, recorded);
         if news.is_discovery {
             self.rule.terms.g0_decay.last_discovery = counts.steps;
@@ -203,7 +208,11 @@ impl<R: Recipe> Learner for RMax<R> {
     }
 
     fn absorb(&mut self, counts: &mut Counts) -> Result<()> {
-        self.rebuilds = Rebuilds { next: schedule::next_rebuild(counts.steps), has_scale: self.rule.has_scale(counts) };
+        self.rebuilds = Rebuilds {
+            next: schedule::next_rebuild(counts.steps),
+            tried: counts.tried,
+            has_scale: self.rule.has_scale(counts),
+        };
         self.rule.terms.g0_decay.last_discovery = counts.steps;
         self.explorer.recount(counts)?;
         self.rebuild(counts)

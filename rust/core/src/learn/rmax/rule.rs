@@ -72,7 +72,9 @@ impl Rule {
         let (objective, terms) = (settings.objective(&self.options)?, &mut self.terms);
         let r_max = self.options.r_max.map(|_| settings.r_max);
         let scale = reward_scale(counts, r_max, settings.g0_reward, objective, terms.g0_decay.last_discovery);
-        terms.spreads = if has_flat_model { Spreads::new(counts, objective)? } else { Spreads::guessed(counts) };
+        if !terms.spreads.are_recent(counts) {
+            terms.spreads = if has_flat_model { Spreads::new(counts, objective)? } else { Spreads::guessed(counts) };
+        }
         terms.bonus = Bonus::new(entries, counts.steps as f64 / entries.max(1.0), terms.spreads.typical, scale);
         let earned_for_ever = if counts.has_ended() { counts.mean_reward().min(0.0) } else { counts.mean_reward() };
         terms.g0_advantage = (settings.g0_reward - earned_for_ever).max(0.0) * objective.effective_horizon();

@@ -16,7 +16,7 @@ use crate::certify::Bound;
 use crate::deploy::{self, Request};
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
 use crate::estimate::{Completed, Completion};
-use crate::experience::{Counts, Sample};
+use crate::experience::{Counts, Recorded, Sample};
 use crate::game::{BySide, Policy, Side, Strategy};
 use crate::limits::resize;
 use crate::optimism::Worker;
@@ -210,8 +210,8 @@ impl<A: Aim> Learner for SelfPlay<A> {
     }
 
     #[inline]
-    fn observe(&mut self, counts: &mut Counts, sample: Sample, _: &mut Context) -> Result<bool> {
-        let is_outside = counts.record(sample).is_extreme && self.aim.is_outgrown(self.settings, sample.reward);
+    fn observe(&mut self, counts: &mut Counts, sample: Sample, recorded: Recorded) -> Result<bool> {
+        let is_outside = recorded.is_extreme && self.aim.is_outgrown(self.settings, sample.reward);
         self.schedule.visits[sample.state_index] += 1;
         if is_outside | (counts.steps >= self.schedule.next_rebuild) {
             self.rebuild(counts)?;

@@ -1,5 +1,6 @@
 //! The layers of a plan, and what each change to the model queues in them.
 
+mod nearby;
 mod restore;
 mod rounds;
 mod scratch;
@@ -9,9 +10,10 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::layer::{Layer, Queue};
+use super::snapshot::Snapshot;
 use super::{Criterion, is_planned};
 use crate::Result;
-use crate::game::{Entry, Strategy, Table};
+use crate::game::{Entry, Shape, Strategy, Table};
 use crate::limits::{self, afford, resize, within};
 
 /// About what a layer takes when empty.
@@ -59,14 +61,19 @@ pub(super) struct Stack<L: Layer> {
     tolerance: f64,
     #[serde(bound = "")]
     shared: L::Shared,
+    /// By state, since the last repair. Only a plan of one layer has any.
+    snapshots: Vec<Option<Box<Snapshot>>>,
     /// The states that `back_up_here` has yet to back up, and whether the first needs an LP. They outlive an error.
     #[serde(skip)]
     nearby: VecDeque<u32>,
     #[serde(skip)]
     nearby_needs_lp: bool,
-    /// The size of a layer when it was last checked that all of them fit.
+    /// The likeliest row of the last of them, from before its backup.
     #[serde(skip)]
-    afforded_layer_bytes: usize,
+    former_row: usize,
+    /// The size of a layer, and the model's entries, when the layers last grew.
+    #[serde(skip)]
+    grown_for: Option<(usize, usize)>,
 }
 
 impl<L: Layer> Stack<L> {
@@ -76,35 +83,39 @@ impl<L: Layer> Stack<L> {
         self.changes.push(ModelChange { state: state as u32, row: None });
     }
 
-    pub fn add_entry(&mut self, model: &Table, state: usize, entry: usize) {
+    pub fn remove_state(&mut self, state: usize, former: Shape) {
+        self.layers.iter_mut().for_each(|layer| layer.remove_state(&self.shared, state, former));
+        self.snapshots.get_mut(state).map(Option::take);
+    }
+
+    pub fn add_entry(&mut self, criterion: Criterion, model: &Table, state: usize, entry: usize) {
         L::add_entry(&mut self.shared, model, state, entry);
-        self.note_change(model, state, entry);
+        self.note_change(criterion, model, state, entry, model.entries[0]);
     }
 
-    pub fn lower_entry(&mut self, model: &Table, state: usize, entry: usize, former: Entry) {
+    pub fn lower_entry(&mut self, criterion: Criterion, model: &Table, state: usize, entry: usize, former: Entry) {
         L::replace_entry(&mut self.shared, model, state, entry, former);
-        self.note_change(model, state, entry);
+        self.note_change(criterion, model, state, entry, former);
     }
 
-    fn note_change(&mut self, model: &Table, state: usize, entry: usize) {
-        let (row, _) = model.shapes[state].locate(entry);
+    fn note_change(&mut self, criterion: Criterion, model: &Table, state: usize, entry: usize, former: Entry) {
+        let (row, col) = model.shapes[state].locate(entry);
         self.changes.push(ModelChange { state: state as u32, row: Some(row as u16) });
+        if let Some(Some(snapshot)) = self.snapshots.get_mut(state) {
+            let [before, after] = q_values(criterion, model, &self.values[..1], [former, model.entries[entry]])
+                .fold([0.0; 2], |_, q_values| q_values.map(|q_value| q_value.min(criterion.v_max)));
+            snapshot.lower((row, col), before - after, self.layers[0].strategy(&self.shared, model, state));
+        }
     }
 
     pub fn would_raise(&self, criterion: Criterion, model: &Table, former: Entry, updated: Entry) -> bool {
-        let mut levels = self.values.iter().zip(g0_values(criterion, model)).take(self.layers.len());
-        levels.any(|(values, g0_value)| {
-            let q_value = |entry: Entry| {
-                let term =
-                    |at: usize| model.probabilities[at] * values.get(model.targets[at] as usize).unwrap_or(&g0_value);
-                entry.reward + criterion.objective.discount() * entry.span().map(term).sum::<f64>()
-            };
-            q_value(updated) > q_value(former)
-        })
+        let by_layer = q_values(criterion, model, &self.values, [former, updated]);
+        by_layer.take(self.layers.len()).any(|[before, after]| after > before)
     }
 
     pub fn lower_g0(&mut self, criterion: Criterion, model: &Table) -> Result<()> {
         self.grow(criterion, model)?;
+        self.snapshots.clear();
         let (planned, unplanned): (Vec<_>, Vec<_>) =
             (0..model.states()).partition(|&state| is_planned(model, state as u32));
         for (level, g0_value) in g0_values(criterion, model).take(self.values.len()).enumerate() {
@@ -119,9 +130,12 @@ impl<L: Layer> Stack<L> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn strategy(&self, model: &Table, state: usize, steps_left: u32) -> Strategy<'_> {
-        self.layers[steps_left as usize - 1].strategy(&self.shared, model, state)
+        match self.snapshot(state).and_then(Snapshot::best_row) {
+            Some(row) => Strategy::Pure(row),
+            None => self.layers[steps_left as usize - 1].strategy(&self.shared, model, state),
+        }
     }
 
     /// Gives every layer room for the states that have appeared, at G0's value.
@@ -129,11 +143,13 @@ impl<L: Layer> Stack<L> {
         let horizon = criterion.objective.horizon();
         let layers = horizon.unwrap_or(1) as usize;
         let layer_bytes = L::bytes(&self.shared, model);
-        if layer_bytes > self.afforded_layer_bytes {
+        if self.grown_for == Some((layer_bytes, model.entries.len())) {
+            return Ok(());
+        }
+        if self.grown_for.is_none_or(|(former_bytes, _)| layer_bytes > former_bytes) {
             within("horizon x states", (layers * model.states()) as u64, limits::PLAN_STATE_STEPS)?;
             // A vector that grows doubles.
             afford((layers - 1) * (BYTES_PER_LAYER + 2 * layer_bytes))?;
-            self.afforded_layer_bytes = layer_bytes;
         }
         resize(&mut self.layers, layers, L::default())?;
         resize(&mut self.queues, layers, Queue::new())?;
@@ -142,7 +158,9 @@ impl<L: Layer> Stack<L> {
         for (values, g0_value) in self.values.iter_mut().zip(g0_values(criterion, model)) {
             resize(values, model.states(), g0_value)?;
         }
-        self.layers.iter_mut().try_for_each(|layer| layer.grow(&mut self.shared, model))
+        self.layers.iter_mut().try_for_each(|layer| layer.grow(&mut self.shared, model))?;
+        self.grown_for = Some((layer_bytes, model.entries.len()));
+        Ok(())
     }
 
     /// Queues the states that the model's changes, or a lower `tolerance`, have put out of date.
@@ -175,6 +193,20 @@ impl<L: Layer> Stack<L> {
         }
         self.changes.clear();
     }
+}
+
+/// What two entries are worth at each of the `levels`, with no cap.
+#[inline]
+fn q_values(
+    criterion: Criterion,
+    model: &Table,
+    levels: &[Vec<f64>],
+    entries: [Entry; 2],
+) -> impl Iterator<Item = [f64; 2]> {
+    levels.iter().zip(g0_values(criterion, model)).map(move |(values, g0_value)| {
+        let term = |at: usize| model.probabilities[at] * values.get(model.targets[at] as usize).unwrap_or(&g0_value);
+        entries.map(|entry| entry.reward + criterion.objective.discount() * entry.span().map(term).sum::<f64>())
+    })
 }
 
 /// G0's value at each level.

@@ -27,6 +27,7 @@ impl<L: Layer> Stack<L> {
         context: &mut Context,
     ) -> Result<()> {
         self.grow(criterion, model)?;
+        self.snapshots.clear();
         self.nearby.clear();
         self.nearby_needs_lp = false;
         let max_backups = L::MAX_BACKUPS_PER_STATE * (10 + model.states() as u64);
@@ -45,42 +46,6 @@ impl<L: Layer> Stack<L> {
             self.round.layer += usize::from(self.round.states.is_empty());
         }
         self.round.layer = 0;
-        Ok(())
-    }
-
-    /// Backs up in `layer` the states that have changed, and then `state`. All that they affect stays queued.
-    pub fn back_up_here(
-        &mut self,
-        criterion: Criterion,
-        model: &Table,
-        layer: usize,
-        state: usize,
-        preference: impl Fn(&Table, usize, usize) -> u64,
-        context: &mut Context,
-    ) -> Result<()> {
-        self.grow(criterion, model)?;
-        self.nearby.extend(self.changes.iter().map(|change| change.state));
-        if self.nearby.back() != Some(&(state as u32)) {
-            self.nearby.push_back(state as u32);
-        }
-        self.queue_changes(model, criterion.tolerance.most);
-        (self.backups, self.negligible_share) = (0, 0.0);
-        while let Some(&next) = self.nearby.front() {
-            context.poll_at(self.nearby.len())?;
-            if !self.nearby_needs_lp {
-                context.work.stage_games += 1;
-                if !self.back_up(criterion, model, layer, next as usize, &preference) {
-                    // Should the LP fail and a repair come next, that must not miss the state.
-                    self.queues[layer].push(next);
-                    self.nearby_needs_lp = true;
-                }
-            }
-            if self.nearby_needs_lp {
-                self.back_up_by_lp(criterion, model, layer, &[next], context)?;
-                self.nearby_needs_lp = false;
-            }
-            self.nearby.pop_front();
-        }
         Ok(())
     }
 
@@ -123,7 +88,7 @@ impl<L: Layer> Stack<L> {
 
     /// Backs up `state` in `layer`, or returns false if that needs an LP.
     #[inline(always)]
-    fn back_up(
+    pub(super) fn back_up(
         &mut self,
         criterion: Criterion,
         model: &Table,
@@ -139,7 +104,7 @@ impl<L: Layer> Stack<L> {
         value.map(|value| self.lower_value(criterion, model, level, state, value)).is_some()
     }
 
-    fn back_up_by_lp(
+    pub(super) fn back_up_by_lp(
         &mut self,
         criterion: Criterion,
         model: &Table,

@@ -146,7 +146,7 @@ impl<E: Estimator> Explorer for Tabular<E> {
     fn narrow(&mut self, counts: &Counts, rule: &Rule, state_index: usize, kept: &[usize]) -> Result<bool> {
         self.changes += 1;
         self.progress.ready_for = None;
-        let is_plan_void = !self.planned.narrow(counts, state_index, kept)?;
+        let is_plan_void = !self.planned.narrow(counts, state_index, kept, rule.terms.g0_decay.has_lowered_g0())?;
         if is_plan_void {
             self.start_over_with(&self.planned.known_entries(), counts, rule)?;
         }
@@ -168,7 +168,12 @@ impl<E: Estimator> Explorer for Tabular<E> {
     fn update(&mut self, counts: &mut Counts, rule: &Rule, at: EntryAt) -> Result<()> {
         let (visits, evidence) = (counts.tallies[at.entry].visits, self.estimator.evidence(counts, at));
         if rule.is_estimated_at(evidence) {
-            return self.estimate_pool(counts, rule, at);
+            let was_fresh = self.is_fresh(at.state_index);
+            self.estimate_pool(counts, rule, at)?;
+            if was_fresh && !self.is_fresh(at.state_index) {
+                self.progress.budget.note_discovery();
+            }
+            return Ok(());
         }
         let has_new_reward = || rule.is_estimated_at(visits) || visits <= self.visits_owed(evidence);
         if self.estimator.shares_samples() && evidence > rule.settings.known_after && has_new_reward() {
@@ -206,9 +211,10 @@ impl<E: Estimator> Explorer for Tabular<E> {
     }
 
     #[inline(always)]
-    fn needs_planning(&self, _: &Counts, _: &Rule, turn: Turn) -> bool {
+    fn needs_planning(&self, counts: &Counts, _: &Rule, turn: Turn) -> bool {
         self.planned.needs_repair(turn.state_index)
             && self.progress.ready_for != Some((turn.state_index, turn.steps_left))
+            && (self.progress.budget.allows_repair(counts) || self.planned.needs_backup(turn))
     }
 
     fn plan(&mut self, counts: &Counts, rule: &Rule, turn: Turn, context: &mut Context) -> Result<()> {
@@ -217,11 +223,13 @@ impl<E: Estimator> Explorer for Tabular<E> {
         }
         let budget = &mut self.progress.budget;
         let may_repair = budget.allows_repair(counts);
-        context.counting_work(&mut budget.unpaid, |context| match may_repair {
-            true => self.planned.repair(context),
+        let has_switched = context.counting_work(&mut budget.unpaid, |context| match may_repair {
+            true => self.planned.repair(context).map(|()| false),
             false => self.planned.back_up_here(turn, context),
         })?;
-        budget.pay(counts, rule.objective.horizon().unwrap_or(1));
+        if !context.is_tentative {
+            budget.pay(counts, rule.objective.horizon().unwrap_or(1), has_switched);
+        }
         self.progress.ready_for = Some((turn.state_index, turn.steps_left));
         Ok(())
     }
@@ -304,12 +312,11 @@ impl<E: Estimator> Explorer for Tabular<E> {
 
 impl<E: Estimator> Beliefs for Tabular<E> {
     fn known_entries(&self, counts: &Counts) -> u64 {
-        let in_model = &self.planned.model.known;
+        let model = &self.planned.model;
         if !self.estimator.shares_samples() {
-            return in_model.len() as u64;
+            return model.known as u64;
         }
-        in_model.iter().filter(|&&entry| counts.tallies[entry as usize].visits >= self.reward_known_after).count()
-            as u64
+        model.known_entries().filter(|&entry| counts.tallies[entry].visits >= self.reward_known_after).count() as u64
     }
 
     fn knows(&self, counts: &Counts, _: usize, entry: usize) -> bool {

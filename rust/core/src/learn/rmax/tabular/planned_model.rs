@@ -140,13 +140,29 @@ impl PlannedModel {
         self.plan.lower_g0(&self.model.table)
     }
 
-    /// Follows [`Counts::narrow`]. If the state was planned, the plan is void, and this returns false.
-    pub fn narrow(&mut self, counts: &Counts, state_index: usize, kept: &[usize]) -> Result<bool> {
-        let was_planned = self.model.fresh_row(state_index).is_none();
-        if self.model.narrow(counts, state_index, kept)? == Change::State && !was_planned {
+    /// Follows [`Counts::narrow`], and returns whether the plan still holds. It does not if a planned state has lost an
+    /// entry that may be worth less than those it keeps: a known one, or any once `has_lowered_g0`.
+    pub fn narrow(
+        &mut self,
+        counts: &Counts,
+        state_index: usize,
+        kept: &[usize],
+        has_lowered_g0: bool,
+    ) -> Result<bool> {
+        let former = self.model.table.shapes[state_index];
+        let (was_planned, known) = (self.model.fresh_row(state_index).is_none(), self.model.known);
+        let change = self.model.narrow(counts, state_index, kept)?;
+        if was_planned {
+            if has_lowered_g0 || self.model.known < known {
+                return Ok(false);
+            }
+            self.plan.remove_state(state_index, former);
+            self.planned_states -= 1;
+        }
+        if change == Change::State {
             self.plan_state(state_index);
         }
-        Ok(!was_planned)
+        Ok(true)
     }
 
     /// Whether [`Self::strategy`] must wait for a repair.
@@ -155,13 +171,19 @@ impl PlannedModel {
         self.plan.is_stale() && self.model.fresh_row(state_index).is_none()
     }
 
+    /// Whether it must at least wait for [`Self::back_up_here`].
+    #[inline]
+    pub fn needs_backup(&self, turn: Turn) -> bool {
+        self.plan.needs_backup(&self.model.table, turn.state_index, turn.steps_left)
+    }
+
     pub fn repair(&mut self, context: &mut Context) -> Result<()> {
         let (table, preference) = self.model.table_and_preference();
         self.plan.repair(table, preference, context)
     }
 
-    /// Readies the strategy for `turn` without a repair.
-    pub fn back_up_here(&mut self, turn: Turn, context: &mut Context) -> Result<()> {
+    /// Readies the strategy for `turn` without a repair, and returns whether its likeliest row has changed.
+    pub fn back_up_here(&mut self, turn: Turn, context: &mut Context) -> Result<bool> {
         let (table, preference) = self.model.table_and_preference();
         self.plan.back_up_here(table, turn.state_index, turn.steps_left, preference, context)
     }
@@ -195,9 +217,9 @@ impl PlannedModel {
 
     pub fn known_entries(&self) -> KnownEntries {
         let (table, mut known) = (&self.model.table, KnownEntries::default());
-        for &entry in &self.model.known {
-            let stored = table.entries[entry as usize];
-            known.entries.push(entry);
+        for entry in self.model.known_entries() {
+            let stored = table.entries[entry];
+            known.entries.push(entry as u32);
             known.rewards.push(stored.reward);
             known.lengths.push(stored.len);
             known.successors.extend(&table.targets[stored.span()]);
