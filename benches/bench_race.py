@@ -80,7 +80,7 @@ def test_race(timed, report, title, make, discount, steps):
         work, ours, rival, faster=2 if "dense" in title else 3, group="the race with our Numba R-MAX", build=built
     )
     paper_timing = ours._replace(name="rmax, `known_after=5`")
-    report.ratio(f"learn {title}, no options", default, paper_timing, within=20, group="no options against a threshold")
+    report.ratio(f"learn {title}, no options", default, paper_timing, within=8, group="no options against a threshold")
 
 
 @pytest.mark.parametrize(
@@ -109,15 +109,18 @@ def test_awkward_shapes(timed, report, title, make, steps, options, known_after)
     ],
 )
 def test_pause_at_a_rebuild(report, title, make):
-    """A rebuild is at step 699,911, so the run is timed ten steps at a time around there."""
+    """A rebuild is at step 466,607 or 699,911, so the run is timed ten steps at a time around those."""
     game = make()
     agent = RMax.for_env(game, seed=0)
-    simulate(game, agent, 699_860, seed=0)
-    discount, pauses = agent.discount, []
-    for _ in range(10):
-        began = time.perf_counter()
-        simulate(game, agent, 10, seed=0)
-        pauses.append(time.perf_counter() - began)
-    assert agent.discount > discount or game.n_adversary_actions > 1
+    pauses, has_risen = [], False
+    for rebuild in (466_607, 699_911):
+        simulate(game, agent, rebuild - 50 - agent.stats.steps, seed=0)
+        discount = agent.discount
+        for _ in range(10):
+            began = time.perf_counter()
+            simulate(game, agent, 10, seed=0)
+            pauses.append(time.perf_counter() - began)
+        has_risen |= agent.discount > discount
+    assert has_risen or game.n_adversary_actions > 1
     note = f"{number(agent.stats.known)} entries known"
     report.figure(f"the pause at a rebuild, {title}, no options", max(pauses), duration, note=note)

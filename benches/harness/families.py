@@ -3,6 +3,7 @@
 import numpy as np
 
 import zoo
+from rmax import Game
 
 
 def shuffled(problem):
@@ -170,3 +171,30 @@ HELD_OUT = {
     "herds": lambda n: herds(root(n, 12)),
 }
 """No method or constant of the planner was chosen by these."""
+
+
+def near_ties(states, actions):
+    """Each action pays 1 with a probability between 0.5 and 0.52, and leads to one of two states. It is a `Game`."""
+    random, entries = np.random.default_rng(0), states * actions
+    state, action = divmod(np.repeat(np.arange(entries), 4), actions)
+    chance, pays = np.repeat(0.5 + 0.02 * random.random(entries), 4), np.tile([0.0, 1.0], 2 * entries)
+    next_state = np.repeat(random.integers(states, size=2 * entries), 2)
+    probability = np.where(pays, chance, 1 - chance) / 2
+    table = {"state": state, "action": action, "next_state": next_state, "reward": pays, "probability": probability}
+    return Game.from_table(table)
+
+
+def seasons(period, width):
+    """A random MDP in which each step leads from the `width` states of one season to those of the next."""
+    random, shape = np.random.default_rng(0), (period * width, 4, 1)
+    following, rewards = (zoo.axes(*shape)[0] // width + 1) % period * width, random.random(shape)
+    return zoo.build(shape, [(1 / 3, following + random.integers(width, size=shape), rewards) for _ in range(3)])
+
+
+def bandit(arms):
+    """Each arm pays 1 with a probability of its own. It is a `Game`."""
+    chance, state = np.random.default_rng(0).random(arms), np.zeros(2 * arms, int)
+    table = {"state": state, "action": np.repeat(np.arange(arms), 2), "next_state": state}
+    return Game.from_table(
+        table | {"reward": np.tile([1.0, 0.0], arms), "probability": np.c_[chance, 1 - chance].ravel()}
+    )
