@@ -32,13 +32,14 @@ docs: .venv/tools
 	$(BIN)/mkdocs build --strict
 
 pictures: .venv/tools
+	$(BIN)/python docs/images/gains.py
 	$(BIN)/python docs/images/by_degree.py
 	$(BIN)/python docs/images/race.py
 	$(BIN)/python docs/images/mountain_car.py
 	$(BIN)/python examples/simpy_fleet.py --figure docs/images/fleet.png
 	$(BIN)/python examples/car_park.py --figure docs/images/takings.png
 	$(BIN)/python examples/lost_sales.py --figure docs/images/demand.png
-	cd docs/images && ../../$(BIN)/$$(grep '^rmax compare' ../../README.md)
+	cd docs/images && ../../$(BIN)/$$(grep '^rmax compare' ../adversary.md)
 	cd docs/images && sed -n '/^```python/,/^```$$/{/^```/!p;}' ../tutorial.md | ../../$(BIN)/python && rm pump.policy pump.csv
 
 dist: .venv/tools

@@ -4,6 +4,7 @@ hooks: [docs/hooks.py]
 exclude_docs: |
   /hooks.py
   /images/*.py
+  /images/*.csv
   __pycache__/
 watch: [python, README.md, CHANGELOG.md, CONTRIBUTING.md]
 
@@ -16,7 +17,7 @@ validation:
 theme:
   name: material
   font: false
-  features: [content.code.copy, navigation.sections, navigation.footer]
+  features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs]
 
 markdown_extensions:
   - pymdownx.highlight
@@ -45,37 +46,48 @@ plugins:
 
 nav:
   - Home: README.md
-  - tutorial.md
-  - choosing.md
-  - Guides:
-      - planning.md
-      - embedding.md
-      - environments.md
-      - files.md
-      - storm.md
-      - time.md
-      - dynamics.md
-      - factored.md
-      - continuous.md
-      - parallel.md
-      - trust.md
+  - Guide:
+      - Tutorial: tutorial.md
+      - choosing.md
+      - solving.md
+      - simulator.md
+      - stock.md
+      - queues.md
+      - control.md
+      - adversary.md
+      - logs.md
       - service.md
-      - saving.md
-      - experiments.md
+  - Reference:
+      - Python: reference.md
       - cli.md
-  - Background:
-      - algorithm.md
-      - theory.md
-      - results.md
-      - performance.md
-  - Look up:
-      - reference.md
       - glossary.md
-      - limits.md
       - CHANGELOG.md
-  - Contributors:
-      - CONTRIBUTING.md
-      - architecture.md
-      - learners.md
-      - checkpoints.md
-      - crate.md
+  - Internals:
+      - Overview: internals.md
+      - Methods and proofs:
+          - algorithm.md
+          - theory.md
+          - planning.md
+          - trust.md
+          - dynamics.md
+          - factored.md
+          - continuous.md
+          - time.md
+          - change.md
+      - Rules and formats:
+          - embedding.md
+          - environments.md
+          - parallel.md
+          - experiments.md
+          - files.md
+          - saving.md
+          - checkpoints.md
+          - limits.md
+      - Measurements:
+          - performance.md
+          - results.md
+      - Contributors:
+          - CONTRIBUTING.md
+          - architecture.md
+          - learners.md
+          - crate.md

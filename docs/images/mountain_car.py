@@ -1,4 +1,4 @@
-"""Draws the policy in `docs/continuous.md`."""
+"""Draws the policy in `docs/control.md`."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-//! A test for change, with a proven rate of false alarms. `docs/service.md` has the proof.
+//! A test for change, with a proven rate of false alarms. `docs/change.md` has the proof.
 //!
 //! While the world stands still, the outcomes of a **stream** are independent draws on its own clock of visits,
 //! whatever is played. A stream is an entry, or the samples that an estimator shares. Now and then, its outcomes since
