@@ -19,6 +19,8 @@ theme:
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs]
 
+extra_css: [site.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
