@@ -30,8 +30,9 @@ impl Lists {
     /// By state: the next states of its entries that `is_used`.
     #[inline]
     pub fn of_successors(table: &Table, is_used: impl Fn(usize) -> bool) -> Self {
-        // Entries may share their successors, so the table's own count can be too low.
-        let room = table.entries.iter().map(|entry| entry.len as usize).sum::<usize>() + RUN;
+        // States may share entries, and entries may share successors, so the table's own counts can be too low.
+        let entries = table.shapes.iter().flat_map(|shape| shape.entries());
+        let room = entries.map(|entry| table.entries[entry].len as usize).sum::<usize>() + RUN;
         let mut lists = Lists { starts: Vec::with_capacity(table.states() + 1), items: vec![0; room] };
         let mut end = 0;
         for shape in &table.shapes {
