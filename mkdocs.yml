@@ -17,14 +17,14 @@ validation:
 theme:
   name: material
   font: false
-  features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs]
+  features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs, toc.integrate]
 
 extra_css: [site.css]
 
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
-  - toc: { permalink: true }
+  - toc: { permalink: true, toc_depth: 3 }
 
 plugins:
   - search
