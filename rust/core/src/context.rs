@@ -17,7 +17,7 @@ pub trait Interrupt {
 
 /// A rule that an agent starts from.
 pub trait Baseline: Debug + Send + Sync {
-    /// What it plays in `state`, where these actions are `legal`. Unless the answer `is_needed` to act, it may be empty.
+    /// What it plays in `state`, where these actions are `legal`. The answer may be empty unless `is_needed`.
     fn strategy(&self, state: u32, legal: &[u32], is_needed: bool) -> std::result::Result<Support, CallbackError>;
 }
 
@@ -38,7 +38,7 @@ pub struct Context<'a> {
     lp_solver: Option<&'a mut dyn LpSolver>,
     interrupt: Option<&'a mut dyn Interrupt>,
     pub(crate) baseline: Option<Arc<dyn Baseline>>,
-    /// Whether a plan for one state is one of many that are only looked at. None may then affect another.
+    /// Whether planning is only for a preview of many states. The plan for one must then not affect another's.
     pub(crate) is_tentative: bool,
     extra_threads: usize,
     pub(crate) work: Work,

@@ -1,4 +1,5 @@
-//! The two encodings: named fields for what must last, and bare ones for a plan, which need not.
+//! The two encodings: MessagePack with named fields for what every later release must read, and postcard, whose
+//! fields are bare, for plans and for format 1.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -34,7 +34,7 @@ pub trait Environment: Sync {
     /// One side's legal actions in `state`, in rising order.
     fn legal(&self, side: Side, state: usize) -> &[u32];
 
-    /// How many of them the adversary has.
+    /// The number of the adversary's legal actions in `state`.
     fn columns(&self, state: usize) -> usize;
 
     /// One side's legal actions in all states, as a fitted policy has them.
@@ -46,7 +46,7 @@ pub trait Environment: Sync {
     /// Draws the state that an episode starts in.
     fn draw_start(&self, generator: &mut Generator) -> u32;
 
-    /// Draws an outcome. With it comes a guess at its place among those of its entry.
+    /// Draws an outcome. With it comes its index among its entry's outcomes, or 0, as a hint for finding it in a tally.
     fn play(&self, state: usize, positions: BySide<usize>, generator: &mut Generator) -> (Outcome, usize);
 
     /// What an entry pays on average.

@@ -26,9 +26,9 @@ pub const PLAN_STATE_STEPS: u64 = 200_000_000;
 pub const FACTORED_BYTES: u64 = 8_000_000_000;
 /// Coordinates in a real-valued state.
 pub const DIMENSIONS: usize = 8;
-/// The size of each, so that no sum of them overflows.
+/// The absolute value of a coordinate, so that no sum of them overflows.
 pub const COORDINATE: f64 = 1e150;
-/// The size of a reward times the steps that it can be summed over.
+/// The absolute value of a reward times the steps that it can be summed over.
 pub const VALUE: f64 = 2e306;
 
 /// Refuses `count` of `what` when it is above `limit`.

@@ -28,7 +28,7 @@ impl Generator {
         Generator(Xoshiro256PlusPlus::from_seed(std::array::from_fn(|at| words[at / 8].to_le_bytes()[at % 8])))
     }
 
-    /// False for the one state, all zeros, that a generator never leaves or reaches.
+    /// False for the all-zero state, which gives only zeros and which no seed leads to.
     pub(crate) fn is_running(&self) -> bool {
         let mut next = self.clone();
         next.unit();

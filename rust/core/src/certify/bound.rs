@@ -1,4 +1,4 @@
-//! What one side is sure of in a completion of the counts, kept up by backups in place.
+//! A lower bound on one side's values in a completion of the counts, kept up to date by backups in place.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -96,7 +96,7 @@ impl Bound {
         view(&self.layers, counts, self.side, self.objective, layer)
     }
 
-    /// How `player` plays a state. The bound's side plays safe. To its opponent, the bound is optimism.
+    /// How `player` plays a state: pessimistically if it is the bound's side, and otherwise optimistically.
     #[inline]
     pub fn strategy(&self, counts: &Counts, player: Side, state_index: usize, layer: usize) -> Strategy<'_> {
         let actions = counts.states.shape(state_index).actions();

@@ -2,13 +2,14 @@
 
 use libm::lgamma;
 
-/// How readily an outcome never seen is predicted. Any positive number is valid.
+/// The weight of a new outcome in the predictions, which are those of a Chinese restaurant process. It is `theta` in
+/// the proof, and any positive number is valid.
 const NOVELTY: f64 = 0.3;
 
 /// The bets on a mean reward are 1/2, 1/4, and so on.
 const BETS: i32 = 32;
 
-/// In the rewards' own unit each bet is a power of two, and no more of those than this can ever be used.
+/// In the rewards' own unit each bet is a power of two. A union bound covers this many, which is all that an `f64` has.
 const ALL_BETS: f64 = 2100.0;
 
 /// One of the distinct outcomes that were seen.
@@ -58,11 +59,9 @@ pub(super) fn least_mean(atoms: &mut [Atom], divergence: f64, floor: f64) -> f64
     }
     atoms.iter_mut().for_each(|atom| atom.worth = atom.worth.max(floor));
     if let [atom] = atoms {
-        // This is at most `exp(-rho)`, and equal to it up to the third order.
-        atom.probability = (1.0 - divergence * (1.0 - divergence * (0.5 - divergence / 6.0))).max(0.0);
-        if divergence > 0.01 {
-            atom.probability = libm::exp(-divergence);
-        }
+        // The Taylor polynomial is quicker, and never above `exp(-rho)`.
+        let cubic = (1.0 - divergence * (1.0 - divergence * (0.5 - divergence / 6.0))).max(0.0);
+        atom.probability = if divergence > 0.01 { libm::exp(-divergence) } else { cubic };
         return floor + atom.probability * (atom.worth - floor);
     }
     least_mean_of_many(atoms, divergence, floor)

@@ -7,7 +7,7 @@ use crate::game::{Policy, Side, position};
 use crate::solve::Objective;
 use crate::{Place, Result};
 
-/// Without a rule, it is just `bounds`.
+/// Without a rule, it passes each call on to `bounds`.
 pub(super) struct Following<'a, C> {
     pub bounds: C,
     rule: Option<&'a Policy>,

@@ -19,13 +19,13 @@ use crate::game::{BySide, Policy, Side};
 use crate::solve::{Objective, solve_table};
 use crate::{Context, Error, Result, limits};
 
-/// Planning may cost a bound this share of the values' range.
+/// Inexact planning may widen a bound by this share of the values' range.
 const TOLERANCE: f64 = 1e-5;
 
 /// A round of planning has this many sweeps. If they do not halve the change, it also solves a table.
 const SWEEPS_PER_ROUND: usize = 8;
 
-/// After this many rounds of planning, what is left undone is taken off the bound.
+/// Planning stops after this many rounds. The error that is left then widens the bound.
 const MOST_ROUNDS: usize = 60;
 
 /// Rounding may err by this share of the values' size at each step.
@@ -79,7 +79,7 @@ pub(crate) fn certificate(
         let ceiling = 0.0 - floors.value(side.opponent(), objective);
         let mut bound = Bound::new(counts, side, objective, floors)?;
         plan(&mut bound, counts, &mut proven, ceiling, context)?;
-        make_sure(&mut bound, counts, &mut proven, ceiling, context)?;
+        subtract_shortfall(&mut bound, counts, &mut proven, ceiling, context)?;
         let last = bound.layers.len() - 1;
         for layer in bound.played_layers() {
             context.poll()?;
@@ -160,9 +160,9 @@ fn plan(
     Ok(())
 }
 
-/// Lowers the values to what the strategies provably earn, whatever planning has left. If each state's strategy earns
-/// its value less `shortfall` in one step, it earns its value less `shortfall` for each step in all.
-fn make_sure(
+/// Lowers the values to what the strategies provably earn, however inexact the planning was. If one backup of the
+/// strategies falls short of no value by more than `shortfall`, they lose at most that much per step.
+fn subtract_shortfall(
     bound: &mut Bound,
     counts: &Counts,
     proven: &mut impl Completion,

@@ -2,8 +2,8 @@
 
 use super::Floors;
 use super::concentration::{Atom, divergence, least_mean, mean_excess};
-use crate::estimate::{Completion, Successors, View};
-use crate::experience::{Counts, Tally};
+use crate::estimate::{Completion, Successors, UNPLAYED, View};
+use crate::experience::{Counts, Seen, Tally};
 use crate::game::BySide;
 use crate::solve::Objective;
 
@@ -19,7 +19,7 @@ const START_SHARE: f64 = 0.05;
 pub(crate) struct Proven {
     /// The probability that any bound is ever wrong.
     risk: f64,
-    /// In place of [`Counts::most_entries`].
+    /// The number of entries that share the risk, if it is given in place of [`Counts::most_entries`].
     entries: Option<f64>,
     /// The least that a step pays each side.
     least_rewards: BySide<f64>,
@@ -33,7 +33,7 @@ pub(crate) struct Proven {
 /// All of an entry's bound that does not depend on the values.
 #[derive(Clone, Copy, Debug, Default)]
 struct Radii {
-    /// Those that it was worked out for.
+    /// The visits that it was worked out for.
     visits: u64,
     divergence: f64,
     /// How far the mean of averaged rewards can be from their expectation.
@@ -46,7 +46,7 @@ pub(crate) fn nth_share(n: f64) -> f64 {
     libm::log1p(before.recip()) / (libm::log(before) * libm::log(before + 1.0))
 }
 
-/// One entry's share of a risk. A state has its index before it has any sample.
+/// One entry's share of a risk. A state gets its index before its first sample, so the share does not depend on those.
 pub(crate) fn entry_share(counts: &Counts, state_index: usize) -> f64 {
     counts.most_entries.map_or_else(|| nth_share(state_index as f64) / counts.of(state_index).len() as f64, f64::recip)
 }
@@ -80,8 +80,8 @@ impl Proven {
         for same_state in tally.outcomes.chunk_by(|a, b| a.next_state == b.next_state) {
             let next_index = view.successor(same_state[0].next_state);
             for (at, seen) in same_state.iter().enumerate() {
-                // An outcome is listed again when its count is full.
-                let is_same = |other: &&crate::experience::Seen| tally.is_averaged || other.reward == seen.reward;
+                // A tally lists an outcome again once its count would overflow.
+                let is_same = |other: &&Seen| tally.is_averaged || other.reward == seen.reward;
                 if !same_state[..at].iter().any(|other| is_same(&other)) {
                     let times = same_state[at..].iter().filter(is_same).map(|other| f64::from(other.times)).sum();
                     let reward = if tally.is_averaged { 0.0 } else { view.own(seen.reward) };
@@ -143,7 +143,7 @@ impl Completion for Proven {
         }
         let radii = self.radii[entry];
         let bound = if tally.is_averaged {
-            let least_later = view.later(Some(crate::estimate::UNPLAYED)).min(0.0);
+            let least_later = view.later(Some(UNPLAYED)).min(0.0);
             let reward = (view.own(tally.mean_reward) - radii.reward).max(self.least_rewards[view.side]);
             reward + least_mean(&mut self.atoms, radii.divergence, least_later)
         } else {

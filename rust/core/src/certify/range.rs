@@ -19,7 +19,7 @@ pub struct Ranges {
     pub v_max: Option<f64>,
 }
 
-/// The same as lower bounds to each side, which are `-inf` where there is none.
+/// [`Ranges`] as each side's lower bounds, which are `-inf` where there is none.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Floors {
     reward: BySide<f64>,
@@ -41,7 +41,7 @@ impl Floors {
         self.value[side].max(reward.min(reward * objective.effective_horizon()))
     }
 
-    /// The least that a step pays `side`. It is an outcome's worth less what follows, which bounds it too.
+    /// The least that a step pays `side`. A reward is an outcome's value less what follows, so those bound it too.
     pub fn reward(&self, side: Side, objective: Objective) -> f64 {
         let most_later = (0.0 - self.value(side.opponent(), objective)).max(0.0);
         self.reward[side].max(self.value(side, objective) - most_later)

@@ -101,13 +101,13 @@ impl Agent {
         Ok(agent)
     }
 
-    /// Whatever follows from the counts is worked out again if it fails a check, so that no sample is lost to one.
-    /// Vectors do not follow from them.
+    /// A saved model or plan that fails a check is worked out again from the counts, so that no sample is lost. That
+    /// cannot be done for real-valued states, whose samples the counts do not hold.
     fn restore_learner(&mut self, saved: &SavedLearner, plan_version: u32, plan: &[u8]) -> Result<()> {
-        let untaught = self.learner.clone();
+        let fresh = self.learner.clone();
         match self.learner.restore(saved, &mut self.counts) {
             Err(Error::Invalid(_)) if self.domain.merges && !self.is_continuous() => {
-                self.learner = untaught;
+                self.learner = fresh;
                 let counts = &mut self.counts;
                 dispatch!(&mut self.learner, learner => {
                     counts.states.opened_indices().try_for_each(|state_index| learner.open(counts, state_index))?;
@@ -117,7 +117,7 @@ impl Agent {
             Ok(()) if plan_version == self.learner.plan_version() => {
                 match dispatch!(&mut self.learner, learner => learner.restore_plan(plan)) {
                     Err(Error::Invalid(_)) => {
-                        self.learner = untaught;
+                        self.learner = fresh;
                         self.learner.restore(saved, &mut self.counts)
                     }
                     restored => restored,

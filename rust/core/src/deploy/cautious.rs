@@ -1,9 +1,9 @@
 //! The game to deploy by: the samples, less what luck may have added.
 //!
-//! Each entry is a mixture of its state's tried entries, less their fees. So no completion is worth more than the best
+//! Each entry is a mixture of its state's tried entries, less their penalties. So no completion is worth more than the best
 //! action, or less than the worst, at any discount and with any steps left.
 
-use super::evidence::{Cell, Evidence, Noise, Row, is_random};
+use super::corrections::{Cell, Corrections, PooledNoise, RowSamples, is_random};
 use super::{Request, Worth};
 use crate::estimate::{Completed, Completion, Successors, UNPLAYED, View, merge_successors, tried_rows};
 use crate::experience::{Counts, Tally};
@@ -12,7 +12,7 @@ use crate::limits::{afford, filled};
 use crate::solve::{Objective, Solved, solve_patiently, solve_table, solve_table_from};
 use crate::{Context, Result};
 
-/// The most solutions with fees. Fees and values depend on each other, and two rounds can leave a lucky action in
+/// The most solutions with penalties. Penalties and values depend on each other, and two rounds can leave a lucky action in
 /// place.
 const ROUNDS: usize = 3;
 
@@ -35,9 +35,8 @@ pub(super) struct SolvedCompletion {
 
 struct Cautious<'a> {
     baseline: Option<&'a Policy>,
-    /// By state index. It is empty until there are values to judge the samples by, and those are then taken at their
-    /// word.
-    evidence: Vec<Evidence>,
+    /// By state index. It is empty for the first solution, which takes the samples as they are.
+    corrections: Vec<Corrections>,
     /// The samples that each tried entry borrows. Without them, one lucky loop could pay for ever. A horizon
     /// needs none.
     borrowed: f64,
@@ -47,13 +46,13 @@ struct Cautious<'a> {
     /// Whether a state never played leads to a start. Otherwise it pays `sink_reward` for ever.
     sink_restarts: bool,
     sink_reward: f64,
-    /// It is taken off every reward. At a discount so near 1, what all rewards share would round their differences
-    /// away.
+    /// The mean reward, if it is taken off every reward. At a discount very near 1, it would make the values so large
+    /// that their differences are lost to rounding.
     shared_reward: f64,
     mixture: Vec<(Cell, f64)>,
 }
 
-/// The cautious game of `side`, and its solution. It is solved without fees, and then with those that the last values
+/// The cautious game of `side`, and its solution. It is solved without penalties, and then with those that the last values
 /// give.
 pub(super) fn solve(
     counts: &Counts,
@@ -74,7 +73,7 @@ pub(super) fn solve(
     let mut cautious = Cautious {
         shared_reward,
         baseline: request.baseline,
-        evidence: Vec::new(),
+        corrections: Vec::new(),
         borrowed: 0.0,
         is_untried_worst: false,
         ends,
@@ -99,7 +98,7 @@ pub(super) fn solve(
     }
 
     let mut values = filled(0.0, counts.states.index_count())?;
-    // With a horizon the fees fit only the first step, so a third round would refine nothing.
+    // With a horizon the penalties fit only the first step, so a third round would refine nothing.
     let rounds = if objective.horizon().is_some() { 2 } else { ROUNDS };
     for round in 1..=rounds {
         completed.write_values(&solved.values, &mut values);
@@ -108,8 +107,8 @@ pub(super) fn solve(
             values.fill(0.0);
         }
         let view = View { values: &values, discount: objective.discount(), ..view };
-        let noise = cautious.weigh_evidence(&view, context)?;
-        cautious.borrowed = if objective.horizon().is_some() { 0.0 } else { noise.share };
+        let noise = cautious.set_corrections(&view, context)?;
+        cautious.borrowed = if objective.horizon().is_some() { 0.0 } else { noise.random_share };
         completed = cautious.table(&view, context)?;
         let planned = if round < rounds { after_a_step(objective) } else { objective };
         let next = solve_table_from(&completed.table, planned, solved.values.clone(), 0.0, context)?;
@@ -137,7 +136,7 @@ pub(super) fn solve(
 }
 
 impl SolvedCompletion {
-    /// That of each tried action of the agent, by rising state. If ends `restart`, they are worth as much as a start.
+    /// The worth of each tried action of the agent, by rising state. With `restart`, an end is worth as much as a start.
     pub(super) fn worths(&self, counts: &Counts, restart: bool) -> Result<Vec<Worth>> {
         let (indices, played) = (&self.completed.state_indices, &self.solved.values);
         let lowest = played[..indices.len()].iter().copied().reduce(f64::min).unwrap_or(0.0);
@@ -150,10 +149,10 @@ impl SolvedCompletion {
         let view = &View { counts, side: Side::Agent, discount, values: &values, floor: f64::NEG_INFINITY };
         let of_state = |&index: &usize| {
             let tried = (0..view.rows(index)).filter(move |&row| view.row_visits(index, row) > 0);
-            tried.map(move |row| (counts.key_at(index, row, 0), Row::of(view, index, row)))
+            tried.map(move |row| (counts.key_at(index, row, 0), RowSamples::of(view, index, row)))
         };
         let rows: Vec<_> = indices.iter().flat_map(of_state).collect();
-        let noise = Noise::of(view, rows.iter().map(|(_, row)| row));
+        let noise = PooledNoise::of(view, rows.iter().map(|(_, row)| row));
         Ok(rows
             .iter()
             .map(|&([state, action, _], row)| Worth { state, action, value: row.mean, error: row.error(noise) })
@@ -172,7 +171,7 @@ fn at_start(counts: &Counts, values: &[f64]) -> f64 {
     counts.start_frequencies().iter().map(|&(state_index, share)| share * values[state_index]).sum()
 }
 
-/// What the next states are valued by.
+/// The objective of the next states: one step fewer, if there is a horizon.
 fn after_a_step(objective: Objective) -> Objective {
     match objective {
         Objective::Horizon { steps: steps @ 2.., discount } => Objective::Horizon { steps: steps - 1, discount },
@@ -189,8 +188,8 @@ impl Cautious<'_> {
         Ok(completed)
     }
 
-    /// A state never played is worth the lowest played one. Where play goes on, only differences of values last from
-    /// one solution to the next, so it is a restart, less the drop from there.
+    /// Makes a state never played worth as much as the lowest played one. Where play goes on for ever, the level of the
+    /// values shifts between solutions, so the sink leads to a start, and pays the difference between the two once.
     fn value_unplayed_states(&mut self, view: &View, objective: Objective, values: &mut [f64]) {
         let counts = view.counts;
         let at_start = at_start(counts, values);
@@ -214,18 +213,18 @@ impl Cautious<'_> {
         }
     }
 
-    fn weigh_evidence(&mut self, view: &View, context: &mut Context) -> Result<Noise> {
+    fn set_corrections(&mut self, view: &View, context: &mut Context) -> Result<PooledNoise> {
         let mut rows = vec![Vec::new(); view.counts.states.index_count()];
         for (turn, state_index) in view.counts.states.opened_indices().enumerate() {
             context.poll_at(turn)?;
-            rows[state_index] = (0..view.rows(state_index)).map(|row| Row::of(view, state_index, row)).collect();
+            rows[state_index] = (0..view.rows(state_index)).map(|row| RowSamples::of(view, state_index, row)).collect();
         }
-        let noise = Noise::of(view, rows.iter().flatten());
-        let of_state = |(state_index, rows): (usize, &Vec<Row>)| match self.baseline_rows(view, state_index) {
-            Some(baseline) => Evidence::of(view, state_index, rows, noise, &baseline),
-            None => Evidence::default(),
+        let noise = PooledNoise::of(view, rows.iter().flatten());
+        let of_state = |(state_index, rows): (usize, &Vec<RowSamples>)| match self.baseline_rows(view, state_index) {
+            Some(baseline) => Corrections::of(view, state_index, rows, noise, &baseline),
+            None => Corrections::default(),
         };
-        self.evidence = rows.iter().enumerate().map(of_state).collect();
+        self.corrections = rows.iter().enumerate().map(of_state).collect();
         Ok(noise)
     }
 
@@ -249,17 +248,18 @@ impl Completion for Cautious<'_> {
         successors: &mut Successors,
     ) -> f64 {
         let visits = |col: usize| view.tally(state_index, row, col).visits as f64;
-        let evidence = self.evidence.get(state_index);
+        let corrections = self.corrections.get(state_index);
         self.mixture.clear();
         if visits(col) > 0.0 {
             self.mixture.push(((row, col), visits(col)));
-            let lenders = evidence.iter().flat_map(|evidence| &evidence.lenders);
+            let lenders = corrections.iter().flat_map(|corrections| &corrections.lenders);
             self.mixture.extend(lenders.map(|&(cell, share)| (cell, self.borrowed * share)));
         } else {
             // An untried entry is one of its row's samples. The row's columns share one more, the state's worst.
             let cols = if self.is_untried_worst { 0 } else { view.cols(state_index) };
             self.mixture.extend((0..cols).map(|col| ((row, col), visits(col))));
-            self.mixture.extend(evidence.map(|evidence| (evidence.worst, 1.0 / view.cols(state_index) as f64)));
+            self.mixture
+                .extend(corrections.map(|corrections| (corrections.worst, 1.0 / view.cols(state_index) as f64)));
         }
         self.mixture.retain(|&(_, weight)| weight > 0.0);
         merge_successors(&mut self.mixture);
@@ -268,12 +268,12 @@ impl Completion for Cautious<'_> {
         let (mut reward, mut ending) = (-self.shared_reward, 0.0);
         for &((row, col), weight) in &self.mixture {
             let (tally, share) = (view.tally(state_index, row, col), weight / total);
-            let fee = evidence.map_or(0.0, |evidence| evidence.fees[row]);
-            reward += view.as_sampled(tally, share, successors) - share * fee;
+            let penalty = corrections.map_or(0.0, |corrections| corrections.penalties[row]);
+            reward += view.as_sampled(tally, share, successors) - share * penalty;
             ending += share * tally.ending_frequency();
         }
         if self.ends == Ends::Restart && ending > 0.0 {
-            // The sink draws the start. An end is no drop, so that is paid back.
+            // An end reaches the start through the sink, so the sink's reward is cancelled.
             successors.push((UNPLAYED, ending));
             reward -= ending * self.sink_reward;
         }

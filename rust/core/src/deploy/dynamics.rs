@@ -10,13 +10,14 @@ use crate::limits::filled;
 use crate::solve::{preferences, solve_patiently, solve_table, solve_table_from};
 use crate::{Context, Result};
 
-/// The standard errors that an action pays for leaving a baseline.
-const AGAINST_BASELINE: f64 = 2.0;
+/// The penalty of an action that leaves a baseline, in standard errors.
+const ERRORS_WITH_BASELINE: f64 = 2.0;
 
-/// Those that it pays without one.
-const FOR_LUCK: f64 = 0.5;
+/// That of any action, where there is no baseline.
+const ERRORS_WITHOUT_BASELINE: f64 = 0.5;
 
-/// It is far weaker than the explorer's, or a price that was tried twice would seem to sell well.
+/// The weight of the prior on the noise. It is far below the explorer's, or a price that was tried twice and never sold
+/// would still seem to sell.
 pub(crate) const PRIOR_STEPS: f64 = 0.25;
 
 /// With the policy comes the worth of each action, against the adversary's best answer.
@@ -32,7 +33,7 @@ pub(crate) fn with_dynamics(
         let baseline = baseline.filter(|baseline| baseline.knows(state))?;
         Some(baseline.strategy(state, 0).any(|(own, _)| own == action))
     };
-    let choices = open_choices(dynamics, &estimate, counts, is_baseline);
+    let choices = allowed_choices(dynamics, &estimate, counts, is_baseline);
     let table = estimate.table(&choices, 0.0, Guesses::Worst { values: &[] }, |_, mean| (mean, 0.0), context)?;
     let (solved, objective) = match objective {
         Some(objective) => (solve_table(&table, objective, 0.0, context)?, objective),
@@ -47,19 +48,25 @@ pub(crate) fn with_dynamics(
             baseline_errors[state as usize] = own.error().max(baseline_errors[state as usize]);
         }
     }
-    // The worth of a step without chance is no surer than that of the steps after it.
+    // A deterministic step has an error of 0, though the values after it are uncertain. So the mean error is a floor.
     let usual_error = baseline_errors.iter().sum::<f64>() / baseline_errors.len() as f64;
-    let fee = |([state, action, _], own): ([u32; 3], Evidence)| match is_baseline(state, action) {
+    let penalty = |([state, action, _], own): ([u32; 3], Evidence)| match is_baseline(state, action) {
         Some(true) => 0.0,
-        Some(false) => AGAINST_BASELINE * libm::hypot(own.error(), baseline_errors[state as usize].max(usual_error)),
-        // An entry that every step has shown something of is free.
-        None => FOR_LUCK * own.deviation * (own.visits.recip() - (counts.steps as f64).recip()).max(0.0).sqrt(),
+        Some(false) => {
+            ERRORS_WITH_BASELINE * libm::hypot(own.error(), baseline_errors[state as usize].max(usual_error))
+        }
+        // An entry whose evidence is all the steps has no penalty.
+        None => {
+            ERRORS_WITHOUT_BASELINE
+                * own.deviation
+                * (own.visits.recip() - (counts.steps as f64).recip()).max(0.0).sqrt()
+        }
     };
-    let fees: Vec<_> = dynamics.keys().zip(evidence.iter().copied()).map(fee).collect();
-    let less_fee = |entry, mean| (if estimate.is_guess(entry) { mean } else { mean - fees[entry] }, 0.0);
+    let penalties: Vec<_> = dynamics.keys().zip(evidence.iter().copied()).map(penalty).collect();
+    let less_penalty = |entry, mean| (if estimate.is_guess(entry) { mean } else { mean - penalties[entry] }, 0.0);
     let later: Vec<_> =
         solved.values.iter().map(|value| value * (1.0 - objective.effective_horizon().recip())).collect();
-    let table = estimate.table(&choices, 0.0, Guesses::Worst { values: &later }, less_fee, context)?;
+    let table = estimate.table(&choices, 0.0, Guesses::Worst { values: &later }, less_penalty, context)?;
     let mut solved = solve_table_from(&table, objective, solved.values, 0.0, context)?;
     let evidence = estimate.evidence(&solved.values, objective, context)?;
     let worth =
@@ -80,8 +87,9 @@ pub(crate) fn with_dynamics(
     Ok((Policy::new(&choices.agent, stages, objective.horizon()).preferring(ranked.finish(|state| state)?), worths))
 }
 
-/// Where the baseline's action rests on a context without samples, nothing can be shown to beat it.
-fn open_choices(
+/// The legal actions, but only the baseline's where those depend on a context without samples: nothing can then be
+/// shown to beat them.
+fn allowed_choices(
     dynamics: &Dynamics,
     estimate: &NoiseEstimate,
     counts: &Counts,
@@ -94,8 +102,8 @@ fn open_choices(
         let is_own = |&action: &u32| is_baseline(state, action) == Some(true);
         let entries = |action| replies.iter().filter_map(move |&reply| dynamics.entry([state, action, reply]));
         let mut own = actions.iter().copied().filter(is_own).flat_map(entries);
-        let is_bound = own.any(|entry| !has_samples || estimate.is_guess(entry));
-        agent.push(actions.iter().copied().filter(|action| !is_bound || is_own(action)));
+        let keeps_baseline = own.any(|entry| !has_samples || estimate.is_guess(entry));
+        agent.push(actions.iter().copied().filter(|action| !keeps_baseline || is_own(action)));
     }
     BySide { agent: Arc::new(agent), ..all }
 }

@@ -1,4 +1,4 @@
-//! The game that the samples describe, taken at its word.
+//! The empirical game: the frequencies and mean rewards of the samples, with no correction.
 
 use crate::estimate::{Completed, Completion, Successors, UNPLAYED, View, tried_rows};
 use crate::experience::Counts;

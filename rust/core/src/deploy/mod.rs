@@ -1,9 +1,9 @@
 //! From experience to a policy that does not explore. `docs/trust.md` gives the rule and its reasons.
 
 mod cautious;
+mod corrections;
 mod dynamics;
 pub(crate) mod empirical;
-mod evidence;
 mod exploit;
 mod rate;
 mod vote;
@@ -58,7 +58,8 @@ pub(crate) fn policy_and_worths(
     Ok((plan.completed.deployed(plan.solved, plan.objective, context)?, worths))
 }
 
-/// With the solution come the counts that it is of, if time has a price in those.
+/// Where durations differ and nothing is discounted, it also returns the counts that were solved: those with a cost
+/// per unit of time taken off each reward.
 fn solve(
     counts: &Counts,
     side: Side,

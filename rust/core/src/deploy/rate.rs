@@ -6,9 +6,10 @@ use crate::experience::{Counts, payable};
 use crate::game::Side;
 use crate::{Context, Result};
 
-/// The search ends after so many plans, or once the price moves a step's reward by this share of the mean reward's
-/// size.
+/// The most prices that are tried.
 const MOST_PRICES: usize = 40;
+
+/// The search ends once a new price would move a step's reward by less than this share of the mean absolute reward.
 const SETTLED: f64 = 1e-4;
 
 /// Finds that price by the secant method, and returns the counts at it too.

@@ -24,7 +24,7 @@ impl Neighbours {
         let deviation = |axis: usize| {
             let mean: f64 = points.iter().map(|(_, point)| point[axis] / points.len() as f64).sum();
             let norm = points.iter().map(|(_, point)| point[axis] - mean).fold(0.0, libm::hypot);
-            // An axis on which all agree moves all of them away alike.
+            // An axis on which all points agree adds the same to every distance, so it is ignored.
             let varies = points.iter().any(|(_, point)| point[axis] != points[0].1[axis]);
             if varies { norm / (points.len() as f64).sqrt() } else { f64::INFINITY }
         };

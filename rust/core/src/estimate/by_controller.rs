@@ -10,8 +10,8 @@ use crate::experience::Counts;
 use crate::game::{BySide, Side};
 use crate::{Environment, Place, Result};
 
-/// The odds against one look at the samples of a true controller finding a contradiction.
-const ODDS_OF_A_FALSE_ALARM: f64 = 1e6;
+/// The odds against one test finding a contradiction when the controller is right.
+const ODDS_AGAINST_FALSE_ALARM: f64 = 1e6;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -53,7 +53,7 @@ impl ByController {
                 }
             }
         }
-        state.filter(|_| strongest > libm::log(comparisons * ODDS_OF_A_FALSE_ALARM))
+        state.filter(|_| strongest > libm::log(comparisons * ODDS_AGAINST_FALSE_ALARM))
     }
 }
 

@@ -50,7 +50,7 @@ pub(crate) trait Estimator: Clone + Debug + Serialize + DeserializeOwned {
         true
     }
 
-    /// The visits of its own that an entry is owed when its pool has `evidence`, so that what it assumes is tested.
+    /// The visits of its own that an entry needs so that the pooling is tested. Its pool has `evidence`, at least 1.
     fn spot_checks(&self, _evidence: u64) -> u64 {
         0
     }

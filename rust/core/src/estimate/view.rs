@@ -1,7 +1,7 @@
 //! The counts as one side sees them: it picks the rows, and wants the rewards large.
 //!
-//! What is a lower bound to the adversary is an upper bound to the agent. So every completion is written downwards
-//! only, and the adversary's view turns it upwards.
+//! A lower bound to the adversary is an upper bound to the agent. So each completion is written as pessimism only, and
+//! the adversary's view makes it optimism.
 
 use crate::experience::{Counts, Seen, Tally};
 use crate::game::{NOWHERE, Side};
@@ -101,7 +101,7 @@ impl<'a> View<'a> {
         weight * self.own(tally.mean_reward)
     }
 
-    /// What each next state of a tried entry is discounted by besides, for the time that it took to reach.
+    /// The extra discount of each next state of a tried entry, for the time that it took to reach.
     #[inline]
     fn delays(&self, tally: &Tally) -> impl Fn(u32) -> f64 + use<'a> {
         let timing = &self.counts.timing;

@@ -51,7 +51,7 @@ pub(crate) struct Entries {
     pub continuation: Option<Arc<Vec<f64>>>,
 }
 
-/// What keeps the entries' values finite: `Q = clamp(reward + discount * continuation * E[V(next state)])`.
+/// The limits that keep the entries' values finite: `Q = clamp(reward + discount * continuation * E[V(next state)])`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Clamp {
     /// No entry is worth less than this reward at every step.

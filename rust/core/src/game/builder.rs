@@ -171,7 +171,7 @@ impl GameBuilder {
         Ok(key)
     }
 
-    /// Leaves the possible ones among `self.outcomes`: checked, summing to 1, and the ending ones last.
+    /// Checks `self.outcomes`, drops those of probability 0, scales the rest to sum to 1, and puts the ending ones last.
     fn check_outcomes(&mut self, key: Key) -> Result<()> {
         let place = key.place();
         let mut total = 0.0;
@@ -306,7 +306,7 @@ fn check_probability(place: Place, subject: &'static str, probability: f64) -> R
     Err(place.fault(subject, format!("holds {probability}, which is not a probability")))
 }
 
-/// What to divide `count` probabilities by. Those that are right to rounding stay as they were given.
+/// What to divide `count` probabilities by. It is 1 if their `total` is off only by rounding.
 fn normalizer(total: f64, count: usize) -> f64 {
     if (total - 1.0).abs() <= f64::EPSILON * count.min(8) as f64 { 1.0 } else { total }
 }

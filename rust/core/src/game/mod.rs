@@ -167,7 +167,8 @@ impl Game {
 
     #[inline(never)]
     fn draw_among_many(&self, span: Range<usize>, generator: &mut Generator) -> usize {
-        // The outcome is most often near its share of the way along. Reading there lets two cache misses overlap.
+        // A prefetch: a draw `u` most often picks an outcome near `u * len`, and reading there now lets that cache miss
+        // overlap with the guide table's.
         let likely = span.start + generator.clone().below(span.len());
         std::hint::black_box(self.table.targets[likely]);
         draw_index(&self.cumulative()[span], generator)

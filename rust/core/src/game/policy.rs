@@ -20,8 +20,8 @@ pub(crate) enum Strategy<'a> {
 }
 
 impl<'a> Strategy<'a> {
-    /// Writes the probabilities of the `legal` actions among its `own`, scaled to sum to 1. They are equal if it plays
-    /// none of them.
+    /// Writes the probability of each `legal` action, scaled to sum to 1, or uniform if it plays none of them. `own`
+    /// lists the actions that its positions stand for, in rising order.
     pub fn restrict(self, own: &[u32], legal: &[u32], probabilities: &mut Vec<f64>) {
         probabilities.clear();
         probabilities
@@ -166,7 +166,7 @@ impl Policy {
         let steps = horizon.unwrap_or(1) as usize;
         require!(
             !probabilities.is_empty() && probabilities.len() == steps * states * actions,
-            "a policy cannot be empty"
+            "a policy cannot be empty, and needs a probability for each step, state and action"
         );
         within("actions", actions as u64, limits::ACTIONS)?;
         within("horizon", steps as u64, limits::HORIZON)?;

@@ -8,7 +8,7 @@ use crate::{Context, Result};
 
 /// For each state with a choice: its actions from the best to the worst, or against an adversary its stage game.
 ///
-/// With a horizon, a state has a new **record** only at the stages at which that changes.
+/// That is the state's **record**. With a horizon, it has a new one only at the stages at which it changes.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Preferences {
     /// By record, rising: its state, and the first stage that it is for.
@@ -45,6 +45,7 @@ impl PreferencesBuilder {
         self.order.extend(0..rows);
         self.payoffs.clear();
         if cols == 1 {
+            // Adding 0 makes -0 tie with 0.
             self.order.sort_by(|&a, &b| (at(b, 0) + 0.0).total_cmp(&(at(a, 0) + 0.0)));
         } else {
             let guarantee = |row| (0..cols).map(|col| at(row, col)).fold(f64::INFINITY, f64::min);
@@ -98,7 +99,7 @@ impl Preferences {
         Ok(rows.iter().map(|&row| actions[row]).zip(strategy).filter(|&(_, probability)| probability > 0.0).collect())
     }
 
-    /// The same under other numbers. Whatever is given [`NOWHERE`] is left out.
+    /// The same under other numbers. A state that becomes [`NOWHERE`] is dropped; such an action is never allowed.
     pub(crate) fn renumbered(&self, state: impl Fn(u32) -> u32, action: impl Fn(u32) -> u32) -> Result<Self> {
         let keys = self.keys.iter().map(|&[own, stage]| [state(own), stage]);
         let mut keys: Vec<_> = keys.zip(0u32..).filter(|([state, _], _)| *state != NOWHERE).collect();

@@ -3,7 +3,7 @@
 use super::best_response::BestResponse;
 use super::blocker::Blocker;
 use super::player::Player;
-use super::seat::{Seat, Step};
+use super::seat::{PlayedStep, Seat};
 use crate::game::Side;
 use crate::random::Generator;
 use crate::solve::Objective;
@@ -103,10 +103,10 @@ impl<'a> AdversarySeat<'a> {
     }
 
     #[inline(always)]
-    pub fn observe(&mut self, step: Step, context: &mut Context) -> Result<()> {
+    pub fn observe(&mut self, step: PlayedStep, context: &mut Context) -> Result<()> {
         // A second inlined copy of learning would slow the loop for all other adversaries.
         #[inline(never)]
-        fn observe_out_of_line(seat: &mut Seat, step: Step, context: &mut Context) -> Result<()> {
+        fn observe_out_of_line(seat: &mut Seat, step: PlayedStep, context: &mut Context) -> Result<()> {
             seat.observe(step, context)
         }
         self.player().map_or(Ok(()), |seat| observe_out_of_line(seat, step, context))

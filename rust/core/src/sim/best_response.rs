@@ -19,7 +19,7 @@ pub(super) struct BestResponse {
 
 struct Response {
     policy: Policy,
-    /// That of the agent's policy which it answers.
+    /// The version of the agent's policy that it answers.
     agent_version: u64,
     /// It is kept until this step, even if the agent changes.
     kept_until: u64,
@@ -57,7 +57,8 @@ fn plan(
     context: &mut Context,
 ) -> Result<Response> {
     let answered = agent.current_policy(context)?;
-    // A learner's own objective may only stand in for the reward per step. That needs a stationary policy.
+    // Where the reward per step is asked for, a learner's own discount only approximates it. So the response is to the
+    // reward per step itself, if the policy is stationary.
     let is_average = default == Objective::Average && answered.horizon().is_none();
     let objective = agent.objective().filter(|_| !is_average).unwrap_or(default);
     game.admit(objective)?;

@@ -14,7 +14,7 @@ struct Concession {
 
 #[derive(Default)]
 pub(super) struct Blocker {
-    /// The rows that the agent plays in this step, each with its probability. It is kept only for its memory.
+    /// Scratch space: the rows that the agent plays in this step, each with its probability.
     support: Vec<(usize, f64)>,
 }
 

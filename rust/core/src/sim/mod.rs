@@ -11,7 +11,7 @@ pub use adversary::Adversary;
 pub use player::{ExternalPlayer, Player};
 
 use adversary::AdversarySeat;
-use seat::{Seat, Step};
+use seat::{PlayedStep, Seat};
 
 use crate::agent::Agent;
 use crate::error::require;
@@ -100,14 +100,14 @@ impl<'a, E: Environment> Simulation<'a, E> {
         Ok(Simulation { game, agent, adversary, generator, state, episode_steps, now: Point::default() })
     }
 
-    /// Where it stands now.
+    /// Where its episode stands now.
     pub fn position(&self) -> Position {
         Position { state: self.state, episode_steps: self.episode_steps }
     }
 
     /// Takes `steps` more steps and returns their learning curve.
     ///
-    /// `report` often hears the count of steps, and is shown the agent, if it learns, so that it can be saved.
+    /// `report` is called at each poll with the steps so far and, if the agent learns, with it, so that it can be saved.
     /// After an error the players are usable, but need a new simulation.
     pub fn run(
         &mut self,
@@ -158,7 +158,7 @@ impl<'a, E: Environment> Simulation<'a, E> {
             let row = agent.choose(state, &mut generator, context)?;
             let positions = BySide { agent: row, adversary: col };
             let (outcome, rank) = game.play(state, positions, &mut generator);
-            let step = Step { state, positions, outcome, rank };
+            let step = PlayedStep { state, positions, outcome, rank };
             agent.observe(step, context)?;
             adversary.observe(step, context)?;
             reward += outcome.reward;

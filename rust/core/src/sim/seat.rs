@@ -14,9 +14,9 @@ use crate::{Context, Environment, Error, Place, Result};
 
 /// One step, by the game's own numbers and from the agent's side.
 #[derive(Clone, Copy)]
-pub(super) struct Step {
+pub(super) struct PlayedStep {
     pub state: usize,
-    /// Of each side's action among its legal ones: the row and the column.
+    /// The position of each side's action among its legal ones: the row and the column.
     pub positions: BySide<usize>,
     pub outcome: Outcome,
     /// The outcome's place among those of its entry.
@@ -153,8 +153,8 @@ impl<'a> Seat<'a> {
     }
 
     #[inline(always)]
-    pub fn observe(&mut self, step: Step, context: &mut Context) -> Result<()> {
-        let Step { positions, outcome, rank, .. } = step;
+    pub fn observe(&mut self, step: PlayedStep, context: &mut Context) -> Result<()> {
+        let PlayedStep { positions, outcome, rank, .. } = step;
         match &mut self.player {
             Player::Learner { agent, state_numbers } => {
                 let (row, col) = match self.side {
@@ -186,7 +186,7 @@ impl<'a> Seat<'a> {
     }
 
     #[inline(never)]
-    fn tell_external(&mut self, Step { state, positions, outcome, .. }: Step) -> Result<()> {
+    fn tell_external(&mut self, PlayedStep { state, positions, outcome, .. }: PlayedStep) -> Result<()> {
         let transition = Transition {
             state: state as u32,
             actions: sides_from(self.side).map(|side| self.game.legal(side, state)[positions[side]]),
@@ -240,7 +240,7 @@ impl<'a> Seat<'a> {
     }
 }
 
-/// What a run's report and a scheming adversary can see of a player.
+/// What a run's report, a best response and the blocker can see of a player.
 impl Seat<'_> {
     pub fn learner(&self) -> Option<&Agent> {
         match &self.player {

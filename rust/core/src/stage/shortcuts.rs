@@ -4,7 +4,7 @@
 
 use super::incumbents::{Incumbents, ROUNDING};
 use super::matrix::{Interval, Matrix, PureStrategies};
-use super::support::Support;
+use super::support::SquareSupport;
 use crate::game::{BySide, Side};
 
 /// A search from pure strategies is worth trying if one side has at most this many actions.
@@ -16,9 +16,9 @@ const MAX_EXCHANGES: usize = 6;
 /// Exchanges times the size of the support. Beyond this, trying the neighbours takes longer than an LP.
 const MAX_SEARCH_COST: usize = 20;
 
-/// What a shortcut has proven.
+/// A solution that was proven without an LP.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Proven {
+pub(crate) struct ShortcutSolution {
     /// Bounds on the game's value.
     pub bounds: Interval,
     /// The row and the column of a saddle point, if that is the solution.
@@ -48,7 +48,7 @@ pub(super) struct Shortcuts {
     /// The support whose neighbours are being tried.
     current: BySide<Vec<usize>>,
     /// The support that is being solved.
-    trial: Support,
+    trial: SquareSupport,
     best_neighbour: BySide<Vec<usize>>,
 }
 
@@ -62,12 +62,12 @@ impl Shortcuts {
         strategies: &mut BySide<&mut [f64]>,
         guess: Option<BySide<&[f64]>>,
         preference: impl Fn(usize) -> u64,
-    ) -> Option<Proven> {
+    ) -> Option<ShortcutSolution> {
         let pure = game.best_pure_strategies(&mut self.col_maxima, preference);
         let mut incumbents = Incumbents::new(pure.bounds, relative_payoff_error);
         if incumbents.are_optimal() {
             pure.write_to(strategies);
-            return Some(Proven { bounds: pure.bounds, saddle: Some(pure.actions) });
+            return Some(ShortcutSolution { bounds: pure.bounds, saddle: Some(pure.actions) });
         }
         self.start_from(game, BySide { agent: strategies.agent, adversary: strategies.adversary });
         let was_mixed = self.current.agent.len() > 1;
@@ -80,7 +80,7 @@ impl Shortcuts {
             is_solved = self.search(game, MAX_EXCHANGES, &mut incumbents, strategies);
         }
         is_solved = is_solved || self.search_from_pure(game, pure, &mut incumbents, strategies);
-        is_solved.then(|| Proven { bounds: incumbents.bounds(), saddle: None })
+        is_solved.then(|| ShortcutSolution { bounds: incumbents.bounds(), saddle: None })
     }
 
     pub fn best_pure_strategies(&mut self, game: Matrix) -> PureStrategies {
@@ -226,7 +226,7 @@ impl Shortcuts {
         if !self.trial.solve_indifference(game) {
             return None;
         }
-        let Support { actions, probabilities, .. } = &mut self.trial;
+        let SquareSupport { actions, probabilities, .. } = &mut self.trial;
         let mut lowest = -ROUNDING;
         let mut most_negative = None;
         for side in Side::BOTH {

@@ -3,7 +3,7 @@
 use super::batch::{Answer, solve_by_lp};
 use super::incumbents::Incumbents;
 use super::matrix::{Interval, Matrix};
-use super::shortcuts::{Proven, Shortcuts};
+use super::shortcuts::{ShortcutSolution, Shortcuts};
 use crate::game::{BySide, Side};
 use crate::{Context, Result};
 
@@ -19,6 +19,7 @@ const BACKUP_ERROR: f64 = 2.0 * f64::EPSILON;
 pub(crate) struct StageSolver {
     shortcuts: Shortcuts,
     deferred: Vec<Answer>,
+    /// Scratch space for the strategies that [`Self::try_within`] was given.
     former: BySide<Vec<f64>>,
 }
 
@@ -33,7 +34,7 @@ impl StageSolver {
         strategies: &mut BySide<&mut [f64]>,
         guess: Option<BySide<&[f64]>>,
         preference: impl Fn(usize) -> u64,
-    ) -> Option<Proven> {
+    ) -> Option<ShortcutSolution> {
         self.shortcuts.solve(game, BACKUP_ERROR, strategies, guess, preference)
     }
 

@@ -5,7 +5,7 @@ use crate::game::BySide;
 
 /// Equally many rows and columns of a game.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Support {
+pub(super) struct SquareSupport {
     pub actions: BySide<Vec<usize>>,
     /// One for each of `actions`, once solved. They sum to 1, but some may be negative.
     pub probabilities: BySide<Vec<f64>>,
@@ -15,7 +15,7 @@ pub(super) struct Support {
     permutation: Vec<usize>,
 }
 
-impl Support {
+impl SquareSupport {
     pub fn len(&self) -> usize {
         self.actions.agent.len()
     }
@@ -120,7 +120,7 @@ mod tests {
     use super::*;
 
     fn solved(payoffs: &[f64], cols: usize, actions: BySide<Vec<usize>>) -> Option<BySide<Vec<f64>>> {
-        let mut support = Support { actions, ..Support::default() };
+        let mut support = SquareSupport { actions, ..SquareSupport::default() };
         let game = Matrix { payoffs, rows: payoffs.len() / cols, cols };
         support.solve_indifference(game).then_some(support.probabilities)
     }

@@ -1,8 +1,8 @@
 //! What an action does at any point, by its nearest samples.
 //!
-//! The change of state and the reward are fitted linearly to those. Each then lends its own outcome, moved along the
-//! fit to the point in question, so the noise is kept. All points here are scaled, and rewards are in the samples'
-//! `reward_unit`.
+//! The change of state and the reward are fitted linearly to those samples. Each sample then gives one next state: the
+//! fit's prediction plus its own residual, so the noise is kept. All points here are scaled, and rewards are in the
+//! samples' `reward_unit`.
 
 use std::array::from_fn;
 use std::iter::successors;
@@ -23,7 +23,8 @@ const PROBES: usize = 256;
 /// Twice the neighbours are taken unless their error is this many times as large. Noise hides smaller differences.
 const TOLERATED_ERROR: f64 = 1.03;
 
-/// In the squared radius of the neighbourhood. It keeps a slope finite where the samples lie along one path.
+/// The ridge of the fit, as a share of the neighbourhood's squared radius. It keeps a slope finite where the samples
+/// lie along one path.
 const RIDGE: f64 = 0.003;
 
 pub(crate) struct Model {

@@ -11,7 +11,7 @@ use crate::{Result, limits};
 /// No plan has more, and the search tree has room for them.
 const MOST_ANCHORS: usize = 1 << 20;
 
-/// In the squared distance of the farthest anchor that is used.
+/// The ridge of the fit, as a share of the squared distance of the farthest anchor that is used.
 const RIDGE: f64 = 0.001;
 
 #[derive(Clone, Debug)]

@@ -29,7 +29,8 @@ impl Pattern {
         self.outcome_of_value.iter().max().map_or(0, |&last| usize::from(last) + 1)
     }
 
-    /// Each power of two for which no outcome has values both below it and from it on, with the first outcome of those.
+    /// Each power of two such that the outcome shows whether the noise value is below it, with the first outcome that
+    /// shows it is not.
     fn cuts(&self) -> Vec<(u16, u16)> {
         let outcomes = &self.outcome_of_value;
         let powers = (0..).map(|power| 1 << power).take_while(|&cut| cut < outcomes.len());

@@ -30,7 +30,8 @@ use crate::game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Shape, S
 use crate::limits::afford;
 use crate::{Context, Error, Place, Result};
 
-/// How far a reward may be from the table's, as a share of that, or of its entry's median: room for `f32`.
+/// How far a reward may be from the table's, which leaves room for `f32`. It is a share of the table's reward or, if
+/// that is larger, of the entry's median reward.
 const REWARD_TOLERANCE: f64 = 1e-6;
 
 /// A game whose outcomes are known for each value of its noise, but whose probabilities are not.
@@ -46,7 +47,7 @@ pub struct Dynamics {
     /// By entry: where its outcomes start, and then where the last one's end.
     starts: Vec<u32>,
     reward_range: (f64, f64),
-    /// By pattern.
+    /// By pattern: its [`Pattern::cuts`].
     cuts: Vec<Vec<(u16, u16)>>,
 }
 
@@ -157,9 +158,9 @@ impl Dynamics {
         }
     }
 
-    /// Gives `take` the streams that a step is a sample of. Entries with one pattern have their outcomes with the same
-    /// probabilities. And all of a context that can tell so show whether the value is among its first 1, 2, 4 and so
-    /// on.
+    /// Gives `take` the streams that a step is a sample of, for the test for change. One is its entry's pattern, since
+    /// entries with one pattern have the same probabilities. The others are its context's: whether the noise is among
+    /// the first 1, 2, 4, ... values, wherever the outcome shows that.
     #[inline]
     pub(crate) fn shared_sample(&self, key: [u32; 3], sample: Sample, mut take: impl FnMut(u64, u32)) {
         let Some(entry) = self.entry(key).filter(|&entry| self.span(entry).len() > 1) else { return };
@@ -178,7 +179,7 @@ impl Dynamics {
         Ok(())
     }
 
-    /// About those of a model and its solution.
+    /// About the memory of a model and its solution.
     pub(crate) fn bytes_to_plan(&self) -> usize {
         8 * self.outcome_count() + 32 * self.entries()
     }
@@ -197,7 +198,7 @@ impl Dynamics {
         let same_state = self.outcomes(entry).enumerate().filter(|(_, (next, _))| *next == next_state);
         let distances = same_state.map(|(outcome, (_, own))| ((own - reward).abs(), outcome));
         let (distance, nearest) = distances.min_by(|a, b| a.0.total_cmp(&b.0))?;
-        // A reward that is a small difference has the rounding of its terms, which are likely as large as the others.
+        // A reward near 0 may be a difference of large terms, and have their rounding. The other rewards show their size.
         let rewards = &self.listing.rewards[self.span(entry)];
         let reaches = |own: &&f64| distance <= REWARD_TOLERANCE * own.abs();
         let is_rounding = reaches(&&rewards[nearest])

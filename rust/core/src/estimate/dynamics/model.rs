@@ -17,8 +17,8 @@ use crate::{Context, Result};
 pub(crate) struct Evidence {
     pub mean: f64,
     pub deviation: f64,
-    /// The visits of its own that would give its mean as well, with the prior's. It is at least 1, and infinite where
-    /// the noise does not matter.
+    /// The effective sample size of the mean, the prior included. It is at least 1, and infinite where the noise does
+    /// not matter.
     pub visits: f64,
 }
 
@@ -27,7 +27,7 @@ pub(crate) struct Evidence {
 pub(crate) enum Guesses<'a> {
     /// What the prior says.
     Prior,
-    /// Its worst outcome, if the next states are worth these `values`, or 0 beyond them.
+    /// Its worst outcome by these `values` of the next states. A state that they leave out is worth 0.
     Worst { values: &'a [f64] },
 }
 
@@ -79,7 +79,7 @@ impl<'a> NoiseEstimate<'a> {
         self.by_context.iter().any(|noise| noise.has_samples)
     }
 
-    /// The steps that the context of an ordinary step has had, with the prior's.
+    /// The mean of the contexts' steps, the prior's included, with each context weighted by its steps.
     pub fn usual_weight(&self) -> f64 {
         let weights = self.by_context.iter().map(|noise| noise.weight);
         weights.clone().map(|weight| weight * weight).sum::<f64>() / weights.sum::<f64>()
@@ -210,8 +210,9 @@ impl Dynamics {
     }
 }
 
-/// By context, so many `steps` shared among the values. Each gets the most that it would if an entry's outcomes were
-/// equally likely. So a value that alone means success is not lost among many that all mean failure.
+/// Each context's prior counts, which sum to `steps`. A value's share is the largest that any entry would give it if
+/// that entry's outcomes were equally likely. So a value that alone means success is not outweighed by many that all
+/// mean failure.
 fn priors(dynamics: &Dynamics, steps: f64) -> Vec<Vec<f64>> {
     let ones = vec![1.0; dynamics.noise_values()];
     let mut priors = vec![vec![0.0; ones.len()]; dynamics.contexts()];

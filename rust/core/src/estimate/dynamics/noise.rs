@@ -30,7 +30,7 @@ pub(super) struct Noise {
 }
 
 impl Noise {
-    /// EM alone crawls where values are seldom told apart, so Newton's method follows every two of its steps.
+    /// EM alone converges slowly where values are seldom told apart, so Newton's method follows every two of its steps.
     pub fn fit(sets: &Sets, prior: &[f64], context: &mut Context) -> Result<Self> {
         let likelihood = Likelihood { sets, prior, total: prior.iter().chain(sets.values()).sum() };
         let (mut p, values) = (prior.to_vec(), prior.len());
@@ -110,7 +110,7 @@ fn mass(p: &[f64], set: &[u16]) -> f64 {
     set.iter().map(|&value| p[usize::from(value)]).sum()
 }
 
-/// It is summed in four lanes, which the compiler can make one instruction of.
+/// Four separate sums let the compiler use vector instructions.
 #[inline]
 pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
     let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());

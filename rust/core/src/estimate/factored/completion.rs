@@ -11,7 +11,7 @@ use crate::limits::filled;
 use crate::stage::{Interval, larger, smaller};
 use crate::{Context, Result};
 
-/// What is made of the unknown.
+/// What an unknown entry is taken to do.
 #[derive(Clone, Copy)]
 pub(crate) enum Completion<'a> {
     /// It pays `g0_reward` for ever or, with `unknown_value`, is worth just that. A known entry pays the `reward` of
@@ -33,8 +33,9 @@ pub(crate) enum Completion<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Knowledge {
     reward: f64,
-    freedom: f64,
-    /// The fewest of any row or cell that it needs; 0 if its reward is not determined.
+    /// The sum of its cells in the random solution. It is 0 if its reward is determined.
+    null_sum: f64,
+    /// The fewest samples of any row or cell that it needs; 0 if its reward is not determined.
     pub visits: f64,
 }
 
@@ -50,18 +51,18 @@ pub(super) fn each_joint(
     let add_term = |term: usize, by_state: &mut [Knowledge]| {
         let cells = (pooled.first_cells[term]..pooled.first_cells[term + 1]).map(|cell| Knowledge {
             reward: rewards.cells[cell],
-            freedom: rewards.freedom[cell],
+            null_sum: rewards.null_vector[cell],
             visits: pooled.cell_visits[cell] as f64,
         });
         variables.spread(&factors.terms[term], &cells.collect::<Vec<_>>(), by_state, |entry, cell| {
             entry.reward += cell.reward;
-            entry.freedom += cell.freedom;
+            entry.null_sum += cell.null_sum;
             entry.visits = smaller(entry.visits, cell.visits);
         });
     };
     let is_common = |term: &usize| joints.iter().all(|joint| joint.terms.contains(term));
     let common_terms: Vec<_> = joints[0].terms.iter().copied().filter(is_common).collect();
-    let mut common = filled(Knowledge { reward: 0.0, freedom: 0.0, visits: f64::INFINITY }, variables.states())?;
+    let mut common = filled(Knowledge { reward: 0.0, null_sum: 0.0, visits: f64::INFINITY }, variables.states())?;
     common_terms.iter().for_each(|&term| add_term(term, &mut common));
     let mut tried_states = vec![Vec::new(); joints.len()];
     for state_index in counts.states.opened_indices() {
@@ -75,7 +76,7 @@ pub(super) fn each_joint(
         entries.copy_from_slice(&common);
         parts.terms.iter().filter(|term| !common_terms.contains(term)).for_each(|&term| add_term(term, &mut entries));
         // An entry that was tried is determined, however well the solver did.
-        tried_states[joint].iter().for_each(|&state| entries[state as usize].freedom = 0.0);
+        tried_states[joint].iter().for_each(|&state| entries[state as usize].null_sum = 0.0);
         row_visits.fill(f64::INFINITY);
         for &family in &parts.families {
             let parents = &factors.families[family].parents;
@@ -88,7 +89,7 @@ pub(super) fn each_joint(
             variables.spread(parents, &by_row, &mut row_visits, |visits, of_row| *visits = smaller(*visits, of_row));
         }
         for (entry, &visits) in entries.iter_mut().zip(&row_visits) {
-            entry.visits = if entry.freedom.abs() <= DETERMINED { smaller(entry.visits, visits) } else { 0.0 };
+            entry.visits = if entry.null_sum.abs() <= DETERMINED { smaller(entry.visits, visits) } else { 0.0 };
         }
         take(joint, &entries);
     }

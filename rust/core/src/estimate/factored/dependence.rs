@@ -14,8 +14,8 @@ const MOST_STEPS: usize = 1 << 16;
 /// A table of more counts than this is not tried.
 const MOST_CELLS: usize = 1 << 22;
 
-/// The most steps in a row of a table that `surprise` looks at.
-const FEW: f64 = 256.0;
+/// [`own_table_log_ratio`] skips a row in which the group has more steps than this.
+const MOST_OWN_STEPS: f64 = 256.0;
 
 /// An outcome of an entry.
 #[derive(Clone, Copy)]
@@ -107,15 +107,15 @@ impl Groups {
     }
 }
 
-/// What splitting the `rows` of a table by `split` gains in the log-likelihood of the `outcomes`, less the price of
-/// its new parameters.
+/// What splitting the `rows` of a table by `split` gains in the log-likelihood of the `outcomes`, less the penalty
+/// for its new parameters.
 pub(super) fn gain(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[SeenOutcome]) -> f64 {
     let (len, row_len) = (outcomes.count, outcomes.count * split.count);
     if rows.count.saturating_mul(row_len) > MOST_CELLS {
         return f64::NEG_INFINITY;
     }
     let cells = cells(rows, split, outcomes, steps);
-    let price = libm::log(cells.iter().sum::<f64>().max(2.0)) / 2.0;
+    let penalty = libm::log(cells.iter().sum::<f64>().max(2.0)) / 2.0;
     let (mut gain, mut whole) = (0.0, vec![0.0; len]);
     for row in cells.chunks(row_len) {
         whole.fill(0.0);
@@ -128,41 +128,43 @@ pub(super) fn gain(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[Se
         }
         if parts > 0.0 {
             // Where few outcomes follow each part, naming those is cheaper than a parameter for each of the rest.
-            let dense = price * (parts - 1.0) * (seen(&whole) - 1.0);
-            let sparse = price * (used_cells - parts) + used_cells * libm::log(seen(&whole));
+            let dense = penalty * (parts - 1.0) * (seen(&whole) - 1.0);
+            let sparse = penalty * (used_cells - parts) + used_cells * libm::log(seen(&whole));
             gain -= log_likelihood(&whole) + dense.min(sparse);
         }
     }
     gain
 }
 
-/// The log of how much likelier the `outcomes` of a few steps, group 1 of `split`, are by a table of their own than as
-/// draws from the urn of their row. If they share the table, the ratio is at most 1 on average, however few they are.
-/// `gain` prices each parameter as if it had all samples, and so cannot see an action that was soon given up.
-pub(super) fn surprise(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[SeenOutcome]) -> f64 {
+/// The log likelihood ratio for "the steps in group 1 of `split` have their own table". If the table is shared, the
+/// ratio has a mean of at most 1, so `P(result > x) <= exp(-x)` at any sample size.
+///
+/// [`gain`] penalises each parameter as if it had all samples, and so misses an action that was soon given up.
+pub(super) fn own_table_log_ratio(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[SeenOutcome]) -> f64 {
     let len = outcomes.count;
     if rows.count.saturating_mul(2 * len) > MOST_CELLS {
         return f64::NEG_INFINITY;
     }
-    let mut surprise = 0.0;
+    let mut log_ratio = 0.0;
     for row in cells(rows, split, outcomes, steps).chunks(2 * len) {
         let (others, own) = row.split_at(len);
         let (others_total, own_total): (f64, f64) = (others.iter().sum(), own.iter().sum());
-        // An urn that is mostly these steps says little of them, and `gain` sees those that are many.
-        if others_total < 4.0 * own_total.max(len as f64) || own_total > FEW {
+        // With few other steps there is nothing to compare with. With many of its own, `gain` finds the difference.
+        if others_total < 4.0 * own_total.max(len as f64) || own_total > MOST_OWN_STEPS {
             continue;
         }
+        // If the table is shared, the group's steps are drawn from all of the row's without replacement.
         let mut drawn = 0.0;
         for (&others, &own) in others.iter().zip(own) {
             for before in (0..own as u64).map(|before| before as f64) {
                 let by_own_table = (before + 0.5) / (drawn + 0.5 * len as f64);
-                let from_urn = (others + own - before) / (others_total + own_total - drawn);
-                surprise += libm::log(by_own_table / from_urn);
+                let by_shared_table = (others + own - before) / (others_total + own_total - drawn);
+                log_ratio += libm::log(by_own_table / by_shared_table);
                 drawn += 1.0;
             }
         }
     }
-    surprise
+    log_ratio
 }
 
 /// The counts by row, then by part of the `split`, then by outcome.
@@ -175,6 +177,7 @@ fn cells(rows: &Groups, split: &Groups, outcomes: &Groups, steps: &[SeenOutcome]
     cells
 }
 
+/// The number of outcomes that occurred.
 fn seen(times: &[f64]) -> f64 {
     times.iter().filter(|&&times| times > 0.0).count() as f64
 }

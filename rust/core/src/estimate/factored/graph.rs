@@ -1,15 +1,15 @@
 //! Greedy search for what each table depends on.
 
-use super::dependence::{Groups, SeenOutcome, gain, steps, surprise};
+use super::dependence::{Groups, SeenOutcome, gain, own_table_log_ratio, steps};
 use super::{Cause, Contradiction, Playable};
 use crate::experience::Counts;
 use crate::factored::{Factors, Scope};
 use crate::game::NOWHERE;
 use crate::{Context, Result};
 
-/// The log-likelihood, beyond the price of its parameters, that a contradiction must gain. Many are tried, again and
-/// again, and a false alarm should still be rare.
-pub(super) const EVIDENCE: f64 = 12.0;
+/// The penalised log-likelihood that a contradiction must gain. It is high because many causes are tested, repeatedly,
+/// and a false alarm should still be rare.
+pub(super) const CONTRADICTION_GAIN: f64 = 12.0;
 
 /// The parents of each family: those given, or else those that the samples show.
 pub(super) fn learn_parents(factors: &Playable, counts: &Counts, context: &mut Context) -> Result<Vec<Scope>> {
@@ -19,9 +19,9 @@ pub(super) fn learn_parents(factors: &Playable, counts: &Counts, context: &mut C
         parents.clear();
         if let Some(search) = Search::new(factors, at, &steps) {
             // The more pairs are tried, the more the luckiest one gains.
-            let evidence = 2.0 + 2.0 * libm::log(search.causes.len() as f64);
-            search.grow(parents, evidence, context)?;
-            search.shrink(parents, evidence);
+            let least_gain = 2.0 + 2.0 * libm::log(search.causes.len() as f64);
+            search.grow(parents, least_gain, context)?;
+            search.shrink(parents, least_gain);
             parents.sort_unstable();
         }
     }
@@ -38,21 +38,21 @@ pub(super) fn contradictions(factors: &Playable, counts: &Counts, context: &mut 
         let adversary = (0..factors.actions.adversary).map(|action| Cause::AdversaryAction(Some(action)));
         search.offer(actions.chain(adversary));
         let mut chosen = family.parents.clone();
-        search.grow(&mut chosen, EVIDENCE, context)?;
+        search.grow(&mut chosen, CONTRADICTION_GAIN, context)?;
         // A parent that two variables both lack would also make them move together, so this is the last resort.
         if chosen == family.parents && family.variable < count {
             search.offer((0..count).filter(|&other| other != family.variable).map(Cause::NextValue));
             chosen.extend(search.best(
                 &chosen,
                 (count..search.causes.len()).map(|cause| vec![cause]),
-                EVIDENCE,
+                CONTRADICTION_GAIN,
                 context,
             )?);
         }
         let mut added = chosen.split_off(family.parents.len());
-        search.shrink_given(&chosen, &mut added, EVIDENCE / 2.0);
+        search.shrink_given(&chosen, &mut added, CONTRADICTION_GAIN / 2.0);
         if added.is_empty() && !family.is_learned {
-            added.extend(search.most_surprising_action(&chosen, context)?);
+            added.extend(search.action_with_own_table(&chosen, context)?);
         }
         missing[family.variable].extend(added.into_iter().map(|cause| search.causes[cause].0));
     }
@@ -99,16 +99,16 @@ impl<'a> Search<'a> {
         each.reduce(|all, next| all.and(&next)).unwrap_or_else(|| Groups::one(self.steps.len()))
     }
 
-    /// The candidate that gains most when added to the `chosen`, if that is more than `evidence`.
+    /// The candidate that gains most when added to the `chosen`, if that is more than `least_gain`.
     fn best(
         &self,
         chosen: &[usize],
         candidates: impl Iterator<Item = Vec<usize>>,
-        evidence: f64,
+        least_gain: f64,
         context: &mut Context,
     ) -> Result<Vec<usize>> {
         let rows = self.groups(chosen.iter().copied());
-        let (mut best, mut best_gain) = (Vec::new(), evidence);
+        let (mut best, mut best_gain) = (Vec::new(), least_gain);
         for candidate in candidates.filter(|candidate| candidate.iter().all(|cause| !chosen.contains(cause))) {
             context.poll()?;
             let gain = gain(&rows, &self.groups(candidate.iter().copied()), &self.outcomes, &self.steps);
@@ -120,15 +120,15 @@ impl<'a> Search<'a> {
     }
 
     /// An action whose samples, though they may be few, do not fit the table on `parents` that it shares.
-    fn most_surprising_action(&self, parents: &[usize], context: &mut Context) -> Result<Option<usize>> {
+    fn action_with_own_table(&self, parents: &[usize], context: &mut Context) -> Result<Option<usize>> {
         let rows = self.groups(parents.iter().copied());
-        let (mut best, mut most) = (None, EVIDENCE);
+        let (mut best, mut most) = (None, CONTRADICTION_GAIN);
         for (at, (cause, split)) in self.causes.iter().enumerate() {
             if matches!(cause, Cause::Action(Some(_)) | Cause::AdversaryAction(Some(_))) {
                 context.poll()?;
-                let surprise = surprise(&rows, split, &self.outcomes, &self.steps);
-                if surprise > most {
-                    (best, most) = (Some(at), surprise);
+                let log_ratio = own_table_log_ratio(&rows, split, &self.outcomes, &self.steps);
+                if log_ratio > most {
+                    (best, most) = (Some(at), log_ratio);
                 }
             }
         }
@@ -136,12 +136,12 @@ impl<'a> Search<'a> {
     }
 
     /// Adds causes while they gain: one at a time or else two variables, as neither input of an XOR gains alone.
-    fn grow(&self, chosen: &mut Vec<usize>, evidence: f64, context: &mut Context) -> Result<()> {
+    fn grow(&self, chosen: &mut Vec<usize>, least_gain: f64, context: &mut Context) -> Result<()> {
         loop {
-            let mut best = self.best(chosen, (0..self.causes.len()).map(|cause| vec![cause]), evidence, context)?;
+            let mut best = self.best(chosen, (0..self.causes.len()).map(|cause| vec![cause]), least_gain, context)?;
             if best.is_empty() {
                 let pairs = (0..self.factors.variables.len()).flat_map(|b| (0..b).map(move |a| vec![a, b]));
-                best = self.best(chosen, pairs, evidence, context)?;
+                best = self.best(chosen, pairs, least_gain, context)?;
             }
             if best.is_empty() {
                 return Ok(());
@@ -150,12 +150,12 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn shrink(&self, chosen: &mut Vec<usize>, evidence: f64) {
-        self.shrink_given(&[], chosen, evidence);
+    fn shrink(&self, chosen: &mut Vec<usize>, least_gain: f64) {
+        self.shrink_given(&[], chosen, least_gain);
     }
 
     /// Removes the causes that only stood in for others, which have been chosen since.
-    fn shrink_given(&self, given: &[usize], chosen: &mut Vec<usize>, evidence: f64) {
+    fn shrink_given(&self, given: &[usize], chosen: &mut Vec<usize>, least_gain: f64) {
         let worth = |chosen: &[usize], cause: usize| {
             let others = given.iter().chain(chosen).copied().filter(|&other| other != cause);
             gain(&self.groups(others), &self.causes[cause].1, &self.outcomes, &self.steps)
@@ -163,7 +163,7 @@ impl<'a> Search<'a> {
         while let Some((_, least)) = chosen
             .iter()
             .map(|&cause| (worth(chosen, cause), cause))
-            .filter(|(worth, _)| *worth <= evidence)
+            .filter(|(worth, _)| *worth <= least_gain)
             .min_by(|a, b| a.0.total_cmp(&b.0))
         {
             chosen.retain(|&cause| cause != least);

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::dependence::{Groups, SeenOutcome, sampled_indices};
-use super::graph::EVIDENCE;
+use super::graph::CONTRADICTION_GAIN;
 use super::{Cause, Contradiction, Estimate, tried};
 use crate::experience::Counts;
 use crate::{Context, Result};
@@ -37,7 +37,7 @@ pub(super) fn contradiction(
     let adversary = (factors.actions.adversary > 1).then_some(Cause::AdversaryAction(None));
     let causes: Vec<_> = variables.chain([Cause::Action(None)]).chain(adversary).collect();
     let columns: Vec<_> = causes.iter().map(|&cause| Groups::by(cause, factors, &steps)).collect();
-    let price = libm::log(steps.iter().map(|step| step.times).sum()) / 2.0;
+    let penalty = libm::log(steps.iter().map(|step| step.times).sum()) / 2.0;
     let gain = |scope: &[usize]| {
         let groups = scope.iter().fold(Groups::one(steps.len()), |groups, &cause| groups.and(&columns[cause]));
         let mut totals = vec![Residuals::default(); groups.count];
@@ -48,7 +48,7 @@ pub(super) fn contradiction(
             total.expected_squares += residuals.expected_squares;
         }
         let off = totals.iter().filter(|total| total.squares > 0.0);
-        off.map(|total| total.sum * total.sum / total.squares.max(total.expected_squares) / 2.0 - price).sum::<f64>()
+        off.map(|total| total.sum * total.sum / total.squares.max(total.expected_squares) / 2.0 - penalty).sum::<f64>()
     };
 
     // Starts from each cause, each term and everything, and adds a cause to the best for as long as that gains.
@@ -79,7 +79,7 @@ pub(super) fn contradiction(
         best = narrower;
     }
     let causes = best.into_iter().map(|cause| causes[cause]).collect();
-    Ok((best_gain > EVIDENCE).then_some(Contradiction { variable: None, causes }))
+    Ok((best_gain > CONTRADICTION_GAIN).then_some(Contradiction { variable: None, causes }))
 }
 
 /// Each entry that was tried, and its samples' residuals.

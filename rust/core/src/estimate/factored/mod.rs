@@ -8,6 +8,7 @@
 //! | `completion` | a model in which what is unknown is worth the most, or the least |
 //! | `dependence`, `graph` | what a variable depends on: learning its parents, and testing those that were given |
 //! | `misfit` | testing the scopes of the reward |
+//! | `reports` | each action's worth, and the samples for the test for change |
 
 mod completion;
 mod counts;
@@ -73,7 +74,7 @@ pub(crate) struct Estimate {
 pub(crate) struct Planned {
     pub solved: Solved,
     pub known_entries: u64,
-    /// About how many numbers it took.
+    /// About how many numbers planning read.
     pub work: f64,
 }
 
@@ -108,7 +109,8 @@ impl Estimate {
     }
 
     /// Whether a state never played counts as unknown, since an action that no mask has allowed yet may be legal there.
-    /// That holds while at most the root of the steps have been played, so the search takes a vanishing share of them.
+    /// That holds only while the states played are at most the square root of the steps, so the search takes a
+    /// vanishing share of the steps.
     pub fn seeks_new_states(&self, counts: &Counts) -> bool {
         let played = counts.states.index_count() as u64 - 1;
         self.factors.actions.agent < self.declared.actions.agent && played * played <= counts.steps

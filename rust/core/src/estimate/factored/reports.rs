@@ -10,8 +10,8 @@ use crate::solve::Objective;
 use crate::{Context, Result};
 
 impl Estimate {
-    /// That of each known action, against the adversary's best answer. Each error rests on the standard deviation that
-    /// all entries' samples show together. The rewards must be up to date.
+    /// The worth of each known action, against the adversary's best answer. The errors use the variance pooled over all
+    /// entries, and are NaN until one is repeated. The rewards must be up to date.
     pub fn worths(&self, counts: &Counts, objective: Objective, context: &mut Context) -> Result<Vec<Worth>> {
         let factors = &*self.factors;
         afford(64 * factors.variables.states() * factors.joint_actions.len())?;

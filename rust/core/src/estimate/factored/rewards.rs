@@ -24,8 +24,8 @@ const MAX_ITERATIONS: usize = 10_000;
 pub(crate) struct RewardFit {
     /// By cell.
     pub(super) cells: Vec<f64>,
-    /// By cell, the random solution.
-    pub(super) freedom: Vec<f64>,
+    /// By cell, the random solution: a vector in the null space of the tried entries.
+    pub(super) null_vector: Vec<f64>,
 }
 
 /// An equation for each entry that was tried.
@@ -39,19 +39,19 @@ struct Equations {
 impl RewardFit {
     pub(super) fn new(cells: usize) -> Self {
         let random = |cell| 1.0 + scramble(0, cell) as f64 / u64::MAX as f64;
-        RewardFit { cells: vec![0.0; cells], freedom: (0..cells as u64).map(random).collect() }
+        RewardFit { cells: vec![0.0; cells], null_vector: (0..cells as u64).map(random).collect() }
     }
 
     /// Whether it could take the place of `other`.
     pub fn is_like(&self, other: &Self) -> bool {
-        [&self.cells, &self.freedom]
+        [&self.cells, &self.null_vector]
             .iter()
             .all(|all| all.len() == other.cells.len() && all.iter().all(|x| x.is_finite()))
     }
 
     /// Whether the last fit determines the sum of these cells.
     pub fn determines(&self, cells: impl Iterator<Item = usize>) -> bool {
-        cells.map(|cell| self.freedom[cell]).sum::<f64>().abs() <= DETERMINED
+        cells.map(|cell| self.null_vector[cell]).sum::<f64>().abs() <= DETERMINED
     }
 
     /// Starts from the last fit, and returns the work that it took. After an error nothing has changed.
@@ -75,13 +75,13 @@ impl RewardFit {
             }
         }
         let mut cells: Vec<_> = self.cells.iter().map(|cell| cell / scale).collect();
-        let mut freedom = self.freedom.clone();
+        let mut null_vector = self.null_vector.clone();
         let mut iterations = equations.solve(&visits, &means, &mut cells, context)?;
         visits.fill(1.0);
         means.fill(0.0);
-        iterations += equations.solve(&visits, &means, &mut freedom, context)?;
+        iterations += equations.solve(&visits, &means, &mut null_vector, context)?;
         cells.iter_mut().for_each(|cell| *cell *= scale);
-        *self = RewardFit { cells, freedom };
+        *self = RewardFit { cells, null_vector };
         Ok((8 * (iterations + 4) * equations.cells.len()) as f64)
     }
 }

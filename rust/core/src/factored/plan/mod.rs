@@ -31,7 +31,7 @@ use crate::{Context, Error, Result, limits};
 const PATIENCE: usize = 6;
 const MAX_GROWTH: f64 = 4.0;
 
-/// The sweeps that the residual gets to halve.
+/// Planning fails if this many sweeps do not halve the residual.
 const MAX_SWEEPS: usize = 200_000;
 
 /// A model, with the sums that its structure calls for.

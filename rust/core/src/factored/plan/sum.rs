@@ -6,7 +6,7 @@ use crate::factored::model::SparseRows;
 use crate::factored::variables::{BLOCK, offsets, start_of_block};
 use crate::factored::{Family, Variables};
 
-/// The numbers in one task for a thread.
+/// The fewest outputs in one task for a thread, unless the whole sum is smaller.
 const TASK: usize = 1 << 14;
 
 /// An axis of a tensor: a variable's value after the step, or before it.
@@ -39,7 +39,7 @@ pub(super) struct Source {
 }
 
 #[derive(Clone, Debug)]
-enum Block {
+enum BlockSources {
     /// So many outputs with one row, whose inputs lie side by side. This is what vector instructions need.
     Contiguous(usize),
     Gathered(Vec<Source>),
@@ -50,7 +50,7 @@ enum Block {
 pub(super) struct Sum {
     pub tasks: Vec<Source>,
     blocks: Vec<Source>,
-    block: Block,
+    block: BlockSources,
     /// The distance in the input between two values of the variable.
     stride: usize,
 }
@@ -78,8 +78,8 @@ impl Sum {
             tasks: sources(&output[..task_start]),
             blocks: sources(&output[task_start..block_start]),
             block: match contiguous {
-                0 => Block::Gathered(sources(&output[block_start..])),
-                _ => Block::Contiguous(sizes[block_start..].iter().product()),
+                0 => BlockSources::Gathered(sources(&output[block_start..])),
+                _ => BlockSources::Contiguous(sizes[block_start..].iter().product()),
             },
             stride: stride(Axis::Next(family.variable)),
         }
@@ -92,8 +92,8 @@ impl Sum {
 
     fn block_len(&self) -> usize {
         match &self.block {
-            Block::Contiguous(len) => *len,
-            Block::Gathered(sources) => sources.len(),
+            BlockSources::Contiguous(len) => *len,
+            BlockSources::Gathered(sources) => sources.len(),
         }
     }
 }
@@ -105,12 +105,14 @@ pub(super) fn run(sum: &Sum, task: Source, table: &SparseRows, input: &[f64], ou
         let input = &input[(task.input + block.input) as usize..];
         let row = (task.row + block.row) as usize;
         match (&sum.block, table.width) {
-            (Block::Contiguous(_), _) => contiguous(table.row(row), sum.stride, input, output),
-            (Block::Gathered(sources), 1) => gathered(sources, &table.outcomes[row..], 1, sum.stride, input, output),
-            (Block::Gathered(sources), 2) => {
+            (BlockSources::Contiguous(_), _) => contiguous(table.row(row), sum.stride, input, output),
+            (BlockSources::Gathered(sources), 1) => {
+                gathered(sources, &table.outcomes[row..], 1, sum.stride, input, output)
+            }
+            (BlockSources::Gathered(sources), 2) => {
                 gathered(sources, &table.outcomes[2 * row..], 2, sum.stride, input, output)
             }
-            (Block::Gathered(sources), width) => {
+            (BlockSources::Gathered(sources), width) => {
                 gathered(sources, &table.outcomes[width * row..], width, sum.stride, input, output);
             }
         }
