@@ -145,7 +145,7 @@ impl Bound {
             let Matrix { rows, cols, .. } = self.stage_game(counts, completion, state_index, layer);
             let game = Matrix { payoffs: &self.payoffs, rows, cols };
             let mut strategies = self.layers[layer].strategies_mut(self.spans[state_index].start, game);
-            let counted = View { counts, side: self.side, discount: 0.0, values: &[], floor: 0.0 };
+            let counted = View::new(counts, self.side, 0.0);
             context.work.stage_games += 1;
             match self.solver.try_shortcuts(game, &mut strategies, None, |row| counted.row_visits(state_index, row)) {
                 Some(proven) => {

@@ -15,7 +15,7 @@ pub use range::Ranges;
 use crate::error::require;
 use crate::estimate::{Completed, Completion, UNPLAYED, View};
 use crate::experience::Counts;
-use crate::game::{BySide, Policy, Side};
+use crate::game::{Policy, Side};
 use crate::solve::{Objective, solve_table};
 use crate::{Context, Error, Result, limits};
 
@@ -86,7 +86,7 @@ pub(crate) fn certificate(
             refuse_contradiction(&bound.view(counts, layer), ceiling, layer)?;
         }
         let view = View { values: &bound.layers[last].values, ..bound.view(counts, last) };
-        let value_of = |state| view.values[counts.states.opened(state).unwrap_or(UNPLAYED)];
+        let value_of = |state| view.values[view.index_of(state)];
         let value = match start {
             Some(start) => start.iter().map(|&(state, probability)| probability * value_of(state)).sum(),
             None => proven.bounds.sampled_start(&view),
@@ -97,8 +97,8 @@ pub(crate) fn certificate(
             None => Ok((value, bound.policy(counts, &mut proven)?)),
         }
     };
-    let BySide { agent: (lower, policy), adversary: (upper, adversary_policy) } =
-        BySide { agent: prove(Side::Agent)?, adversary: prove(Side::Adversary)? };
+    let (lower, policy) = prove(Side::Agent)?;
+    let (upper, adversary_policy) = prove(Side::Adversary)?;
     require!(
         start.is_some() || counts.steps < 2 || counts.starts.iter().sum::<u64>() > 1,
         "one episode proves nothing about where episodes begin; give start, the state that the bounds are to be about"

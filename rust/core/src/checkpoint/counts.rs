@@ -32,7 +32,7 @@ pub(super) struct SavedCounts {
     pub longest_cut: u64,
     pub lacks_scatter: bool,
     pub has_jumps: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub former_highest_reward: Option<f64>,
 }
 

@@ -222,10 +222,9 @@ impl Algorithm {
 impl Agent {
     /// Format 1 kept only an entry's mean reward, which stands in for that of each of its outcomes.
     fn counts(&self) -> Result<SavedCounts> {
-        let (lowest_reward, highest_reward) = (self.lowest_reward, self.highest_reward);
+        let (states, lowest_reward, highest_reward) = (self.states.clone(), self.lowest_reward, self.highest_reward);
         let mut saved =
-            SavedCounts { states: self.states.clone(), lowest_reward, highest_reward, ..Default::default() };
-        saved.lacks_scatter = true;
+            SavedCounts { states, lowest_reward, highest_reward, lacks_scatter: true, ..Default::default() };
         for opening in &self.openings {
             saved.opened.states.push(opening.state);
             saved.opened.unused_entries.push(0);
@@ -240,7 +239,6 @@ impl Agent {
             ensure(*visits == counts.iter().map(|&(_, times)| u64::from(times)).sum::<u64>(), "counts")?;
             let seen = |&(next_state, times): &(u32, u32)| experience::Seen { next_state, times, reward: *mean_reward };
             saved.push(&experience::Tally {
-                timing: 0,
                 visits: *visits,
                 mean_reward: *mean_reward,
                 outcomes: counts.iter().map(seen).collect(),

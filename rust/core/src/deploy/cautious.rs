@@ -1,19 +1,19 @@
 //! The game to deploy by: the samples, less what luck may have added.
 //!
-//! Each entry is a mixture of its state's tried entries, less their penalties. So no completion is worth more than the best
-//! action, or less than the worst, at any discount and with any steps left.
+//! Each entry is a mixture of its state's tried entries, less their penalties. So no completion is worth more than the
+//! best action, or less than the worst, at any discount and with any steps left.
 
-use super::corrections::{Cell, Corrections, PooledNoise, RowSamples, is_random};
+use super::corrections::{Cell, Corrections, PooledNoise, RowSamples};
 use super::{Request, Worth};
-use crate::estimate::{Completed, Completion, Successors, UNPLAYED, View, merge_successors, tried_rows};
+use crate::estimate::{Completed, Completion, Successors, UNPLAYED, View, is_random, merge_successors, tried_rows};
 use crate::experience::{Counts, Tally};
 use crate::game::{Policy, Side, position};
 use crate::limits::{afford, filled};
 use crate::solve::{Objective, Solved, solve_patiently, solve_table, solve_table_from};
 use crate::{Context, Result};
 
-/// The most solutions with penalties. Penalties and values depend on each other, and two rounds can leave a lucky action in
-/// place.
+/// The most solutions with penalties. Penalties and values depend on each other, and two rounds can leave a lucky
+/// action in place.
 const ROUNDS: usize = 3;
 
 /// Every untried entry is taken for the worst if that costs the start less than this share of the Q-values' spread.
@@ -52,8 +52,8 @@ struct Cautious<'a> {
     mixture: Vec<(Cell, f64)>,
 }
 
-/// The cautious game of `side`, and its solution. It is solved without penalties, and then with those that the last values
-/// give.
+/// The cautious game of `side`, and its solution. It is solved without penalties, and then with those that the last
+/// values give.
 pub(super) fn solve(
     counts: &Counts,
     side: Side,
@@ -64,8 +64,7 @@ pub(super) fn solve(
     let states = counts.states.opened_indices().count();
     request.objective.map_or(Ok(()), |objective| objective.admit_states(states))?;
     afford(200 * states + 40 * counts.tallies.len())?;
-    let view = View { counts, side, discount: 1.0, values: &[], floor: f64::NEG_INFINITY };
-    let view = View { discount: request.objective.map_or(1.0, Objective::discount), ..view };
+    let view = View::new(counts, side, request.objective.map_or(1.0, Objective::discount));
     let lowest_reward = view.own(counts.lowest_reward).min(view.own(counts.highest_reward));
     let sink_restarts = counts.steps > 0 && (ends == Ends::Restart || !counts.tallies.iter().any(Tally::has_ended));
     let is_endless = request.objective.is_none() && sink_restarts && ends == Ends::Absorb;
@@ -136,7 +135,8 @@ pub(super) fn solve(
 }
 
 impl SolvedCompletion {
-    /// The worth of each tried action of the agent, by rising state. With `restart`, an end is worth as much as a start.
+    /// The worth of each tried action of the agent, by rising state. With `restart`, an end is worth as much as a
+    /// start.
     pub(super) fn worths(&self, counts: &Counts, restart: bool) -> Result<Vec<Worth>> {
         let (indices, played) = (&self.completed.state_indices, &self.solved.values);
         let lowest = played[..indices.len()].iter().copied().reduce(f64::min).unwrap_or(0.0);
@@ -145,8 +145,7 @@ impl SolvedCompletion {
         let origin = if restart { at_start(counts, &values) } else { 0.0 };
         let later = self.objective.horizon().map_or(1.0, |steps| 1.0 - f64::from(steps).recip());
         values.iter_mut().for_each(|value| *value = later * (*value - origin));
-        let discount = self.objective.discount();
-        let view = &View { counts, side: Side::Agent, discount, values: &values, floor: f64::NEG_INFINITY };
+        let view = &View { values: &values, ..View::new(counts, Side::Agent, self.objective.discount()) };
         let of_state = |&index: &usize| {
             let tried = (0..view.rows(index)).filter(move |&row| view.row_visits(index, row) > 0);
             tried.map(move |row| (counts.key_at(index, row, 0), RowSamples::of(view, index, row)))

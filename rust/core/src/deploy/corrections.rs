@@ -3,8 +3,7 @@
 
 use std::cmp::Reverse;
 
-use crate::estimate::View;
-use crate::experience::Tally;
+use crate::estimate::{View, is_random};
 
 /// An action must lead the usual one by about this many standard errors to be played in its place.
 const STANDARD_ERRORS: f64 = 2.0;
@@ -46,10 +45,6 @@ pub(super) struct Corrections {
     pub lenders: Vec<(Cell, f64)>,
     /// The tried entry with the lowest mean.
     pub worst: Cell,
-}
-
-pub(super) fn is_random(tally: &Tally) -> bool {
-    tally.outcomes.len() > 1 || tally.is_averaged
 }
 
 impl PooledNoise {

@@ -51,8 +51,7 @@ pub(crate) fn policy(
 ) -> Result<Policy> {
     objective.admit_states(counts.states.opened_indices().count())?;
     let lowest_reward = counts.lowest_reward.min(0.0);
-    let view =
-        View { counts, side: Side::Agent, discount: objective.discount(), values: &[], floor: f64::NEG_INFINITY };
+    let view = View::new(counts, Side::Agent, objective.discount());
     let completed = Completed::new(&view, &mut Empirical { is_included, lowest_reward }, lowest_reward, context)?;
     let stages = solve_table(&completed.table, objective, 0.0, context)?.stages.agent;
     Ok(completed.policy(stages, objective))

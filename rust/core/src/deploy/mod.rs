@@ -13,6 +13,7 @@ pub(crate) use dynamics::{PRIOR_STEPS, with_dynamics};
 pub(crate) use exploit::exploiting_policy;
 pub use vote::Neighbours;
 
+pub use crate::estimate::Worth;
 use crate::experience::{Counts, discount_per_step};
 use crate::game::{Policy, Side};
 use crate::solve::Objective;
@@ -26,19 +27,6 @@ pub(crate) struct Request<'a> {
     pub objective: Option<Objective>,
     /// The rule to leave only on evidence, by the agent's own numbers.
     pub baseline: Option<&'a Policy>,
-}
-
-/// What the samples make of one action in one state.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Worth {
-    /// The state.
-    pub state: u32,
-    /// The action.
-    pub action: u32,
-    /// Its mean of `reward + discount * V(next state)`. Only its distance from the others of its state has a meaning.
-    pub value: f64,
-    /// The standard error of that mean.
-    pub error: f64,
 }
 
 /// The policy for `side` to deploy.

@@ -66,8 +66,9 @@ fn split(points: &mut [(u32, Vec<f64>)], axis: usize, axes: usize) {
 }
 
 impl Policy {
-    /// What `voters` play at `step` among the `allowed` actions, which are in rising order. It is their commonest action,
-    /// with ties going to the first voter, or their mean strategy if any of them mixes. It is empty if none can vote.
+    /// What `voters` play at `step` among the `allowed` actions, which are in rising order. It is their commonest
+    /// action, with ties going to the first voter, or their mean strategy if any of them mixes. It is empty if none can
+    /// vote.
     pub fn vote(&self, voters: &[u32], step: u64, allowed: &[u32], context: &mut Context) -> Result<Vec<(u32, f64)>> {
         let mut votes = Vec::new();
         for &voter in voters {
@@ -85,8 +86,8 @@ impl Policy {
 
     /// Its own strategy in `state` at `step`, if only the `allowed` actions, in rising order, may be played.
     ///
-    /// If that takes an action away, it is the best strategy that is left or, without Q-values, what is left of its own.
-    /// It is empty if the policy can tell nothing about those actions.
+    /// If that takes an action away, it is the best strategy that is left or, without Q-values, what is left of its
+    /// own. It is empty if the policy can tell nothing about those actions.
     pub fn strategy_among(
         &self,
         state: u32,

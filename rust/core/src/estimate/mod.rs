@@ -11,4 +11,17 @@ mod view;
 pub(crate) use by_controller::ByController;
 pub(crate) use completion::{Completed, Completion, merge_successors, tried_rows};
 pub(crate) use estimator::{ByEntry, EntryAt, Estimator, pools, shared_out};
-pub(crate) use view::{Successors, UNPLAYED, View};
+pub(crate) use view::{Successors, UNPLAYED, View, is_random};
+
+/// What the samples make of one action in one state.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Worth {
+    /// The state.
+    pub state: u32,
+    /// The action.
+    pub action: u32,
+    /// Its mean of `reward + discount * V(next state)`. Only its distance from the others of its state has a meaning.
+    pub value: f64,
+    /// The standard error of that mean.
+    pub error: f64,
+}

@@ -12,6 +12,12 @@ pub(crate) const UNPLAYED: usize = 0;
 /// State indices, each with its probability. What those lack of 1 ends the episode.
 pub(crate) type Successors = Vec<(usize, f64)>;
 
+/// Whether an entry has had two different outcomes.
+#[inline]
+pub(crate) fn is_random(tally: &Tally) -> bool {
+    tally.outcomes.len() > 1 || tally.is_averaged
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
     pub counts: &'a Counts,
@@ -24,6 +30,12 @@ pub(crate) struct View<'a> {
 }
 
 impl<'a> View<'a> {
+    /// One without values or a floor.
+    #[inline]
+    pub fn new(counts: &'a Counts, side: Side, discount: f64) -> Self {
+        View { counts, side, discount, values: &[], floor: f64::NEG_INFINITY }
+    }
+
     /// The number of its own actions in a state.
     #[inline]
     pub fn rows(&self, state_index: usize) -> usize {
@@ -62,10 +74,16 @@ impl<'a> View<'a> {
         if self.side == Side::Agent { reward } else { 0.0 - reward }
     }
 
+    /// The index of `state`, which is [`UNPLAYED`] unless it was opened.
+    #[inline]
+    pub fn index_of(&self, state: u32) -> usize {
+        self.counts.states.opened(state).unwrap_or(UNPLAYED)
+    }
+
     /// The index of `next_state`, or `None` for the end of an episode.
     #[inline]
     pub fn successor(&self, next_state: u32) -> Option<usize> {
-        (next_state != NOWHERE).then(|| self.counts.states.opened(next_state).unwrap_or(UNPLAYED))
+        (next_state != NOWHERE).then(|| self.index_of(next_state))
     }
 
     /// The discounted value of what follows.
@@ -83,21 +101,16 @@ impl<'a> View<'a> {
     /// `reward + discount * E[V(successor)]`.
     #[inline]
     pub fn value(&self, reward: f64, successors: &Successors) -> f64 {
-        reward
-            + self.discount
-                * successors
-                    .iter()
-                    .map(|&(state_index, probability)| probability * self.values[state_index])
-                    .sum::<f64>()
+        let later: f64 = successors.iter().map(|&(index, probability)| probability * self.values[index]).sum();
+        reward + self.discount * later
     }
 
     /// Adds a tried entry's successors, at `weight` times their frequencies, and returns that much of its mean reward.
     #[inline]
     pub fn as_sampled(&self, tally: &Tally, weight: f64, successors: &mut Successors) -> f64 {
-        let state_index = |state| self.counts.states.opened(state).unwrap_or(UNPLAYED);
         let delay = self.delays(tally);
         successors
-            .extend(tally.frequencies().map(|(state, share)| (state_index(state), weight * share * delay(state))));
+            .extend(tally.frequencies().map(|(state, share)| (self.index_of(state), weight * share * delay(state))));
         weight * self.own(tally.mean_reward)
     }
 
@@ -125,7 +138,7 @@ impl<'a> View<'a> {
     /// The standard deviation of their worth.
     #[inline]
     pub fn deviation(&self, tally: &Tally) -> f64 {
-        if tally.outcomes.len() <= 1 && !tally.is_averaged {
+        if !is_random(tally) {
             return 0.0;
         }
         let mean = self.mean(tally);

@@ -171,7 +171,8 @@ impl GameBuilder {
         Ok(key)
     }
 
-    /// Checks `self.outcomes`, drops those of probability 0, scales the rest to sum to 1, and puts the ending ones last.
+    /// Checks `self.outcomes`, drops those of probability 0, scales the rest to sum to 1, and puts the ending ones
+    /// last.
     fn check_outcomes(&mut self, key: Key) -> Result<()> {
         let place = key.place();
         let mut total = 0.0;

@@ -30,11 +30,6 @@ impl Game {
         !self.durations.is_empty()
     }
 
-    /// The outcomes of `entry`, the ending ones last.
-    pub(crate) fn outcomes_of(&self, entry: usize) -> impl Iterator<Item = Outcome> + '_ {
-        (0..self.span(entry).len()).map(move |index| self.outcome(entry, index))
-    }
-
     pub(crate) fn mean_duration(&self, entry: usize) -> f64 {
         self.outcomes_of(entry).map(|outcome| outcome.probability * outcome.duration).sum()
     }

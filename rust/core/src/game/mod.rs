@@ -112,9 +112,14 @@ impl Game {
             shape.entries().flat_map(move |entry| {
                 let (row, col) = shape.locate(entry);
                 let key = [state as u32, self.choices.agent.of(state)[row], self.choices.adversary.of(state)[col]];
-                (0..self.span(entry).len()).map(move |index| (key, self.outcome(entry, index)))
+                self.outcomes_of(entry).map(move |outcome| (key, outcome))
             })
         })
+    }
+
+    /// The outcomes of `entry`, the ending ones last.
+    pub(crate) fn outcomes_of(&self, entry: usize) -> impl Iterator<Item = Outcome> + '_ {
+        (0..self.span(entry).len()).map(move |index| self.outcome(entry, index))
     }
 
     /// Draws the state that an episode starts in.

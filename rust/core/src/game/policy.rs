@@ -65,12 +65,7 @@ impl<'a> Strategy<'a> {
             Strategy::Mixed(probabilities) => 0..probabilities.len(),
             Strategy::Uniform(count) => 0..count,
         };
-        let probability = move |row: usize| match self {
-            Strategy::Pure(_) => 1.0,
-            Strategy::Mixed(probabilities) => probabilities[row],
-            Strategy::Uniform(count) => 1.0 / count as f64,
-        };
-        positions.map(move |row| (row, probability(row))).filter(|(_, probability)| *probability > 0.0)
+        positions.map(move |row| (row, self.probability(row))).filter(|(_, probability)| *probability > 0.0)
     }
 }
 

@@ -107,8 +107,8 @@ impl<'a, E: Environment> Simulation<'a, E> {
 
     /// Takes `steps` more steps and returns their learning curve.
     ///
-    /// `report` is called at each poll with the steps so far and, if the agent learns, with it, so that it can be saved.
-    /// After an error the players are usable, but need a new simulation.
+    /// `report` is called at each poll with the steps so far and, if the agent learns, with it, so that it can be
+    /// saved. After an error the players are usable, but need a new simulation.
     pub fn run(
         &mut self,
         steps: u64,

@@ -163,19 +163,9 @@ impl<'a> Seat<'a> {
                 };
                 let reward = paid(self.side, outcome.reward);
                 let next_state = if outcome.terminated { NOWHERE } else { number(*state_numbers, outcome.next_state) };
-                agent.learn(
-                    Sample {
-                        state_index: self.state_index,
-                        row,
-                        col,
-                        reward,
-                        duration: outcome.duration,
-                        next_state,
-                        truncated: false,
-                        rank,
-                    },
-                    context,
-                )
+                let (state_index, duration) = (self.state_index, outcome.duration);
+                let sample = Sample { state_index, row, col, reward, duration, next_state, truncated: false, rank };
+                agent.learn(sample, context)
             }
             Player::Fixed(policy) => {
                 self.clock.tick(policy.horizon, outcome.terminated);

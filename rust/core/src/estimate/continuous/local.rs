@@ -74,7 +74,8 @@ impl Design {
         Design { mean, factor, dimensions }
     }
 
-    /// The inverse of the covariance, times `vector`. Given a quantity's covariances with the points, this is its slopes.
+    /// The inverse of the covariance, times `vector`. Given a quantity's covariances with the points, this is its
+    /// slopes.
     pub fn solve(&self, vector: &Point) -> Point {
         let mut solution = Point::default();
         for row in 0..self.dimensions {

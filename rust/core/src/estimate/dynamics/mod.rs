@@ -198,7 +198,8 @@ impl Dynamics {
         let same_state = self.outcomes(entry).enumerate().filter(|(_, (next, _))| *next == next_state);
         let distances = same_state.map(|(outcome, (_, own))| ((own - reward).abs(), outcome));
         let (distance, nearest) = distances.min_by(|a, b| a.0.total_cmp(&b.0))?;
-        // A reward near 0 may be a difference of large terms, and have their rounding. The other rewards show their size.
+        // A reward near 0 may be a difference of large terms, and have their rounding. The other rewards show their
+        // size.
         let rewards = &self.listing.rewards[self.span(entry)];
         let reaches = |own: &&f64| distance <= REWARD_TOLERANCE * own.abs();
         let is_rounding = reaches(&&rewards[nearest])

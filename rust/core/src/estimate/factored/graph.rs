@@ -21,7 +21,7 @@ pub(super) fn learn_parents(factors: &Playable, counts: &Counts, context: &mut C
             // The more pairs are tried, the more the luckiest one gains.
             let least_gain = 2.0 + 2.0 * libm::log(search.causes.len() as f64);
             search.grow(parents, least_gain, context)?;
-            search.shrink(parents, least_gain);
+            search.shrink(&[], parents, least_gain);
             parents.sort_unstable();
         }
     }
@@ -42,15 +42,11 @@ pub(super) fn contradictions(factors: &Playable, counts: &Counts, context: &mut 
         // A parent that two variables both lack would also make them move together, so this is the last resort.
         if chosen == family.parents && family.variable < count {
             search.offer((0..count).filter(|&other| other != family.variable).map(Cause::NextValue));
-            chosen.extend(search.best(
-                &chosen,
-                (count..search.causes.len()).map(|cause| vec![cause]),
-                CONTRADICTION_GAIN,
-                context,
-            )?);
+            let candidates = (count..search.causes.len()).map(|cause| vec![cause]);
+            chosen.extend(search.best(&chosen, candidates, CONTRADICTION_GAIN, context)?);
         }
         let mut added = chosen.split_off(family.parents.len());
-        search.shrink_given(&chosen, &mut added, CONTRADICTION_GAIN / 2.0);
+        search.shrink(&chosen, &mut added, CONTRADICTION_GAIN / 2.0);
         if added.is_empty() && !family.is_learned {
             added.extend(search.action_with_own_table(&chosen, context)?);
         }
@@ -150,12 +146,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn shrink(&self, chosen: &mut Vec<usize>, least_gain: f64) {
-        self.shrink_given(&[], chosen, least_gain);
-    }
-
-    /// Removes the causes that only stood in for others, which have been chosen since.
-    fn shrink_given(&self, given: &[usize], chosen: &mut Vec<usize>, least_gain: f64) {
+    /// Removes each of the `chosen` that gains too little beside the others and the `given`.
+    fn shrink(&self, given: &[usize], chosen: &mut Vec<usize>, least_gain: f64) {
         let worth = |chosen: &[usize], cause: usize| {
             let others = given.iter().chain(chosen).copied().filter(|&other| other != cause);
             gain(&self.groups(others), &self.causes[cause].1, &self.outcomes, &self.steps)

@@ -31,6 +31,7 @@ pub(crate) use rewards::RewardFit;
 use crate::encoding::ensure;
 use crate::error::require;
 use crate::experience::{Counts, Tally};
+use crate::factored::model::Model;
 use crate::factored::plan::{self, Expectation, Problem};
 use crate::factored::{Factors, Scope};
 use crate::game::{BySide, Choices, NOWHERE, Policy, Side};
@@ -201,19 +202,19 @@ impl Estimate {
         context: &mut Context,
     ) -> Result<Planned> {
         let (model, known_entries) = completion::complete(self, counts, completion, context)?;
-        let (factors, expectation, before) = (&self.factors.factors, self.expectation()?, context.work);
-        let solved = Problem { factors, expectation, model: &model }.solve(objective, tolerance, similar, context)?;
+        let (problem, factors, before) = (self.problem(&model)?, &self.factors, context.work);
+        let solved = problem.solve(objective, tolerance, similar, context)?;
         let states = factors.variables.states() as f64;
         let sweeps = (context.work.stage_games - before.stage_games) as f64 / states;
         let work_per_entry = if factors.actions.adversary > 1 { 100.0 } else { 2.0 };
-        let sweep = expectation.work + work_per_entry * states * factors.joint_actions.len() as f64;
+        let sweep = problem.expectation.work + work_per_entry * states * factors.joint_actions.len() as f64;
         Ok(Planned { solved, known_entries, work: sweeps * sweep })
     }
 
     /// The best policy by all samples, which also knows the best action that a mask leaves.
     pub fn deployed(&self, counts: &Counts, objective: Objective, context: &mut Context) -> Result<Policy> {
         let (model, _) = completion::complete(self, counts, Completion::Pessimistic { known_after: 1 }, context)?;
-        let problem = Problem { factors: &self.factors.factors, expectation: self.expectation()?, model: &model };
+        let problem = self.problem(&model)?;
         let Solved { mut values, stages, .. } = problem.solve(objective, 0.0, None, context)?;
         if objective.horizon().is_some() {
             values.fill(0.0);
@@ -248,6 +249,10 @@ impl Estimate {
             known.extend(states.map(|(state, _)| [state, agent, adversary]));
         })?;
         Ok(known)
+    }
+
+    fn problem<'a>(&'a self, model: &'a Model) -> Result<Problem<'a>> {
+        Ok(Problem { factors: &self.factors, expectation: self.expectation()?, model })
     }
 
     fn expectation(&self) -> Result<&Expectation> {

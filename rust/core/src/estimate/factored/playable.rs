@@ -9,7 +9,7 @@ use crate::game::{BySide, Side, position};
 /// Factors for some of each side's actions, which are numbered by their position among those.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Playable {
-    pub(super) factors: Factors,
+    factors: Factors,
     /// In rising order.
     pub kept: BySide<Vec<u32>>,
     /// The declared family that each one here is.

@@ -1,9 +1,8 @@
 //! What an estimate by variable tells an explanation, and the test for change.
 
 use super::{Completion, Estimate, completion};
-use crate::deploy::Worth;
+use crate::estimate::Worth;
 use crate::experience::{Counts, Seen, Tally};
-use crate::factored::plan::Problem;
 use crate::game::NOWHERE;
 use crate::limits::afford;
 use crate::solve::Objective;
@@ -16,9 +15,8 @@ impl Estimate {
         let factors = &*self.factors;
         afford(64 * factors.variables.states() * factors.joint_actions.len())?;
         let (model, _) = completion::complete(self, counts, Completion::Pessimistic { known_after: 1 }, context)?;
-        let problem = Problem { factors, expectation: self.expectation()?, model: &model };
         let discount = 1.0 - objective.effective_horizon().recip();
-        let (values, q_values) = problem.q_values(discount, context)?;
+        let (values, q_values) = self.problem(&model)?.q_values(discount, context)?;
 
         let worth = |seen: &Seen| seen.reward + discount * values.get(seen.next_state as usize).unwrap_or(&0.0);
         let scatter = |tally: &Tally| {

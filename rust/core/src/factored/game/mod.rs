@@ -24,8 +24,8 @@ pub struct FactoredGame {
     tables: Vec<SparseRows>,
     /// By term, and then by row.
     terms: Vec<Vec<f64>>,
-    start_states: Vec<u32>,
-    start_probabilities: Vec<f64>,
+    /// The states that an episode can start in, each with its probability.
+    start: Vec<(u32, f64)>,
     start_cumulative: Vec<Cumulative>,
     /// The numbers up to the larger count of actions.
     action_numbers: Vec<u32>,
@@ -50,12 +50,9 @@ impl FactoredGame {
         }
         let lens = factors.terms.iter().map(|scope| variables.rows(scope));
         require!(lens.eq(terms.iter().map(Vec::len)), "each term needs a reward for each value of its scope");
-        let (start_states, weights): (Vec<_>, Vec<_>) = start.iter().copied().unzip();
-        let is_state = |&state: &u32| (state as usize) < variables.states();
-        require!(
-            is_distribution(&weights) && start_states.iter().all(is_state),
-            "start is not a distribution on states"
-        );
+        let weights: Vec<_> = start.iter().map(|&(_, weight)| weight).collect();
+        let is_state = |&(state, _): &(u32, f64)| (state as usize) < variables.states();
+        require!(is_distribution(&weights) && start.iter().all(is_state), "start is not a distribution on states");
 
         let extreme = |pick: fn(f64, f64) -> f64| {
             let by_term: Vec<f64> = terms.iter().map(|term| term.iter().copied().fold(term[0], pick)).collect();
@@ -74,9 +71,8 @@ impl FactoredGame {
             action_numbers: (0..factors.actions.agent.max(factors.actions.adversary) as u32).collect(),
             factors,
             terms,
-            start_states,
+            start: start.iter().map(|&(state, weight)| (state, weight / total)).collect(),
             start_cumulative: cumulate(weights.iter().map(|weight| weight / total)),
-            start_probabilities: weights.iter().map(|weight| weight / total).collect(),
             reward_range,
             expectation: OnceLock::new(),
             choices: BySide::default(),
@@ -90,7 +86,7 @@ impl FactoredGame {
 
     /// Each state that an episode can start in, with its probability.
     pub fn start(&self) -> impl Iterator<Item = (u32, f64)> {
-        self.start_states.iter().copied().zip(self.start_probabilities.iter().copied())
+        self.start.iter().copied()
     }
 
     /// Draws what happens when the actions are played in `state`, or returns `None` if one is out of range.
@@ -164,11 +160,11 @@ impl Environment for FactoredGame {
     }
 
     fn start(&self) -> Vec<(u32, f64)> {
-        self.start().collect()
+        self.start.clone()
     }
 
     fn draw_start(&self, generator: &mut Generator) -> u32 {
-        self.start_states[draw_index(&self.start_cumulative, generator)]
+        self.start[draw_index(&self.start_cumulative, generator)].0
     }
 
     fn play(&self, state: usize, positions: BySide<usize>, generator: &mut Generator) -> (Outcome, usize) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::FactoredGame;
 use crate::error::require;
@@ -48,9 +48,9 @@ impl FactoredGame {
         context: &mut Context,
     ) -> Result<Policy> {
         require!(values.len() == self.states(), "the values do not fit the game");
-        let actions: Vec<_> = (0..self.factors.actions[side] as u32).collect();
+        let actions = self.legal(side, 0);
         let preferences =
-            self.plan(objective, |problem| problem.preferences(side, &actions, objective, values, context))?;
+            self.plan(objective, |problem| problem.preferences(side, actions, objective, values, context))?;
         Ok(policy.clone().preferring(preferences))
     }
 
@@ -75,8 +75,7 @@ impl FactoredGame {
             Some(expectation) => expectation,
             None => {
                 let can_end = |joint: &usize| self.tables[factors.ending(*joint)].column(1).iter().any(|&p| p > 0.0);
-                let endings: FxHashMap<_, _> =
-                    (0..parts.len()).filter(can_end).map(|at| (factors.ending(at), ())).collect();
+                let endings: FxHashSet<_> = (0..parts.len()).filter(can_end).map(|at| factors.ending(at)).collect();
                 let expectation =
                     Expectation::new(factors, (8 * (lists.len() + endings.len()) * self.states()) as f64)?;
                 self.expectation.get_or_init(|| expectation)

@@ -30,7 +30,8 @@ impl Anderson {
         self.differences.clear();
     }
 
-    /// Moves `backup`, which is that of `old`, to a better guess. If `is_centred`, the mean of the residuals is ignored.
+    /// Moves `backup`, which is that of `old`, to a better guess. If `is_centred`, the mean of the residuals is
+    /// ignored.
     pub fn extrapolate(&mut self, old: &[f64], backup: &mut [f64], is_centred: bool) {
         let residuals = || backup.iter().zip(old).map(|(new, old)| new - old);
         let centre = if is_centred { residuals().sum::<f64>() / old.len() as f64 } else { 0.0 };

@@ -123,7 +123,7 @@ impl<'a> Problem<'a> {
         let objective = Objective::Discounted { discount };
         let mut sweeper = Sweeper::new(self, discount, None, context.threads())?;
         sweeper.values = self.solve(objective, 0.0, None, context)?.values;
-        let q_values = sweeper.q_values(objective.effective_horizon(), context)?.to_vec();
+        let q_values = sweeper.q_values(objective.effective_horizon(), context)?;
         Ok((sweeper.values, q_values))
     }
 
@@ -138,12 +138,8 @@ impl<'a> Problem<'a> {
         context: &mut Context,
     ) -> Result<Solved> {
         let fixed = Fixed { policy, adversary, step: 0 };
-        iterate(
-            Sweeper::new(self, objective.discount(), Some(fixed), context.threads())?,
-            objective,
-            tolerance,
-            context,
-        )
+        let sweeper = Sweeper::new(self, objective.discount(), Some(fixed), context.threads())?;
+        iterate(sweeper, objective, tolerance, context)
     }
 }
 

@@ -103,17 +103,11 @@ impl<'a> Sweeper<'a> {
         let (range, joint_actions) = (self.range(steps), self.factors.joint_actions.len());
         let (mut all, mut q) = (filled(0.0, self.values.len() * joint_actions)?, filled(0.0, self.values.len())?);
         let Sweeper { model, discount, ref values, .. } = *self;
-        self.expectation.run(
-            &model.tables,
-            values,
-            &mut self.buffers,
-            self.pool.as_ref(),
-            context,
-            |joint, expected| {
-                back_up(&model.entries[joint], discount, range, expected, 0, &mut q);
-                all[joint..].iter_mut().step_by(joint_actions).zip(&q).for_each(|(cell, q)| *cell = *q);
-            },
-        )?;
+        let pool = self.pool.as_ref();
+        self.expectation.run(&model.tables, values, &mut self.buffers, pool, context, |joint, expected| {
+            back_up(&model.entries[joint], discount, range, expected, 0, &mut q);
+            all[joint..].iter_mut().step_by(joint_actions).zip(&q).for_each(|(cell, q)| *cell = *q);
+        })?;
         Ok(all)
     }
 
