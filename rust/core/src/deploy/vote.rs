@@ -24,7 +24,7 @@ impl Neighbours {
         let deviation = |axis: usize| {
             let mean: f64 = points.iter().map(|(_, point)| point[axis] / points.len() as f64).sum();
             let norm = points.iter().map(|(_, point)| point[axis] - mean).fold(0.0, libm::hypot);
-            // An axis on which all agree moves all of them away alike.
+            // An axis on which all points agree adds the same to every distance, so it is ignored.
             let varies = points.iter().any(|(_, point)| point[axis] != points[0].1[axis]);
             if varies { norm / (points.len() as f64).sqrt() } else { f64::INFINITY }
         };
@@ -66,8 +66,9 @@ fn split(points: &mut [(u32, Vec<f64>)], axis: usize, axes: usize) {
 }
 
 impl Policy {
-    /// What `voters` play at `step` among the `allowed` actions, which are in rising order. It is their commonest action,
-    /// with ties going to the first voter, or their mean strategy if any of them mixes. It is empty if none can vote.
+    /// What `voters` play at `step` among the `allowed` actions, which are in rising order. It is their commonest
+    /// action, with ties going to the first voter, or their mean strategy if any of them mixes. It is empty if none can
+    /// vote.
     pub fn vote(&self, voters: &[u32], step: u64, allowed: &[u32], context: &mut Context) -> Result<Vec<(u32, f64)>> {
         let mut votes = Vec::new();
         for &voter in voters {
@@ -85,8 +86,8 @@ impl Policy {
 
     /// Its own strategy in `state` at `step`, if only the `allowed` actions, in rising order, may be played.
     ///
-    /// If that takes an action away, it is the best strategy that is left or, without Q-values, what is left of its own.
-    /// It is empty if the policy can tell nothing about those actions.
+    /// If that takes an action away, it is the best strategy that is left or, without Q-values, what is left of its
+    /// own. It is empty if the policy can tell nothing about those actions.
     pub fn strategy_among(
         &self,
         state: u32,

@@ -112,9 +112,14 @@ impl Game {
             shape.entries().flat_map(move |entry| {
                 let (row, col) = shape.locate(entry);
                 let key = [state as u32, self.choices.agent.of(state)[row], self.choices.adversary.of(state)[col]];
-                (0..self.span(entry).len()).map(move |index| (key, self.outcome(entry, index)))
+                self.outcomes_of(entry).map(move |outcome| (key, outcome))
             })
         })
+    }
+
+    /// The outcomes of `entry`, the ending ones last.
+    pub(crate) fn outcomes_of(&self, entry: usize) -> impl Iterator<Item = Outcome> + '_ {
+        (0..self.span(entry).len()).map(move |index| self.outcome(entry, index))
     }
 
     /// Draws the state that an episode starts in.
@@ -167,7 +172,8 @@ impl Game {
 
     #[inline(never)]
     fn draw_among_many(&self, span: Range<usize>, generator: &mut Generator) -> usize {
-        // The outcome is most often near its share of the way along. Reading there lets two cache misses overlap.
+        // A prefetch: a draw `u` most often picks an outcome near `u * len`, and reading there now lets that cache miss
+        // overlap with the guide table's.
         let likely = span.start + generator.clone().below(span.len());
         std::hint::black_box(self.table.targets[likely]);
         draw_index(&self.cumulative()[span], generator)

@@ -14,9 +14,9 @@ use crate::{Context, Environment, Error, Place, Result};
 
 /// One step, by the game's own numbers and from the agent's side.
 #[derive(Clone, Copy)]
-pub(super) struct Step {
+pub(super) struct PlayedStep {
     pub state: usize,
-    /// Of each side's action among its legal ones: the row and the column.
+    /// The position of each side's action among its legal ones: the row and the column.
     pub positions: BySide<usize>,
     pub outcome: Outcome,
     /// The outcome's place among those of its entry.
@@ -153,8 +153,8 @@ impl<'a> Seat<'a> {
     }
 
     #[inline(always)]
-    pub fn observe(&mut self, step: Step, context: &mut Context) -> Result<()> {
-        let Step { positions, outcome, rank, .. } = step;
+    pub fn observe(&mut self, step: PlayedStep, context: &mut Context) -> Result<()> {
+        let PlayedStep { positions, outcome, rank, .. } = step;
         match &mut self.player {
             Player::Learner { agent, state_numbers } => {
                 let (row, col) = match self.side {
@@ -163,19 +163,9 @@ impl<'a> Seat<'a> {
                 };
                 let reward = paid(self.side, outcome.reward);
                 let next_state = if outcome.terminated { NOWHERE } else { number(*state_numbers, outcome.next_state) };
-                agent.learn(
-                    Sample {
-                        state_index: self.state_index,
-                        row,
-                        col,
-                        reward,
-                        duration: outcome.duration,
-                        next_state,
-                        truncated: false,
-                        rank,
-                    },
-                    context,
-                )
+                let (state_index, duration) = (self.state_index, outcome.duration);
+                let sample = Sample { state_index, row, col, reward, duration, next_state, truncated: false, rank };
+                agent.learn(sample, context)
             }
             Player::Fixed(policy) => {
                 self.clock.tick(policy.horizon, outcome.terminated);
@@ -186,7 +176,7 @@ impl<'a> Seat<'a> {
     }
 
     #[inline(never)]
-    fn tell_external(&mut self, Step { state, positions, outcome, .. }: Step) -> Result<()> {
+    fn tell_external(&mut self, PlayedStep { state, positions, outcome, .. }: PlayedStep) -> Result<()> {
         let transition = Transition {
             state: state as u32,
             actions: sides_from(self.side).map(|side| self.game.legal(side, state)[positions[side]]),
@@ -240,7 +230,7 @@ impl<'a> Seat<'a> {
     }
 }
 
-/// What a run's report and a scheming adversary can see of a player.
+/// What a run's report, a best response and the blocker can see of a player.
 impl Seat<'_> {
     pub fn learner(&self) -> Option<&Agent> {
         match &self.player {

@@ -8,6 +8,7 @@
 //! | `completion` | a model in which what is unknown is worth the most, or the least |
 //! | `dependence`, `graph` | what a variable depends on: learning its parents, and testing those that were given |
 //! | `misfit` | testing the scopes of the reward |
+//! | `reports` | each action's worth, and the samples for the test for change |
 
 mod completion;
 mod counts;
@@ -30,6 +31,7 @@ pub(crate) use rewards::RewardFit;
 use crate::encoding::ensure;
 use crate::error::require;
 use crate::experience::{Counts, Tally};
+use crate::factored::model::Model;
 use crate::factored::plan::{self, Expectation, Problem};
 use crate::factored::{Factors, Scope};
 use crate::game::{BySide, Choices, NOWHERE, Policy, Side};
@@ -73,7 +75,7 @@ pub(crate) struct Estimate {
 pub(crate) struct Planned {
     pub solved: Solved,
     pub known_entries: u64,
-    /// About how many numbers it took.
+    /// About how many numbers planning read.
     pub work: f64,
 }
 
@@ -108,7 +110,8 @@ impl Estimate {
     }
 
     /// Whether a state never played counts as unknown, since an action that no mask has allowed yet may be legal there.
-    /// That holds while at most the root of the steps have been played, so the search takes a vanishing share of them.
+    /// That holds only while the states played are at most the square root of the steps, so the search takes a
+    /// vanishing share of the steps.
     pub fn seeks_new_states(&self, counts: &Counts) -> bool {
         let played = counts.states.index_count() as u64 - 1;
         self.factors.actions.agent < self.declared.actions.agent && played * played <= counts.steps
@@ -199,19 +202,19 @@ impl Estimate {
         context: &mut Context,
     ) -> Result<Planned> {
         let (model, known_entries) = completion::complete(self, counts, completion, context)?;
-        let (factors, expectation, before) = (&self.factors.factors, self.expectation()?, context.work);
-        let solved = Problem { factors, expectation, model: &model }.solve(objective, tolerance, similar, context)?;
+        let (problem, factors, before) = (self.problem(&model)?, &self.factors, context.work);
+        let solved = problem.solve(objective, tolerance, similar, context)?;
         let states = factors.variables.states() as f64;
         let sweeps = (context.work.stage_games - before.stage_games) as f64 / states;
         let work_per_entry = if factors.actions.adversary > 1 { 100.0 } else { 2.0 };
-        let sweep = expectation.work + work_per_entry * states * factors.joint_actions.len() as f64;
+        let sweep = problem.expectation.work + work_per_entry * states * factors.joint_actions.len() as f64;
         Ok(Planned { solved, known_entries, work: sweeps * sweep })
     }
 
     /// The best policy by all samples, which also knows the best action that a mask leaves.
     pub fn deployed(&self, counts: &Counts, objective: Objective, context: &mut Context) -> Result<Policy> {
         let (model, _) = completion::complete(self, counts, Completion::Pessimistic { known_after: 1 }, context)?;
-        let problem = Problem { factors: &self.factors.factors, expectation: self.expectation()?, model: &model };
+        let problem = self.problem(&model)?;
         let Solved { mut values, stages, .. } = problem.solve(objective, 0.0, None, context)?;
         if objective.horizon().is_some() {
             values.fill(0.0);
@@ -246,6 +249,10 @@ impl Estimate {
             known.extend(states.map(|(state, _)| [state, agent, adversary]));
         })?;
         Ok(known)
+    }
+
+    fn problem<'a>(&'a self, model: &'a Model) -> Result<Problem<'a>> {
+        Ok(Problem { factors: &self.factors, expectation: self.expectation()?, model })
     }
 
     fn expectation(&self) -> Result<&Expectation> {

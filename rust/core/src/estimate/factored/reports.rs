@@ -1,24 +1,22 @@
 //! What an estimate by variable tells an explanation, and the test for change.
 
 use super::{Completion, Estimate, completion};
-use crate::deploy::Worth;
+use crate::estimate::Worth;
 use crate::experience::{Counts, Seen, Tally};
-use crate::factored::plan::Problem;
 use crate::game::NOWHERE;
 use crate::limits::afford;
 use crate::solve::Objective;
 use crate::{Context, Result};
 
 impl Estimate {
-    /// That of each known action, against the adversary's best answer. Each error rests on the standard deviation that
-    /// all entries' samples show together. The rewards must be up to date.
+    /// The worth of each known action, against the adversary's best answer. The errors use the variance pooled over all
+    /// entries, and are NaN until one is repeated. The rewards must be up to date.
     pub fn worths(&self, counts: &Counts, objective: Objective, context: &mut Context) -> Result<Vec<Worth>> {
         let factors = &*self.factors;
         afford(64 * factors.variables.states() * factors.joint_actions.len())?;
         let (model, _) = completion::complete(self, counts, Completion::Pessimistic { known_after: 1 }, context)?;
-        let problem = Problem { factors, expectation: self.expectation()?, model: &model };
         let discount = 1.0 - objective.effective_horizon().recip();
-        let (values, q_values) = problem.q_values(discount, context)?;
+        let (values, q_values) = self.problem(&model)?.q_values(discount, context)?;
 
         let worth = |seen: &Seen| seen.reward + discount * values.get(seen.next_state as usize).unwrap_or(&0.0);
         let scatter = |tally: &Tally| {
