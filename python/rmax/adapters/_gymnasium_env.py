@@ -8,8 +8,9 @@ import gymnasium
 from rmax.adapters._episode import Episode, Side
 from rmax.adapters.live import spaces
 from rmax.model.game import Game, names_of
-from rmax.model.policy import Policy, fit_policy, native_policy, policy_from_native
+from rmax.model.policy import Policy, fitted_policy
 from rmax.model.policy_arguments import as_policy
+from rmax.model.strategies import native_policy
 
 
 class GameEnv(gymnasium.Env[Any, Any]):
@@ -25,9 +26,7 @@ class GameEnv(gymnasium.Env[Any, Any]):
         if callable(adversary):
             self._adversary = adversary
         elif not isinstance(adversary, str):
-            names = names_of(game)
-            fitted = fit_policy(as_policy("adversary", adversary), game, adversary=True)
-            self._adversary = policy_from_native(fitted, names.states, names.adversary_actions, discount=None)
+            self._adversary = fitted_policy(as_policy("adversary", adversary), game, adversary=True)
         elif adversary != "random":
             raise ValueError(f"adversary must be 'random', a policy or a function, not {adversary!r}")
 

@@ -1,4 +1,4 @@
-"""`Agent`: what all learners share. Below the class is how a learner is defined."""
+"""`Agent`: what all learners share. `learner`, below the class, defines one."""
 
 import copyreg
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -12,29 +12,27 @@ from rmax._support import checks
 from rmax._support.atomic import Location
 from rmax._support.checks import Flags, Floats
 from rmax._support.pickling import State, public, upgraded, versioned
-from rmax.adapters.live import connect
-from rmax.agents import continuous, logs, merging
+from rmax.agents import construction, continuous, logs, merging
 from rmax.agents.certificate import Certificate, certificate_request
-from rmax.agents.explanation import Appraisal, Explanation
-from rmax.agents.factored import Observed, for_game, for_space, with_learned_parents
+from rmax.agents.explanation import Explainer, Explanation
+from rmax.agents.factored import with_learned_parents
 from rmax.agents.options import Check, option_checks
-from rmax.agents.rules import as_baseline, as_own_baseline, as_rule, asking, native_baseline, native_rule
+from rmax.agents.rules import as_baseline, as_rule, baseline_callback, native_baseline, native_rule
 from rmax.agents.saving import write_checkpoint
 from rmax.agents.stats import Stats, stats_of
 from rmax.files.checkpoint.policy_file import lost_baseline
 from rmax.model import recurrence
-from rmax.model.continuous import Continuous, Vectors, require_listed
+from rmax.model.continuous import Continuous, require_listed
 from rmax.model.continuous_policy import ContinuousPolicy
 from rmax.model.contradictions import explain, explain_change
-from rmax.model.dynamics import Dynamics, NoiseLabels, agent_parts
-from rmax.model.factored_game import factored_names, structure_of
+from rmax.model.dynamics import NoiseLabels
 from rmax.model.factors import Factors
-from rmax.model.game import Game, Start, any_native_game, game_from_native, names_of
-from rmax.model.labels import Labels
+from rmax.model.game import Game, Start, any_native_game, game_from_native
 from rmax.model.matching import translation
 from rmax.model.names import Names
-from rmax.model.policy import UNIFORM, Baseline, Policy, dense_strategy, policy_from_native, with_baseline
+from rmax.model.policy import Policy, policy_from_native, with_baseline
 from rmax.model.policy_arguments import Rule
+from rmax.model.strategies import UNIFORM, Baseline, dense_strategy
 
 
 @public("rmax")
@@ -55,7 +53,7 @@ class Agent(_core.Agent):
     _names: Names
     _noise_labels: NoiseLabels | None = None
     _baseline: Baseline = None
-    _appraisal: Appraisal | None = None
+    _explainer: Explainer | None = None
 
     player: Hashable = None
     """Its seat, if it was made for a PettingZoo environment."""
@@ -63,53 +61,22 @@ class Agent(_core.Agent):
     def _begin(self, arguments: Mapping[str, Any]) -> None:
         """The whole body of a learner's `__init__`, which passes its `locals()`."""
         options = {name: check(name, arguments[name]) for name, check in self._option_checks.items()}
-        algorithm, states = self._algorithm, arguments["n_states"]
-        actions = arguments["n_actions"], arguments["n_adversary_actions"]
-        if isinstance(states, Dynamics):
-            if algorithm != "RMax":
-                raise TypeError(f"{type(self).__name__} does not take Dynamics; RMax does")
-            if actions[0] is not checks.LEFT_OUT or actions[1] != 1:
-                raise TypeError("Dynamics have their own actions; give RMax only options beside them")
-            native, names, self._noise_labels = agent_parts(states)
-            algorithm, options = "Dynamics", {"dynamics": native, "options": options}
-        elif actions[0] is checks.LEFT_OUT:
-            raise TypeError(f"{type(self).__name__} needs n_actions: a count, a list of labels, or None")
-        elif isinstance(states, Factors | Observed):
-            if not self._takes_factors:
-                raise TypeError(f"{type(self).__name__} does not take Factors; RMax and E3 do")
-            factors, key = states if isinstance(states, Observed) else (states, None)
-            names = factored_names(factors, *actions, key)
-            algorithm, options = "Factored", {"factors": structure_of(names).native, "algorithm": {algorithm: options}}
-        elif isinstance(states, Continuous | Vectors):
-            if not self._takes_continuous:
-                raise TypeError(f"{type(self).__name__} does not take Continuous states; RMax does")
-            vectors = states if isinstance(states, Vectors) else Vectors()
-            names = Names.of(vectors, *actions)
-            algorithm, options = "Continuous", {"dimensions": vectors.dimensions, "options": options}
-        else:
-            names = Names.of(states, *actions)
-        if arguments.get("baseline") is not None:
-            require_listed(names.states, "a baseline")
-        if (baseline := as_own_baseline(arguments.get("baseline"), names)) is not None:
-            if algorithm == "Factored":
-                raise TypeError(
-                    "a baseline is left on the evidence of each state, which Factors do not keep; give one of them"
-                )
-            algorithm, options = "Baseline", options if algorithm == "Dynamics" else {"options": options}
-        if (on_change := arguments.get("on_change", "report")) not in ("report", "restart"):
-            raise ValueError(f"on_change must be 'report' or 'restart', not {on_change!r}")
+        title = type(self).__name__
+        config = construction.configure(
+            title, self._algorithm, options, arguments, self._takes_factors, self._takes_continuous
+        )
+        names = config.names
         action_counts = [None if labels.grows else len(labels) for labels in (names.actions, names.adversary_actions)]
-        self._start(algorithm, options, action_counts, checks.seed(arguments["seed"]), names)
-        self._names = names
-        self._follow(baseline)
-        if on_change == "restart":
-            require_listed(names.states, "the test for change")
+        self._start(config.algorithm, config.options, action_counts, checks.seed(arguments["seed"]), names)
+        self._names, self._noise_labels = names, config.noise_labels
+        self._follow(config.baseline)
+        if config.restarts_on_change:
             self._restart_on_change()
 
     def _follow(self, baseline: Baseline) -> None:
         if baseline is not None:
             self._baseline = baseline
-            self._set_baseline(asking(self))
+            self._set_baseline(baseline_callback(self))
 
     @classmethod
     def for_env(
@@ -134,24 +101,9 @@ class Agent(_core.Agent):
                 they are those of the game or of the observations.
             actions: Those to try, if Gymnasium's are real-valued. By default, the ends and the middle of each number.
         """
-        if not isinstance(factors, Factors | None):
-            raise TypeError(f"factors must be an rmax.Factors, not {type(factors).__name__}")
-        rewards: dict[str, float | None]
-        states: Labels | Factors | Observed
-        if isinstance(env, Game):
-            if state is not None or player is not None:
-                raise ValueError("state and player are for live environments; a Game's other seat is game.swapped()")
-            if actions is not None:
-                raise ValueError("actions is for a Gymnasium environment with real-valued actions; a Game has its own")
-            names = names_of(env)
-            states = for_game(factors, env, cls._takes_factors)
-            rewards = {"r_min": env.r_min, "r_max": env.r_max}
-        else:
-            live = connect(env, player, actions)
-            names = live.names(state, cls._takes_continuous) if factors is None else Names.of(1, *live.actions)
-            states = names.states if factors is None else for_space(factors, live.observation_space, state)
-            rewards = {"r_min": live.r_min(), "r_max": live.r_max()}
-            player = live.player
+        states, names, rewards, player = construction.facts_of(
+            env, state, player, factors, actions, cls._takes_factors, cls._takes_continuous
+        )
         options = {name: rewards[name] for name in cls._options_from_env if name in cls._option_checks} | options
         agent = cls(states, names.actions, names.adversary_actions, **options)
         agent.player = player
@@ -199,7 +151,7 @@ class Agent(_core.Agent):
 
     @property
     def factors(self) -> Factors | None:
-        """Those that it was made with, if any, and for parents that were left out those that all samples show."""
+        """The `Factors` that it was made with, if any. Parents that were left out are filled in from the samples."""
         parents = self._parents()
         return None if parents is None else with_learned_parents(self._names, parents)
 
@@ -213,9 +165,7 @@ class Agent(_core.Agent):
 
     @property
     def contradictions(self) -> list[str]:
-        """In words, where the samples contradict what it assumes: that the world stands still, that states recur, and
-        any `Factors`.
-        """
+        """Where the samples contradict its assumptions: an unchanging world, states that recur, and any `Factors`."""
         restarts, _, changes = self._changes()
         states, found = self._names.states, [explain_change(change, self._names, restarts) for change in changes]
         if states.grows and len(states) >= recurrence.LEAST_STATES and self._noise_labels is None:
@@ -230,7 +180,9 @@ class Agent(_core.Agent):
 
         def exploring() -> float:
             is_current = self._stats()["steps"] == counters["steps"]
-            return self._appraised().share_left(self._names, self._recent_steps()) if is_current else np.nan
+            return (
+                self._current_explainer().exploring_share(self._names, self._recent_steps()) if is_current else np.nan
+            )
 
         return stats_of(counters, exploring)
 
@@ -276,24 +228,21 @@ class Agent(_core.Agent):
 
         It changes nothing. The first call after a step takes twice as long as `policy()`, and later ones are quick.
         """
-        return self._appraised().explain(self, self._names, state, self.strategy(state))
+        return self._current_explainer().explain(self, self._names, state, self.strategy(state))
 
-    def _appraised(self) -> Appraisal:
+    def _current_explainer(self) -> Explainer:
         require_listed(self._names.states, "explain, like stats.exploring,")
-        if self._appraisal is None or self._appraisal.revision != (self._revision(), self._changes()[1]):
+        if self._explainer is None or self._explainer.revision != (self._revision(), self._changes()[1]):
             baseline = self._native_baseline(self._baseline)
             policy = self._labelled(self._policy(baseline, 0), self._baseline, warns=False)
-            revision = self._revision(), self._changes()[1]
-            self._appraisal = Appraisal(revision, policy, lambda agent: agent._worths(baseline))  # noqa: SLF001
-        return self._appraisal
+            self._explainer = Explainer((self._revision(), self._changes()[1]), policy, baseline)
+        return self._explainer
 
     def _native_baseline(self, rule: Baseline) -> _core.Policy | None:
-        # The core has kept the answers of a function that was not given to `load`.
-        return (
-            None
-            if rule in (None, UNIFORM, lost_baseline)
-            else native_baseline(rule, self._names, self._judged_states())
-        )
+        # A function that was not given to `load` cannot be called, but the core has kept its answers.
+        if rule in (None, UNIFORM, lost_baseline):
+            return None
+        return native_baseline(rule, self._names, self._judged_states())
 
     def policy(self, *, baseline: Rule | str | None = None, exploit: float = 0.0) -> Policy:
         """The policy to deploy: the best by all samples so far, and wary of entries that were seen rarely or never.
@@ -302,10 +251,10 @@ class Agent(_core.Agent):
 
         Args:
             baseline: A rule, as in `evaluate`, which it leaves only on evidence, and follows in states never played.
-                By default it is the agent's own. `"uniform"` draws among the legal actions there. Without one, the
+                By default it is the agent's own. `"uniform"` plays at random in those states. With no baseline, the
                 nearest played states vote if states are tuples of numbers, and otherwise `act` raises an error.
-            exploit: The worst-case value at the start that it may give up, as the samples estimate that, to earn more
-                against the adversary that it has seen. With no discount, horizon or end, that is per step.
+            exploit: How much of its estimated worst-case value at the start it may give up, to earn more against the
+                adversary that it has seen. With no discount, horizon or end of an episode, this is per step.
         """
         if baseline is not None or checks.number("exploit", exploit) != 0:
             require_listed(self._names.states, "exploit" if baseline is None else "a baseline")
@@ -350,7 +299,7 @@ class Agent(_core.Agent):
     def _labelled(
         self, native: _core.Policy, baseline: Baseline, *, is_adversary: bool = False, warns: bool = True
     ) -> Policy:
-        actions = self._names.adversary_actions if is_adversary else self._names.actions
+        actions = self._names.actions_of(is_adversary)
         policy = policy_from_native(native, self._names.states, actions, self.discount, self.options["seed"])
         with_baseline(policy, baseline)
         if is_adversary:
@@ -462,19 +411,13 @@ class Agent(_core.Agent):
         if None not in (self.player, other.player) and self.player != other.player:
             raise ValueError(f"the agents play different seats, {self.player!r} and {other.player!r}")
         own, others, was_fresh = self._names, agent_names(other), self.stats.steps == 0
-        if own.is_continuous != others.is_continuous:
-            raise ValueError("only one of the two agents has Continuous states")
-        if own.goes_by_position_against(others) or others.goes_by_position_against(own):
-            raise ValueError("one agent has a game's labels, and the other their positions, as to_gymnasium shows them")
+        merging.require_compatible(own, others)
         self._merge(other, lambda met: merging.renumbered(own, others, met), bool(allow_overlap))
-        if was_fresh and others.actions.are_positions:
-            own.go_by_position()
-        for labels, theirs in zip(own, others, strict=True):
-            if was_fresh and labels.items is None and theirs.are_positions is None:
-                labels.are_positions = None
+        if was_fresh:
+            merging.inherit_positions(own, others)
 
     def save(self, path: Location) -> None:
-        """Write all that the agent is to a file, from which `load` resumes it. A failure leaves the old file whole."""
+        """Write the whole agent to a file, from which `load` resumes it. A failure leaves the old file whole."""
         write_checkpoint(self, path, self._save())
 
     def _resume(self, names: Names, learned: bytes, noise: Any = None) -> None:
@@ -485,7 +428,7 @@ class Agent(_core.Agent):
 
     def __reduce__(self) -> tuple[Any, ...]:
         attributes = dict(vars(self))
-        attributes.pop("_appraisal", None)
+        attributes.pop("_explainer", None)
         state = {"learned": self._save(), "names": attributes.pop("_names").describe(), "attributes": attributes}
         if (noise := attributes.pop("_noise_labels", None)) is not None:
             state["noise"] = tuple(noise)
@@ -521,7 +464,7 @@ def agent_names(agent: Agent) -> Names:
 
 
 def noise_estimate(agent: Agent) -> tuple[NoiseLabels, Floats, Floats] | None:
-    """With the labels, each value's probability and its standard error, by context."""
+    """The labels, the probabilities and their standard errors. The arrays have shape (contexts, noise values)."""
     if (labels := agent._noise_labels) is None:  # noqa: SLF001
         return None
     estimate = np.array(agent._noise()).reshape(len(labels.contexts), len(labels.values), 2)  # noqa: SLF001

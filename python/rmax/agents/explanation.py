@@ -1,7 +1,7 @@
 """Why an agent plays as it does."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +12,11 @@ from rmax import _core
 from rmax._support.checks import Floats, Indices
 from rmax._support.pickling import public
 from rmax.model.names import Names
-from rmax.model.policy import Policy, judged_supports, native_policy
+from rmax.model.policy import Policy
+from rmax.model.strategies import completed_supports, native_policy
 
-Worths = tuple[Indices, Indices, Floats, Floats]
-"""By rising state: the states, the actions, what each is worth, and the standard error of that."""
+ActionValues = tuple[Indices, Indices, Floats, Floats]
+"""Columns sorted by state: the state, the action, its value, and that value's standard error."""
 
 
 @public("rmax")
@@ -26,11 +27,11 @@ class Explanation(Mapping[str, NDArray[Any]]):
     |---|---|
     | `action` | its label |
     | `visits`, `reward` | how often it was played in this state, and what it paid on average |
-    | `advantage` | how much more it is worth by the samples than what `policy()` plays, in all later rewards |
-    | `error` | the standard error of its worth |
+    | `advantage` | its estimated value, less that of what `policy()` plays |
+    | `error` | the standard error of its value |
     | `bonus` | what the agent adds to its reward in order to explore; infinite while it is unknown |
-    | `probability` | that `act` would draw it now |
-    | `deployed` | that `policy()` would. Where this is lower than `probability`, the agent plays it to learn |
+    | `probability` | the probability that `act` would draw it now |
+    | `deployed` | the same for `policy()`. Where this is the lower, the agent plays the action to learn |
 
     What the samples do not show is NaN.
     """
@@ -59,12 +60,12 @@ class Explanation(Mapping[str, NDArray[Any]]):
         return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
 
 
-class Appraisal:
-    """An agent's policy and its actions' worths at one revision. They are kept, so that looking again is cheap."""
+class Explainer:
+    """Caches an agent's policy and its action values at one revision, so that a second look is cheap."""
 
-    def __init__(self, revision: Hashable, policy: Policy, find_worths: Callable[[_core.Agent], Worths]) -> None:
-        self.revision, self._policy, self._find_worths = revision, policy, find_worths
-        self._worths: Worths | None = None
+    def __init__(self, revision: Hashable, policy: Policy, baseline: _core.Policy | None) -> None:
+        self.revision, self._policy, self._baseline = revision, policy, baseline
+        self._values: ActionValues | None = None
 
     @cached_property
     def _steps(self) -> list[int]:
@@ -73,8 +74,8 @@ class Appraisal:
     def explain(self, agent: _core.Agent, names: Names, state: Any, now: Floats) -> Explanation:
         """`now` is the agent's strategy."""
         legal, visits, rewards, bonuses = map(list, zip(*agent._records(state), strict=True))  # noqa: SLF001
-        self._worths = self._worths or self._find_worths(agent)
-        states, actions, *numbers = self._worths
+        self._values = self._values or agent._worths(self._baseline)  # noqa: SLF001
+        states, actions, *numbers = self._values
         index = names.states.find(state)
         span = slice(0, 0) if index is None else slice(*states.searchsorted(np.array([index, index + 1], np.uint32)))
         found = dict(zip(actions[span].tolist(), zip(*(part[span] for part in numbers), strict=True), strict=True))
@@ -88,8 +89,8 @@ class Appraisal:
         labels = {"action": names.actions.take(np.array(legal))}
         return Explanation(labels | {name: np.asarray(column) for name, column in columns.items()})
 
-    def share_left(self, names: Names, steps: Sequence[tuple[int, int]]) -> float:
-        """That of these states and actions which the policy never plays."""
+    def exploring_share(self, names: Names, steps: Sequence[tuple[int, int]]) -> float:
+        """The share of the (state, action) pairs in `steps` that the policy never plays."""
         every = list(range(len(names.actions)))
         played = {
             state: {action for support in self._supports(names, names.states[state], every) for action, _ in support}
@@ -98,4 +99,4 @@ class Appraisal:
         return sum(action not in played[state] for state, action in steps) / max(len(steps), 1)
 
     def _supports(self, names: Names, label: Hashable, legal: list[int], steps: list[int] | None = None) -> Any:
-        return judged_supports(self._policy, label, names.actions.copy(), legal, steps or self._steps)
+        return completed_supports(self._policy, label, names.actions.copy(), legal, steps or self._steps)

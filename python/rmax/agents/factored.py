@@ -1,40 +1,11 @@
-"""What an agent needs in order to be made with `Factors`, and to show those that it has learned."""
+"""The `Factors` that an agent has learned."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
 
-from rmax.adapters.live import spaces
-from rmax.model.factored_game import FactoredGame, factors_of, structure_of
+from rmax.model.factored_game import factors_of, structure_of
 from rmax.model.factors import Factors
-from rmax.model.game import Game, names_of
-from rmax.model.labels import Labels
 from rmax.model.names import Names
-from rmax.model.state_tuples import StateTuples
-
-
-class Observed(NamedTuple):
-    """Stands in for `n_states` where the user's function makes a state of each observation."""
-
-    factors: Factors
-    key: Callable[[Any], Hashable]
-
-
-def for_game(factors: Factors | None, game: Game, takes_factors: bool) -> Factors | Labels:
-    """What stands for `n_states` in a known game."""
-    states = names_of(game).states
-    if factors is None:
-        return game.factors if takes_factors and isinstance(game, FactoredGame) else states
-    has_variables = factors.variables is None and isinstance(states, StateTuples)
-    return replace(factors, variables=factors_of(names_of(game)).variables) if has_variables else factors
-
-
-def for_space(factors: Factors, space: Any, state: Callable[[Any], Hashable] | None) -> Factors | Observed:
-    """What stands for `n_states` in a live environment whose observations are in `space`."""
-    if state is not None:
-        spaces.states(space, state)
-        return Observed(factors, state)
-    return replace(factors, variables=spaces.variables(space)) if factors.variables is None else factors
 
 
 def with_learned_parents(names: Names, parents: Sequence[Sequence[int]]) -> Factors:

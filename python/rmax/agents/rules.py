@@ -10,9 +10,10 @@ import numpy as np
 from rmax import _core
 from rmax.model.continuous_policy import ContinuousPolicy
 from rmax.model.names import Names
-from rmax.model.policy import UNIFORM, Baseline, Policy, baseline_support, judged_supports, native_policy, policy_labels
+from rmax.model.policy import Policy
 from rmax.model.policy_arguments import as_policy, policy_of_function
 from rmax.model.rules import Support, is_function, support_of
+from rmax.model.strategies import UNIFORM, Baseline, baseline_support, completed_supports, native_policy, policy_labels
 
 Played = list[tuple[int, list[int]]]
 """Each state that an agent has played, with its legal actions."""
@@ -55,7 +56,7 @@ def as_own_baseline(baseline: Any, names: Names) -> Baseline:
     return as_baseline(baseline, names)
 
 
-def asking(agent: Any) -> Callable[[int, list[int], bool], Support]:
+def baseline_callback(agent: Any) -> Callable[[int, list[int], bool], Support]:
     """How the core asks an agent's baseline. A strong reference from there would keep the agent alive for good."""
     own = weakref.proxy(agent)
 
@@ -98,5 +99,5 @@ def native_rule(rule: Any, names: Names, played: Played) -> _core.Policy:
         return native_policy(policy_of_function(rule, names.states, names.actions, (state for state, _ in played)))
     native, actions = _core.Policy.empty(rule.horizon), names.actions.copy()
     steps = native.stage_steps()
-    supports = (judged_supports(rule, names.states[state], actions, legal, steps) for state, legal in played)
+    supports = (completed_supports(rule, names.states[state], actions, legal, steps) for state, legal in played)
     return native.with_strategies([(state, support) for (state, _), support in zip(played, supports, strict=True)])

@@ -182,7 +182,7 @@ def _write(paths: tuple[Path | None, ...], tables: tuple[Any, ...]) -> None:
 def _strategies(
     game: "rmax.Game", solution: "rmax.Solution | rmax.LongRunValue", state: int
 ) -> dict[str, dict[str, float]]:
-    from rmax.model.policy import native_policy
+    from rmax.model.strategies import native_policy
 
     sides = {"strategy": solution.policy}
     if game.n_adversary_actions > 1:

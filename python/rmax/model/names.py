@@ -71,6 +71,9 @@ class Names:
     def __iter__(self) -> Iterator[Labels]:
         return iter((self.states, self.actions, self.adversary_actions))
 
+    def actions_of(self, adversary: bool) -> Labels:
+        return self.adversary_actions if adversary else self.actions
+
     def swapped(self) -> "Names":
         """The same labels, not copies, as the adversary sees them."""
         return Names(self.states, self.adversary_actions, self.actions)

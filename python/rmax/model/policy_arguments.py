@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from rmax import _core
 from rmax.model.game import Game, names_of
 from rmax.model.labels import Labels
-from rmax.model.policy import Policy, policy_from_native, policy_labels
+from rmax.model.policy import Policy, policy_from_native
 from rmax.model.policy_tables import is_labelled
 from rmax.model.rules import is_function, tabulated
+from rmax.model.strategies import fit_policy, policy_labels
 
 Rule = Policy | Callable[[Any], Any] | Mapping[Any, Any] | ArrayLike
 """A `Policy`, a function or a mapping from a state to an action or to the actions' probabilities, or an array."""
@@ -26,7 +27,7 @@ def as_policy(name: str, rule: Any, game: Game | None = None, kinds: str = "a Po
         return rule
     if game is not None and is_function(rule):
         names = names_of(game)
-        actions = names.adversary_actions if name == "adversary" else names.actions
+        actions = names.actions_of(name == "adversary")
         return policy_of_function(rule, names.states, actions, np.flatnonzero(game.legal.any(axis=1)).tolist())
     if not isinstance(rule, list | tuple | np.ndarray) and not is_labelled(rule):
         advice = "; pass its .policy()" if isinstance(rule, _core.Agent) else ""
@@ -40,6 +41,11 @@ def as_policy(name: str, rule: Any, game: Game | None = None, kinds: str = "a Po
     for labels in policy_labels(made):
         labels.are_positions = not is_labelled(rule)
     return made
+
+
+def fit_rule(name: str, rule: Any, game: Game) -> _core.Policy:
+    """`fit_policy` of the argument `name`."""
+    return fit_policy(as_policy(name, rule, game), game, adversary=name == "adversary")
 
 
 def policy_of_function(rule: Callable[[Any], Any], states: Labels, actions: Labels, indices: Iterable[int]) -> Policy:

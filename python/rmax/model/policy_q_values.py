@@ -7,7 +7,7 @@ from typing import Any
 from rmax import _core
 
 
-class Ranked:
+class LazyQValues:
     """A native policy with its Q-values, worked out when they are first asked for.
 
     `compute` holds the game's table. If it is quick, give the `game`: it is then called when the game is dropped, so

@@ -11,8 +11,9 @@ from rmax._support import checks
 from rmax._support.checks import Floats
 from rmax._support.pickling import Result, public
 from rmax.model.game import Game, names_of, native_game, require_game
-from rmax.model.policy import Policy, fit_policy, native_policy, policy_from_native, solved_policy
-from rmax.model.policy_arguments import Rule, as_policy
+from rmax.model.policy import Policy, policy_from_native, solved_policy
+from rmax.model.policy_arguments import Rule, as_policy, fit_rule
+from rmax.model.strategies import fit_policy, native_policy
 
 _TIGHT = 1e-5
 """Bounds within this share of the rate, or of the rewards' size up to 1, have met."""
@@ -91,8 +92,8 @@ def occupancy(game: Game, rule: Rule, adversary: Rule | None = None) -> Floats:
         array([0.909, 0.091])
     """
     require_game(game)
-    native, fitted = native_game(game), fit_policy(as_policy("rule", rule, game), game, adversary=False)
-    reply = None if adversary is None else fit_policy(as_policy("adversary", adversary, game), game, adversary=True)
+    native, fitted = native_game(game), fit_rule("rule", rule, game)
+    reply = None if adversary is None else fit_rule("adversary", adversary, game)
     return _core.occupancy(native, fitted, reply, names_of(game))
 
 

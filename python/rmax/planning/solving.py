@@ -13,8 +13,9 @@ from rmax._support import checks
 from rmax._support.checks import Floats
 from rmax._support.pickling import Result, public
 from rmax.model.game import Game, any_native_game, names_of, require_game
-from rmax.model.policy import Policy, fit_policy, solved_policy
-from rmax.model.policy_arguments import Rule, as_policy
+from rmax.model.policy import Policy, solved_policy
+from rmax.model.policy_arguments import Rule, as_policy, fit_rule
+from rmax.model.strategies import fit_policy
 from rmax.planning.final_values import FinalValues, final_array
 
 _WIDE = 1e-3
@@ -192,9 +193,7 @@ def evaluate(
     if horizon is None and discount is None:
         horizon, discount = policy.horizon, policy.discount
     fitted = fit_policy(policy, game, adversary=False)
-    fitted_adversary = (
-        None if adversary is None else fit_policy(as_policy("adversary", adversary, game), game, adversary=True)
-    )
+    fitted_adversary = None if adversary is None else fit_rule("adversary", adversary, game)
     objective = checks.objective(horizon, discount)
     threads = checks.workers("threads", None)
     final = final_array(game, final_values)

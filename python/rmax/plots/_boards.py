@@ -9,8 +9,7 @@ from rmax._support import checks
 from rmax.games import GridWorld, Soccer
 from rmax.games._grids import MOVES
 from rmax.model.game import Game
-from rmax.model.policy import fit_policy
-from rmax.model.policy_arguments import Rule, as_policy
+from rmax.model.policy_arguments import Rule, fit_rule
 from rmax.plots._common import MOST_MARKED_CELLS, axes_or_new
 
 if TYPE_CHECKING:
@@ -74,7 +73,7 @@ def _board(
 ) -> "Axes":
     """Draws the cells whose entry in `states` is not negative."""
     shown = np.ma.masked_where(states < 0, checks.floats("values", values, (game.n_states,))[states])
-    fitted = None if policy is None else fit_policy(as_policy("policy", policy, game), game, adversary=False)
+    fitted = None if policy is None else fit_rule("policy", policy, game)
     ax = axes_or_new(ax)
     largest = np.abs(shown).max() or 1
     colours = {"cmap": "RdBu", "vmin": -largest, "vmax": largest} if centred else {"cmap": "viridis"}

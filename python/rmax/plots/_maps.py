@@ -13,7 +13,8 @@ from rmax.model.continuous_policy import ContinuousPolicy
 from rmax.model.factors import Factors, Lookup
 from rmax.model.game import Game
 from rmax.model.plane import Plane
-from rmax.model.policy import Policy, native_policy
+from rmax.model.policy import Policy
+from rmax.model.strategies import native_policy
 from rmax.plots import _continuous
 from rmax.plots._common import MOST_MARKED_CELLS, action_colours, axes_or_new, plain_text
 

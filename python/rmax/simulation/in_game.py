@@ -15,8 +15,9 @@ from rmax.model.game import Game, any_native_game, game_from_outcomes, names_of,
 from rmax.model.labels import Labels
 from rmax.model.matching import as_named_by, translation
 from rmax.model.names import Names
-from rmax.model.policy import Policy, fit_policy, native_policy, policy_from_native, policy_labels
+from rmax.model.policy import Policy, fitted_policy
 from rmax.model.policy_arguments import as_policy
+from rmax.model.strategies import fit_policy, native_policy, policy_labels
 from rmax.planning.long_run import long_run_value
 from rmax.planning.solving import solve
 from rmax.simulation.adversaries import ITSELF, StateFunction
@@ -41,10 +42,8 @@ class GameEnvironment:
             match = replace(match, adversary=as_policy("adversary", match.adversary.rule, given))
         game = self._game = _in_learners_order(given, match)
         if game is not given:
-            first, second = (
-                _pinned(match.agent, given, adversary=False),
-                _pinned(match.adversary, given, adversary=True),
-            )
+            first = _with_game_labels(match.agent, given, adversary=False)
+            second = _with_game_labels(match.adversary, given, adversary=True)
             match = replace(match, agent=first, adversary=second)
         adversary = self._adversary(match)
         agent = _GameSide(game, is_adversary=False).seat(match.agent, match)
@@ -198,13 +197,10 @@ def _renumbered(game: Game, kind: str, learned: list[Labels]) -> Game:
     return game_from_outcomes(rows, replace(names, **{f"{kind}s": Labels(kind, labels.values())}), game.start)
 
 
-def _pinned(player: Any, game: Game, *, adversary: bool) -> Any:
-    """A policy with the game's labels, which no longer depends on their order. Anything else as it is."""
-    if not (isinstance(player, Policy) and is_native(player)):
-        return player
-    names = names_of(game)
-    actions = names.adversary_actions if adversary else names.actions
-    return policy_from_native(fit_policy(player, game, adversary=adversary), names.states, actions, player.discount)
+def _with_game_labels(player: Any, game: Game, *, adversary: bool) -> Any:
+    """Labels a policy before the game's actions are reordered, since it may go by position. Others are unchanged."""
+    is_policy = isinstance(player, Policy) and is_native(player)
+    return fitted_policy(player, game, adversary=adversary) if is_policy else player
 
 
 def _label_for(own: Labels, told: Labels) -> Callable[[int], Any]:

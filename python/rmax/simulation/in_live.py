@@ -19,7 +19,8 @@ from rmax.agents.base import Agent, agent_names
 from rmax.agents.runs import declare_hidden_information, set_legal
 from rmax.agents.self_play import BothSeats
 from rmax.model.labels import Labels
-from rmax.model.policy import Policy, judged_copy, policy_labels
+from rmax.model.policy import Policy, copy_for_run
+from rmax.model.strategies import policy_labels
 from rmax.simulation.adversaries import ITSELF, ResolvedAdversary, StateFunction
 from rmax.simulation.environment import Curve, Match, Seeds
 from rmax.simulation.players import LegalActions, Player, RulePlayer, UserMethods, is_native
@@ -92,7 +93,7 @@ class LiveEnvironment:
 
     def _player_in(self, seat: int, player: Any) -> Any:
         if isinstance(player, Policy) and is_native(player) and seat not in self._policies:
-            self._policies[seat] = judged_copy(player)
+            self._policies[seat] = copy_for_run(player)
         return self._policies.get(seat, player)
 
 

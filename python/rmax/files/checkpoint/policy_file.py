@@ -11,7 +11,8 @@ from rmax.files.checkpoint import agent_file, labels
 from rmax.model.continuous_policy import ContinuousPolicy, native_values
 from rmax.model.labels import Labels
 from rmax.model.names import Names
-from rmax.model.policy import UNIFORM, Baseline, Policy, policy_from_native, policy_labels, saved_parts, with_baseline
+from rmax.model.policy import Policy, policy_from_native, saved_parts, with_baseline
+from rmax.model.strategies import UNIFORM, Baseline, policy_labels
 
 ALGORITHM = "Policy"
 
