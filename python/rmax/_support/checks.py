@@ -52,6 +52,20 @@ def count(name: str, value: object, least: int = 1, most: int | None = 2**63 - 1
     return int(whole)
 
 
+def reward(name: str, value: object) -> float:
+    """A number or a boolean, since a comparison is a natural way to write a reward of 0 or 1."""
+    return float(value) if isinstance(value, bool | np.bool_) else number(name, value)
+
+
+def within_limit(name: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise MemoryError(f"{name}: {size} is above the limit of {limit}")
+
+
+def is_distribution(probabilities: Floats) -> bool:
+    return bool((probabilities >= 0).all() and abs(probabilities.sum() - 1) <= SUM_TOLERANCE)
+
+
 def probability(name: str, value: object) -> float:
     if not 0 <= (checked := number(name, value)) <= 1:
         raise ValueError(f"{name} must be between 0 and 1, not {value}")

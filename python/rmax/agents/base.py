@@ -213,7 +213,7 @@ class Agent(_core.Agent):
         names = self._names
         require_listed(names.states, "empirical_game()")
         native = self._empirical_game(len(names.states))
-        return game_from_native(native, Names.of(names.states, names.actions, names.adversary_actions))
+        return game_from_native(native, Names.of(*names))
 
     def strategy(self, state: Any, legal: Any = None, adversary_legal: Any = None) -> Floats:
         """The probability of each action that `act` would draw from now. It changes nothing, and adds no label.

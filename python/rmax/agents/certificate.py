@@ -72,6 +72,6 @@ def certificate_request(
 
 def _start(states: Labels, start: Any) -> tuple[Indices, Floats]:
     indices, probabilities = start_states(states, start)
-    if not ((probabilities >= 0).all() and abs(probabilities.sum() - 1) <= checks.SUM_TOLERANCE):
+    if not checks.is_distribution(probabilities):
         raise ValueError(f"start must hold probabilities that sum to 1, not to {probabilities.sum():.8g}")
     return indices, probabilities / probabilities.sum()

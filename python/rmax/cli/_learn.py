@@ -257,12 +257,7 @@ def _certified(
 ) -> dict[str, Any]:
     """What the samples alone prove of the value at the start, or why they prove nothing."""
     try:
-        certificate = agent.certificate(
-            policy=rule,
-            v_min=v_min,
-            v_max=v_max,
-            start=start,
-        )
+        certificate = agent.certificate(policy=rule, v_min=v_min, v_max=v_max, start=start)
     except (ValueError, MemoryError) as error:
         is_unbounded = game is None and None in (v_min, v_max) and not _can_have_no_bounds(agent)
         reason = "without --v-min and --v-max, a rare extreme reward is always possible" if is_unbounded else str(error)

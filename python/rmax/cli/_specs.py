@@ -45,7 +45,7 @@ class AgentSpec(NamedTuple):
 
 def agent(text: str, flags: dict[str, Any]) -> AgentSpec:
     """The agent that `text` names. Its options are those in `text`, then those of the `flags` that it takes."""
-    by_name = {plain(learner.command_name).replace("_", ""): learner for learner in LEARNERS}
+    by_name = {learner.command_name.replace("-", ""): learner for learner in LEARNERS}
     learner = by_name.get(plain(text.partition(":")[0]).replace("_", ""))
     if learner is None:
         raise ValueError(f"--agent must be {_flags.AGENT_NAMES}, not {text!r}")

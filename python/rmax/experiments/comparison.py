@@ -145,14 +145,8 @@ class Comparison(Result):
             "seed": np.array([seed for _, seed in keys], np.uint64).repeat(points),
             "step": np.tile(self.steps, len(keys)),
         }
-        for column in (
-            *(("time",) if self.is_timed else ()),
-            "total_reward",
-            "episodes",
-            "known",
-            *(() if self.optimum is None else ("regret",)),
-            *self.measures,
-        ):
+        time, regret = ["time"] if self.is_timed else [], [] if self.optimum is None else ["regret"]
+        for column in [*time, "total_reward", "episodes", "known", *regret, *self.measures]:
             table[column] = np.concatenate([self.curves(name, column).ravel() for name in self.runs] or [np.zeros(0)])
         return table
 

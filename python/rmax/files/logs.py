@@ -17,15 +17,7 @@ from rmax.files.options import Options, require_choice
 from rmax.files.reading import read_table
 from rmax.files.resets import refuse_observations, reset_rows
 from rmax.files.tables import Table
-from rmax.model.columns import (
-    BY_NAME,
-    COLUMNS,
-    MISSING,
-    Renaming,
-    checked_renaming,
-    how_to_name,
-    spelling,
-)
+from rmax.model.columns import BY_NAME, COLUMNS, MISSING, Renaming, checked_renaming, how_to_name, spelling
 from rmax.model.frames import Coded
 from rmax.model.game import Game, names_of, require_game
 

@@ -113,17 +113,17 @@ def _from_columns(columns: Columns, wanted: Collection[str], options: Options) -
         column = _row_per_step(given, axes)
         if BY_NAME[name].kind != "number":
             table.coded[name] = Coded.of(column)
-        elif (
-            isinstance(column, np.ndarray)
-            and column.ndim == 1
-            and column.dtype.kind in "biuf"
-            and np.isfinite(column).all()
-        ):
+        elif _is_finite_vector(column):
             table.numbers[name] = column.astype(float)
         else:
             empty = BY_NAME[name].empty
             _add_numbers(table, {name: [cells.packed([empty if cell is None else str(cell) for cell in column])]})
     return table
+
+
+def _is_finite_vector(column: Any) -> bool:
+    is_vector = isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind in "biuf"
+    return is_vector and bool(np.isfinite(column).all())
 
 
 def _has_last_observation(columns: Columns) -> bool:

@@ -73,7 +73,7 @@ def refuse_stray_states(table: Table, state: Coded, reached: Coded, goes_on: Fla
     if 2 * len(breaks) >= goes_on.sum() or not set(there[breaks]).isdisjoint(state.values):
         return
     starts = {here[0], *here[1:][~goes_on]}
-    for row in (int(row) for row in breaks if here[row + 1] not in starts):
+    if (row := next((int(row) for row in breaks if here[row + 1] not in starts), None)) is not None:
         problem = f"has no rows, and the episode goes on from {here[row + 1]!r}; correct it or, if the episode was cut"
         raise table.fault("next_state", row, there[row], f"{problem} there, give ends='none' (--ends none)")
 

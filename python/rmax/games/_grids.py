@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rmax._core import MAX_ENTRIES
+from rmax._support import checks
 from rmax.model.names import Names
 from rmax.model.outcomes import Outcomes
 
@@ -16,8 +17,7 @@ MOVES = np.array([(-1, 0), (0, 1), (1, 0), (0, -1), (0, 0)], np.int32)
 def checked_names(states: int, actions: int, adversary_actions: int, outcomes: int) -> Names:
     """The names of a game with `outcomes` for each entry. One that cannot fit is refused before it is made."""
     names = Names.of(states, actions, adversary_actions)
-    if (total := states * actions * adversary_actions * outcomes) > MAX_ENTRIES:
-        raise MemoryError(f"outcomes: {total} is above the limit of {MAX_ENTRIES}")
+    checks.within_limit("outcomes", states * actions * adversary_actions * outcomes, MAX_ENTRIES)
     return names
 
 

@@ -118,7 +118,7 @@ class Dynamics:
 
 
 def _distribution(name: str, probabilities: Floats) -> Floats:
-    if not ((probabilities >= 0).all() and abs(probabilities.sum() - 1) <= checks.SUM_TOLERANCE):
+    if not checks.is_distribution(probabilities):
         raise ValueError(f"{name} must be at least 0 and sum to 1, not to {probabilities.sum():.7g}")
     return probabilities
 

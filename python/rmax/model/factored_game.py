@@ -230,14 +230,12 @@ class _Tabulator:
                 raise ValueError(f"{where} leads to {unknown[0]!r}, which is not a value of {call[0]!r}")
             given = [given.get(value, 0.0) for value in labels]
         row = checks.floats(where, given, (len(labels),))
-        if not (row.min() >= 0 and abs(row.sum() - 1) <= checks.SUM_TOLERANCE):
+        if not checks.is_distribution(row):
             raise ValueError(f"{where} must be probabilities that sum to 1, not {row.tolist()}")
         return row
 
 
 def _finite(where: str, reward: object) -> float:
-    # A comparison is a natural way to write a reward of 0 or 1.
-    number = checks.number(where, float(reward) if isinstance(reward, bool | np.bool_) else reward)
-    if not math.isfinite(number):
+    if not math.isfinite(number := checks.reward(where, reward)):
         raise ValueError(f"{where} is {number}; a reward must be finite")
     return number

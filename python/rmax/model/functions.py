@@ -39,8 +39,7 @@ def outcomes_from_function(
     outcomes: list[float] = []  # The next state, the probability, the reward and the duration.
     for number, state in enumerate(states):
         legal, adversary_legal = sides.of(state)
-        if (count := len(entries) // 4 + len(legal) * len(adversary_legal)) > MAX_ENTRIES:
-            raise MemoryError(f"entries: {count} is above the limit of {MAX_ENTRIES}")
+        checks.within_limit("entries", len(entries) // 4 + len(legal) * len(adversary_legal), MAX_ENTRIES)
         for (row, action), (column, adversary_action) in product(legal, adversary_legal):
             arguments = (state, action) if adversary_actions is None else (state, action, adversary_action)
             for probability, next_state, reward, terminated, duration in _outcomes(step, arguments):
@@ -90,7 +89,7 @@ def _outcomes(step: Step, arguments: tuple[Any, ...]) -> Iterator[tuple[float, H
         try:
             if type(probability) not in _PLAIN or type(reward) not in _PLAIN:
                 probability = checks.number("the probability", probability)
-                reward = checks.number("the reward", reward + 0 if isinstance(reward, bool | np.bool_) else reward)
+                reward = checks.reward("the reward", reward)
             duration = checks.number("the duration", outcome[4]) if len(outcome) == 5 else 1.0
             if terminated not in (False, True):
                 raise TypeError(f"terminated must be true or false, not {terminated!r}")

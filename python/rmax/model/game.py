@@ -265,7 +265,7 @@ class Game:
         """The same game as the adversary sees it: the sides change places, and the rewards change sign."""
         rows = outcomes_of(self)
         rows = rows._replace(action=rows.adversary_action, adversary_action=rows.action, reward=0.0 - rows.reward)
-        names = Names.of(self._names.states, self._names.adversary_actions, self._names.actions)
+        names = Names.of(*self._names.swapped())
         return game_from_outcomes(rows, names, self.start)
 
     def __getstate__(self) -> State:

@@ -133,8 +133,8 @@ class Labels:
 
     def _checked_size(self, size: object) -> int:
         checked = checks.count("values" if self.kind == "value" else f"n_{self.kind}s", size, most=None)
-        if checked > (limit := MAX_ACTIONS if self.kind in ("action", "adversary_action") else MAX_STATES):
-            raise MemoryError(f"{self.kind}s: {checked} is above the limit of {limit}")
+        limit = MAX_ACTIONS if self.kind in ("action", "adversary_action") else MAX_STATES
+        checks.within_limit(f"{self.kind}s", checked, limit)
         return checked
 
     def __len__(self) -> int:

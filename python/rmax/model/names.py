@@ -52,8 +52,7 @@ class Names:
     @property
     def fixed_entries(self) -> float | None:
         """The most entries that there can be, unless labels grow."""
-        grows = self.states.grows or self.actions.grows or self.adversary_actions.grows
-        return None if grows else float(math.prod(self.sizes))
+        return None if any(labels.grows for labels in self) else float(math.prod(self.sizes))
 
     def describe(self) -> State:
         """Plain data, from which `from_description` makes the same names."""

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rmax._support import checks
+
 _MOST_CELLS = 10**7
 
 
@@ -40,8 +42,7 @@ class Plane(NamedTuple):
         if not cells:
             raise ValueError(f"no state has the parts {dict(at)}")
         ys, xs = (_ranks(parts) for parts in zip(*cells, strict=True))
-        if len(ys) * len(xs) > _MOST_CELLS:
-            raise MemoryError(f"cells: {len(ys) * len(xs)} is above the limit of {_MOST_CELLS}")
+        checks.within_limit("cells", len(ys) * len(xs), _MOST_CELLS)
         indices = np.full((len(ys), len(xs)), -1)
         for (row, column), index in cells.items():
             indices[ys[row], xs[column]] = index

@@ -9,9 +9,8 @@ from rmax._core import NOWHERE
 from rmax._support import checks
 from rmax._support.checks import Floats, Indices
 from rmax.model import frames
+from rmax.model.computed_labels import ComputedLabels
 from rmax.model.labels import Labels, freeze
-from rmax.model.state_tuples import StateTuples
-from rmax.model.valuations import Valuations
 
 
 def start_states(states: Labels, start: Any) -> tuple[Indices, Floats]:
@@ -48,5 +47,5 @@ def _is_by_position(states: Labels, start: Any) -> bool:
         return False
     # A factored state may be a sequence too, but a shorter one.
     return states.key is None or (
-        isinstance(states, StateTuples | Valuations) and states.key is freeze and len(start) == len(states)
+        isinstance(states, ComputedLabels) and states.key is freeze and len(start) == len(states)
     )

@@ -6,20 +6,17 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from rmax._core import MAX_STATES, NOWHERE
-from rmax._native.protocols import Shortcuts
 from rmax._support.pickling import State, public
+from rmax.model.computed_labels import ComputedLabels, ComputedStates
 from rmax.model.factors import Factors, describe_factors, values_of
-from rmax.model.labels import Labels, Quoted, freeze, key_word
+from rmax.model.labels import Quoted, freeze, key_word
 
 _MOST_REMEMBERED = 2**20
 
 
 @public("rmax.model")
-class Product(Sequence[Any]):
+class Product(ComputedStates):
     """All tuples with a value for each variable, the last changing fastest."""
 
     def __init__(self, values: Mapping[Hashable, Sequence[Hashable]]) -> None:
@@ -56,14 +53,14 @@ class Product(Sequence[Any]):
             index = index * len(positions) + at
         return index
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and len(self) == len(other) and all(map(operator.eq, self, other))
+    def position(self, state: Any) -> int:
+        return self.index(state) if state in self else NOWHERE
 
     def __repr__(self) -> str:
         return f"<{self._count} states of the variables {', '.join(map(repr, self.values))}>"
 
 
-class StateTuples(Labels):
+class StateTuples(ComputedLabels[Product]):
     """A state may be given as a tuple, a list, an array, a nest of those, or a mapping from the variables' names."""
 
     def __init__(self, factors: Factors, key: Callable[[Any], Hashable] | None = None) -> None:
@@ -75,17 +72,7 @@ class StateTuples(Labels):
                 f"a value for each would need {8 * min(count, 10**300) / 1e9:.3g} GB"
             )
         self.factors = factors
-        self.kind = "state"
-        self.key = key or freeze
-        self.grows = False
-        self._product = Product(values)
-        self.items = self._product  # type: ignore[assignment]
-        self._positions = {}
-        """Those that have been looked up."""
-
-    @property
-    def sequence(self) -> Product:
-        return self._product
+        super().__init__(Product(values), key or freeze)
 
     def describe(self) -> State:
         return {"factors": describe_factors(self.factors), "key": key_word(self.key)}
@@ -96,37 +83,24 @@ class StateTuples(Labels):
         if self.key is not freeze:
             assert self.key is not None
             value = self.key(value)
-        variables = self._product.values
+        variables = self._states.values
         if isinstance(value, Mapping):
             by_name = value if value.keys() == variables.keys() else dict(_leaves(value, ()))
             if by_name.keys() != variables.keys():
                 raise ValueError(f"the state has the variables {list(by_name)}, and not {list(variables)}")
             value = [by_name[name] for name in variables]
         label = freeze(value)
-        if isinstance(label, tuple) and (label in self._positions or label in self._product):
+        if isinstance(label, tuple) and (label in self._positions or label in self._states):
             return label
         leaves = tuple(leaf for _, leaf in _leaves(label, ()))
         return leaves if len(leaves) == len(variables) else label
 
     def _find(self, label: Any) -> int:
         if (index := self._positions.get(label)) is None:
-            index = self._product.index(label)
+            index = self._states.index(label)
             if len(self._positions) < _MOST_REMEMBERED:
                 self._positions[label] = index
         return index
-
-    def truncate(self, count: int) -> None:
-        """None is ever added."""
-
-    def take(self, indices: NDArray[Any]) -> NDArray[Any]:
-        distinct, places = np.unique(indices, return_inverse=True)
-        return np.fromiter(map(self._product.__getitem__, distinct), object, len(distinct)).take(places)
-
-    def positions(self, labels: Sequence[Hashable]) -> list[int]:
-        return [self._product.index(label) if label in self._product else NOWHERE for label in labels]
-
-    def shortcuts(self) -> Shortcuts:
-        return Shortcuts(plain_count=0, positions=self._positions if self.key is freeze else None, forms=None)
 
 
 def variable_name(path: tuple[Hashable, ...]) -> Hashable:

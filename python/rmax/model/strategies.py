@@ -105,8 +105,9 @@ class Strategies:
         states, actions = self._states, self._actions.copy()
         state_in_policy = translation(states, names.states, owner, lambda: game.legal.any(axis=1))
         game_actions = names.actions_of(adversary)
-        for label in as_named_by(actions, game_actions, owner).sequence if actions.grows else ():
-            actions.add_label(label)
+        if actions.grows:
+            for label in as_named_by(actions, game_actions, owner).sequence:
+                actions.add_label(label)
         # It need not have the actions that it never plays, as long as all of its own are the game's.
         action_in_policy = translation(
             actions, game_actions, owner, lambda: not set(actions.sequence) <= set(game_actions.sequence)

@@ -5,6 +5,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from rmax import _core
+from rmax._support import checks
 from rmax.model.factors import Factors, Scope, values_of
 from rmax.model.labels import Labels
 
@@ -98,5 +99,4 @@ def _check_actions(factors: Factors, actions: Labels, adversary_actions: Labels)
         known = set(labels.sequence)
         if unknown := [action for action in getattr(factors, name) or () if action not in known]:
             raise ValueError(f"{name} names {unknown[0]!r}, which is not one of the {labels.kind}s")
-    if (pairs := len(actions) * len(adversary_actions)) > _MOST_PAIRS:
-        raise MemoryError(f"pairs of actions in a factored game: {pairs} is above the limit of {_MOST_PAIRS}")
+    checks.within_limit("pairs of actions in a factored game", len(actions) * len(adversary_actions), _MOST_PAIRS)

@@ -51,7 +51,8 @@ def _refuse_wildcards(outcomes: Outcomes, names: Names, place: Place) -> None:
         # Among other symbols, such as `+`, it is one of them.
         if labels and "*" in labels and sum(not re.search(r"\w", str(label)) for label in labels) == 1 < len(labels):
             suspects.append((name, "*", getattr(outcomes, name) == labels.index("*")))
-    for name, mark, rows in suspects:
+    if suspects:
+        name, mark, rows = suspects[0]
         raise ValueError(
             f"{place(int(rows.argmax()))}: the {name} {mark!r} may stand for every {name}; "
             "if so, repeat the row for each, and if not, rename it"

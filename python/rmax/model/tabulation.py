@@ -62,8 +62,8 @@ class Tabulation:
                 raise ValueError(f"the start {state!r} has no actions")
         while self._waiting:
             legal, entries = self._next_batch(_ITEMS_PER_ARRAY if vectorized else _CALLS_PER_BATCH)
-            if (entry_count := entry_count + len(entries)) > MAX_ENTRIES:
-                raise MemoryError(f"entries: {entry_count} is above the limit of {MAX_ENTRIES}")
+            entry_count += len(entries)
+            checks.within_limit("entries", entry_count, MAX_ENTRIES)
             next_states, rewards = self._by_arrays(entries) if vectorized else self._one_by_one(entries)
             if not (is_finite := np.isfinite(rewards)).all():
                 entry, value = divmod(int(is_finite.argmin()), len(self._noise))
@@ -184,7 +184,7 @@ def _checked(arguments: _Entry, result: Any) -> tuple[Hashable, float, bool]:
     if not isinstance(result, tuple | list) or len(result) not in (2, 3):
         _refuse_form(f"step{arguments!r}", result)
     try:
-        reward = checks.number("the reward", result[1] + 0 if isinstance(result[1], bool | np.bool_) else result[1])
+        reward = checks.reward("the reward", result[1])
         if not (ends := _ends(result)):
             hash(result[0])
     except (TypeError, ValueError, OverflowError) as error:

@@ -40,12 +40,11 @@ def entries_from_toolbox(transitions: Any, rewards: Any, legal: ArrayLike | None
         places = np.repeat(ends[:, action] - length.cumsum(), length) + np.arange(len(next_state))
         state = np.repeat(np.arange(n_states), length)
         next_states[places], probabilities[places] = next_state, probability
-        paid[places] = table[state] if table.ndim == 1 else _cells("R", table, state, next_state)
+        paid[places] = table[state] if table.ndim == 1 else _rewards_at(table, state, next_state)
     keys = np.argwhere(allowed[:, :, None]).astype(np.uint32).ravel()
     offsets = np.concatenate([[0], ends[allowed]])
-    return Entries(keys, offsets, next_states, probabilities, paid, np.zeros(total, bool)), Names.of(
-        n_states, n_actions, 1
-    )
+    entries = Entries(keys, offsets, next_states, probabilities, paid, np.zeros(total, bool))
+    return entries, Names.of(n_states, n_actions, 1)
 
 
 def _rows(matrix: Any, allowed: Flags) -> tuple[NDArray[Any], NDArray[Any], Floats]:
@@ -61,8 +60,7 @@ def _matrices(name: str, given: Any) -> list[Any]:
     """A square matrix for each action, dense or in compressed rows."""
     if hasattr(given, "tocsr") or not hasattr(given, "__len__") or len(given) == 0:
         raise TypeError(f"{name} must have shape (A, S, S), or be a list of A sparse matrices")
-    if len(given) > MAX_ACTIONS:
-        raise MemoryError(f"actions: {len(given)} is above the limit of {MAX_ACTIONS}")
+    checks.within_limit("actions", len(given), MAX_ACTIONS)
     matrices = [_canonical(part) if hasattr(part, "tocsr") else checks.floats(name, part) for part in given]
     shapes = sorted({matrix.shape for matrix in matrices})
     if len(shapes) > 1 or len(shapes[0]) != 2 or shapes[0][0] != shapes[0][1] or 0 in shapes[0]:
@@ -98,5 +96,5 @@ def _reward_tables(rewards: Any, n_states: int, n_actions: int) -> list[Any]:
     raise ValueError(f"R must have shape {expected}, not {shape}")
 
 
-def _cells(name: str, matrix: Any, rows: NDArray[Any], columns: NDArray[Any]) -> Floats:
-    return checks.floats(name, np.asarray(matrix[rows, columns]).ravel()) if len(rows) else np.zeros(0)
+def _rewards_at(matrix: Any, rows: NDArray[Any], columns: NDArray[Any]) -> Floats:
+    return checks.floats("R", np.asarray(matrix[rows, columns]).ravel()) if len(rows) else np.zeros(0)

@@ -1,7 +1,7 @@
 """The labels of states that are the values of named variables. They stay packed in bits until one is asked for."""
 
 import operator
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rmax._core import NOWHERE
-from rmax._native.protocols import Shortcuts
 from rmax._support.pickling import State
-from rmax.model.labels import Labels, freeze
+from rmax.model.computed_labels import ComputedLabels, ComputedStates
+from rmax.model.labels import freeze
 
 _MOST_REMEMBERED = 2**16
 
@@ -40,7 +40,7 @@ class Valuation(tuple[int, ...]):
         return tuple, (tuple(self),)
 
 
-class Packed(Sequence[Valuation]):
+class Packed(ComputedStates):
     """A row of bytes for each state. The variables go in the order of their names, as `freeze` orders a mapping."""
 
     def __init__(self, variables: list[Variable], rows: NDArray[np.uint8]) -> None:
@@ -65,11 +65,6 @@ class Packed(Sequence[Valuation]):
     def __contains__(self, state: object) -> bool:
         return self.position(state) != NOWHERE
 
-    def __eq__(self, other: object) -> bool:
-        return self is other or (
-            isinstance(other, Sequence) and len(self) == len(other) and all(map(operator.eq, self, other))
-        )
-
     def __reduce__(self) -> tuple[Any, ...]:
         return tuple, (tuple(self),)
 
@@ -77,7 +72,6 @@ class Packed(Sequence[Valuation]):
         return f"<{len(self)} states of the variables {', '.join(map(repr, self.names))}>"
 
     def position(self, state: Any) -> int:
-        """The index of a tuple of values, or `NOWHERE`."""
         if not isinstance(state, tuple) or len(state) != len(self.names):
             return NOWHERE
         try:
@@ -105,48 +99,25 @@ class Packed(Sequence[Valuation]):
         )
 
 
-class Valuations(Labels):
+class Valuations(ComputedLabels[Packed]):
     """A state may be given as a tuple, or as a mapping from the variables' names. Saved, these are listed tuples."""
 
     def __init__(self, packed: Packed) -> None:
-        self.kind = "state"
-        self.key = freeze
-        self.grows = False
-        self._packed = packed
-        self.items = packed  # type: ignore[assignment]
-        self._positions = {}
-        """Those that have been looked up."""
-
-    @property
-    def sequence(self) -> Packed:
-        return self._packed
+        super().__init__(packed, freeze)
 
     def describe(self) -> State:
-        return super().describe() | {"labels": list(map(tuple, self._packed))}
+        return super().describe() | {"labels": list(map(tuple, self._states))}
 
     def label(self, value: Any) -> Hashable:
         if isinstance(value, Mapping):
-            if missing := [name for name in self._packed.names if name not in value]:
+            if missing := [name for name in self._states.names if name not in value]:
                 raise ValueError(f"the state {value!r} has no value for the variable {missing[0]!r}")
-            value = [value[name] for name in self._packed.names]
+            value = [value[name] for name in self._states.names]
         return super().label(value)
 
     def _find(self, label: Any) -> int:
-        if (index := self._packed.position(label)) == NOWHERE:
-            raise ValueError(f"there is no state {label!r}; a state has a value for each of {list(self._packed.names)}")
+        if (index := self._states.position(label)) == NOWHERE:
+            raise ValueError(f"there is no state {label!r}; a state has a value for each of {list(self._states.names)}")
         if len(self._positions) < _MOST_REMEMBERED:
             self._positions[label] = index
         return index
-
-    def truncate(self, count: int) -> None:
-        """None is ever added."""
-
-    def take(self, indices: NDArray[Any]) -> NDArray[Any]:
-        distinct, places = np.unique(indices, return_inverse=True)
-        return np.fromiter(map(self._packed.__getitem__, distinct), object, len(distinct)).take(places)
-
-    def positions(self, labels: Sequence[Hashable]) -> list[int]:
-        return list(map(self._packed.position, labels))
-
-    def shortcuts(self) -> Shortcuts:
-        return Shortcuts(plain_count=0, positions=self._positions, forms=None)

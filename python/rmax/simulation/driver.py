@@ -203,6 +203,6 @@ def _keeping_labels_if_refused(agent: Agent) -> Iterator[None]:
         yield
     except BaseException:
         if revision(agent) == revision_before:
-            for labels, size in zip((names.states, names.actions, names.adversary_actions), sizes, strict=True):
+            for labels, size in zip(names, sizes, strict=True):
                 labels.truncate(size)
         raise

@@ -1,6 +1,6 @@
 """A run on a `Game`. The loop is in Rust, which calls back into Python only for a player that is not native."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -125,12 +125,9 @@ class _GameSide:
         return NativeAgent(agent, state_numbers=translation(own.states, wanted.states, self._owner))
 
     def _add_all(self, labels: Labels, game_labels: Labels) -> None:
-        for label in (
-            as_named_by(labels, game_labels, self._owner).sequence
-            if labels.grows and labels.items != game_labels.items
-            else ()
-        ):
-            labels.add_label(label)
+        if labels.grows and labels.items != game_labels.items:
+            for label in as_named_by(labels, game_labels, self._owner).sequence:
+                labels.add_label(label)
 
     def _python_player(self, player: Player, base: _core.Policy | NativeAgent | None, own: Names) -> PythonPlayer:
         """`own` are the player's labels."""
@@ -149,8 +146,8 @@ class _GameSide:
             if self._is_adversary:
                 legal, adversary_legal = adversary_legal, legal
             return {
-                "legal": LegalActions(map(action_label, _allowed(legal))),
-                "adversary_legal": LegalActions(map(adversary_action_label, _allowed(adversary_legal))),
+                "legal": LegalActions(map(action_label, np.flatnonzero(legal).tolist())),
+                "adversary_legal": LegalActions(map(adversary_action_label, np.flatnonzero(adversary_legal).tolist())),
             }
 
         def act(state: int) -> int:
@@ -206,7 +203,3 @@ def _with_game_labels(player: Any, game: Game, *, adversary: bool) -> Any:
 def _label_for(own: Labels, told: Labels) -> Callable[[int], Any]:
     """What a player with the labels `own` is told for each of the game's indices."""
     return int if own.items is None and told.items is None else lambda index: own.quote(told[index])
-
-
-def _allowed(mask: Any) -> Sequence[int]:
-    return list(np.flatnonzero(mask).tolist())

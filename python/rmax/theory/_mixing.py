@@ -21,8 +21,8 @@ def restarting(game: Game) -> Game:
     if not rows.terminated.any():
         return game
     starts = np.flatnonzero(game.start)
-    if (restarts := np.count_nonzero(rows.terminated) * len(starts)) > _MOST_RESTARTS:
-        raise MemoryError(f"ending outcomes x start states: {restarts} is above the limit of {_MOST_RESTARTS}")
+    restarts = int(np.count_nonzero(rows.terminated)) * len(starts)
+    checks.within_limit("ending outcomes x start states", restarts, _MOST_RESTARTS)
     copies = np.where(rows.terminated, len(starts), 1)
     rows = rows.take(np.repeat(np.arange(len(rows.state)), copies))
     reached = np.tile(starts, restarts // len(starts))

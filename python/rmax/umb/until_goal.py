@@ -20,11 +20,7 @@ _PRECISION = 1e-6
 def greatest_reward(rows: Outcomes, graph: Graph, names: Names, goal: Flags, start: Flags) -> Outcomes:
     """It is infinite where some policy may miss the goal."""
     is_infinite = graph.can_reach(graph.can_avoid(goal))
-    if (refused := start & is_infinite).any():
-        raise ValueError(
-            f"the greatest expected reward is infinite: from state {names.states[int(refused.argmax())]!r} "
-            "some policy may never reach the goal"
-        )
+    _refuse_infinite(names, start & is_infinite, "the greatest expected reward", "some policy may never reach the goal")
     return _for_ever(rows, is_infinite, 1)
 
 
@@ -35,11 +31,7 @@ def least_cost(rows: Outcomes, graph: Graph, names: Names, goal: Flags, start: F
     """
     is_idle = graph.choices_without(rows.next_state != rows.state) & ~goal[graph.owner]
     is_infinite, is_safe = _sure_region(graph, goal, is_idle)
-    if (refused := start & is_infinite).any():
-        raise ValueError(
-            f"the least expected cost is infinite: from state {names.states[int(refused.argmax())]!r} "
-            "no policy is sure to reach the goal"
-        )
+    _refuse_infinite(names, start & is_infinite, "the least expected cost", "no policy is sure to reach the goal")
     rows = _for_ever(rows, is_infinite, -1)
     if (pays := (rows.reward > 0) & is_safe[graph.choice]).any() and graph.can_avoid(goal, is_safe).any():
         raise ValueError(
@@ -58,6 +50,11 @@ def least_cost(rows: Outcomes, graph: Graph, names: Names, goal: Flags, start: F
                 "too widely in size to find the cheapest way out; give every step a cost"
             )
     return rows.take(~is_dropped[graph.choice]) if is_dropped.any() else rows
+
+
+def _refuse_infinite(names: Names, states: Flags, answer: str, reason: str) -> None:
+    if states.any():
+        raise ValueError(f"{answer} is infinite: from state {names.states[int(states.argmax())]!r} {reason}")
 
 
 def _for_ever(rows: Outcomes, states: Flags, reward: float) -> Outcomes:

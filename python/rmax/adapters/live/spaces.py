@@ -36,7 +36,7 @@ def states(space: Any, function: StateFunction | None, *, grows: bool = False) -
             f"the observations, {space}, are too many to count; in Python, give for_env a function state, "
             "from an observation to a hashable state. Only RMax, in Gymnasium, takes a real-valued Box as it is"
         )
-    is_numbered = isinstance(space, _spaces().Discrete) and space.start == 0 and not grows
+    is_numbered = is_discrete(space) and space.start == 0 and not grows
     labels = Labels("state", int(space.n)) if is_numbered else Labels("state", None, freeze)
     labels.are_positions = holds_positions(space)
     return labels
@@ -135,7 +135,7 @@ def _is_finite(space: Any) -> bool:
 def _members(space: Any) -> list[Any]:
     spaces = _spaces()
     if isinstance(space, spaces.Discrete):
-        return [number for (number,) in _combinations(space, [numbers(space)])]
+        return [number for (number,) in _combinations(space, [numbers(space)])]  # It checks the limit.
     if isinstance(space, spaces.Tuple):
         return _combinations(space, map(_members, space))
     if isinstance(space, spaces.Dict):
