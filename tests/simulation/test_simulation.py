@@ -218,3 +218,11 @@ def test_an_illegal_answer_from_a_function_is_refused():
 def test_a_bad_argument_is_refused_by_name(change, error, message):
     with pytest.raises(error, match=message):
         rmax.simulate(**{"env": MATRIX, "agent": repeated_learner(MATRIX), "steps": 100, "seed": 0} | change)
+
+
+def test_a_guarantee_ignores_an_infinite_value_away_from_the_start():
+    # Action 0 ends the episode and pays 1. Action 1 leads to a state that loses 1 a step for ever.
+    table = {"state": [0, 0, 1], "action": [0, 1, 0], "next_state": [0, 1, 1], "reward": [1, 0, -1]}
+    game = rmax.Game.from_table(table | {"probability": [1, 1, 1], "terminated": [True, False, False]})
+    run = rmax.simulate(game, rmax.solve(game, discount=1).policy, 2, measure="guarantee")
+    assert run.curve["guarantee"] == pytest.approx([1, 1])

@@ -232,8 +232,10 @@ def _train(
 
 def _judged(game: "rmax.Game", policy: "rmax.Policy") -> dict[str, Any]:
     """What the policy earns from the start against its worst adversary, and the most that any policy does."""
+    from rmax.model.game import value_at_start
+
     solution = rmax.solve(game, horizon=policy.horizon, discount=policy.discount)
-    guarantee = float((rmax.evaluate(game, policy) * game.start).sum())
+    guarantee = value_at_start(game, rmax.evaluate(game, policy))
     objective = {"horizon": policy.horizon, "discount": policy.discount}
     return objective | {"guarantee": guarantee, "value": solution.value, "gap": solution.gap}
 

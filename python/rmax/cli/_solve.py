@@ -51,6 +51,7 @@ def solve(
     """
     from rmax.files.rules import read_rule, read_values
     from rmax.files.umb import is_umb
+    from rmax.model.game import value_at_start
 
     _output.check_paths([policy, adversary_policy, values, occupancy], plot, [game, rule, final_values])
     others = {"discount": discount, "horizon": horizon, "tolerance": tolerance or None, "values": values, "plot": plot}
@@ -80,8 +81,7 @@ def solve(
     if judged is not None:
         earned = rmax.evaluate(known_game, judged, horizon=horizon, discount=discount, final_values=final)
         _write((values,), ({"state": known_game.states, "value": earned},))
-        value = float(earned[known_game.start > 0] @ known_game.start[known_game.start > 0])
-        _show_rule(game, known_game, horizon, discount, value, json)
+        _show_rule(game, known_game, horizon, discount, value_at_start(known_game, earned), json)
         return
     began = time.perf_counter()
     solution = rmax.solve(

@@ -315,6 +315,12 @@ def outcomes_of(game: Game) -> Outcomes:
     )
 
 
+def value_at_start(game: Game, values: Floats) -> float:
+    """The mean of `values` by `game.start`. A state that is never a start may have an infinite value."""
+    # A BLAS product would wake its own threads, and its rounding would depend on their number.
+    return float((np.where(game.start > 0, values, 0) * game.start).sum())
+
+
 def game_from_outcomes(outcomes: Outcomes, names: Names, start: Start) -> Game:
     return game_from_entries(outcomes.entries(names), names, start)
 

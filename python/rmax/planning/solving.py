@@ -12,7 +12,7 @@ from rmax import _core
 from rmax._support import checks
 from rmax._support.checks import Floats
 from rmax._support.pickling import Result, public
-from rmax.model.game import Game, any_native_game, names_of, require_game
+from rmax.model.game import Game, any_native_game, names_of, require_game, value_at_start
 from rmax.model.policy import Policy, solved_policy
 from rmax.model.policy_arguments import Rule, as_policy, fit_rule
 from rmax.model.strategies import fit_policy
@@ -149,8 +149,7 @@ def _solve(
     values, gap, policy, adversary_policy, stage_games, lp_solves = solved
     next_values = (values if horizon is None else np.zeros_like(values) if final is None else final).copy()
     return Solution(
-        # A BLAS product would wake its own threads, and its rounding would depend on their number.
-        value=float((np.where(game.start > 0, values, 0) * game.start).sum()),
+        value=value_at_start(game, values),
         gap=gap,
         values=values,
         policy=solved_policy(game, policy, discount, next_values, adversary=False),

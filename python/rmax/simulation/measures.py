@@ -11,7 +11,7 @@ from rmax._native.protocols import Measurer
 from rmax._support import checks
 from rmax._support.checks import Floats
 from rmax.agents.base import Agent
-from rmax.model.game import Game
+from rmax.model.game import Game, value_at_start
 from rmax.model.policy import Policy
 from rmax.planning.solving import evaluate
 from rmax.simulation.players import Player
@@ -46,7 +46,7 @@ def _guarantee(game: Game, player: Player) -> float:
     if not isinstance(player, Agent | Policy):
         raise TypeError(f"the measure 'guarantee' needs an rmax agent or a Policy, not {type(player).__name__}")
     policy = player.policy() if isinstance(player, Agent) else player
-    return float((evaluate(game, policy) * game.start).sum())
+    return value_at_start(game, evaluate(game, policy))
 
 
 class Measurements:
