@@ -123,3 +123,17 @@ STAY = np.eye(3)[:, None].repeat(2, axis=1)
 def test_the_arrays_of_other_libraries_are_pointed_to_their_cure(rewards, transitions, message):
     with pytest.raises((TypeError, ValueError), match=message):
         rmax.Game(rewards, transitions)
+
+
+@pytest.mark.parametrize("frame", [dict, *FRAMES.values()], ids=["dict", *FRAMES])
+def test_the_titles_of_a_table_are_not_taken_for_a_batch_of_states(frame):
+    table, agent = frame({"x": [0, 1], "y": [1, 1]}), rmax.RMax(None, 2)
+    for call in (
+        lambda: agent.act_many(table),
+        lambda: agent.observe_many(table, [0, 1], [0, 0], table),
+        lambda: agent.policy(baseline="uniform").act_many(table),
+        lambda: rmax.Policy(np.eye(2)).act_many([0, 1], legal=table),
+    ):
+        with pytest.raises(TypeError, match=r"an item per step.*list its rows"):
+            call()
+    assert not agent.states

@@ -50,15 +50,10 @@ def to_turns(names: Names, given: dict[str, Any]) -> Turns:
 
 def _columns(arguments: dict[str, Any], required: tuple[str, ...]) -> dict[str, Any]:
     """Those that were given, all as long as `states`, which comes first."""
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, column in arguments.items():
-        if column is None and name not in required:
-            continue
-        columns[name] = column = column if type(column) is np.ndarray else frames.plain(column)
-        if not hasattr(column, "__len__") or getattr(column, "ndim", 1) == 0:
-            raise TypeError(f"{name} must have an item per step, not be {column!r}")
-        if len(column) != len(columns["states"]):
-            raise ValueError(f"{name} has {len(column)} items, but states has {len(columns['states'])}")
+        if column is not None or name in required:
+            columns[name] = frames.per_step(name, column, len(columns["states"]) if columns else None)
     return columns
 
 

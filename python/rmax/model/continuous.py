@@ -78,9 +78,7 @@ def require_no_image(name: str, shape: tuple[int, ...]) -> None:
 
 def rows(name: str, states: Any) -> Rows:
     """Many states: an array or a data frame with a row for each, or any sequence of them."""
-    states = np.asarray(states) if frames.columns_of(states) is not None else frames.plain(states)
-    if not hasattr(states, "__len__") or getattr(states, "ndim", 1) == 0:
-        raise TypeError(f"{name} must have an item per step, not be {states!r}")
+    states = frames.per_step(name, states if frames.columns_of(states) is None else np.asarray(states))
     if isinstance(states, np.ndarray) and states.dtype != object:
         array = checks.floats(name, states)
         require_no_image(f"each of {name}", array.shape[1:])

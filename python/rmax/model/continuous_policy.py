@@ -45,8 +45,7 @@ class ContinuousPolicy(Policy):
         all_q_values = q_values(self, states)
         if legal is None:
             return self._actions.forms_of(all_q_values.argmax(axis=1))
-        if len(legal := frames.plain(legal)) != len(all_q_values):
-            raise ValueError(f"legal has {len(legal)} items, but states has {len(all_q_values)}")
+        legal = frames.per_step("legal", legal, len(all_q_values))
         return self._actions.forms_of(np.fromiter(map(self._best, all_q_values.tolist(), legal), np.int64))
 
     def to_table(self) -> dict[str, NDArray[Any]]:

@@ -97,6 +97,19 @@ def plain(column: Any) -> Any:
         return native.cast(_in_microseconds(native.type), safe=False).to_pylist()
 
 
+def per_step(name: str, column: Any, steps: int | None = None) -> Any:
+    """`plain` of an argument that has an item per step. `steps` is the length of `states`, for the other arguments."""
+    if type(column) is not np.ndarray:
+        column = plain(column)
+        if isinstance(column, Mapping) or is_frame(column):  # Iterating over it would give its keys or its columns.
+            raise TypeError(f"{name} must have an item per step, but is a {type(column).__name__}; list its rows")
+    if not hasattr(column, "__len__") or getattr(column, "ndim", 1) == 0:
+        raise TypeError(f"{name} must have an item per step, not be {column!r}")
+    if steps is not None and len(column) != steps:
+        raise ValueError(f"{name} has {len(column)} items, but states has {steps}")
+    return column
+
+
 def _emptied(cells: list[Any], is_empty: NDArray[Any]) -> list[Any]:
     return [None if empty else cell for cell, empty in zip(cells, is_empty.tolist(), strict=True)]
 

@@ -138,10 +138,9 @@ class Policy(Strategies):
             >>> rmax.Policy([[1, 0], [0, 1]]).act_many([1, 0, 1])
             array([1, 0, 1])
         """
-        states = frames.plain(states)
+        states = frames.per_step("states", states)
         indices = self._states.find_all("states", states)
-        if legal is not None and len(legal := frames.plain(legal)) != len(indices):
-            raise ValueError(f"legal has {len(legal)} items, but states has {len(indices)}")
+        legal = None if legal is None else frames.per_step("legal", legal, len(indices))
         clocks = self._clocks(steps, len(indices))
         pure = self._native.pure_actions(indices, clocks)
         is_settled = pure != _core.NOWHERE
