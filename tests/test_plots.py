@@ -139,3 +139,10 @@ def test_a_policy_is_mapped_over_two_parts_of_its_states(ax):
     for arguments, message in [({}, r"at=\{2: 1\}"), ({"x": 3}, "no part 3"), ({"at": {2: 9}}, "no state")]:
         with pytest.raises(ValueError, match=message):
             plots.policy(policy, ax, **arguments)
+
+
+def test_what_is_no_game_is_refused_by_name():
+    run = rmax.simulate(rmax.games.chain(), lambda state: 0, 10)
+    for draw in (lambda: rmax.plots.values("chain", [1]), lambda: rmax.plots.known(run, game="chain")):
+        with pytest.raises(TypeError, match=r"game must be an rmax\.Game"):
+            draw()

@@ -145,3 +145,8 @@ def test_what_is_wrong_is_named(given, error, message):
 def test_wrong_probabilities_are_refused(probabilities, error, message):
     with pytest.raises(error, match=message):
         Dynamics(0, 2, lambda *_: (0, 0), ["a", "b"], context=lambda _, action: action).game(probabilities)
+
+
+def test_an_empty_start_is_named_as_the_mistake():
+    with pytest.raises(ValueError, match="start must have at least one state"):
+        rmax.Dynamics({}, 2, lambda state, action, value: (0, 1), noise=[0])

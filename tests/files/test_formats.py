@@ -208,3 +208,10 @@ def test_a_policy_has_a_column_for_each_field_of_its_states(tmp_path, kind):
     assert list(frame) == ["state", "action", "probability", "s", "state_step"]
     assert frame.iloc[0, 3:].tolist() == [0, 3]
     assert [rmax.Policy(frame).act(state) for state in frame.state] == ["l", "r"]
+
+
+@pytest.mark.parametrize("name", ["game.parquet.gz", "game.umb.xz"])
+def test_csv_is_not_written_under_the_name_of_another_compressed_format(tmp_path, name):
+    with pytest.raises(ValueError, match="not that of a CSV file"):
+        rmax.write_csv(tmp_path / name, rmax.games.chain())
+    assert not list(tmp_path.iterdir())

@@ -109,7 +109,7 @@ class Comparison(Result):
             return np.array([run.curve.get("time", self.steps) for run in self.runs[agent].values()])
         if column not in ("total_reward", "known", "episodes", *self.measures):
             others = "".join(f"{name}, " for name in self.measures)
-            raise ValueError(f"column must be {others}total_reward, regret, known or episodes, not {column!r}")
+            raise ValueError(f"column must be {others}total_reward, regret, time, known or episodes, not {column!r}")
         return np.array([run.curve[column] for run in self.runs[agent].values()])
 
     def band(self, agent: str, column: str = "total_reward", *, confidence: float = 0.95) -> Band:

@@ -53,6 +53,11 @@ _REFUSED = {
 _NAMES = {suffix: name for suffixes, name in _REFUSED.items() for suffix in suffixes.split()}
 
 
+def format_suffix(path: Path) -> str:
+    """The suffix that names the format. In a compressed file's name, it is the last but one."""
+    return (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+
+
 def is_other_format(suffix: str) -> bool:
     return suffix in _NAMES or suffix in _READERS
 
@@ -84,7 +89,7 @@ def _source(file: IO[bytes], path: Path) -> Source:
             content = importlib.import_module(COMPRESSIONS[suffix]).open(file).read(_LARGEST_FILE + 1)
         if len(content) > _LARGEST_FILE:
             raise MemoryError(f"{path}: unpacked, it is above the limit of {_LARGEST_FILE} bytes")
-        file, suffix = io.BytesIO(content), Path(path.stem).suffix.lower()
+        file, suffix = io.BytesIO(content), format_suffix(path)
     if suffix in _NAMES:
         raise ValueError(f"by its suffix {suffix} this is {_NAMES[suffix]}, and is not read. {WHAT_IS_READ}")
     if suffix not in _READERS:

@@ -15,7 +15,7 @@ import numpy as np
 
 from rmax._support.atomic import Location, replacing
 from rmax.files import cells
-from rmax.files.formats import COMPRESSIONS, is_other_format
+from rmax.files.formats import COMPRESSIONS, format_suffix, is_other_format
 from rmax.model import frames
 from rmax.model.columns import meaning
 from rmax.model.game import Game, outcomes_of
@@ -28,7 +28,7 @@ _SHARING_LABELS = [("state", "next_state"), ("action",), ("adversary_action",)]
 
 def write_csv(path: Location, data: Any) -> None:
     """Write a `Game`, a `Policy`, the curves of a `Run` or a `Comparison`, a data frame or a mapping of columns."""
-    suffix = Path(path).suffix.lower()
+    suffix = format_suffix(Path(path))
     if is_other_format(suffix):
         raise ValueError(f"{path}: a name that ends in {suffix} is not that of a CSV file; end it in .csv")
     table = _columns(data)

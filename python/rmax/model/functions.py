@@ -59,6 +59,8 @@ def outcomes_from_function(
 def as_starts(start: Hashable | Mapping[Any, float]) -> Mapping[Hashable, float]:
     if not isinstance(start, Mapping | Hashable):
         raise TypeError(f"start must be a hashable state, such as a tuple, or a mapping, not {start!r}")
+    if isinstance(start, Mapping) and not start:
+        raise ValueError("start must have at least one state")
     return start if isinstance(start, Mapping) else {start: 1.0}
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rmax._support import checks
 from rmax._support.checks import Floats
 from rmax.experiments.comparison import Band, Comparison
-from rmax.model.game import Game
+from rmax.model.game import Game, require_game
 from rmax.plots._common import axes_or_new, plain_text
 from rmax.simulation.driver import Run
 
@@ -90,6 +90,8 @@ def measure(
 
 
 def _comparison(result: Comparison | Run, game: Game | None) -> Comparison:
+    if game is not None:
+        require_game(game)
     if isinstance(result, Run):
         result = Comparison({"agent": {0: result}}, game)
     if not isinstance(result, Comparison):

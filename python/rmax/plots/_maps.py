@@ -11,7 +11,7 @@ from rmax._support import checks
 from rmax._support.extras import require
 from rmax.model.continuous_policy import ContinuousPolicy
 from rmax.model.factors import Factors, Lookup
-from rmax.model.game import Game
+from rmax.model.game import Game, require_game
 from rmax.model.plane import Plane
 from rmax.model.policy import Policy
 from rmax.model.strategies import native_policy
@@ -70,6 +70,7 @@ def policy(
 
 def values(game: Game, values: ArrayLike, ax: "Axes | None" = None) -> "Axes":
     """The value of each state of any game: as labelled bars if they are few, and otherwise as a line."""
+    require_game(game)
     heights = checks.floats("values", values, (game.n_states,))
     ax = axes_or_new(ax)
     if game.n_states <= _MOST_BARS:
