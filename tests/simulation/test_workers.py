@@ -280,7 +280,7 @@ def test_the_other_shares_of_a_round_are_kept_and_a_broken_pool_is_reported():
 
 
 def test_a_cluster_with_no_workers_is_not_waited_for_for_ever(tmp_path, monkeypatch):
-    monkeypatch.setattr(executors, "PATIENCE", 0.3)
+    monkeypatch.setattr(executors, "NO_WORKERS_TIMEOUT", 0.3)
     with local_cluster(tmp_path, workers=0) as client:
         with pytest.raises(TimeoutError, match="no workers"):
             learned(client.get_executor())
@@ -289,7 +289,7 @@ def test_a_cluster_with_no_workers_is_not_waited_for_for_ever(tmp_path, monkeypa
 
 
 def test_a_slow_worker_is_waited_for(client, monkeypatch):
-    monkeypatch.setattr(executors, "PATIENCE", 0.2)
+    monkeypatch.setattr(executors, "NO_WORKERS_TIMEOUT", 0.2)
     _, run = learned(client.get_executor(), lambda: time.sleep(0.6) or gymnasium.make("FrozenLake-v1"), 5, workers=1)
     assert run.steps == 5
 

@@ -12,7 +12,7 @@ from rmax._support.checks import Floats
 
 _MOST_ITERATIONS = 200_000
 
-# A program with more coefficients is run a slice of iterations at a time, so that Ctrl-C is heard.
+# A program with more coefficients is run a slice of iterations at a time, so that Ctrl-C can stop it.
 _LARGE = 100_000
 _COEFFICIENTS_PER_SLICE = 50_000_000
 

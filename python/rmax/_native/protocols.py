@@ -10,7 +10,7 @@ from rmax._support.checks import Flags, Floats, Indices
 
 
 class Shortcuts(NamedTuple):
-    """What lets Rust look up the usual label without running any Python. It keeps the dict and the list themselves."""
+    """Lets Rust look up most labels without running Python. Rust holds the dict and the list, and not copies."""
 
     plain_count: int
     """Integers below this are their own index."""
@@ -133,7 +133,7 @@ class Measurer(NamedTuple):
 
     take: Callable[[], None]
     stand_in: Any
-    """An agent that is made a copy of the run's before each call, or `None`."""
+    """An agent that is overwritten with the running one before each call, or `None`."""
 
 
 class Labels(Protocol):

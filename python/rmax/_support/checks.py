@@ -22,13 +22,13 @@ LEFT_OUT: Any = ...
 
 
 def refuse_time_span(name: str, value: object) -> None:
-    """A span of time is a number only in some unit. NumPy's would pass for a count of its own ticks."""
+    """A span of time needs a unit. NumPy's would otherwise be read as a count of its own ticks."""
     if isinstance(value, timedelta | np.timedelta64):
         raise TypeError(f"{name}: {value!r} is a span of time; divide by your unit, such as numpy.timedelta64(1, 'h')")
 
 
 def number(name: str, value: object) -> float:
-    """A real number. Its range is for the core to judge."""
+    """A real number. The core checks its range."""
     refuse_time_span(name, value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")

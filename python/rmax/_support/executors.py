@@ -15,7 +15,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-PATIENCE = 60.0
+NO_WORKERS_TIMEOUT = 60.0
 """The seconds for which a Dask cluster may be without workers before its tasks count as lost."""
 
 _COPYING = threading.Lock()
@@ -38,12 +38,15 @@ def shares_memory(pool: Executor) -> bool:
 
 
 def packed(pool: Executor, value: Any) -> Any:
-    """A worker that cannot unpickle its task quits, and Dask then waits for ever. Bytes fail inside the task."""
+    """Pickles `value` for another process, so that an error in unpickling is raised inside the task.
+
+    Otherwise the worker would quit, and Dask would wait for ever.
+    """
     return value if shares_memory(pool) else pickled(value)
 
 
 def pickled(value: object, reduce: Callable[[Any], Any] = lambda _: None) -> bytes:
-    """`reduce` is asked first of each object, and may answer in place of its `__reduce__`."""
+    """`reduce` is called on each object. Unless it returns `None`, its result replaces that of `__reduce__`."""
     # Dask and Gymnasium bring cloudpickle, which can also send a lambda or what a notebook defines.
     module = importlib.import_module("cloudpickle") if importlib.util.find_spec("cloudpickle") else pickle
     usual = getattr(module.Pickler, "reducer_override", lambda *_: NotImplemented)
@@ -66,7 +69,7 @@ def own_copy(value: Any) -> Any:
 
 
 def raise_if_set(stop: threading.Event, _steps: int) -> None:
-    """As the `progress` of a run on a thread, this ends it. Ctrl-C reaches only the main thread."""
+    """Pass this as `progress` to stop a run on another thread, since Ctrl-C reaches only the main one."""
     if stop.is_set():
         raise CancelledError
 
@@ -108,7 +111,7 @@ def finishing(
 
 
 def _run_task(_unique: uuid.UUID, task: Callable[[], _Result]) -> _Result:
-    """`_unique` keeps Dask, which names a task by its arguments, from sharing a task's fate between two calls."""
+    """Dask names a task by its arguments, so without `_unique` it would treat two equal calls as one task."""
     return task()
 
 
@@ -120,22 +123,22 @@ def _failed(error: Exception) -> Future[Any]:
 
 def _next_done(pool: Executor, done: queue.SimpleQueue[Future[_Result]]) -> Future[_Result]:
     """Ctrl-C does not end a wait without a timeout on Windows, or once Polars has installed its signal handler."""
-    staffed_at = time.monotonic()
+    workers_seen_at = time.monotonic()
     while True:
         with suppress(queue.Empty):
             return done.get(timeout=0.1)
-        waited = time.monotonic() - staffed_at
-        if waited > PATIENCE / 20 and _has_workers(pool):
-            staffed_at = time.monotonic()
-        elif waited > PATIENCE:
+        waited = time.monotonic() - workers_seen_at
+        if waited > NO_WORKERS_TIMEOUT / 20 and _has_workers(pool):
+            workers_seen_at = time.monotonic()
+        elif waited > NO_WORKERS_TIMEOUT:
             raise TimeoutError(
-                f"the cluster has had no workers for {PATIENCE:g} s; if they are slow to start, call "
+                f"the cluster has had no workers for {NO_WORKERS_TIMEOUT:g} s; if they are slow to start, call "
                 "client.wait_for_workers first"
             )
 
 
 def _has_workers(pool: Executor) -> bool:
-    """An executor cannot tell a long task from one that nobody has begun. Dask's has a client, which can.
+    """Asks Dask's client, since an executor cannot tell a long task from one that no worker has begun.
 
     Dask offers no public way to that client. Without it, the cluster is waited for like any other executor.
     """

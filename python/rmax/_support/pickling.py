@@ -1,4 +1,4 @@
-"""What makes a pickle outlast the code that wrote it: a public name for its class, and versioned, named data."""
+"""Pickles that later releases can open: each has a public name for its class, and versioned, named data."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

@@ -9,7 +9,7 @@ import numpy as np
 from rmax._support.extras import require
 from rmax.model.game import Game
 from rmax.umb.archive import Archive, other_kind
-from rmax.umb.question import Question, States, posed
+from rmax.umb.question import Question, States, game_for_question
 
 _OTHER_KINDS = {"CTMC": "a CTMC", "MA": "a Markov automaton", "POMDP": "a POMDP", "SMG": "a game"}
 
@@ -53,7 +53,7 @@ def from_storm(
         stormpy.io.export_to_umb(model, path := Path(folder, "model.umb"), options=options)
         with path.open("rb") as file:
             archive = Archive(file)
-    return posed(archive, Question(_flags(stormpy, goal), _flags(stormpy, avoid), reward, minimize))
+    return game_for_question(archive, Question(_flags(stormpy, goal), _flags(stormpy, avoid), reward, minimize))
 
 
 def _flags(stormpy: Any, states: Any) -> Any:

@@ -30,7 +30,7 @@ class Certificate(Result):
     confidence: float
     """The probability, over the samples, that both bounds hold."""
     steps: int
-    """The samples that it rests on."""
+    """The number of samples that it rests on."""
     policy: Policy
     """The agent's policy that `lower` is about."""
     adversary_policy: Policy
@@ -45,7 +45,7 @@ class Certificate(Result):
 
     @property
     def discount(self) -> float | None:
-        """That of the values. An agent that was given none has one that rises as it learns."""
+        """The discount of the values. An agent that was given none has one that rises as it learns."""
         return self.policy.discount
 
     @property

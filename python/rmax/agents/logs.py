@@ -18,7 +18,7 @@ _ENVIRONMENTS = Labels("state", MAX_ENVIRONMENTS).copy("environment")
 
 
 def to_steps(names: Names, log: dict[str, Any]) -> Steps:
-    """Check and convert `observe_many`'s arguments. Labels are added in the order of step after step."""
+    """Check and convert `observe_many`'s arguments. New labels are numbered as `observe` would number them."""
     log = _columns(log, required=("states", "actions", "rewards", "next_states"))
     shape = (len(log["states"]),)
     terminated, truncated = (

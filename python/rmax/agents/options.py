@@ -6,7 +6,7 @@ from collections.abc import Callable
 from rmax._support import checks
 
 Check = Callable[[str, object], object]
-"""Given an option's name and value, returns the plain value that the core takes. The core judges its range."""
+"""Given an option's name and value, returns the plain value that the core takes. The core checks its range."""
 
 _CHECKS_BY_TYPE: dict[object, Check] = {
     float: checks.number,
@@ -18,7 +18,7 @@ _CHECKS_BY_TYPE: dict[object, Check] = {
 
 
 def option_checks(kind: type) -> dict[str, Check]:
-    """The options of a learner's class, which are its keyword-only parameters but for those that the agent takes."""
+    """The options of a learner's class, which are its keyword-only parameters, less those that `Agent` handles."""
     return {
         name: _CHECKS_BY_TYPE[parameter.annotation]
         for name, parameter in inspect.signature(vars(kind)["__init__"]).parameters.items()

@@ -35,4 +35,4 @@ LEARNERS = (
 )
 
 AGENTS = (*LEARNERS, Registration("Certifier", "certifier"))
-"""With those that `--agent` does not name."""
+"""The learners, and the agents that `--agent` does not offer."""

@@ -57,7 +57,7 @@ def as_own_baseline(baseline: Any, names: Names) -> Baseline:
 
 
 def baseline_callback(agent: Any) -> Callable[[int, list[int], bool], Support]:
-    """How the core asks an agent's baseline. A strong reference from there would keep the agent alive for good."""
+    """The function by which the core calls an agent's baseline. A strong reference would keep the agent alive."""
     own = weakref.proxy(agent)
 
     def strategy(state: int, legal: list[int]) -> Support:

@@ -16,7 +16,7 @@ def revision(agent: Agent) -> int:
 
 
 def warn_of_contradictions(agent: Agent, stacklevel: int) -> None:
-    """Of those that a factored agent has found during a run."""
+    """Warns of those that were found during a run."""
     agent._warn_of_contradictions(stacklevel + 1)  # noqa: SLF001
 
 
@@ -51,5 +51,5 @@ def branch(agent: Agent, seed: int, episode_steps: list[int]) -> None:
 
 
 def keep_only_new_samples(agent: Agent) -> list[int]:
-    """Of a copy that `branch` has readied. Returns the steps that its episodes have taken."""
+    """For a copy that `branch` has readied. Returns the steps that its episodes have taken."""
     return agent._keep_only_new_samples()  # noqa: SLF001

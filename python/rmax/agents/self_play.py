@@ -36,9 +36,8 @@ class BothSeats(Agent):
 class SelfPlay(BothSeats):
     """Learns the equilibrium of a game in which you control both seats.
 
-    It keeps an upper and a lower bound on each Q-value, `Q +- (0.5 sd sqrt(L / n) + 0.1 (r_max - r_min) L / n)` after
-    `n` visits, where `L = ln(e + steps per entry)`. The agent plays the maximin of the upper bounds, and the adversary
-    the minimax of the lower ones. `simulate` and `compare` need no adversary for it; given
+    It bounds each Q-value by its estimate plus and minus an exploration bonus. The agent plays the maximin of the upper
+    bounds, and the adversary the minimax of the lower ones. `simulate` and `compare` need no adversary for it; given
     one, it plays its own seat only.
 
     Args:

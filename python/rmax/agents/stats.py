@@ -27,7 +27,7 @@ class Stats(Result):
     def exploring(self) -> float:
         """The share of the agent's last 512 steps on which it played what `policy()` would not.
 
-        It takes a solution, so it is worked out when first read. Read it before the agent's next step, or it is NaN.
+        It needs a solve, so it is worked out when first read. Read it before the agent's next step, or it is NaN.
         """
         share: Callable[[], float] = vars(self).get("_exploring", lambda: float("nan"))
         return share()

@@ -18,14 +18,16 @@ from rmax.cli._games import open_game
 
 _STEPS = 100_000
 
-_LEAST_REAL_STEPS, _PROBED_STEPS = 100, 1000
-"""A shorter log does not show whether its states recur; and so many show whether they are real numbers."""
+_LEAST_REAL_STEPS = 100
+"""A shorter log does not show whether its states recur."""
+_PROBED_STEPS = 1000
+"""The last steps of a log that are checked for real-valued states."""
 
 _ALSO_FOR_CERTIFICATE = "v_max"
 """This flag has a use even if the agent has no such option."""
 
 _NARROW = 0.1
-"""Bounds vouch for a policy if they are within this share of their own size, or of the range of the rewards."""
+"""Bounds count as narrow if they are within this share of their own size, or of the range of the rewards."""
 
 
 @_flags.also(_flags.for_agents, _flags.for_files)
@@ -102,7 +104,7 @@ def learn(
     seed = learner.options["seed"] if seed is None else seed
     labels = (known_game.states, known_game.actions) if known_game else (None, None)
     followed = baseline if baseline is None or baseline == "uniform" else read_rule(baseline, *labels)
-    judged = None if rule is None else read_rule(rule, *labels)
+    given_rule = None if rule is None else read_rule(rule, *labels)
 
     began = time.perf_counter()
     if logged is not None:
@@ -135,11 +137,11 @@ def learn(
         title = f"{game} against {against}" if known_game and known_game.n_adversary_actions > 1 else f"{game}"
         _output.plot_curves(plot, title, rmax.Comparison({report["agent"]: {seed: run}}, known_game))
     if known_game and evaluate:
-        report |= _judged(known_game, learned)
+        report |= _evaluated(known_game, learned)
     if evaluate:
         report["certificate"] = _certified(learner, known_game, start, v_min, context.params["v_max"])
-    if judged is not None:
-        report["rule"] = _certified(learner, known_game, start, v_min, context.params["v_max"], judged)
+    if given_rule is not None:
+        report["rule"] = _certified(learner, known_game, start, v_min, context.params["v_max"], given_rule)
     if json:
         _output.show_json(report)
     else:
@@ -230,7 +232,7 @@ def _train(
         signal.signal(signal.SIGTERM, handler)
 
 
-def _judged(game: "rmax.Game", policy: "rmax.Policy") -> dict[str, Any]:
+def _evaluated(game: "rmax.Game", policy: "rmax.Policy") -> dict[str, Any]:
     """What the policy earns from the start against its worst adversary, and the most that any policy does."""
     from rmax.model.game import value_at_start
 
@@ -261,7 +263,7 @@ def _certified(
     try:
         certificate = agent.certificate(policy=rule, v_min=v_min, v_max=v_max, start=start)
     except (ValueError, MemoryError) as error:
-        is_unbounded = game is None and None in (v_min, v_max) and not _can_have_no_bounds(agent)
+        is_unbounded = game is None and None in (v_min, v_max) and not _is_uncertifiable(agent)
         reason = "without --v-min and --v-max, a rare extreme reward is always possible" if is_unbounded else str(error)
         return {"vouches": False, "reason": reason}
     scale = max(abs(certificate.lower), abs(certificate.upper), game.r_max - game.r_min if game else 0)
@@ -269,7 +271,7 @@ def _certified(
     return found | {"vouches": certificate.gap <= _NARROW * scale}
 
 
-def _can_have_no_bounds(agent: "rmax.Agent") -> bool:
+def _is_uncertifiable(agent: "rmax.Agent") -> bool:
     """Whether its states are real-valued, or its steps take time."""
     from rmax.agents.base import agent_names
 

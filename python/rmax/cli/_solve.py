@@ -69,17 +69,17 @@ def solve(
         raise ValueError("--goal with --reward asks for the total until the goal, which only --discount 1 gives")
     known_game = open_game(game, FileFlags(context))
     assert isinstance(known_game, rmax.Game)
-    judged = None if rule is None else read_rule(rule, known_game.states, known_game.actions)
+    given_rule = None if rule is None else read_rule(rule, known_game.states, known_game.actions)
     final = None if final_values is None else read_values(final_values, known_game.states)
     if average:
-        _solve_average(game, known_game, judged, threads, (policy, adversary_policy), occupancy, json)
+        _solve_average(game, known_game, given_rule, threads, (policy, adversary_policy), occupancy, json)
         return
     if horizon is None and discount is None:
         if known_game.n_states > 1 or known_game.is_timed or known_game.to_table()["terminated"].any():
             raise ValueError("give --discount (such as 0.95), --horizon (such as 100), both, or --average")
         horizon = 1
-    if judged is not None:
-        earned = rmax.evaluate(known_game, judged, horizon=horizon, discount=discount, final_values=final)
+    if given_rule is not None:
+        earned = rmax.evaluate(known_game, given_rule, horizon=horizon, discount=discount, final_values=final)
         _write((values,), ({"state": known_game.states, "value": earned},))
         _show_rule(game, known_game, horizon, discount, value_at_start(known_game, earned), json)
         return

@@ -87,7 +87,7 @@ class Comparison(Result):
 
     @property
     def regret(self) -> dict[str, Floats]:
-        """What each run earned less than `optimum` in its time. Against a weak adversary it can be negative."""
+        """By agent, each run's `optimum * time - total_reward`. Against a weak adversary it can be negative."""
         return {name: self.curves(name, "regret")[:, -1] for name in self.runs}
 
     def curves(self, agent: str, column: str = "total_reward") -> NDArray[Any]:

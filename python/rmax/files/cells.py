@@ -209,7 +209,7 @@ def literal(text: str) -> Any:
 
 
 def folded(label: Hashable) -> Hashable:
-    """What is left of a label without its case, its invisible letters, and the way that a number is written."""
+    """A normal form that ignores case, invisible characters, and the way that a number is written."""
     if not isinstance(label, str):
         return label
     if grouped := _GROUPED.fullmatch(label):

@@ -23,16 +23,18 @@ def take_written_times(table: Table, packs: dict[str, list[str]]) -> None:
         values = min(found, key=lambda reading: np.isnan(reading).sum())
         if not (is_read := np.isfinite(values))[row := int(is_read.argmin())]:
             form = "a span of time such as 1:30:00 or 90 min" if is_span else "a date such as 2026-03-01 14:30:00"
-            raise table.fault(name, row, texts[row], f"must be {form}" if texts[row].strip() else "is empty")
+            raise table.cell_error(name, row, texts[row], f"must be {form}" if texts[row].strip() else "is empty")
         for other in found:
             if np.isfinite(other).all() and (differs := other != values)[row := int(differs.argmax())]:
-                raise table.fault(name, row, texts[row], "has two readings; write the dates as 2026-03-01 14:30:00")
+                raise table.cell_error(
+                    name, row, texts[row], "has two readings; write the dates as 2026-03-01 14:30:00"
+                )
         table.numbers[name] = values
         table.written_times[name] = "span" if is_span else "date"
 
 
-def settle(table: Table) -> None:
-    """Puts the times into the user's unit, and a start and an end together. A lone clock is left to `between_rows`."""
+def convert(table: Table) -> None:
+    """Makes durations in the user's unit, from spans or from both clocks. A lone clock is left to `between_rows`."""
     names = [name for name in ("duration", *CLOCKS) if name in table.titles]
     titles, unit = [table.titles[name] for name in names], table.options.time_unit
     if names[1:] and (names[0] == "duration" or len(set(map(table.written_times.get, names))) > 1):
@@ -50,7 +52,7 @@ def settle(table: Table) -> None:
     if len(names) == 2:
         table.numbers["duration"] = table.numbers["end_time"] - table.numbers["start_time"]
         if (is_early := table.numbers["duration"] < 0).any():
-            raise table.fault("end_time", int(is_early.argmax()), None, "is before the start_time")
+            raise table.cell_error("end_time", int(is_early.argmax()), None, "is before the start_time")
     if "duration" in table.numbers:
         table.numbers["duration"] /= _unit(table)
 

@@ -13,7 +13,7 @@ from rmax.files.tables import Table
 from rmax.model.columns import how_to_name, means_done
 from rmax.model.frames import Coded
 from rmax.model.game import Game, names_of, outcomes_of
-from rmax.model.rounding import rounded_twin
+from rmax.model.rounding import rounding_mismatch
 
 
 def marked(table: Table, ends: Any) -> tuple[Flags, Flags]:
@@ -26,12 +26,12 @@ def marked(table: Table, ends: Any) -> tuple[Flags, Flags]:
         terminated &= ~truncated | without_next_state(table)
     if isinstance(ends, str) and ends == "episodes":
         table.require("episode")
-        _ask_about_episodes_that_come_back(table)
+        _refuse_resumed_episodes(table)
         terminated |= _last_steps(table) & ~truncated
     return terminated, truncated | (_last_steps(table) & ~terminated)
 
 
-def _ask_about_episodes_that_come_back(table: Table) -> None:
+def _refuse_resumed_episodes(table: Table) -> None:
     episode, title = table.coded["episode"], table.titles["episode"]
     is_pause = (episode.codes[1:] != episode.codes[:-1]) & ~_last_steps(table)[:-1]
     if is_pause.any() and title not in table.options.columns:
@@ -40,7 +40,7 @@ def _ask_about_episodes_that_come_back(table: Table) -> None:
             f"stops, and comes back later; if the episodes are interleaved, give {how_to_name(title, 'episode')}, "
             "and if their numbers start over, name the column of the run as 'episode' too"
         )
-        raise table.fault("episode", row, episode.values[episode.codes[row]], problem)
+        raise table.cell_error("episode", row, episode.values[episode.codes[row]], problem)
 
 
 def _last_steps(table: Table) -> Flags:
@@ -57,7 +57,7 @@ def without_next_state(table: Table) -> Flags:
 
 
 def by_state(table: Table, state: Coded, reached: Coded, ends: Any) -> Flags:
-    """The steps that terminate by the state that they reach. Asks if nothing says which those are."""
+    """The steps that terminate by the state that they reach. It raises if nothing says which those are."""
     live = set(state.values)
     if ends is not None and not isinstance(ends, str):
         met = set(reached.values)
@@ -70,18 +70,18 @@ def by_state(table: Table, state: Coded, reached: Coded, ends: Any) -> Flags:
         return np.array([label in named for label in reached.values]).take(reached.codes)
     is_rowless: Flags = np.array([label not in live for label in reached.values])[reached.codes]
     rowless = list(filterfalse(live.__contains__, reached.values))
-    if problem := rounded_twin(rowless, live, in_single=ends == "rowless"):
+    if problem := rounding_mismatch(rowless, live, in_single=ends == "rowless"):
         raise ValueError(problem)
     if ends == "rowless":
         return is_rowless & ~table.flags("truncated")
     if ends is None and "terminated" not in table.titles:
-        _ask(table, reached, is_rowless & ~table.flags("truncated"))
+        _refuse_unmarked_ends(table, reached, is_rowless & ~table.flags("truncated"))
     return np.zeros_like(is_rowless)
 
 
-def _ask(table: Table, reached: Coded, is_rowless: Flags) -> None:
+def _refuse_unmarked_ends(table: Table, reached: Coded, is_rowless: Flags) -> None:
     if is_rowless[row := int(is_rowless.argmax())]:
-        raise table.fault(
+        raise table.cell_error(
             "next_state",
             row,
             reached.values[reached.codes[row]],

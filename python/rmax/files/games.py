@@ -21,7 +21,9 @@ from rmax.model.outcome_tables import outcomes_from_table, start_in
 from rmax.model.outcomes import Outcomes
 from rmax.umb.question import Question, States
 
-_DOUBTS = {r"(current)?player|mover|tomove|owner": "whose turn it is; put the adversary's moves under adversary_action"}
+_SUSPECT_TITLES = {
+    r"(current)?player|mover|tomove|owner": "whose turn it is; put the adversary's moves under adversary_action"
+}
 
 
 def read_game(
@@ -89,8 +91,8 @@ def read_game(
         table.require("probability", "reward")
         unread = {title: sample for title, sample in table.others.items() if options.columns.get(title, "") is not None}
         refuse_legal(unread)
-        table.leave_others(GAME_COLUMNS, {} if table.has_adversary() else _DOUBTS, name)
-        durations.settle(table)
+        table.check_unread(GAME_COLUMNS, {} if table.has_adversary() else _SUSPECT_TITLES, name)
+        durations.convert(table)
         return _table_game(table, unread, start)
 
 
@@ -106,7 +108,7 @@ def _table_game(table: Table, unread: dict[Any, Any], start: Start) -> Game:
         raise ValueError(f"{table.place(int(truncated.argmax()))}: a game has no truncation; a horizon limits its time")
     probability = table.numbers["probability"]
     if probability[row := int((probability < 0).argmax())] < 0:
-        raise table.fault("probability", row, f"{probability[row]:g}", "is negative")
+        raise table.cell_error("probability", row, f"{probability[row]:g}", "is negative")
     terminated = table.flags("terminated")
     state, reached = table.labels({"state": None, "next_state": ~terminated})
     near_duplicates.refuse_alike_states(table, state, reached, ~terminated, is_log=False)
@@ -114,7 +116,9 @@ def _table_game(table: Table, unread: dict[Any, Any], start: Start) -> Game:
     for name in ["action", "adversary_action"] if table.has_adversary() else ["action"]:
         (columns[name],) = table.labels({name: None})
         near_duplicates.refuse_alike_actions(table, name, columns[name])
-    columns["said_to_go_on"] = None if _leaves_ends_unmarked(table) else ~terminated & ~table.blanks("terminated")
+    columns["marked_not_terminated"] = (
+        None if _leaves_ends_unmarked(table) else ~terminated & ~table.blanks("terminated")
+    )
     outcomes, names = outcomes_from_table(columns | {"unread": unread}, None, None, None, table.place)
     if isinstance(start, str):
         start = next((label for label in cells.readings(start) if label in state.values), start)

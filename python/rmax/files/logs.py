@@ -85,15 +85,15 @@ def read_log(
         table.require("state", "action", "reward")
         if "next_state" not in table.titles:
             refuse_observations(table)
-        _set_propensities_aside(table)
+        _ignore_propensities(table)
         wanted = [name for name in _WANTED if name != "terminated" or ends is None]
-        table.leave_others(wanted, _NOT_A_STEP, name, is_log=True)
-        durations.settle(table)
+        table.check_unread(wanted, _NOT_A_STEP, name, is_log=True)
+        durations.convert(table)
         log = _steps(table, game, ends, resets, name)
         return {BY_NAME[name].argument or name: column for name, column in log.items()}
 
 
-def _set_propensities_aside(table: Table) -> None:
+def _ignore_propensities(table: Table) -> None:
     """A log's probability is that of the action. One that sums to 1 over each entry's rows is a game's."""
     if "probability" in table.titles:
         title = table.titles.pop("probability")
@@ -106,7 +106,7 @@ def _set_propensities_aside(table: Table) -> None:
 
 
 def _empty_missing_labels(table: Table) -> None:
-    """Among numbers or tuples, `NA` is no label. As one, it would make text of the numbers."""
+    """Among numbers or tuples, `NA` means an empty cell. As a label, it would turn the others into text."""
     # Where nothing else marks terminations, a next state `NA` is left for `ends` to name.
     for name in ("state", *_SIDES, *(["next_state"] if "terminated" in table.titles else [])):
         if name in table.coded and table.lines is not None:
@@ -188,19 +188,21 @@ def _legal_sets(table: Table, name: str, played: Coded, known: Any) -> NDArray[A
     lists: list[Any] = [cells.as_tuple(cell.strip()) if isinstance(cell, str) else cell for cell in column.values]
     for cell, items in zip(column.values, lists, strict=True):
         if not isinstance(items, tuple):
-            raise table.fault(name, column.first_row(cell), cell, "must be a mask or a list of actions, in brackets")
+            raise table.cell_error(
+                name, column.first_row(cell), cell, "must be a mask or a list of actions, in brackets"
+            )
     is_mask = len(set(map(len, lists))) == 1 and all(item in (0, 1) for items in lists for item in items)
     # As masks, these would rule an action out in every state.
     lists_actions = set(map(repr, lists)) <= {"(0,)", "(1,)", "(0, 1)"} and "mask" not in spelling(table.titles[name])
     if is_mask and not lists_actions:
         actions = range(len(lists[0])) if known is None else known
         if len(actions) != len(lists[0]):
-            raise table.fault(name, 0, column.values[column.codes[0]], f"must have {len(actions)} flags")
+            raise table.cell_error(name, 0, column.values[column.codes[0]], f"must have {len(actions)} flags")
         lists = [[action for action, is_legal in zip(actions, mask, strict=True) if is_legal] for mask in lists]
     sets = Coded(list(map(frozenset, lists)), column.codes).array()
     for row, (action, legal) in enumerate(zip(played.array().tolist(), sets, strict=True)):
         if action not in legal:
-            raise table.fault(
+            raise table.cell_error(
                 name, row, column.values[column.codes[row]], f"does not allow {action!r}, which was played"
             )
     return sets
@@ -216,7 +218,7 @@ def _apply_rules(log: dict[str, Any], game: Game, table: Table, *, knows_ends: b
         mask = getattr(game, legal)
         if not (is_legal := mask[states, entry[-1]])[row := int(is_legal.argmin())]:
             action, state = labels[int(entry[-1][row])], names.states[int(states[row])]
-            raise table.fault(name, row, action, f"is not legal in state {state!r}")
+            raise table.cell_error(name, row, action, f"is not legal in state {state!r}")
         if game.n_entries != math.prod(names.sizes):
             log[legal] = mask[states]
     is_rowless: Flags = ~np.take(game.legal.any(axis=1), reached)

@@ -39,8 +39,8 @@ def matrix_game(lines: Iterable[str], name: object, start: Start, labels: str | 
     unlabelled = [Row(line, row[has_row_labels:]) for line, row in body]
     payoffs = _payoffs(unlabelled, delimiter, options.decimal, max(texts, key=len))
     if labels is None:
-        _ask_about_other_tables(payoffs, body[0].line, header, has_row_labels)
-        _ask_about_numbers(payoffs, body[0].line, header is not None, has_row_labels)
+        _refuse_other_tables(payoffs, body[0].line, header, has_row_labels)
+        _refuse_ambiguous_numbers(payoffs, body[0].line, header is not None, has_row_labels)
     require_only_state(start)
     if header and has_row_labels and header[-1] == body[-1].cells[0] == "All" and labels is None:
         raise ValueError(
@@ -120,7 +120,7 @@ def _payoffs(body: list[Row], delimiter: str, decimal: str | None, longest: str)
 
 
 def _are_pairs(texts: list[str], delimiter: str) -> bool:
-    """Decimal commas are usual between semicolons, so there only a constant sum makes them doubtful."""
+    """Decimal commas are usual between semicolons, so there only a constant sum suggests pairs."""
     if not all(map(_PAIR.fullmatch, texts)):
         return False
     sums = {sum(map(cells.number, pair)) for text in texts for pair in _PAIR.findall(text)}
@@ -136,7 +136,7 @@ def _is_corner(cell: str) -> bool:
     return not cell or spelling(cell) in ("action", "unnamed0") or (cell[0].isalpha() and ("\\" in cell or "/" in cell))
 
 
-def _ask_about_other_tables(payoffs: Floats, line: int, header: list[str] | None, has_row_labels: bool) -> None:
+def _refuse_other_tables(payoffs: Floats, line: int, header: list[str] | None, has_row_labels: bool) -> None:
     """Values by state, and transition probabilities, have the shape of a matrix too."""
     titles, (height, width) = header or [], payoffs.shape
     is_keyed = any(len(title) > 2 and meaning(title, {}) in ("state", "step", "episode") for title in titles[:1])
@@ -154,7 +154,7 @@ def _ask_about_other_tables(payoffs: Floats, line: int, header: list[str] | None
     )
 
 
-def _ask_about_numbers(payoffs: Floats, line: int, has_header: bool, has_row_labels: bool) -> None:
+def _refuse_ambiguous_numbers(payoffs: Floats, line: int, has_header: bool, has_row_labels: bool) -> None:
     """Numbers that were taken for payoffs may be outcomes, or a data frame's own numbering of a side."""
     settle = "if they are payoffs, give labels={0!r} (--labels {0})".format(_sides(has_row_labels, has_header))
     if not has_row_labels and _could_be_outcomes(payoffs):

@@ -13,7 +13,7 @@ _ADVICE = "spell them alike or, if they do differ, give match_case=True (--match
 
 
 def refuse_alike_states(table: Table, states: Coded, reached: Coded, goes_on: Flags, *, is_log: bool) -> None:
-    """`reached` has the rows where the episode `goes_on`. A table's rows vouch for a state that it also reaches."""
+    """`reached` has the rows where the episode `goes_on`. In a game, states both played and reached may be alike."""
     if _is_exact(table, "state", [*states.values, *reached.values]):
         return
     live, met = set(states.values), set(reached.values)
@@ -21,10 +21,10 @@ def refuse_alike_states(table: Table, states: Coded, reached: Coded, goes_on: Fl
         if second not in live and (first in live or is_log):
             row = np.flatnonzero(goes_on)[reached.first_row(second)]
             problem = f"has no rows, but {first!r} has" if first in live else f"is much like {first!r}"
-            raise table.fault("next_state", int(row), second, f"{problem}; {_ADVICE}")
-        is_doubtful = second in live and (is_log or not {first, second} <= met)
-        if is_doubtful and not table.is_written and not _are_letters(first, second):
-            raise table.fault("state", states.first_row(second), second, f"is much like {first!r}; {_ADVICE}")
+            raise table.cell_error("next_state", int(row), second, f"{problem}; {_ADVICE}")
+        is_ambiguous = second in live and (is_log or not {first, second} <= met)
+        if is_ambiguous and not table.is_written and not _are_letters(first, second):
+            raise table.cell_error("state", states.first_row(second), second, f"is much like {first!r}; {_ADVICE}")
 
 
 def refuse_alike_actions(table: Table, name: str, actions: Coded) -> None:
@@ -32,7 +32,7 @@ def refuse_alike_actions(table: Table, name: str, actions: Coded) -> None:
         return
     for first, second in _alike(actions.values):
         if not _are_letters(first, second):
-            raise table.fault(name, actions.first_row(second), second, f"is much like {first!r}; {_ADVICE}")
+            raise table.cell_error(name, actions.first_row(second), second, f"is much like {first!r}; {_ADVICE}")
 
 
 def _is_exact(table: Table, name: str, labels: list[Hashable]) -> bool:

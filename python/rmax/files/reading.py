@@ -16,7 +16,7 @@ from rmax.files.scanning import Scan
 from rmax.files.tables import Table
 from rmax.model.columns import BY_NAME
 from rmax.model.frames import Coded
-from rmax.model.outcome_tables import is_own
+from rmax.model.outcome_tables import is_from_to_table
 
 
 def read_table(source: Iterator[str] | Columns, wanted: Collection[str], options: Options) -> Table | Iterator[str]:
@@ -45,13 +45,13 @@ def read_table(source: Iterator[str] | Columns, wanted: Collection[str], options
         is_written=_looks_written(top),
         skipped=above + scan.comment_lines,
     )
-    _ask_about_comment_marks(table, scan)
+    _refuse_ambiguous_comments(table, scan)
     _add_numbers(table, scan.packs)
     return _completed(table)
 
 
 def _completed(table: Table) -> Table:
-    """With the columns that others stand for: terminations and rewards."""
+    """Derives `terminated` from `continues`, and `reward` from `cost`."""
     if "continues" in table.titles and "terminated" not in table.titles:
         table.titles["terminated"] = table.titles["continues"]
         table.coded["terminated"] = Coded([True, False], table.flags("continues").astype(np.int32))
@@ -61,16 +61,16 @@ def _completed(table: Table) -> Table:
     return table
 
 
-def _ask_about_comment_marks(table: Table, scan: Scan) -> None:
+def _refuse_ambiguous_comments(table: Table, scan: Scan) -> None:
     """A full row that starts with `#` is read only if something shows that this is part of a label."""
-    if table.options.comments is not None or scan.hashed_rows in (0, len(scan.lines)):
+    if table.options.comments is not None or scan.comment_like_rows in (0, len(scan.lines)):
         return
     states, reached = (
         {cell.strip() for cell in table.coded[name].values} if name in table.coded else set()
         for name in ("state", "next_state")
     )
     labels = states & reached
-    for cell, line in scan.hashed.items():
+    for cell, line in scan.comment_like.items():
         # In a game that `write_csv` wrote, a state that nothing reaches matters only as the start, in the first row.
         may_be_comment = not table.is_written or (line == scan.lines[0] and cell.lstrip("# ") in states | reached)
         if may_be_comment and cell.strip() not in labels:
@@ -107,7 +107,9 @@ def _from_columns(columns: Columns, wanted: Collection[str], options: Options) -
     axes = _buffer_axes(kept)
     others = {title: _row_per_step(column, axes) for title, column in columns.items() if title not in lengths}
     others = {title: np.ravel(column) if isinstance(column, np.ndarray) else column for title, column in others.items()}
-    table = Table(options, {name: own[0] for name, own in found.items()}, others, {}, is_written=is_own(columns))
+    table = Table(
+        options, {name: own[0] for name, own in found.items()}, others, {}, is_written=is_from_to_table(columns)
+    )
     table.environments = axes[1] if axes else 1
     for name, given in kept.items():
         column = _row_per_step(given, axes)

@@ -12,7 +12,7 @@ from rmax.model.columns import spelling
 from rmax.model.frames import Coded
 from rmax.model.times import first_texts
 
-_JUDGED_ROWS = 2**14
+_CHECKED_ROWS = 2**14
 _MOST_ENVIRONMENTS = 256
 _OF_AN_OBSERVATION = re.compile(r"steptype|is(first|last|terminal)|discounts?")
 _NO_STEPS = (
@@ -73,8 +73,8 @@ def reset_rows(table: Table, terminated: Flags, truncated: Flags, resets: bool |
 
 
 def _first_labels(column: Coded) -> NDArray[Any]:
-    """Of the rows that are judged, and only so exactly that equal states compare equal."""
-    values, codes = column.rows(slice(_JUDGED_ROWS))
+    """A hash of the label in each of the first rows. Equal states have equal hashes."""
+    values, codes = column.rows(slice(_CHECKED_ROWS))
     texts = (value.strip().removesuffix(".0") if isinstance(value, str) else value for value in values)
     return np.fromiter(map(hash, texts), np.int64).take(codes)
 

@@ -15,7 +15,7 @@ Known = Sequence[Hashable] | None
 """The labels that a column must be among, if they are known."""
 
 _OWN_TITLES = SharedRenaming(state="state", action="action", probability="probability", value="reward")
-"""These go before their short forms, such as `s` and `p`, which beside them are fields of the state."""
+"""These exact titles win over short forms such as `s` and `p`, which are then fields of the state."""
 
 
 def read_rule(path: Location, states: Known, actions: Known) -> Policy:

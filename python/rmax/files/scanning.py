@@ -15,8 +15,8 @@ from rmax.model.columns import BY_NAME
 from rmax.model.frames import Coded
 from rmax.model.times import FIRST_ROWS
 
-_FEW = 16
-"""A column that is not read is looked at for flags past its first rows, and flags have fewer spellings than this."""
+_MOST_FLAG_SPELLINGS = 16
+"""An unread column may hold flags while it has fewer distinct cells, so it is sampled past its first rows."""
 
 
 class Scan:
@@ -37,9 +37,9 @@ class Scan:
         }
         """The first cells of each column that is not kept, and then a few that are unlike those."""
         self._seen = {place: set[str]() for place in self.samples}
-        self.hashed: dict[str, int] = {}
+        self.comment_like: dict[str, int] = {}
         """The first cells that start with `#` in rows that were read, each with its first line."""
-        self.hashed_rows = 0
+        self.comment_like_rows = 0
         self.comment_lines: list[int] = []
         for block in self._full_blocks(blocks(lines, header)):
             self._add(block)
@@ -84,8 +84,8 @@ class Scan:
                     self.comment_lines.append(row.line)
                     return None
             else:
-                self.hashed.setdefault(full[0], row.line)
-                self.hashed_rows += 1
+                self.comment_like.setdefault(full[0], row.line)
+                self.comment_like_rows += 1
         if not fits:
             raise ValueError(f"line {row.line}: the header has {width} cells, but this row has {len(row.cells)}")
         return Row(row.line, full)
@@ -104,7 +104,7 @@ class Scan:
                 self._codes[name].append(np.fromiter(map(self._distinct[name].__getitem__, column), np.int32))
         for place, sample in self.samples.items():
             seen = self._seen[place]
-            if len(sample) < FIRST_ROWS or len(seen) < _FEW:
+            if len(sample) < FIRST_ROWS or len(seen) < _MOST_FLAG_SPELLINGS:
                 column = block.cells[place::width]
                 sample += column if len(sample) < FIRST_ROWS else set(column) - seen
                 seen.update(column)

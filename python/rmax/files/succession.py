@@ -64,7 +64,7 @@ def require_chain(table: Table, following: Indices, state: Coded, reached: Coded
 
 
 def refuse_stray_states(table: Table, state: Coded, reached: Coded, goes_on: Flags) -> None:
-    """Where each row follows from the last but for names without rows, those are slips, or else cuts without a mark."""
+    """In a log whose rows form a chain, a next state without rows is a typing error or an unmarked truncation."""
     if not any(isinstance(label, str) for label in set(reached.values) - set(state.values)):
         return
     here, there = state.array(), reached.array()
@@ -75,7 +75,7 @@ def refuse_stray_states(table: Table, state: Coded, reached: Coded, goes_on: Fla
     starts = {here[0], *here[1:][~goes_on]}
     if (row := next((int(row) for row in breaks if here[row + 1] not in starts), None)) is not None:
         problem = f"has no rows, and the episode goes on from {here[row + 1]!r}; correct it or, if the episode was cut"
-        raise table.fault("next_state", row, there[row], f"{problem} there, give ends='none' (--ends none)")
+        raise table.cell_error("next_state", row, there[row], f"{problem} there, give ends='none' (--ends none)")
 
 
 def require_rows_to_give_next_states(table: Table, *, knows_ends: bool) -> None:
@@ -84,8 +84,9 @@ def require_rows_to_give_next_states(table: Table, *, knows_ends: bool) -> None:
     unknown = [title for title in unread if not is_bookkeeping(title) and not times.holds_times(unread[title])]
     if not knows_ends or (unknown and not _are_episodes_named(table)):
         raise ValueError(
-            f"{table.lack('next_state')}. If it is the next row's state, name as 'episode' any column that tells runs "
-            "or units apart, or else set the others aside; and if nothing terminates, give ends='none' (--ends none)"
+            f"{table.missing_column('next_state')}. If it is the next row's state, name as 'episode' any column that "
+            "tells runs or units apart, or else set the others aside; and if nothing terminates, give ends='none' "
+            "(--ends none)"
         )
 
 

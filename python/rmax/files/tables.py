@@ -17,7 +17,7 @@ from rmax.model.columns import STAND_INS, end_flag, flag, how_to_name, spelling,
 from rmax.model.frames import Coded, whole_if_possible
 from rmax.model.times import holds_times, refuse_time
 
-_SENSES = {
+_DEFINITIONS = {
     "terminated": ", true in an episode's last step (not 'truncated', a time limit, nor its opposite, 'continues')",
     "duration": ", the time that this one step took",
 }
@@ -52,16 +52,16 @@ class Table:
     def place(self, row: int) -> str:
         return f"row {row}" if self.lines is None else f"line {self.lines[row]}"
 
-    def fault(self, name: str, row: int, value: Any, problem: str) -> ValueError:
+    def cell_error(self, name: str, row: int, value: Any, problem: str) -> ValueError:
         text = "" if value is None else value.strip()[:60] if isinstance(value, str) else value
         return ValueError(f"{self.place(row)}: the {name}{'' if text == '' else f' {text!r}'} {problem}")
 
     def require(self, *names: str) -> None:
         for name in names:
             if name not in self.titles:
-                raise ValueError(self.lack(name))
+                raise ValueError(self.missing_column(name))
 
-    def lack(self, name: str) -> str:
+    def missing_column(self, name: str) -> str:
         """Says that a column is not there, and which of the others it may be."""
         kinds = [name, *(stand_in for stand_in in STAND_INS if STAND_INS[stand_in] == name)]
         guesses = ((title, kind) for title in self.others if (kind := suspected(title, kinds, list)))
@@ -71,13 +71,13 @@ class Table:
         advice += "; a 'reward' is sought, and a 'cost' avoided" if name == "reward" else ""
         return f"{self.heading}the header has no {name} column{only}{advice if self.others else ''}"
 
-    def leave_others(
-        self, absent: Collection[str], doubts: dict[str, str], source: object, *, is_log: bool = False
+    def check_unread(
+        self, absent: Collection[str], suspect_titles: dict[str, str], source: object, *, is_log: bool = False
     ) -> None:
-        """Says what is ignored, after asking about what may matter.
+        """Refuses an unread column that may matter, and logs the others as ignored.
 
-        That is a column that may be one of the `absent` ones or a part of the state, or that varies under a title
-        which matches one of the `doubts`.
+        A column may matter if it may be one of the `absent` ones or a part of the state, or if it varies and its title
+        matches a pattern in `suspect_titles`.
         """
         present = {STAND_INS.get(name, name) for name in self.titles}
         absent = [name for name in absent if name not in present and name not in STAND_INS]
@@ -87,12 +87,12 @@ class Table:
         unknown = {title: sample for title, sample in unknown.items() if not holds_times(sample)}
         for title, sample in unknown.items():
             column, set_aside = f"{self.heading}the column {title!r}", how_to_name(title, None)
-            for pattern, problem in doubts.items():
+            for pattern, problem in suspect_titles.items():
                 if re.fullmatch(pattern, spelling(title)) and len({str(cell).strip() for cell in sample}) > 1:
                     raise ValueError(f"{column} seems to say {problem} or, if it does not, give {set_aside}")
             if name := suspected(title, absent, sample.__iter__):
                 raise ValueError(
-                    f"{column} is unknown; is it {name!r}{_SENSES.get(name, '')}? If so, give "
+                    f"{column} is unknown; is it {name!r}{_DEFINITIONS.get(name, '')}? If so, give "
                     f"{how_to_name(title, name)}, and if not, name what it is, or give {set_aside}"
                 )
         if pair := next(iter(parts.with_next(unknown)), None):
@@ -113,7 +113,7 @@ class Table:
         meanings = list(map(end_flag if name == "terminated" else flag, column.values))
         if None in meanings:
             value = column.values[meanings.index(None)]
-            raise self.fault(name, column.first_row(value), value, "must be true or false (1 or 0)")
+            raise self.cell_error(name, column.first_row(value), value, "must be true or false (1 or 0)")
         return np.array(meanings, bool).take(column.codes)
 
     def blanks(self, name: str) -> Flags:
@@ -121,7 +121,7 @@ class Table:
         return np.array(list(map(cells.is_blank, column.values))).take(column.codes)
 
     def unread(self) -> dict[Any, Any]:
-        """The other columns, but for those that the user has spoken of."""
+        """The other columns, less those that the user has named in `columns=`."""
         return {title: sample for title, sample in self.others.items() if title not in self.options.columns}
 
     def labels(self, kept: dict[str, Flags | None], known: Sequence[Hashable] | None = None) -> list[Coded]:
@@ -138,7 +138,7 @@ class Table:
             if (rows := kept[name]) is not None:
                 row = int(np.flatnonzero(rows)[row])
             problem = "is not in the game" if known is not None else "is not a label"
-            raise self.fault(name, row, value, "is empty" if cells.is_blank(value) else problem)
+            raise self.cell_error(name, row, value, "is empty" if cells.is_blank(value) else problem)
         return [Coded(list(map(meanings.__getitem__, column.values)), column.codes) for column in columns.values()]
 
     def is_literal(self, name: str) -> bool:

@@ -7,7 +7,7 @@ from rmax._support.atomic import Location
 from rmax.files import cells
 from rmax.model.game import Game, Start
 from rmax.umb.archive import Archive
-from rmax.umb.question import Question, posed
+from rmax.umb.question import Question, game_for_question
 
 
 def is_umb(path: object) -> bool:
@@ -20,6 +20,6 @@ def read_umb(path: Location, question: Question, start: Start) -> Game:
     try:
         with Path(path).open("rb") as file:
             archive = Archive(file)
-        return posed(archive, question, start)
+        return game_for_question(archive, question, start)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None

@@ -84,7 +84,7 @@ def _game_columns(game: Game) -> dict[str, Any]:
     columns = game.to_table()
     outcomes = outcomes_of(game)
     states = outcomes.state
-    # A row that reaches a state without rows must neither deny the end, nor mark it and so lose that state's label.
+    # In a row that reaches a state without rows, false would be refused, and true would lose that state's label.
     if (is_unmarked := outcomes.terminated & ~columns["terminated"]).any():
         columns["terminated"] = np.where(is_unmarked, np.array(None), columns["terminated"])
     if list(game.adversary_actions) == [0]:
@@ -104,13 +104,13 @@ def _needing_literals(table: dict[Any, Any]) -> list[Any]:
         if not all(isinstance(column, np.ndarray) and column.dtype.kind in "iu" for column in columns):
             distinct = dict.fromkeys(chain.from_iterable(frames.Coded.of(column).values for column in columns))
             labels = [_plain(label) for label in distinct if label is not None]
-            if not _come_back(labels) and all(cells.literal(repr(label)) == label for label in labels):
+            if not _survive_round_trip(labels) and all(cells.literal(repr(label)) == label for label in labels):
                 literal += titles
     return literal
 
 
-def _come_back(labels: list[Hashable]) -> bool:
-    """Whether a spreadsheet leaves these alone, and reading gives them back without a question."""
+def _survive_round_trip(labels: list[Hashable]) -> bool:
+    """Whether a spreadsheet leaves these alone, and reading gives them back without an error."""
     texts = [label for label in labels if isinstance(label, str)]
     if any(not text or text[0] == "#" or not math.isnan(cells.number(text)) or "\r" in text for text in texts):
         return False

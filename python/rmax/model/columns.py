@@ -15,14 +15,14 @@ class Column(NamedTuple):
     synonyms: str = ""
     """As `spelling` gives them. Plurals need no mention."""
     hint: str | None = None
-    """A pattern for the titles that may mean this column, and so are asked about."""
+    """A pattern for titles that may mean this column. They are refused until the user says what they hold."""
     in_games: bool = True
     argument: str | None = None
     """The argument of `observe_many` that a log's column becomes."""
     empty: str = ""
     """What an empty cell of numbers stands for, if it may be empty."""
     stands_for: str | None = None
-    """Where that column is there, this one is read only if the user names it."""
+    """The column that this one can replace. If both are present, this one is read only if the user names it."""
 
 
 COLUMNS = [
@@ -121,7 +121,7 @@ _MEANINGS = {word + "s": name for word, name in _MEANINGS.items() if len(word) >
 
 
 def meaning(title: object, renaming: Renaming) -> str | None:
-    """What the column of this title holds, by the user's word or else by its usual names."""
+    """What the column of this title holds, by `renaming` or else by the usual names."""
     return renaming[title] if title in renaming else _MEANINGS.get(spelling(title))
 
 
@@ -170,7 +170,7 @@ def positions(titles: Sequence[Any], renaming: Renaming, wanted: Collection[str]
 
 
 def suspected(title: object, absent: Collection[str], cells: Callable[[], Iterable[Any]]) -> str | None:
-    """Which of the `absent` columns one of an unknown title may be, by that title or by its distinct `cells`."""
+    """The `absent` column that this unknown one may be, going by its title or its distinct `cells`."""
     if is_bookkeeping(title) or meaning(title, {}):
         return None
     word = spelling(title)

@@ -17,7 +17,7 @@ from rmax.model.labels import Labels, freeze
 @public("rmax")
 @dataclass(frozen=True)
 class Continuous:
-    """In place of `n_states`: each state is a vector of up to 8 real numbers, and nearby samples stand for it.
+    """In place of `n_states`: each state is a vector of up to 8 real numbers, and is estimated from nearby samples.
 
     This is Fitted R-MAX (Jong and Stone, 2007), for MDPs. Nothing needs scaling. Without a `discount`, it is 0.99.
     One above about 0.9999 gives a poor policy.
@@ -62,7 +62,7 @@ def require_listed(states: Labels, user: str) -> None:
 
 
 def vector(name: str, state: Any) -> list[float]:
-    """The numbers of one state. The core judges them, and how many they are."""
+    """The numbers of one state. The core checks their values and their count."""
     array = checks.floats(name, frames.plain(state))
     require_no_image(name, array.shape)
     numbers: list[float] = array.ravel().tolist()

@@ -1,4 +1,4 @@
-"""`Dynamics`: a game's bookkeeping, without its chances."""
+"""`Dynamics`: a known step function, whose noise has an unknown distribution."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
@@ -89,7 +89,7 @@ class Dynamics:
         """The game in which the noise has these probabilities, in the order of `noise`.
 
         Args:
-            probabilities: A mapping from each context to them, as `agent.noise` is. With one, they alone will do.
+            probabilities: A mapping from each context to them, as `agent.noise` is. With one context, an array will do.
         """
         contexts = self._noise.contexts
         if not isinstance(probabilities, Mapping):
@@ -137,7 +137,7 @@ def _noise_values(noise: Iterable[Hashable]) -> tuple[Hashable, ...]:
 
 
 def agent_parts(dynamics: Dynamics) -> tuple[_core.Dynamics, Names, NoiseLabels]:
-    """What an agent is made from. Its states grow, so that a step to an unknown one can be refused by its label."""
+    """What an agent is made from. Its states grow, so that an error can name an unknown state by its label."""
     names, states = dynamics._names, Labels("state", None, freeze)  # noqa: SLF001
     states.restore(list(dynamics.states), grows=True)
     return dynamics._native, Names.of(states, names.actions, names.adversary_actions), dynamics._noise  # noqa: SLF001

@@ -14,7 +14,7 @@ _NEVER_NAN = frozenset({int, bool, str, bytes})
 
 
 def python_value(scalar: Any) -> Any:
-    """That of a NumPy scalar. A time stays, since `item` would give an integer, or a date that hashes differently."""
+    """Unwraps a NumPy scalar, but not a time: `item` would give an integer, or a date that hashes differently."""
     return scalar if isinstance(scalar, TIMES) else scalar.item()
 
 
@@ -46,7 +46,7 @@ def parts(label: Any) -> Iterator[Any]:
 
 
 def refuse_nan(kind: str, label: Any) -> None:
-    # Each new state comes here, so the usual parts are judged without a call.
+    # Each new state comes here, so the usual parts are checked without a call.
     for part in label if isinstance(label, tuple) else (label,):
         if type(part) not in _NEVER_NAN and (part != part if type(part) is float else any(map(_is_nan, parts(part)))):
             raise ValueError(

@@ -31,7 +31,7 @@ def outcomes_from_function(
     if not callable(step):
         raise TypeError(f"step must be a function that yields {_FORM}, not {type(step).__name__}")
     max_states = checks.count("max_states", max_states)
-    sides = LegalActions(actions, adversary_actions)
+    sides = ActionSets(actions, adversary_actions)
     states = list(start)
     numbers = {state: number for number, state in enumerate(states)}
     # Flat lists of numbers give the garbage collector nothing to trace.
@@ -109,7 +109,7 @@ def _outcomes(step: Step, arguments: tuple[Any, ...]) -> Iterator[tuple[float, H
         raise ValueError(f"step{arguments!r} gave no outcome; to forbid an action, give actions as a function")
 
 
-class LegalActions:
+class ActionSets:
     """Both sides' actions, which are numbered as they appear."""
 
     def __init__(self, actions: Actions, adversary_actions: Actions | None) -> None:
@@ -126,7 +126,7 @@ class LegalActions:
         return own, other
 
     def allows(self, state: Hashable, actions: Sequence[Hashable]) -> bool:
-        """Whether the agent's action is legal, and then any of the adversary's. It numbers none."""
+        """Whether the agent's action is legal, and the adversary's too if it is given. It adds no label."""
         return all(
             action in side.labels(state) for side, action in zip((self._own, self._other), actions, strict=False)
         )

@@ -47,7 +47,7 @@ def freeze_each(array: NDArray[Any]) -> Iterable[Hashable]:
 
 
 def lost_function(observation: object) -> NoReturn:
-    """Stands in for a user's function from an observation to a state, which no checkpoint holds."""
+    """Replaces the user's function from an observation to a state after a load, since a file holds no code."""
     raise ValueError("this agent was made with a function for its states; give it again: load(path, state=...)")
 
 
@@ -62,7 +62,7 @@ def key_word(key: Callable[[Any], Hashable] | None) -> object:
 
 @public("rmax.model")
 class Quoted:
-    """A label that has been through its key already."""
+    """Wraps a label so that `Labels.key` is not applied to it again."""
 
     __slots__ = ("label",)
 
@@ -80,9 +80,9 @@ class Labels:
     """What `act` returns for each label, where an environment wants something else than the label itself."""
 
     are_positions: bool | None = False
-    """Whether these are positions in a game's labels even where those are numbers too, as an array's indices are.
+    """Whether these match a game's labels by position, as an array's indices do, even if those labels are numbers.
 
-    `None` for a count that was saved without saying so. It meets a game by position, as it did then.
+    `None` marks a count that an earlier release saved. It matches by position, as it did in that release.
     """
 
     def __init__(self, kind: str, space: Space, key: Callable[[Any], Hashable] | None = None) -> None:
@@ -122,7 +122,7 @@ class Labels:
         return {"labels": self.items, "grows": self.grows, "key": key_word(self.key)} | positions
 
     def restore(self, items: list[Hashable], *, grows: bool) -> None:
-        """Saved labels are not checked as new ones are, since earlier releases took more."""
+        """Saved labels are not checked as new ones are, since earlier releases accepted more."""
         self.grows, self.items = grows, list(items)
         self._positions = dict(zip(items, range(len(items)), strict=True))
         if not grows:
@@ -305,7 +305,7 @@ class Labels:
         return [index for index, flag in enumerate(listed) if flag]
 
     def has_two_readings(self, legal: Any) -> bool:
-        """Whether this plain list is both a mask and a list of distinct labels that allows other actions.
+        """Whether this plain list allows different actions as a mask and as a list of labels.
 
         Only `[0, 1]` and `[1, 0]` can be, where the labels are 0 and 1: any longer mask repeats a number.
         """

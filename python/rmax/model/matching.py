@@ -1,6 +1,7 @@
 """A player's labels, found among a game's.
 
-Labels are matched by value. A count stands for positions where no number among the game's labels says otherwise.
+Labels are matched by value. A player made with a count has the labels `0 .. count - 1`. These match by value if all
+of the game's labels are among them, and otherwise by position. Where the two readings conflict, the player is refused.
 """
 
 from collections.abc import Callable
@@ -15,17 +16,17 @@ from rmax.model.continuous import require_listed
 from rmax.model.labels import Labels
 from rmax.model.state_tuples import StateTuples
 
-_FOR_COUNTS: WeakKeyDictionary[Labels, dict[int, Indices | None]] = WeakKeyDictionary()
+_TRANSLATIONS: WeakKeyDictionary[Labels, dict[int, Indices | None]] = WeakKeyDictionary()
 """By a game's labels and a count, their translation. A short run would otherwise spend its time on finding it."""
 
-_SHOWN: WeakSet[Labels] = WeakSet()
-"""The labels whose positions an environment has shown. A count may have learned those in the user's own loop."""
+_SHOWN_BY_POSITION: WeakSet[Labels] = WeakSet()
+"""The labels whose positions an environment has shown. A player made with a count may have learned those positions."""
 
 
 def note_shown_by_position(labels: Labels) -> None:
-    if labels not in _SHOWN:
-        _SHOWN.add(labels)
-        _FOR_COUNTS.pop(labels, None)
+    if labels not in _SHOWN_BY_POSITION:
+        _SHOWN_BY_POSITION.add(labels)
+        _TRANSLATIONS.pop(labels, None)
 
 
 def as_named_by(own: Labels, of_game: Labels, owner: str) -> Labels:
@@ -36,7 +37,7 @@ def as_named_by(own: Labels, of_game: Labels, owner: str) -> Labels:
         return of_game
     numbers = _numbers_below(len(own), of_game)
     if len(numbers) == len(of_game):
-        if of_game in _SHOWN and has_misplaced_numbers(of_game):
+        if of_game in _SHOWN_BY_POSITION and has_misplaced_numbers(of_game):
             raise ValueError(
                 f"{owner} has the {own.kind}s 0 to {len(own) - 1}, which may be the game's labels, or their positions "
                 "as its environment has shown them; make the agent by for_env of the one that it learns in. A policy "
@@ -61,7 +62,7 @@ def translation(own: Labels, of_game: Labels, owner: str, needed: Callable[[], A
     require_listed(own, "a Game")
     if own.items is not None or own.are_positions is not False or of_game.items is None:
         return _translation(own, of_game, owner, needed)
-    if len(own) not in (by_count := _FOR_COUNTS.setdefault(of_game, {})):
+    if len(own) not in (by_count := _TRANSLATIONS.setdefault(of_game, {})):
         by_count[len(own)] = _translation(own, of_game, owner, needed)
     return by_count[len(own)]
 
@@ -80,7 +81,7 @@ def _translation(own: Labels, of_game: Labels, owner: str, needed: Callable[[], 
 
 
 def has_misplaced_numbers(labels: Labels) -> bool:
-    """Whether some position is also the label at another position."""
+    """Whether some label is a number that is also the position of a different label."""
     return any(number != at for at, number in _numbers_below(len(labels), labels).items())
 
 

@@ -78,12 +78,12 @@ class Names:
         return Names(self.states, self.adversary_actions, self.actions)
 
     def goes_by_position_against(self, other: "Names") -> bool:
-        """Whether a number may mean a position here, and the label at another position there."""
+        """Whether a number may mean a position here, but a different state or action in `other`."""
         pairs = zip(self, other, strict=True)
         return any(own.are_positions and not theirs.grows and has_misplaced_numbers(theirs) for own, theirs in pairs)
 
     def go_by_position(self) -> None:
-        """Marks the labels that are whatever numbers an environment gives, as positions in its game's labels."""
+        """Marks the counts and the growing labels as positions in a game's labels."""
         for labels in self:
             if (labels.items is None or labels.grows) and labels.key in (None, freeze):
                 labels.are_positions = True
@@ -106,7 +106,7 @@ class Names:
         return f"{subject}{where!r}"
 
     def unexplained(self, entry: tuple[int, int, int], seen: tuple[int, float], known: list[tuple[int, float]]) -> str:
-        """Why a step is refused that is none of its entry's `known` outcomes. Each is a next state and a reward."""
+        """The error for a step that is none of its entry's `known` outcomes. Each is a next state and a reward."""
 
         def words(next_state: int, reward: float) -> str:
             reached = "the episode's end" if next_state == NOWHERE else f"next state {self.states[next_state]!r}"
@@ -139,8 +139,8 @@ def labels_from_description(kind: str, description: State) -> Labels:
             labels.restore(items, grows=grows)
         case _:
             raise ValueError(f"the {kind}s are not described")
-    is_unsaid = "count" in description and "positions" not in description
-    labels.are_positions = None if is_unsaid else description.get("positions") is True
+    is_unspecified = "count" in description and "positions" not in description
+    labels.are_positions = None if is_unspecified else description.get("positions") is True
     return labels
 
 

@@ -17,7 +17,7 @@ from rmax.model.frames import Coded
 from rmax.model.labels import Labels, Space, as_list, is_missing
 from rmax.model.names import Names
 from rmax.model.outcomes import Outcomes
-from rmax.model.table_checks import Place, refuse_pooled_steps, refuse_slips
+from rmax.model.table_checks import Place, refuse_mistaken_labels, refuse_pooled_steps
 from rmax.model.times import refuse_time
 
 _LabelColumn = NDArray[Any] | list[Any] | Coded
@@ -62,11 +62,11 @@ def table_of(columns: object) -> dict[str, Any]:
     table["next_state"] = reached[goes_on] if isinstance(reached, np.ndarray) else list(compress(reached, goes_on))
     has_blanks = isinstance(marks, list) and None in set(marks)
     is_marked = [cell is not None for cell in marks] if has_blanks else marks is not None
-    return table | {"said_to_go_on": None if is_own(given) else goes_on & is_marked, "unread": unread}
+    return table | {"marked_not_terminated": None if is_from_to_table(given) else goes_on & is_marked, "unread": unread}
 
 
-def is_own(columns: Mapping[Any, Any]) -> bool:
-    """Whether these are as `Game.to_table` gives them. To keep the label of an end, it does not mark the way there."""
+def is_from_to_table(columns: Mapping[Any, Any]) -> bool:
+    """Whether `Game.to_table` made these. Its `terminated` is false in rows that reach a state without rows."""
     kinds = [getattr(columns.get(name), "dtype", None) for name in _OWN_TITLES[-3:]]
     return list(columns)[: len(_OWN_TITLES)] == _OWN_TITLES and list(map(str, kinds)) == ["float64", "float64", "bool"]
 
@@ -86,8 +86,8 @@ def outcomes_from_table(
 ) -> tuple[Outcomes, Names]:
     """The outcomes of a table with any labels. Labels that are left as `None` are taken from the table.
 
-    Its `next_state` has only the rows that are not `terminated`. `said_to_go_on` marks the rows that say so outright,
-    and is `None` if the table is rmax's own. `unread` has the columns that are left over.
+    Its `next_state` has only the rows that are not `terminated`. `marked_not_terminated` flags the rows with an
+    explicit false there, and is `None` if rmax wrote the table. `unread` has the columns that are left over.
     """
     terminated = table["terminated"]
     adversary_action = table.get("adversary_action", np.zeros(len(terminated), np.uint8))
@@ -109,8 +109,8 @@ def outcomes_from_table(
         table.get("duration"),
     )
     refuse_pooled_steps(table["unread"], outcomes.state)
-    if states is None and table["said_to_go_on"] is not None:
-        refuse_slips(outcomes, names, table["said_to_go_on"], place)
+    if states is None and table["marked_not_terminated"] is not None:
+        refuse_mistaken_labels(outcomes, names, table["marked_not_terminated"], place)
     return outcomes, names
 
 

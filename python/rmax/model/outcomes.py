@@ -72,7 +72,7 @@ def _stable_order(numbers: NDArray[np.int64]) -> NDArray[Any]:
 
 
 def reward_array(rewards: Any, transitions: Any) -> Floats:
-    """The rewards (S, A) or (S, A, B). Other libraries' forms are named, since their obvious cures are wrong."""
+    """The rewards (S, A) or (S, A, B). Other libraries' layouts get errors of their own, as reshaping is wrong."""
     for name, value in {"rewards": rewards, "transitions": transitions}.items():
         is_list = isinstance(value, list | tuple) or (
             isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1

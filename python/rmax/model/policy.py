@@ -37,8 +37,8 @@ class Policy(Strategies):
     Under a mask, a learned or solved policy plays the best action that is left. `state in policy` says whether it has
     a strategy of its own there; `Agent.policy` says what a learned one does elsewhere.
 
-    `numpy.asarray(policy)` gives the probabilities back, and such an array can stand in for a policy. It goes by
-    position in a game's labels, where a policy goes by its own labels.
+    `numpy.asarray(policy)` gives the probabilities back, and such an array can stand in for a policy. An array
+    matches a game's states and actions by position, but a policy matches them by label.
 
     Args:
         probabilities: Shape (S, A), or (T, S, A) with `[0]` played first. Or, by label: a data frame (S, A), a series

@@ -10,8 +10,8 @@ from rmax import _core
 class LazyQValues:
     """A native policy with its Q-values, worked out when they are first asked for.
 
-    `compute` holds the game's table. If it is quick, give the `game`: it is then called when the game is dropped, so
-    that a small policy never keeps a large table alive.
+    `compute` keeps the game's table alive. If it is quick, pass the `game` too: `compute` then runs when the game is
+    collected, so that a small policy does not hold on to a large table.
     """
 
     def __init__(self, compute: Callable[[], _core.Policy], game: object = None) -> None:

@@ -13,7 +13,7 @@ LEAST_STATES = 10_000
 
 
 def lack_of_recurrence(states: Sequence[Hashable], steps: int) -> list[str]:
-    """In words, if the `states` that these steps were taken in do not recur and never will.
+    """A message if the `states` of these steps do not recur and never will, or else an empty list.
 
     Early in a large problem, nearly every state is new too. But its parts come back, or are round numbers.
     """

@@ -11,10 +11,10 @@ DOUBLE, SINGLE = 1e-12, 3e-7
 """The relative errors that computing in float64 and in float32 leaves."""
 
 
-def rounded_twin(rowless: Collection[Hashable], live: Collection[Hashable], *, in_single: bool) -> str | None:
-    """What to say of the first `rowless` state that differs only by rounding from a `live` one.
+def rounding_mismatch(rowless: Collection[Hashable], live: Collection[Hashable], *, in_single: bool) -> str | None:
+    """The error for the first `rowless` state that differs only by rounding from a `live` one, which has rows.
 
-    With `in_single`, the rounding may be that of float32. Among a log's measurements, that much happens by chance.
+    With `in_single`, the rounding may be that of float32. A log's measurements can be that close by chance.
     """
     if not any(isinstance(number, float | np.floating) for number in _numbers(rowless)):
         return None

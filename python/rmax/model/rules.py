@@ -12,8 +12,8 @@ from rmax.model.labels import Labels
 Support = list[tuple[int, float]]
 """A strategy, as the index and the probability of each action that it plays."""
 
-_ASKED_TWICE = 32
-"""So many states are asked again, to find a function that draws its action."""
+_RECHECKED_STATES = 32
+"""A function is called twice in about this many states, to catch one that draws its action at random."""
 
 
 def is_function(rule: object) -> bool:
@@ -38,7 +38,7 @@ def support_of(answer: Any, actions: Labels, state: Hashable) -> Support:
 def tabulated(rule: Callable[[Any], Any], states: Labels, actions: Labels, indices: Iterable[int]) -> _core.Policy:
     """What a function plays in the states at these rising `indices`."""
     given = [(index, [support_of(rule(state := states[index]), actions, state)]) for index in indices]
-    for index, (support,) in given[:: 1 + len(given) // _ASKED_TWICE]:
+    for index, (support,) in given[:: 1 + len(given) // _RECHECKED_STATES]:
         if support_of(rule(state := states[index]), actions, state) != support:
             raise ValueError(
                 f"the rule gave two answers in state {state!r}. To play at random, return each action's probability, "

@@ -1,4 +1,4 @@
-"""What shows that a table of outcomes does not mean the game that it would be read as."""
+"""Checks for tables of outcomes that would be read as another game than their author meant."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -10,7 +10,7 @@ from rmax._support.checks import Flags, Indices
 from rmax.model.columns import how_to_name, spelling
 from rmax.model.names import Names
 from rmax.model.outcomes import Outcomes
-from rmax.model.rounding import rounded_twin
+from rmax.model.rounding import rounding_mismatch
 
 Place = Callable[[int], str]
 """How an error names a row."""
@@ -18,16 +18,16 @@ Place = Callable[[int], str]
 _STAGE = re.compile(r"t|(time)?step|stage|period|epoch|round|day|week|month|year")
 
 
-def refuse_slips(outcomes: Outcomes, names: Names, said_to_go_on: Flags, place: Place) -> None:
-    """A state without rows ends the episode, so a slip in a label would be a way out of the game."""
+def refuse_mistaken_labels(outcomes: Outcomes, names: Names, marked_not_terminated: Flags, place: Place) -> None:
+    """A state without rows ends the episode, so a mistyped next state would silently become an end."""
     _refuse_wildcards(outcomes, names, place)
-    if not (names.states.items or said_to_go_on.any()):
+    if not (names.states.items or marked_not_terminated.any()):
         return
     has_rows = np.zeros(len(names.states), bool)
     has_rows[outcomes.state] = True
     if has_rows.all():
         return
-    if (is_false_end := said_to_go_on & ~has_rows.take(outcomes.next_state, mode="clip")).any():
+    if (is_false_end := marked_not_terminated & ~has_rows.take(outcomes.next_state, mode="clip")).any():
         row = int(is_false_end.argmax())
         raise ValueError(
             f"{place(row)}: the next_state {names.states[int(outcomes.next_state[row])]!r} has no rows, but this row "
@@ -35,7 +35,7 @@ def refuse_slips(outcomes: Outcomes, names: Names, said_to_go_on: Flags, place: 
         )
     if names.states.items:
         rowless, live = (names.states.take(np.flatnonzero(kept)).tolist() for kept in (~has_rows, has_rows))
-        if problem := rounded_twin(rowless, live, in_single=True):
+        if problem := rounding_mismatch(rowless, live, in_single=True):
             raise ValueError(problem)
 
 
@@ -60,7 +60,7 @@ def _refuse_wildcards(outcomes: Outcomes, names: Names, place: Place) -> None:
 
 
 def refuse_pooled_steps(unread: Mapping[Any, Iterable[Any]], state: Indices) -> None:
-    """A column such as `t` does no harm only if the state tells it. Of a long file's, there is just a sample."""
+    """A column such as `t` can be ignored only if the state determines it. A long file gives only a sample of it."""
     for title, sample in unread.items():
         if _STAGE.fullmatch(spelling(title)) and np.iterable(sample):
             steps = [str(cell).strip() for cell in sample]

@@ -13,9 +13,9 @@ from rmax._core import MAX_ENTRIES, NOWHERE
 from rmax._support import checks
 from rmax._support.checks import Floats, Indices
 from rmax._support.progress import Report
-from rmax.model import frontiers
+from rmax.model import label_arrays
 from rmax.model.equality import refuse_nan
-from rmax.model.functions import Actions, LegalActions, too_many_states
+from rmax.model.functions import Actions, ActionSets, too_many_states
 
 _FORM = "(next_state, reward) or (next_state, reward, terminated)"
 
@@ -40,7 +40,7 @@ class Tabulation:
         context: Callable[..., Hashable] | None,
         max_states: int,
     ) -> None:
-        self.legal = LegalActions(actions, adversary_actions)
+        self.legal = ActionSets(actions, adversary_actions)
         self.states: list[Hashable] = []
         self.contexts: dict[Hashable, int] = {}
         self._step, self._noise, self._context, self._max_states = step, noise, context, max_states
@@ -144,7 +144,7 @@ class Tabulation:
         return np.array(numbers, np.uint32), rewards.astype(float)
 
     def _probe(self, state: Hashable, actions: _Entry, value: Hashable) -> None:
-        """Repeats the move that has just found a new `state`. States without end then cost one call each."""
+        """Repeats the step that found the new `state`, so that an endless chain reaches `max_states` in few calls."""
         self._next_probe += self._next_probe // 2
         found: set[Hashable] = set()
         while self.legal.allows(state, actions):
@@ -158,20 +158,22 @@ class Tabulation:
 
     def _by_arrays(self, entries: list[_Entry]) -> tuple[Indices, Floats]:
         values = len(self._noise)
-        arguments = [frontiers.as_arrays(column, lambda a: a.repeat(values)) for column in zip(*entries, strict=True)]
-        result = self._step(*arguments, frontiers.as_arrays(self._noise, lambda a: np.tile(a, len(entries))))
+        arguments = [
+            label_arrays.as_arrays(column, lambda a: a.repeat(values)) for column in zip(*entries, strict=True)
+        ]
+        result = self._step(*arguments, label_arrays.as_arrays(self._noise, lambda a: np.tile(a, len(entries))))
         if not isinstance(result, tuple | list) or len(result) not in (2, 3):
             _refuse_form("step", result)
         count = len(entries) * values
         goes_on: Any = slice(None)
         if len(result) == 3:
-            goes_on = ~checks.flags("step's terminated", frontiers.column("terminated", result[2], count), (count,))
-        labels, positions = frontiers.distinct(result[0], entries[0][0], count, goes_on)
+            goes_on = ~checks.flags("step's terminated", label_arrays.column("terminated", result[2], count), (count,))
+        labels, positions = label_arrays.distinct(result[0], entries[0][0], count, goes_on)
         numbers: NDArray[np.uint32] = np.full(count, NOWHERE, np.uint32)
         found = zip(labels, map(self._numbers.get, labels), strict=True)
         by_label = [self._number(label) if number is None else number for label, number in found]
         numbers[goes_on] = np.array(by_label, np.uint32)[positions]
-        return numbers, checks.floats("step's reward", frontiers.column("reward", result[1], count) + 0)
+        return numbers, checks.floats("step's reward", label_arrays.column("reward", result[1], count) + 0)
 
 
 def _ends(result: Sequence[Any]) -> bool:

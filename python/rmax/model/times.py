@@ -16,7 +16,7 @@ MICROSECONDS = {"seconds": 1e6, "minutes": 60e6, "hours": 3600e6, "days": 86400e
 """In each unit of time. A float holds a date's microseconds exactly, so equal steps come out equal."""
 
 FIRST_ROWS = 2048
-"""An unread column is judged by so many."""
+"""The rows of an unread column that are checked."""
 
 _UNITS = MICROSECONDS | {"weeks": 7 * 86400e6, "milliseconds": 1e3, "microseconds": 1, "nanoseconds": 1e-3}
 _UNITS |= {name[:-1]: size for name, size in _UNITS.items()}
@@ -81,10 +81,10 @@ def refuse_time(unread: Mapping[Any, Iterable[Any]], *, is_log: bool) -> None:
     """For a table or a log without durations. A log's clock may also just count its steps."""
     for title, cells in unread.items():
         if is_log:
-            is_doubtful = (clock := _clock(title, cells)) is not None and not _counts_steps(clock)
+            is_ambiguous = (clock := _clock(title, cells)) is not None and not _counts_steps(clock)
         else:
-            is_doubtful = spelling(title) == "time" or (holds_times(cells) and span(next(_texts(cells))) >= 0)
-        if is_doubtful:
+            is_ambiguous = spelling(title) == "time" or (holds_times(cells) and span(next(_texts(cells))) >= 0)
+        if is_ambiguous:
             as_clock = "if it is when each began or ended, the same with 'start_time' or 'end_time'; " if is_log else ""
             raise ValueError(
                 f"by the column {title!r}, steps may take different times. If it is each step's own, rename it or give "
@@ -133,7 +133,7 @@ def _clock(title: object, cells: Iterable[Any]) -> Floats | None:
 
 
 def _counts_steps(clock: Floats) -> bool:
-    """Whether it moves on by one gap at a time, or starts over, and stays for as many rows at each reading."""
+    """Whether it only counts steps: it rises by equal gaps or starts over, with equally many rows per reading."""
     if not np.isfinite(clock).all():
         return False
     moves = np.flatnonzero(np.diff(clock)) + 1

@@ -44,7 +44,7 @@ class Packed(ComputedStates):
     """A row of bytes for each state. The variables go in the order of their names, as `freeze` orders a mapping."""
 
     def __init__(self, variables: list[Variable], rows: NDArray[np.uint8]) -> None:
-        """The rows differ, and the bits that no variable has are 0."""
+        """The rows must be distinct, and the bits that no variable uses must be 0."""
         self._variables = sorted(variables)
         self._rows = rows.view(f"V{rows.shape[1]}").ravel()
         self.names = tuple(variable.name for variable in self._variables)

@@ -38,7 +38,7 @@ class Solution(Result):
     adversary_policy: Policy = field(repr=False)
     """The adversary's optimal policy."""
     stage_games: int = field(repr=False)
-    """The stage games looked at."""
+    """The number of stage games looked at."""
     lp_solves: int = field(repr=False)
     """Those among them that needed an LP."""
     game: Game | None = field(default=None, repr=False)

@@ -18,13 +18,13 @@ ITSELF = "itself"
 """The agent takes the second seat too."""
 
 
-class StateFunction(NamedTuple):
+class FunctionAdversary(NamedTuple):
     """An adversary that is only a function from the state to an action."""
 
     act: Callable[[Any], Any]
 
 
-ResolvedAdversary = str | StateFunction | Player
+ResolvedAdversary = str | FunctionAdversary | Player
 """A name is one of `ADVERSARIES`, or `ITSELF`. Each environment provides those that it can."""
 
 
@@ -39,5 +39,5 @@ def resolve_adversary(adversary: Adversary, agent: Player | None = None) -> Reso
         raise ValueError("the agent cannot be its own adversary; give each side an agent of its own, or use SelfPlay")
     is_class_of_players = isinstance(adversary, type) and hasattr(adversary, "act")
     if callable(adversary) and not is_player(adversary) and not is_class_of_players:
-        return StateFunction(adversary)
+        return FunctionAdversary(adversary)
     return as_player("adversary", adversary)

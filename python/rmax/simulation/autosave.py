@@ -73,7 +73,7 @@ def _save_after_error(agent: Agent, path: Location, steps_before: int, error: Ex
 def _unwinding_on_stop_signals() -> Iterator[None]:
     """A signal that would end the process at once raises `SystemExit` inside the block, and ends it afterwards.
 
-    A signal that the program handles or ignores is left alone. Only the main thread can hear any.
+    A signal that the program handles or ignores is left alone. Only the main thread can handle any.
     """
     is_main_thread = threading.current_thread() is threading.main_thread()
     taken_over = [number for number in _STOP_SIGNALS if is_main_thread and signal.getsignal(number) == signal.SIG_DFL]

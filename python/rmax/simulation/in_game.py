@@ -20,7 +20,7 @@ from rmax.model.policy_arguments import as_policy
 from rmax.model.strategies import fit_policy, native_policy, policy_labels
 from rmax.planning.long_run import long_run_value
 from rmax.planning.solving import solve
-from rmax.simulation.adversaries import ITSELF, StateFunction
+from rmax.simulation.adversaries import ITSELF, FunctionAdversary
 from rmax.simulation.environment import Curve, Match, Seeds
 from rmax.simulation.players import LegalActions, Player, RulePlayer, UserMethods, is_native
 
@@ -47,7 +47,7 @@ class GameEnvironment:
             match = replace(match, agent=first, adversary=second)
         adversary = self._adversary(match)
         agent = _GameSide(game, is_adversary=False).seat(match.agent, match)
-        measurer = match.measurements.for_native_loop(match.agent, is_claimed=isinstance(agent, NativeAgent))
+        measurer = match.measurements.for_native_loop(match.agent, is_in_use=isinstance(agent, NativeAgent))
         watchers = match.report, match.autosave, measurer
         curve, self._position = _core.simulate(
             any_native_game(game), agent, adversary, match.steps, match.seed, self._position, *watchers, names_of(game)
@@ -58,7 +58,7 @@ class GameEnvironment:
         adversary = match.adversary
         if isinstance(adversary, str):
             return self._named_adversary(adversary, match.agent)
-        if isinstance(adversary, StateFunction):
+        if isinstance(adversary, FunctionAdversary):
             names, act = names_of(self._game), adversary.act
             return PythonPlayer(act=lambda state: names.adversary_actions.add(act(names.states[state])))
         return _GameSide(self._game, is_adversary=True).seat(adversary, match)
@@ -182,7 +182,7 @@ def _in_learners_order(game: Game, match: Match) -> Game:
 
 
 def _renumbered(game: Game, kind: str, learned: list[Labels]) -> Game:
-    """It keeps its labels, and a number that it lacks is never legal."""
+    """The game with one side's actions in the learners' order. An action that it lacks is never legal."""
     names = names_of(game)
     of_game: Labels = getattr(names, f"{kind}s")
     are_counts = all(labels.items is None and labels.are_positions is False for labels in learned)

@@ -10,7 +10,7 @@ import numpy as np
 
 from rmax import _core
 from rmax.adapters.live.copies import Copies
-from rmax.adapters.live.hidden_information import watch_of
+from rmax.adapters.live.hidden_information import detector_of
 from rmax.adapters.live.one_player import MaskFunction, OnePlayer
 from rmax.adapters.live.replies import ResetOptions
 from rmax.adapters.live.seats import Seat, Totals, random_seat
@@ -21,7 +21,7 @@ from rmax.agents.self_play import BothSeats
 from rmax.model.labels import Labels
 from rmax.model.policy import Policy, copy_for_run
 from rmax.model.strategies import policy_labels
-from rmax.simulation.adversaries import ITSELF, ResolvedAdversary, StateFunction
+from rmax.simulation.adversaries import ITSELF, FunctionAdversary, ResolvedAdversary
 from rmax.simulation.environment import Curve, Match, Seeds
 from rmax.simulation.players import LegalActions, Player, RulePlayer, UserMethods, is_native
 from rmax.simulation.shared_seats import shared_seat
@@ -116,7 +116,7 @@ def _both_seats(player: BothSeats, seat: Seat) -> list[Seat]:
 
 
 def _adversary_seat(adversary: ResolvedAdversary, actions: Labels, agent_actions: Labels, seed: int) -> Seat:
-    if isinstance(adversary, StateFunction):
+    if isinstance(adversary, FunctionAdversary):
         act = adversary.act
         return Seat(adversary, act=lambda state, *_masks: act(state))
     if not isinstance(adversary, str):
@@ -137,7 +137,7 @@ def _seat(owner: str, player: Player, actions: Labels, adversary_actions: Labels
         seat = Seat(player, partial(Agent.act, player), player.observe, names.states)
         seat.start_run = partial(Agent.start_episode, player)
         seat.act_while_waiting = partial(Agent.act, player)
-        seat.watch = watch_of(player)
+        seat.detector = detector_of(player)
         seat.declare_hidden_information = partial(declare_hidden_information, player)
     elif isinstance(player, Policy):
         states, own_actions = policy_labels(player)

@@ -60,11 +60,11 @@ class Measurements:
         for name, function in self._functions.items():
             self._taken[name].append(checks.number(f"the measure {name!r}", function(player)))
 
-    def for_native_loop(self, player: Player, *, is_claimed: bool) -> Measurer | None:
-        """An agent that the loop has claimed cannot be called, so the loop keeps a copy of it up to date."""
+    def for_native_loop(self, player: Player, *, is_in_use: bool) -> Measurer | None:
+        """An agent that the Rust loop has in use cannot be called, so the loop keeps a copy of it up to date."""
         if not self._functions:
             return None
-        stand_in = copy.copy(player) if is_claimed else None
+        stand_in = copy.copy(player) if is_in_use else None
         return Measurer(partial(self.take, stand_in or player), stand_in)
 
     def columns(self) -> dict[str, Floats]:

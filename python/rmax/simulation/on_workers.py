@@ -33,7 +33,7 @@ _COLUMNS = ("step", "total_reward", "episodes", "known")
 
 
 class _Schedule:
-    """How long each round is. One whose episodes start anew must outlast the way from the start to what is unknown."""
+    """The length of each round. If episodes restart with it, it must be long enough to reach unknown entries."""
 
     def __init__(self, workers: int) -> None:
         self._workers = workers

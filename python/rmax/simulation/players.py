@@ -110,7 +110,7 @@ class UserMethods:
         masks = _keywords_taken(player, "act", ("state",), _MASKS)
         details = _keywords_taken(player, "observe", ("state", "action", "reward", "next_state"), _TIMED_DETAILS)
         if isinstance(player, Agent | Policy) and not set(details) >= set(_STEP_DETAILS):
-            # The base class would never hear that an episode has ended.
+            # The base class would never be told that an episode has ended.
             raise TypeError(
                 f"{type(player).__name__}.observe must take adversary_action, terminated and truncated; "
                 "add **details, and pass them on to super().observe"

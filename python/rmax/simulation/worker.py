@@ -58,9 +58,9 @@ class Share(NamedTuple):
     was_kept: bool
     """Whether the simulator came from the round before."""
     copies: int
-    """Of the simulator, among which the steps were shared."""
+    """The size of a vector environment, or else 1."""
     is_short: bool
-    """Whether no episode ended, and its first quarter went on retracing what was known."""
+    """Whether no episode ended, and no entry became known in the first quarter of the steps."""
 
 
 def work(sent: Task | bytes, kept: Simulator | bytes | None, steps: int, seed: int) -> Share | bytes | Exception:
@@ -129,7 +129,7 @@ def _set_attributes(item: object, attributes: dict[str, Any]) -> None:
 
 
 def close(kept: Simulator | bytes | None) -> None:
-    """Of a worker that has no further round."""
+    """Closes the simulator of a worker that has no further round."""
     if (simulator := _unpacked(kept)) is not None:
         simulator.close()
 

@@ -57,7 +57,7 @@ class Graph:
         return needed <= 0
 
     def _widen(self, frontier: NDArray[Any], unseen: Flags, needed: NDArray[Any]) -> NDArray[Any]:
-        """The step of `_grow` for a whole frontier. It returns the next one."""
+        """One step of `_grow` for a whole frontier. It returns the next one."""
         ends = self._first[frontier + 1]
         lengths = ends - self._first[frontier]
         choices = self._entering[np.repeat(ends - lengths.cumsum(), lengths) + np.arange(lengths.sum())]

@@ -12,7 +12,7 @@ from rmax.model.valuations import Packed, Valuations, Variable
 from rmax.umb.archive import Archive, reading_index
 
 _BITS = {"bool": 1, "rational": 128}
-"""The sizes that may go unsaid, other than 64."""
+"""The default sizes that are not 64."""
 
 
 @reading_index()

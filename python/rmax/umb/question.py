@@ -30,7 +30,7 @@ class Question(NamedTuple):
     minimize: bool
 
 
-def posed(archive: Archive, question: Question, start: Start = None) -> Game:
+def game_for_question(archive: Archive, question: Question, start: Start = None) -> Game:
     """`start` stands in for the model's initial state."""
     _check(archive, question)
     goal, avoid = _flags(archive, "goal", question.goal), _flags(archive, "avoid", question.avoid)

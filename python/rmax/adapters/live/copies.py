@@ -122,9 +122,9 @@ class _Loop:
         if options is not None and self._mode != DISABLED:
             raise ValueError("reset_options cannot reach copies that reset themselves; use AutoresetMode.DISABLED")
         vector_faults.refuse_stale_observations(env)
-        self._reset = env.reset if options is None else vector_faults.with_copies_apart(env, env.reset)
+        self._reset = env.reset if options is None else vector_faults.with_isolated_copies(env, env.reset)
         self._may_lose_finals = self._mode == SAME_STEP and not spaces.is_discrete(env.single_observation_space)
-        self._step = vector_faults.with_copies_apart(env, env.step) if self._may_lose_finals else env.step
+        self._step = vector_faults.with_isolated_copies(env, env.step) if self._may_lose_finals else env.step
         self._utils = require("gymnasium.vector.utils", "gymnasium")
         self._read = seat.reader(env.single_observation_space)
         self._is_numbered = self._read is None and spaces.is_discrete(env.single_observation_space)
@@ -158,7 +158,7 @@ class _Loop:
         self._seat.start_run()
 
     def _pending_resets(self, observations: Any, infos: Any) -> Flags:
-        """An earlier run may have left any. After one more step, which is not learned, they are known."""
+        """The copies that will reset next. An earlier run may have left some, which one unlearned step clears."""
         if (legal := self._masks(observations, infos)) is not None:
             firsts = [self._labels.form(min(self._labels.allowed(mask, "legal"), default=0)) for mask in legal]
             self._actions[:] = _column(firsts, is_numbered=self._labels.items is None)

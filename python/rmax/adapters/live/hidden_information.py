@@ -12,17 +12,19 @@ _MOST_VIEWS = 200_000
 """Observations that never recur must not fill the memory."""
 
 
-class Watch:
-    """A player misses something where its observation does not decide the other's. That may be harmless, as the last
-    round's move is in rock, paper, scissors. It is taken to matter once one pair of moves has had two outcomes there.
+class Detector:
+    """A view is incomplete if it does not determine the other player's observation.
+
+    That may be harmless, as with the last round's move in rock, paper, scissors. It counts as hidden information once
+    one pair of moves has had two outcomes in that view.
     """
 
     def __init__(self) -> None:
         self._seen_by_other: dict[Hashable, Hashable] = {}
         self._outcomes: dict[Hashable, dict[Hashable, Hashable]] = {}
-        """Only for the views that miss something: by the pair of moves."""
+        """For each incomplete view, by the pair of moves."""
 
-    def misses_something(self, view: Hashable, seen_by_other: Hashable) -> bool:
+    def is_incomplete(self, view: Hashable, seen_by_other: Hashable) -> bool:
         if view in self._seen_by_other:
             if self._seen_by_other[view] != seen_by_other:
                 self._outcomes.setdefault(view, {})
@@ -32,19 +34,19 @@ class Watch:
         return False
 
     def is_uncertain(self, view: Hashable, moves: Any, outcome: Hashable) -> bool:
-        """Whether the same `moves` had another outcome before, in a view that misses something."""
+        """Whether the same `moves` had another outcome before, in this incomplete view."""
         return self._outcomes[view].setdefault(digest(moves), outcome) != outcome
 
 
-_WATCHES: dict[int, Watch] = {}
+_DETECTORS: dict[int, Detector] = {}
 
 
-def watch_of(learner: object) -> Watch:
+def detector_of(learner: object) -> Detector:
     """It lasts as long as the learner, since a run may be a single step."""
-    if id(learner) not in _WATCHES:
-        _WATCHES[id(learner)] = Watch()
-        weakref.finalize(learner, _WATCHES.pop, id(learner))
-    return _WATCHES[id(learner)]
+    if id(learner) not in _DETECTORS:
+        _DETECTORS[id(learner)] = Detector()
+        weakref.finalize(learner, _DETECTORS.pop, id(learner))
+    return _DETECTORS[id(learner)]
 
 
 def digest(observation: Any) -> Hashable:

@@ -43,7 +43,7 @@ def first(reply: Any) -> tuple[Any, Any]:
 
 def refuse_old_step(error: ValueError) -> None:
     """Names the cause where a step could not be unpacked."""
-    # It may be a wrapper that failed to unpack it, and Python's own words are then the only sign.
+    # It may be a wrapper that failed to unpack it, and Python's message is then the only sign.
     if "(expected 5, got 4)" in str(error):
         raise TypeError(f"step returns one flag for terminated and truncated, so the environment {OLD_GYM}") from error
 

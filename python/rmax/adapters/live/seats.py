@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from rmax.adapters.live.hidden_information import Watch
+from rmax.adapters.live.hidden_information import Detector
 from rmax.adapters.live.spaces import holds_positions, is_discrete, numbers
 from rmax.model.labels import Labels
 from rmax.model.matching import has_misplaced_numbers
@@ -42,8 +42,8 @@ class Seat:
     start_episode: Callable[[], object] | None = None
     """Is called before each episode, the first too."""
     act_while_waiting: Callable[..., Any] | None = None
-    """A learner acts on the other side's turn too, since that is how it hears what is legal."""
-    watch: Watch | None = None
+    """A learner acts on the other side's turn too, since that is how it is told the masks."""
+    detector: Detector | None = None
     """A learner's record of what both sides have seen."""
     declare_hidden_information: Callable[[], object] = _ignore
 

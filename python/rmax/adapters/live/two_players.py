@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from rmax.adapters.live import masks, replies, spaces, wrappers
-from rmax.adapters.live.hidden_information import Watch, digest
+from rmax.adapters.live.hidden_information import Detector, digest
 from rmax.adapters.live.own_turns import OwnTurns
 from rmax.adapters.live.seats import Seat, Totals
 from rmax.model.labels import Labels, freeze
@@ -24,7 +24,7 @@ _PASSED_OVER = "_skip_agent_selection"
 
 
 class View(NamedTuple):
-    """What one side has to go by."""
+    """What one side sees."""
 
     observation: Any
     legal: Any
@@ -89,24 +89,26 @@ class TwoPlayers(ABC):
             for seat in seats:
                 seat.start_run()
             states = _start_episode(seats, views)
-        watch = next((seat.watch for seat in seats if seat.watch is not None), None)
+        detector = next((seat.detector for seat in seats if seat.detector is not None), None)
         for stretch in stretches:
             for _ in range(stretch):
                 moves = [self._move(side, seats[side], states[side], views) for side in (0, 1)]
-                missing = () if watch is None else self._views_that_miss_something(watch, views)
+                missing = () if detector is None else self._incomplete_views(detector, views)
                 by_player, terminations, truncations = self._step(moves)
                 terminated, truncated = self._ending(terminations, truncations)
                 rewards = self._rewards(by_player, terminated)
                 reached = states if terminated else list(map(_state, seats, views := self._views()))
                 for side, view in missing if terminated or not truncated else ():
                     outcome = rewards[side], None if terminated else digest(views[side].observation)
-                    if watch is not None and watch.is_uncertain(view, moves, outcome):
-                        watch = None
+                    if detector is not None and detector.is_uncertain(view, moves, outcome):
+                        detector = None
                         for seat in seats:
                             seat.declare_hidden_information()
-                is_doubtful = truncated and not terminated and not self._knows_mover
+                is_mover_unknown = truncated and not terminated and not self._knows_mover
                 for side, seat in enumerate(seats):
-                    if (is_doubtful or self._withheld) and self._withholds(seats, side, states, moves, is_doubtful):
+                    if (is_mover_unknown or self._withheld) and self._withholds(
+                        seats, side, states, moves, is_mover_unknown
+                    ):
                         seat.start_run()
                         continue
                     step = states[side], moves[side], rewards[side], reached[side]
@@ -119,27 +121,27 @@ class TwoPlayers(ABC):
                     states = _start_episode(seats, views)
             yield Totals(total, episodes)
 
-    def _views_that_miss_something(self, watch: Watch, views: Sequence[View]) -> Sequence[tuple[int, Hashable]]:
+    def _incomplete_views(self, detector: Detector, views: Sequence[View]) -> Sequence[tuple[int, Hashable]]:
         """Of the sides that are to move, each with its view. They are read before a step can write over them."""
         seen = [digest(self._observation_of(side, views)) for side in (0, 1)]
         movers = [(side, (self._players[side], seen[side])) for side in (0, 1) if not views[side].waits]
-        return [(side, view) for side, view in movers if watch.misses_something(view, seen[1 - side])]
+        return [(side, view) for side, view in movers if detector.is_incomplete(view, seen[1 - side])]
 
     def _observation_of(self, side: int, views: Sequence[View]) -> Any:
         """A waiting side's view holds the mover's observation, and not its own."""
         return self.env.observe(self._players[side]) if views[side].waits else views[side].observation
 
-    def _withholds(self, seats: Sequence[Seat], side: int, states: Any, moves: Any, is_doubtful: bool) -> bool:
+    def _withholds(self, seats: Sequence[Seat], side: int, states: Any, moves: Any, is_mover_unknown: bool) -> bool:
         """A learner is not told of a step whose next state may have the wrong mover.
 
-        But a step that is cut every time leads nowhere that is played, and would otherwise never be learned.
+        It is told the second time in a row, since a step that is always truncated would otherwise never be learned.
         """
         seat = seats[side]
         if seat.act_while_waiting is None or seat.states is None:
             return False
         step = side, seat.states.label(states[side]), freeze(moves)
-        is_withheld = is_doubtful and step not in self._withheld
-        (self._withheld.add if is_doubtful else self._withheld.discard)(step)
+        is_withheld = is_mover_unknown and step not in self._withheld
+        (self._withheld.add if is_mover_unknown else self._withheld.discard)(step)
         return is_withheld
 
     def _fitted(self, seat: Seat, player: Hashable) -> Seat:
@@ -222,7 +224,7 @@ class TurnBased(TwoPlayers):
         self._layers = wrappers.pettingzoo_layers(env)
         self._followers: tuple[set[int], set[int]] = set(), set()
         """For each side, the sides that have been seen to move right after it."""
-        self._passes_at_cuts = False
+        self._passes_turn_at_truncation = False
         """Whether the environment has been seen to pass the turn on at a time limit. Some stop before they do."""
 
     def _reset(self, seed: int | None) -> list[View]:
@@ -246,7 +248,7 @@ class TurnBased(TwoPlayers):
         replies.refuse_durations(env.infos)
         terminations, truncations, mover = env.terminations, env.truncations, self._players[side]
         if truncations.get(mover):
-            following = self._side_after_cut()
+            following = self._side_after_truncation()
             self._knows_mover = following is not None
             self._side = side if following is None else following
             if env.unwrapped.agent_selection in self._players:  # An observation may depend on whose turn it is.
@@ -256,14 +258,14 @@ class TurnBased(TwoPlayers):
             self._followers[side].add(self._side)
         return env.rewards, terminations, truncations
 
-    def _side_after_cut(self) -> int | None:
+    def _side_after_truncation(self) -> int | None:
         """Who would move next but for the time limit, if that can be told."""
         for layer in self._layers:
             if (passed_over := vars(layer).get(_PASSED_OVER)) in self._players:
                 return self._players.index(passed_over)
         other, selected = 1 - self._side, self.env.agent_selection
-        self._passes_at_cuts |= selected == self._players[other]
-        if self._passes_at_cuts and selected in self._players:
+        self._passes_turn_at_truncation |= selected == self._players[other]
+        if self._passes_turn_at_truncation and selected in self._players:
             return self._players.index(selected)
         return other if self._followers[self._side] == {other} else None
 

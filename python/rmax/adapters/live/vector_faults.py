@@ -21,7 +21,7 @@ def _is_async(env: Any) -> bool:
 
 
 def refuse_stale_observations(env: Any) -> None:
-    """Shared memory is read just once, which does only for observations that are views of it."""
+    """Gymnasium reads its shared memory just once, which works only for observations that are views of it."""
     core = env.unwrapped
     if _is_async(env) and core.shared_memory and spaces.has_text_or_one_of(core.single_observation_space):
         raise ValueError(
@@ -63,15 +63,15 @@ def _reset_overwrites(env: Any) -> bool:
     return False
 
 
-def with_copies_apart(env: Any, method: Callable[..., Any]) -> Callable[..., Any]:
-    """`method` of `env`, during which each copy in this process is an `_Apart`."""
+def with_isolated_copies(env: Any, method: Callable[..., Any]) -> Callable[..., Any]:
+    """`method` of `env`, during which each copy in this process is an `_IsolatedCopy`."""
     core = env.unwrapped
     if not isinstance(core, require("gymnasium.vector", "gymnasium").SyncVectorEnv):
         return method
-    own, apart = core.envs, list(map(_Apart, core.envs))
+    own, isolated = core.envs, list(map(_IsolatedCopy, core.envs))
 
     def call(*arguments: Any, **keywords: Any) -> Any:
-        core.envs = apart
+        core.envs = isolated
         try:
             return method(*arguments, **keywords)
         finally:
@@ -80,7 +80,7 @@ def with_copies_apart(env: Any, method: Callable[..., Any]) -> Callable[..., Any
     return call
 
 
-class _Apart:
+class _IsolatedCopy:
     """A copy whose `reset` changes neither the other copies' options, nor the observation at its time limit."""
 
     def __init__(self, env: Any) -> None:

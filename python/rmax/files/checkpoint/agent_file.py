@@ -51,7 +51,7 @@ def read(path: Location, state: Callable[[Any], Hashable] | None) -> Checkpoint:
 
 @contextmanager
 def checking(path: Location) -> Iterator[None]:
-    """Blames the file for whatever its contents cause."""
+    """Reports any error that the file's contents cause as a `ValueError` that names the file."""
     try:
         yield
     except LabelClassError as error:

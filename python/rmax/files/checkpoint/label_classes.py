@@ -14,7 +14,7 @@ from typing import Any
 
 
 class LabelClassError(ValueError):
-    """The program does not have a class as the file needs it. The file itself is not to blame."""
+    """The program does not have a class as the file needs it. The file itself is not damaged."""
 
 
 def family_of(kind: type) -> str | None:

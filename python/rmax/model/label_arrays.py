@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 
 def as_arrays(labels: Sequence[Any], spread: Callable[[NDArray[Any]], NDArray[Any]]) -> Any:
-    """Each array goes through `spread`."""
+    """An array of the labels, or a tuple of arrays if they are tuples. `spread` is applied to each array."""
     kinds = set(map(type, labels))
     if all(issubclass(kind, tuple) for kind in kinds):
         if len(set(map(len, labels))) > 1:
@@ -33,7 +33,7 @@ def distinct(arrays: Any, model: Hashable, count: int, rows: Any) -> tuple[list[
     columns = [column("next state", part, count)[rows] for part in _parts(arrays, model)]
     if not len(columns[0]):
         return [], np.zeros(0, np.intp)
-    # Neighbouring noise values often lead alike, and only the first of such a run needs sorting.
+    # Neighbouring noise values often lead to the same state, and only the first of such a run needs sorting.
     is_first = np.ones(len(columns[0]), bool)
     is_first[1:] = np.logical_or.reduce([part[1:] != part[:-1] for part in columns])
     columns = [part[is_first] for part in columns]
