@@ -22,13 +22,13 @@ LEFT_OUT: Any = ...
 
 
 def refuse_time_span(name: str, value: object) -> None:
-    """A span of time is a number only in some unit. NumPy's would pass for a count of its own ticks."""
+    """A span of time needs a unit. NumPy's would otherwise be read as a count of its own ticks."""
     if isinstance(value, timedelta | np.timedelta64):
         raise TypeError(f"{name}: {value!r} is a span of time; divide by your unit, such as numpy.timedelta64(1, 'h')")
 
 
 def number(name: str, value: object) -> float:
-    """A real number. Its range is for the core to judge."""
+    """A real number. The core checks its range."""
     refuse_time_span(name, value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
@@ -50,6 +50,20 @@ def count(name: str, value: object, least: int = 1, most: int | None = 2**63 - 1
     if most is not None and whole > most:
         raise ValueError(f"{name} must be at most {most}, not {whole}")
     return int(whole)
+
+
+def reward(name: str, value: object) -> float:
+    """A number or a boolean, since a comparison is a natural way to write a reward of 0 or 1."""
+    return float(value) if isinstance(value, bool | np.bool_) else number(name, value)
+
+
+def within_limit(name: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise MemoryError(f"{name}: {size} is above the limit of {limit}")
+
+
+def is_distribution(probabilities: Floats) -> bool:
+    return bool((probabilities >= 0).all() and abs(probabilities.sum() - 1) <= SUM_TOLERANCE)
 
 
 def probability(name: str, value: object) -> float:

@@ -87,7 +87,7 @@ class Comparison(Result):
 
     @property
     def regret(self) -> dict[str, Floats]:
-        """What each run earned less than `optimum` in its time. Against a weak adversary it can be negative."""
+        """By agent, each run's `optimum * time - total_reward`. Against a weak adversary it can be negative."""
         return {name: self.curves(name, "regret")[:, -1] for name in self.runs}
 
     def curves(self, agent: str, column: str = "total_reward") -> NDArray[Any]:
@@ -109,7 +109,7 @@ class Comparison(Result):
             return np.array([run.curve.get("time", self.steps) for run in self.runs[agent].values()])
         if column not in ("total_reward", "known", "episodes", *self.measures):
             others = "".join(f"{name}, " for name in self.measures)
-            raise ValueError(f"column must be {others}total_reward, regret, known or episodes, not {column!r}")
+            raise ValueError(f"column must be {others}total_reward, regret, time, known or episodes, not {column!r}")
         return np.array([run.curve[column] for run in self.runs[agent].values()])
 
     def band(self, agent: str, column: str = "total_reward", *, confidence: float = 0.95) -> Band:
@@ -145,14 +145,8 @@ class Comparison(Result):
             "seed": np.array([seed for _, seed in keys], np.uint64).repeat(points),
             "step": np.tile(self.steps, len(keys)),
         }
-        for column in (
-            *(("time",) if self.is_timed else ()),
-            "total_reward",
-            "episodes",
-            "known",
-            *(() if self.optimum is None else ("regret",)),
-            *self.measures,
-        ):
+        time, regret = ["time"] if self.is_timed else [], [] if self.optimum is None else ["regret"]
+        for column in [*time, "total_reward", "episodes", "known", *regret, *self.measures]:
             table[column] = np.concatenate([self.curves(name, column).ravel() for name in self.runs] or [np.zeros(0)])
         return table
 

@@ -31,7 +31,7 @@ def outcomes_from_function(
     if not callable(step):
         raise TypeError(f"step must be a function that yields {_FORM}, not {type(step).__name__}")
     max_states = checks.count("max_states", max_states)
-    sides = LegalActions(actions, adversary_actions)
+    sides = ActionSets(actions, adversary_actions)
     states = list(start)
     numbers = {state: number for number, state in enumerate(states)}
     # Flat lists of numbers give the garbage collector nothing to trace.
@@ -39,8 +39,7 @@ def outcomes_from_function(
     outcomes: list[float] = []  # The next state, the probability, the reward and the duration.
     for number, state in enumerate(states):
         legal, adversary_legal = sides.of(state)
-        if (count := len(entries) // 4 + len(legal) * len(adversary_legal)) > MAX_ENTRIES:
-            raise MemoryError(f"entries: {count} is above the limit of {MAX_ENTRIES}")
+        checks.within_limit("entries", len(entries) // 4 + len(legal) * len(adversary_legal), MAX_ENTRIES)
         for (row, action), (column, adversary_action) in product(legal, adversary_legal):
             arguments = (state, action) if adversary_actions is None else (state, action, adversary_action)
             for probability, next_state, reward, terminated, duration in _outcomes(step, arguments):
@@ -60,6 +59,8 @@ def outcomes_from_function(
 def as_starts(start: Hashable | Mapping[Any, float]) -> Mapping[Hashable, float]:
     if not isinstance(start, Mapping | Hashable):
         raise TypeError(f"start must be a hashable state, such as a tuple, or a mapping, not {start!r}")
+    if isinstance(start, Mapping) and not start:
+        raise ValueError("start must have at least one state")
     return start if isinstance(start, Mapping) else {start: 1.0}
 
 
@@ -90,7 +91,7 @@ def _outcomes(step: Step, arguments: tuple[Any, ...]) -> Iterator[tuple[float, H
         try:
             if type(probability) not in _PLAIN or type(reward) not in _PLAIN:
                 probability = checks.number("the probability", probability)
-                reward = checks.number("the reward", reward + 0 if isinstance(reward, bool | np.bool_) else reward)
+                reward = checks.reward("the reward", reward)
             duration = checks.number("the duration", outcome[4]) if len(outcome) == 5 else 1.0
             if terminated not in (False, True):
                 raise TypeError(f"terminated must be true or false, not {terminated!r}")
@@ -108,7 +109,7 @@ def _outcomes(step: Step, arguments: tuple[Any, ...]) -> Iterator[tuple[float, H
         raise ValueError(f"step{arguments!r} gave no outcome; to forbid an action, give actions as a function")
 
 
-class LegalActions:
+class ActionSets:
     """Both sides' actions, which are numbered as they appear."""
 
     def __init__(self, actions: Actions, adversary_actions: Actions | None) -> None:
@@ -125,7 +126,7 @@ class LegalActions:
         return own, other
 
     def allows(self, state: Hashable, actions: Sequence[Hashable]) -> bool:
-        """Whether the agent's action is legal, and then any of the adversary's. It numbers none."""
+        """Whether the agent's action is legal, and the adversary's too if it is given. It adds no label."""
         return all(
             action in side.labels(state) for side, action in zip((self._own, self._other), actions, strict=False)
         )

@@ -265,7 +265,7 @@ class Game:
         """The same game as the adversary sees it: the sides change places, and the rewards change sign."""
         rows = outcomes_of(self)
         rows = rows._replace(action=rows.adversary_action, adversary_action=rows.action, reward=0.0 - rows.reward)
-        names = Names.of(self._names.states, self._names.adversary_actions, self._names.actions)
+        names = Names.of(*self._names.swapped())
         return game_from_outcomes(rows, names, self.start)
 
     def __getstate__(self) -> State:
@@ -313,6 +313,12 @@ def outcomes_of(game: Game) -> Outcomes:
     return Outcomes(
         state, action, adversary_action, next_state, probability, reward, terminated, native_game(game).durations()
     )
+
+
+def value_at_start(game: Game, values: Floats) -> float:
+    """The mean of `values` by `game.start`. A state that is never a start may have an infinite value."""
+    # A BLAS product would wake its own threads, and its rounding would depend on their number.
+    return float((np.where(game.start > 0, values, 0) * game.start).sum())
 
 
 def game_from_outcomes(outcomes: Outcomes, names: Names, start: Start) -> Game:

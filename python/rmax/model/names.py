@@ -52,8 +52,7 @@ class Names:
     @property
     def fixed_entries(self) -> float | None:
         """The most entries that there can be, unless labels grow."""
-        grows = self.states.grows or self.actions.grows or self.adversary_actions.grows
-        return None if grows else float(math.prod(self.sizes))
+        return None if any(labels.grows for labels in self) else float(math.prod(self.sizes))
 
     def describe(self) -> State:
         """Plain data, from which `from_description` makes the same names."""
@@ -71,17 +70,20 @@ class Names:
     def __iter__(self) -> Iterator[Labels]:
         return iter((self.states, self.actions, self.adversary_actions))
 
+    def actions_of(self, adversary: bool) -> Labels:
+        return self.adversary_actions if adversary else self.actions
+
     def swapped(self) -> "Names":
         """The same labels, not copies, as the adversary sees them."""
         return Names(self.states, self.adversary_actions, self.actions)
 
     def goes_by_position_against(self, other: "Names") -> bool:
-        """Whether a number may mean a position here, and the label at another position there."""
+        """Whether a number may mean a position here, but a different state or action in `other`."""
         pairs = zip(self, other, strict=True)
         return any(own.are_positions and not theirs.grows and has_misplaced_numbers(theirs) for own, theirs in pairs)
 
     def go_by_position(self) -> None:
-        """Marks the labels that are whatever numbers an environment gives, as positions in its game's labels."""
+        """Marks the counts and the growing labels as positions in a game's labels."""
         for labels in self:
             if (labels.items is None or labels.grows) and labels.key in (None, freeze):
                 labels.are_positions = True
@@ -104,7 +106,7 @@ class Names:
         return f"{subject}{where!r}"
 
     def unexplained(self, entry: tuple[int, int, int], seen: tuple[int, float], known: list[tuple[int, float]]) -> str:
-        """Why a step is refused that is none of its entry's `known` outcomes. Each is a next state and a reward."""
+        """The error for a step that is none of its entry's `known` outcomes. Each is a next state and a reward."""
 
         def words(next_state: int, reward: float) -> str:
             reached = "the episode's end" if next_state == NOWHERE else f"next state {self.states[next_state]!r}"
@@ -137,8 +139,8 @@ def labels_from_description(kind: str, description: State) -> Labels:
             labels.restore(items, grows=grows)
         case _:
             raise ValueError(f"the {kind}s are not described")
-    is_unsaid = "count" in description and "positions" not in description
-    labels.are_positions = None if is_unsaid else description.get("positions") is True
+    is_unspecified = "count" in description and "positions" not in description
+    labels.are_positions = None if is_unspecified else description.get("positions") is True
     return labels
 
 

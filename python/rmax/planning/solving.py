@@ -12,9 +12,10 @@ from rmax import _core
 from rmax._support import checks
 from rmax._support.checks import Floats
 from rmax._support.pickling import Result, public
-from rmax.model.game import Game, any_native_game, names_of, require_game
-from rmax.model.policy import Policy, fit_policy, solved_policy
-from rmax.model.policy_arguments import Rule, as_policy
+from rmax.model.game import Game, any_native_game, names_of, require_game, value_at_start
+from rmax.model.policy import Policy, solved_policy
+from rmax.model.policy_arguments import Rule, as_policy, fit_rule
+from rmax.model.strategies import fit_policy
 from rmax.planning.final_values import FinalValues, final_array
 
 _WIDE = 1e-3
@@ -37,7 +38,7 @@ class Solution(Result):
     adversary_policy: Policy = field(repr=False)
     """The adversary's optimal policy."""
     stage_games: int = field(repr=False)
-    """The stage games looked at."""
+    """The number of stage games looked at."""
     lp_solves: int = field(repr=False)
     """Those among them that needed an LP."""
     game: Game | None = field(default=None, repr=False)
@@ -148,8 +149,7 @@ def _solve(
     values, gap, policy, adversary_policy, stage_games, lp_solves = solved
     next_values = (values if horizon is None else np.zeros_like(values) if final is None else final).copy()
     return Solution(
-        # A BLAS product would wake its own threads, and its rounding would depend on their number.
-        value=float((np.where(game.start > 0, values, 0) * game.start).sum()),
+        value=value_at_start(game, values),
         gap=gap,
         values=values,
         policy=solved_policy(game, policy, discount, next_values, adversary=False),
@@ -192,9 +192,7 @@ def evaluate(
     if horizon is None and discount is None:
         horizon, discount = policy.horizon, policy.discount
     fitted = fit_policy(policy, game, adversary=False)
-    fitted_adversary = (
-        None if adversary is None else fit_policy(as_policy("adversary", adversary, game), game, adversary=True)
-    )
+    fitted_adversary = None if adversary is None else fit_rule("adversary", adversary, game)
     objective = checks.objective(horizon, discount)
     threads = checks.workers("threads", None)
     final = final_array(game, final_values)

@@ -1,6 +1,6 @@
 """A run on a `Game`. The loop is in Rust, which calls back into Python only for a player that is not native."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -15,11 +15,12 @@ from rmax.model.game import Game, any_native_game, game_from_outcomes, names_of,
 from rmax.model.labels import Labels
 from rmax.model.matching import as_named_by, translation
 from rmax.model.names import Names
-from rmax.model.policy import Policy, fit_policy, native_policy, policy_from_native, policy_labels
+from rmax.model.policy import Policy, fitted_policy
 from rmax.model.policy_arguments import as_policy
+from rmax.model.strategies import fit_policy, native_policy, policy_labels
 from rmax.planning.long_run import long_run_value
 from rmax.planning.solving import solve
-from rmax.simulation.adversaries import ITSELF, StateFunction
+from rmax.simulation.adversaries import ITSELF, FunctionAdversary
 from rmax.simulation.environment import Curve, Match, Seeds
 from rmax.simulation.players import LegalActions, Player, RulePlayer, UserMethods, is_native
 
@@ -41,14 +42,12 @@ class GameEnvironment:
             match = replace(match, adversary=as_policy("adversary", match.adversary.rule, given))
         game = self._game = _in_learners_order(given, match)
         if game is not given:
-            first, second = (
-                _pinned(match.agent, given, adversary=False),
-                _pinned(match.adversary, given, adversary=True),
-            )
+            first = _with_game_labels(match.agent, given, adversary=False)
+            second = _with_game_labels(match.adversary, given, adversary=True)
             match = replace(match, agent=first, adversary=second)
         adversary = self._adversary(match)
         agent = _GameSide(game, is_adversary=False).seat(match.agent, match)
-        measurer = match.measurements.for_native_loop(match.agent, is_claimed=isinstance(agent, NativeAgent))
+        measurer = match.measurements.for_native_loop(match.agent, is_in_use=isinstance(agent, NativeAgent))
         watchers = match.report, match.autosave, measurer
         curve, self._position = _core.simulate(
             any_native_game(game), agent, adversary, match.steps, match.seed, self._position, *watchers, names_of(game)
@@ -59,7 +58,7 @@ class GameEnvironment:
         adversary = match.adversary
         if isinstance(adversary, str):
             return self._named_adversary(adversary, match.agent)
-        if isinstance(adversary, StateFunction):
+        if isinstance(adversary, FunctionAdversary):
             names, act = names_of(self._game), adversary.act
             return PythonPlayer(act=lambda state: names.adversary_actions.add(act(names.states[state])))
         return _GameSide(self._game, is_adversary=True).seat(adversary, match)
@@ -126,12 +125,9 @@ class _GameSide:
         return NativeAgent(agent, state_numbers=translation(own.states, wanted.states, self._owner))
 
     def _add_all(self, labels: Labels, game_labels: Labels) -> None:
-        for label in (
-            as_named_by(labels, game_labels, self._owner).sequence
-            if labels.grows and labels.items != game_labels.items
-            else ()
-        ):
-            labels.add_label(label)
+        if labels.grows and labels.items != game_labels.items:
+            for label in as_named_by(labels, game_labels, self._owner).sequence:
+                labels.add_label(label)
 
     def _python_player(self, player: Player, base: _core.Policy | NativeAgent | None, own: Names) -> PythonPlayer:
         """`own` are the player's labels."""
@@ -150,8 +146,8 @@ class _GameSide:
             if self._is_adversary:
                 legal, adversary_legal = adversary_legal, legal
             return {
-                "legal": LegalActions(map(action_label, _allowed(legal))),
-                "adversary_legal": LegalActions(map(adversary_action_label, _allowed(adversary_legal))),
+                "legal": LegalActions(map(action_label, np.flatnonzero(legal).tolist())),
+                "adversary_legal": LegalActions(map(adversary_action_label, np.flatnonzero(adversary_legal).tolist())),
             }
 
         def act(state: int) -> int:
@@ -186,7 +182,7 @@ def _in_learners_order(game: Game, match: Match) -> Game:
 
 
 def _renumbered(game: Game, kind: str, learned: list[Labels]) -> Game:
-    """It keeps its labels, and a number that it lacks is never legal."""
+    """The game with one side's actions in the learners' order. An action that it lacks is never legal."""
     names = names_of(game)
     of_game: Labels = getattr(names, f"{kind}s")
     are_counts = all(labels.items is None and labels.are_positions is False for labels in learned)
@@ -198,19 +194,12 @@ def _renumbered(game: Game, kind: str, learned: list[Labels]) -> Game:
     return game_from_outcomes(rows, replace(names, **{f"{kind}s": Labels(kind, labels.values())}), game.start)
 
 
-def _pinned(player: Any, game: Game, *, adversary: bool) -> Any:
-    """A policy with the game's labels, which no longer depends on their order. Anything else as it is."""
-    if not (isinstance(player, Policy) and is_native(player)):
-        return player
-    names = names_of(game)
-    actions = names.adversary_actions if adversary else names.actions
-    return policy_from_native(fit_policy(player, game, adversary=adversary), names.states, actions, player.discount)
+def _with_game_labels(player: Any, game: Game, *, adversary: bool) -> Any:
+    """Labels a policy before the game's actions are reordered, since it may go by position. Others are unchanged."""
+    is_policy = isinstance(player, Policy) and is_native(player)
+    return fitted_policy(player, game, adversary=adversary) if is_policy else player
 
 
 def _label_for(own: Labels, told: Labels) -> Callable[[int], Any]:
     """What a player with the labels `own` is told for each of the game's indices."""
     return int if own.items is None and told.items is None else lambda index: own.quote(told[index])
-
-
-def _allowed(mask: Any) -> Sequence[int]:
-    return list(np.flatnonzero(mask).tolist())

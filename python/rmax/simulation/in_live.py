@@ -10,7 +10,7 @@ import numpy as np
 
 from rmax import _core
 from rmax.adapters.live.copies import Copies
-from rmax.adapters.live.hidden_information import watch_of
+from rmax.adapters.live.hidden_information import detector_of
 from rmax.adapters.live.one_player import MaskFunction, OnePlayer
 from rmax.adapters.live.replies import ResetOptions
 from rmax.adapters.live.seats import Seat, Totals, random_seat
@@ -19,8 +19,9 @@ from rmax.agents.base import Agent, agent_names
 from rmax.agents.runs import declare_hidden_information, set_legal
 from rmax.agents.self_play import BothSeats
 from rmax.model.labels import Labels
-from rmax.model.policy import Policy, judged_copy, policy_labels
-from rmax.simulation.adversaries import ITSELF, ResolvedAdversary, StateFunction
+from rmax.model.policy import Policy, copy_for_run
+from rmax.model.strategies import policy_labels
+from rmax.simulation.adversaries import ITSELF, FunctionAdversary, ResolvedAdversary
 from rmax.simulation.environment import Curve, Match, Seeds
 from rmax.simulation.players import LegalActions, Player, RulePlayer, UserMethods, is_native
 from rmax.simulation.shared_seats import shared_seat
@@ -92,7 +93,7 @@ class LiveEnvironment:
 
     def _player_in(self, seat: int, player: Any) -> Any:
         if isinstance(player, Policy) and is_native(player) and seat not in self._policies:
-            self._policies[seat] = judged_copy(player)
+            self._policies[seat] = copy_for_run(player)
         return self._policies.get(seat, player)
 
 
@@ -115,7 +116,7 @@ def _both_seats(player: BothSeats, seat: Seat) -> list[Seat]:
 
 
 def _adversary_seat(adversary: ResolvedAdversary, actions: Labels, agent_actions: Labels, seed: int) -> Seat:
-    if isinstance(adversary, StateFunction):
+    if isinstance(adversary, FunctionAdversary):
         act = adversary.act
         return Seat(adversary, act=lambda state, *_masks: act(state))
     if not isinstance(adversary, str):
@@ -136,7 +137,7 @@ def _seat(owner: str, player: Player, actions: Labels, adversary_actions: Labels
         seat = Seat(player, partial(Agent.act, player), player.observe, names.states)
         seat.start_run = partial(Agent.start_episode, player)
         seat.act_while_waiting = partial(Agent.act, player)
-        seat.watch = watch_of(player)
+        seat.detector = detector_of(player)
         seat.declare_hidden_information = partial(declare_hidden_information, player)
     elif isinstance(player, Policy):
         states, own_actions = policy_labels(player)

@@ -11,7 +11,7 @@ from rmax._native.protocols import Measurer
 from rmax._support import checks
 from rmax._support.checks import Floats
 from rmax.agents.base import Agent
-from rmax.model.game import Game
+from rmax.model.game import Game, value_at_start
 from rmax.model.policy import Policy
 from rmax.planning.solving import evaluate
 from rmax.simulation.players import Player
@@ -46,7 +46,7 @@ def _guarantee(game: Game, player: Player) -> float:
     if not isinstance(player, Agent | Policy):
         raise TypeError(f"the measure 'guarantee' needs an rmax agent or a Policy, not {type(player).__name__}")
     policy = player.policy() if isinstance(player, Agent) else player
-    return float((evaluate(game, policy) * game.start).sum())
+    return value_at_start(game, evaluate(game, policy))
 
 
 class Measurements:
@@ -60,11 +60,11 @@ class Measurements:
         for name, function in self._functions.items():
             self._taken[name].append(checks.number(f"the measure {name!r}", function(player)))
 
-    def for_native_loop(self, player: Player, *, is_claimed: bool) -> Measurer | None:
-        """An agent that the loop has claimed cannot be called, so the loop keeps a copy of it up to date."""
+    def for_native_loop(self, player: Player, *, is_in_use: bool) -> Measurer | None:
+        """An agent that the Rust loop has in use cannot be called, so the loop keeps a copy of it up to date."""
         if not self._functions:
             return None
-        stand_in = copy.copy(player) if is_claimed else None
+        stand_in = copy.copy(player) if is_in_use else None
         return Measurer(partial(self.take, stand_in or player), stand_in)
 
     def columns(self) -> dict[str, Floats]:
