@@ -48,7 +48,7 @@ def inventory(ax):
         (lambda seed: rmax.RMax(shop, seed=seed), [30, 100, 300, 1000, 3000, 10_000], COLOURS["rmax"]),
         (lambda seed: rmax.RMax.for_env(game, seed=seed), [10**power for power in range(3, 7)], COLOURS["DQN"]),
     ]
-    for (make, days, colour), name in zip(learners, ["rmax with Dynamics", "flat R-MAX"], strict=True):
+    for (make, days, colour), name in zip(learners, ["rmax with Dynamics", "plain R-MAX"], strict=True):
         costs = np.array([curve(game, make(seed), days, cost, seed) for seed in SEEDS])
         ax.plot(days, costs.mean(axis=0), "o-", color=colour, markersize=4, label=name)
         ax.fill_between(days, costs.min(axis=0), costs.max(axis=0), color=colour, alpha=0.15, linewidth=0)

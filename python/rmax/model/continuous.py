@@ -20,7 +20,7 @@ class Continuous:
     """In place of `n_states`: each state is a vector of up to 8 real numbers, and is estimated from nearby samples.
 
     This is Fitted R-MAX (Jong and Stone, 2007), for MDPs. Nothing needs scaling. Without a `discount`, it is 0.99.
-    One above about 0.9999 gives a poor policy.
+    The highest is 0.999.
 
     Examples:
         >>> agent, level = rmax.RMax(rmax.Continuous(), [-0.1, 0.1], seed=0), 0.0

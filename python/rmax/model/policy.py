@@ -121,7 +121,7 @@ class Policy(Strategies):
         return dense_strategy(support, len(actions))
 
     def act(self, state: Any, legal: Any = None, adversary_legal: Any = None) -> Any:
-        """Draw an action for `state`."""
+        """Draw an action for `state`. Given a mask or a set in `legal`, it plays the best action that is left."""
         return self._draw(*self._support(state, self._states.find(state), legal, self._step))
 
     def act_many(self, states: Any, legal: Any = None, *, steps: ArrayLike | None = None) -> Any:

@@ -17,9 +17,6 @@ const OUTCOMES_PER_VISIT: usize = 8;
 /// A lower score cannot come near an alarm, and is not worth an exact test.
 const SUSPICIOUS: f64 = 10.0;
 
-/// The older mark stays unless the newer scores this much more. So a small change has time to show.
-const HEAD_START: f64 = 4.0;
-
 /// At every 8 visits at first, and then at about twice the cube root of the visits.
 #[inline(always)]
 pub(crate) fn is_test_due(visits: u64) -> bool {
@@ -56,7 +53,7 @@ impl Marks {
         let is_alarm = |&mark: &usize| scores[mark] > SUSPICIOUS && self.is_alarm(mark, tally, range, risk());
         let recent = (0..2).find(is_alarm).map(|mark| u64::from(visits - self.0[mark]));
 
-        let kept = usize::from(scores[1] > scores[0] + HEAD_START);
+        let kept = usize::from(scores[1] > scores[0]);
         let Marks(at, means, outcomes) = self;
         *at = [if is_first { visits } else { at[kept] }, visits];
         *means = [if is_first { tally.mean_reward } else { means[kept] }, tally.mean_reward];

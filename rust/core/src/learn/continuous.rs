@@ -12,6 +12,9 @@ use crate::{Context, Error, Result};
 /// It explores and deploys by this, unless it is given another.
 const DISCOUNT: f64 = 0.99;
 
+/// With a longer horizon, the small chance of reaching a place without samples outweighs all rewards.
+const HIGHEST_DISCOUNT: f64 = 0.999;
+
 /// The options of R-MAX for real-valued states.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -34,6 +37,12 @@ impl Recipe for ContinuousOptions {
             ("tolerance", tolerance.is_some()),
         ] {
             require!(!is_given, "{name} is not for Continuous states, which take discount, r_max and r_min");
+        }
+        if let Some(discount) = discount.filter(|&discount| discount > HIGHEST_DISCOUNT) {
+            return Err(Error::Invalid(format!(
+                "Continuous states take a discount of at most {HIGHEST_DISCOUNT}, not {discount}: with a higher one, \
+                 the policy would only keep near its samples, and neglect the rewards"
+            )));
         }
         Ok(RMaxOptions { discount: discount.or(Some(DISCOUNT)), ..self.options })
     }

@@ -130,6 +130,18 @@ impl<'a> Stopping<'a> {
         Interval { lower: sum - rounding, upper: sum + rounding }
     }
 
+    /// The Markov chain of an MDP in which each state plays its one of `rows`.
+    pub fn following(&self, rows: &[u16]) -> Result<Stopping<'static>> {
+        let mut chain = Stopping { reward_error: self.reward_error, ..Stopping::default() };
+        for (shape, &row) in self.table.shapes.iter().zip(rows) {
+            chain.push_state(shape.rows().min(1))?;
+            if let Some(entry) = shape.entries().nth(row.into()) {
+                chain.push_entry(self.reward(entry), self.endings[entry], self.table.successors(entry))?;
+            }
+        }
+        Ok(chain)
+    }
+
     /// The opponent's MDP once `side` plays `strategy`, as [`fix`] gives it.
     pub fn fix<'s>(&self, side: Side, strategy: impl Fn(usize) -> Strategy<'s>) -> Result<Stopping<'static>> {
         let mut table = fix(&self.table, side, &strategy)?;

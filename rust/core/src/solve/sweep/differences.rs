@@ -44,6 +44,8 @@ pub(crate) fn between(old: &[f64], new: &[f64]) -> Differences {
         high = from_fn(|lane| larger(high[lane], new[lane] - old[lane]));
         magnitude = from_fn(|lane| larger(magnitude[lane], larger(old[lane].abs(), new[lane].abs())));
     }
+    // `black_box` keeps the compiler from pairing a lane's low and high in one vector, which is four times slower.
+    let [low, high, magnitude] = std::hint::black_box([low, high, magnitude]);
     let lanes = (0..LANES).map(|lane| Differences { low: low[lane], high: high[lane], magnitude: magnitude[lane] });
     let rest = old_rest.iter().zip(new_rest).map(|(old, new)| Differences {
         low: new - old,

@@ -96,8 +96,11 @@ impl Tiles {
 fn sweep(tiles: &Tiles, values: &[f64], discount: f64, new: &mut [f64], greedy_rows: &mut [u16]) {
     let mut rows = &tiles.rows[..];
     let mut terms = &tiles.terms[..];
-    let heights = tiles.heights.iter();
-    for ((&height, new), greedy_rows) in heights.zip(new.chunks_mut(LANES)).zip(greedy_rows.chunks_mut(LANES)) {
+    let ((new, new_rest), (greedy_rows, greedy_rest)) = (new.as_chunks_mut(), greedy_rows.as_chunks_mut());
+    // The last tile may have fewer states. It is written whole and then cut, so that the loop handles only whole vectors.
+    let (mut last_new, mut last_greedy) = ([0.0; LANES], [0; LANES]);
+    let outputs = new.iter_mut().zip(greedy_rows).chain([(&mut last_new, &mut last_greedy)]);
+    for (&height, (new, greedy_rows)) in tiles.heights.iter().zip(outputs) {
         let mut best = [f64::NEG_INFINITY; LANES];
         // Rows are counted in floats, so that the comparison of values can select them too.
         let mut best_row = [0.0; LANES];
@@ -118,15 +121,12 @@ fn sweep(tiles: &Tiles, values: &[f64], discount: f64, new: &mut [f64], greedy_r
             best_row = from_fn(|lane| if value[lane] > best[lane] { index as f64 } else { best_row[lane] });
             best = from_fn(|lane| larger(best[lane], value[lane]));
         }
+        *new = best;
         // Adding 2^52 leaves a small whole number in the low bits, with no conversion.
-        // `black_box` keeps the narrow store below from splitting the vectors above.
-        let best_row = std::hint::black_box(best_row).map(|row| (row + (1u64 << 52) as f64).to_bits());
-        // The last tile may have fewer states. Time any change here: it decides how well the loops above vectorise.
-        match (new.first_chunk_mut(), greedy_rows.first_chunk_mut()) {
-            (Some(new), Some(greedy_rows)) => (*new, *greedy_rows) = (best, best_row.map(|row| row as u16)),
-            _ => (0..new.len()).for_each(|lane| (new[lane], greedy_rows[lane]) = (best[lane], best_row[lane] as u16)),
-        }
+        *greedy_rows = best_row.map(|row| (row + (1u64 << 52) as f64).to_bits() as u16);
     }
+    new_rest.copy_from_slice(&last_new[..new_rest.len()]);
+    greedy_rest.copy_from_slice(&last_greedy[..greedy_rest.len()]);
 }
 
 /// Adds one term to `expected`, for successors that are not consecutive.

@@ -103,13 +103,8 @@ impl Residuals {
 /// A gap that holds even where policies that tie last for ages.
 pub(super) fn general_gap(mdp: &Stopping, values: &[f64], rows: &[u16], context: &mut Context) -> Result<f64> {
     // What the policy can fall short by is what it can gain with the signs changed.
-    let mut losses = Stopping { reward_error: mdp.reward_error, ..Stopping::default() };
-    for (shape, &row) in mdp.table.shapes.iter().zip(rows) {
-        losses.push_state(shape.rows().min(1))?;
-        if let Some(entry) = shape.entries().nth(row.into()) {
-            losses.push_entry(-mdp.reward(entry), mdp.endings[entry], mdp.table.successors(entry))?;
-        }
-    }
+    let mut losses = mdp.following(rows)?;
+    losses.table.to_mut().entries.iter_mut().for_each(|entry| entry.reward = -entry.reward);
     let negated: Vec<_> = values.iter().map(|value| -value).collect();
     let shortfall = excess(&losses, &negated, &vec![0; rows.len()], context)?;
     Ok(larger(shortfall, excess(mdp, values, rows, context)?))

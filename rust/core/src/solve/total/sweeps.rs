@@ -3,6 +3,8 @@
 //! One sweep then carries the values round a whole cycle, so a few are enough where play seldom repeats one. The
 //! proof needs no look at the graph: it fails if play can circle without a loss.
 
+use std::ops::Range;
+
 use super::LIKELY_STEPS;
 use super::proof::Residuals;
 use crate::game::Table;
@@ -18,6 +20,10 @@ const SLOWEST_FALL: f64 = 0.74;
 const HEAD_START: f64 = 4.0;
 const MOST_SWEEPS: usize = 150;
 
+/// While the changes fall by such a factor, it pays to evaluate the greedy policy after every so many sweeps.
+const MIDDLING_FALLS: Range<f64> = 0.2..0.8;
+const SWEEPS_PER_EVALUATION: usize = 8;
+
 /// The sweeps of the proof that may fail to halve its changes.
 const PROOF_PATIENCE: usize = 12;
 
@@ -25,7 +31,7 @@ const PROOF_PATIENCE: usize = 12;
 pub(super) fn solve(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Option<Optimum>> {
     let table = &*mdp.table;
     let (mut values, mut rows) = (first_values(mdp), vec![0; mdp.states()]);
-    let (mut sweeps, mut allowed) = (0, 0.0);
+    let (mut sweeps, mut allowed, mut last_unsettled) = (0, 0.0, 0.0);
     let magnitude = loop {
         let change = sweep(table, |entry| mdp.reward(entry), &mut values, &mut rows, context)?;
         sweeps += 1;
@@ -39,6 +45,10 @@ pub(super) fn solve(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Re
         if change.unsettled == 0.0 || change.residual <= tolerance / LIKELY_STEPS {
             break change.magnitude;
         }
+        if sweeps % SWEEPS_PER_EVALUATION == 0 && MIDDLING_FALLS.contains(&(change.unsettled / last_unsettled)) {
+            values = policy_values(mdp, &rows, tolerance, context)?.unwrap_or(values);
+        }
+        last_unsettled = change.unsettled;
     };
     let mut residuals = Residuals::new(mdp, &values, &rows, magnitude);
     // With a bonus as large as any residual, few sweeps are needed.
@@ -72,6 +82,17 @@ fn first_values(mdp: &Stopping) -> Vec<f64> {
         .iter()
         .map(|shape| if is_free[shape.entries()].contains(&true) { 0.0 } else { worst_exit })
         .collect()
+}
+
+/// Few states lie on a cycle of one policy, so most need a single backup. Returns `None` if there is no other policy,
+/// or if a value is not finite.
+fn policy_values(mdp: &Stopping, rows: &[u16], tolerance: f64, context: &mut Context) -> Result<Option<Vec<f64>>> {
+    if mdp.endings.len() == mdp.states() {
+        return Ok(None);
+    }
+    let chain = mdp.following(rows)?;
+    let totals = super::by_components(&chain, tolerance / LIKELY_STEPS, context)?;
+    Ok(totals.map(|totals| totals.values).filter(|values| values.iter().all(|value| value.is_finite())))
 }
 
 #[derive(Default)]
