@@ -242,6 +242,7 @@ CALLS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*masked element", "ignore:.*max_steps")
 @pytest.mark.parametrize("name", CALLS)
 def test_any_argument_at_all_is_accepted_or_refused_with_a_plain_error(name):

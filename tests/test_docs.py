@@ -28,6 +28,7 @@ def run(script, *arguments, directory):
     return done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_python_blocks_of_a_page_run_in_turn(page, tmp_path):
     text, code = page.read_text("utf-8"), ""
@@ -54,6 +55,7 @@ def test_the_examples_in_docstrings_hold(source, tmp_path, monkeypatch):
     assert (runner.failures, runner.tries) == (0, code.count(">>> "))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda example: example.name)
 def test_an_example_runs(example, tmp_path):
     run(example, "--quick", directory=tmp_path)

@@ -93,6 +93,7 @@ def by_hand(game, agent):
     return samples.train(arrays, agent, 300, seed=3) if playable else []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_a_seeded_run_is_as_recorded(case):
     assert playthrough(case) == json.loads(RECORDED.read_text())[case]

@@ -17,6 +17,7 @@ theorem, published = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adversary", ADVERSARIES)
 @pytest.mark.parametrize(("bound", "epsilon", "steps"), [("paper", 0.22, 8_000_000), ("weissman", 0.15, None)])
 def test_the_average_reward_ends_above_the_optimum_minus_two_epsilon(adversary, bound, epsilon, steps):
@@ -31,6 +32,7 @@ def test_the_average_reward_ends_above_the_optimum_minus_two_epsilon(adversary, 
     assert run.mean_reward > promise
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("run", "expected", "error"), [(0, 2.98e6, 0.01e6), (1, 2.99e6, 0.01e6), (2, 2.56e6, 0.03e6)])
 def test_total_rewards_match_an_independent_run_of_strehl_and_littmans_set_up(run, expected, error):
     _, game, _, make_agent = published.MDP_RUNS[run]
@@ -38,6 +40,7 @@ def test_total_rewards_match_an_independent_run_of_strehl_and_littmans_set_up(ru
     assert np.mean(totals) == pytest.approx(expected, abs=4 * np.hypot(error, np.std(totals) / np.sqrt(1000)))
 
 
+@pytest.mark.slow
 def test_trained_against_random_both_beat_it_and_r_max_is_harder_to_exploit():
     game = rmax.games.soccer()
     r_max, minimax_q = (

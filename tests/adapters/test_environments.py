@@ -41,6 +41,7 @@ def test_the_parallel_environment_follows_its_seed():
     parallel_seed_test(lambda: to_pettingzoo(games.soccer(), max_steps=50))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("adversary", "mean"),
     [
@@ -62,6 +63,7 @@ def test_an_adversary_with_a_horizon_starts_over_with_each_episode():
     assert run.episodes == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("convert", [to_gymnasium, to_pettingzoo])
 def test_episodes_end_as_often_as_the_game_says(convert):
     game = Game([[1.0]], [[[0.75]]], termination=[[0.25]])

@@ -5,6 +5,7 @@ from rmax import from_openspiel, solve
 pyspiel = pytest.importorskip("pyspiel")  # The newest Python may have no wheel of it.
 
 
+@pytest.mark.slow
 def test_markov_soccer_has_its_known_values():
     game = from_openspiel(pyspiel.load_game("markov_soccer"))
     assert game.n_states == 1444
@@ -12,6 +13,7 @@ def test_markov_soccer_has_its_known_values():
     assert sorted(values) == pytest.approx([-0.218484, 0.218484], abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "states", "value"), [("tic_tac_toe", 4520, 0), ("pig(winscore=10)", 1620, 0.418849)])
 @pytest.mark.parametrize(("player", "sign"), [(0, 1), (1, -1)])
 def test_turn_based_games_have_their_known_values_in_either_seat(name, states, value, player, sign):
@@ -20,6 +22,7 @@ def test_turn_based_games_have_their_known_values_in_either_seat(name, states, v
     assert solve(game, horizon=200).value == pytest.approx(sign * value, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_a_policy_plays_openspiels_own_states():
     state = pyspiel.load_game("tic_tac_toe").new_initial_state()
     for move in (0, 3, 1, 4):
@@ -75,6 +78,7 @@ def test_a_side_without_a_legal_action_does_not_end_a_simultaneous_game(player, 
     assert solve(from_openspiel(Frozen(), player=player), horizon=1).value == pytest.approx(value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "message"),
     [

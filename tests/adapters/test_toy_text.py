@@ -120,6 +120,7 @@ class Goal(Corridor):
         self.P |= {6: {-1: [(1.0, goal, 1.0, terminated)]}} | (rows or {})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [{}, {"rows": {7: {}}}, {"rows": {7: {-1: []}}}, {"goal": -1}, {"goal": None}])
 def test_a_goal_needs_no_rows(shape):
     assert solve(from_gymnasium(Goal(**shape), start=5), discount=0.5).value == pytest.approx(0.5)

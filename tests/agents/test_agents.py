@@ -66,6 +66,7 @@ def test_the_plan_uses_the_first_visits_and_the_policy_uses_all():
     assert (agent.act(0), agent.policy().act(0)) == (0, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
 def test_the_model_is_the_one_that_the_reference_builds(seed):
     arrays = varied_arrays(seed)
@@ -98,6 +99,7 @@ def empirical_game(counts, history):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", [{"discount": 0.7}, {"horizon": 4}], ids=str)
 @pytest.mark.parametrize("steps", [5, 30, 1500])
 def test_the_policy_to_deploy_is_legal_and_with_many_samples_solves_their_game(objective, steps):
@@ -174,6 +176,7 @@ def test_actions_are_drawn_by_the_strategy():
     assert np.mean([agent.act(0) for _ in range(10_000)]) == pytest.approx(0.75, abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
 def test_in_a_repeated_game_the_shortfall_is_at_most_entries_times_the_range(seed):
     payoffs = np.random.default_rng(seed).uniform(-1, 1, (4, 5))
@@ -191,6 +194,7 @@ def test_in_a_repeated_game_the_shortfall_is_at_most_entries_times_the_range(see
     assert earned[reply] == pytest.approx(value, abs=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [rmax.RMax, rmax.E3, rmax.MinimaxQ])
 def test_states_by_label_are_learned_as_states_by_number_are(kind):
     arrays = random_arrays(0, (5, 3, 1), ends=True)
@@ -213,6 +217,7 @@ def test_memory_follows_the_entries_visited():
     assert len(pickle.dumps(agent)) < 100_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(4, 3, 1), (3, 3, 3)], ids=["mdp", "game"])
 @pytest.mark.parametrize("rates", [{}, {"learning_rate": 0.9, "decay": 0.99}], ids=str)
 def test_minimax_q_follows_littmans_update(shape, rates):
@@ -234,6 +239,7 @@ def test_minimax_q_follows_littmans_update(shape, rates):
         q[entry] += (0.9 * 0.99**count if rates else visits[entry] ** -0.6) * (step["reward"] + 0.8 * future - q[entry])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("objective", [{"discount": 0.7}, {"horizon": 1}], ids=str)
 def test_e3_wanders_then_escapes_then_exploits(seed, objective):
@@ -256,6 +262,7 @@ def test_e3_wanders_then_escapes_then_exploits(seed, objective):
         visits[state, action] += 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [rmax.RMax, rmax.E3, rmax.MinimaxQ])
 def test_every_learner_comes_near_the_best_policy_of_an_mdp(kind):
     game = games.garnet(20, 4)

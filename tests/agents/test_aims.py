@@ -59,6 +59,7 @@ def test_a_toll_is_paid_where_the_adversary_moves_at_the_same_time():
     assert agent.policy().strategy(0) == pytest.approx([0, 0.5, 0.5])
 
 
+@pytest.mark.slow
 def test_a_time_limit_is_no_horizon():
     def step(cell, action):
         arrives = cell + action % 2 == 60
@@ -78,6 +79,7 @@ def test_short_records_are_no_horizon():
     assert [agent.policy().act(state) for state in (0, 1)] == [1, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", [{"discount": 0.9}, {"horizon": 1}, {"horizon": 8}, {}], ids=str)
 @pytest.mark.parametrize("penalty", [1e3, 1e6])
 @pytest.mark.parametrize(("yards", "gambles"), [(1, 0), (20, 0), (1, 100), (1, 9000)])

@@ -107,6 +107,7 @@ def test_the_nine_nearest_played_states_vote(objective):
     assert rmax.evaluate(game, policy, horizon=1).tolist() == expected
 
 
+@pytest.mark.slow
 def test_a_policy_from_a_log_of_unbounded_queues_keeps_them_short():
     servers, agent = Servers(), rmax.RMax(None, 4, seed=0)
     servers.run(servers.quickest, 30_000, agent.observe, seed=1)

@@ -39,6 +39,7 @@ def shortfall(agent, state, legal, adversary_legal):
     return stage.values[state] - earned[adversary_legal].min()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("shape", [(6, 3, 1), (3, 2, 3)], ids=["mdp", "game"])
 @pytest.mark.parametrize("objective", OBJECTIVES)
@@ -101,6 +102,7 @@ def rare_door():
     return reference.Game(rewards, transitions)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arrays", "r_max", "steps", "leads_to_g0"),
     [
@@ -142,6 +144,7 @@ def test_between_rebuilds_an_entry_is_updated_only_at_the_listed_visits_and_neve
     assert (np.diff(paid) <= 0).all()
 
 
+@pytest.mark.slow
 def test_what_is_given_stays_and_the_discount_that_is_left_out_rises():
     arrays = random_arrays(0, (3, 2, 1))
     given, left_out = rmax.RMax(3, 2, r_max=2, horizon=20, known_after=7), rmax.RMax(3, 2)

@@ -62,6 +62,7 @@ def test_caution_does_not_stand_still_before_a_far_goal(slip, noise, options):
     assert [policy.act(cell) for cell in range(100)] == ["go"] * 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make", [lambda: rmax.from_gymnasium("FrozenLake-v1"), lambda: games.garnet(100, 5), zoo.queue(30).game]
 )
@@ -75,6 +76,7 @@ def test_caution_costs_little_on_a_well_sampled_task(make):
     assert np.mean(cautious) > np.mean(plain) - 0.02 * abs(np.mean(plain))
 
 
+@pytest.mark.slow
 def test_a_policy_from_a_log_costs_no_more_than_the_rule_that_wrote_it():
     problem = tasks.Routing((1, 1), room=10)
     agent = rmax.RMax(None, problem.actions, seed=0)
@@ -84,6 +86,7 @@ def test_a_policy_from_a_log_costs_no_more_than_the_rule_that_wrote_it():
     assert cost <= 1.02 * problem.cost_per_hour(problem.shortest)
 
 
+@pytest.mark.slow
 def test_training_against_a_best_response_leaves_soccer_far_safer_than_uniform_play():
     game = games.soccer()
     uniform = rmax.evaluate(game, np.full((760, 5), 0.2), discount=0.9) @ game.start

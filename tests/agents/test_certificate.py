@@ -17,6 +17,7 @@ def holds(game, certificate):
     return certificate.lower <= own + 1e-12 and against <= certificate.upper + 1e-12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", [{"discount": 0.9}, {"horizon": 4}, {"horizon": 6, "discount": 0.5}])
 @pytest.mark.parametrize("game", [games.soccer(2, 2), zoo.garnet(5, 2, 3).game(), games.chain(), tasks.rare_trap()])
 def test_certify_reaches_epsilon_and_is_right(game, objective):
@@ -27,6 +28,7 @@ def test_certify_reaches_epsilon_and_is_right(game, objective):
     assert holds(game, certificate)
 
 
+@pytest.mark.slow
 def test_it_holds_beside_a_rare_trap_for_one_who_stops_at_the_first_error():
     game, wrong, naive_wrong = tasks.rare_trap(), 0, 0
     best = rmax.solve(game, discount=0.9).value
@@ -146,6 +148,7 @@ def test_max_steps_is_reported_and_the_bounds_still_hold():
     assert holds(game, certificate)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", [{"discount": 0.8}, {"horizon": 3}])
 def test_live_environments_are_certified(objective):
     game = rmax.Game.from_matrix([[1, 0], [0, 1]])
@@ -228,6 +231,7 @@ def test_a_range_must_hold_near_the_end_of_the_horizon_too():
         agent.certificate(v_min=5, v_max=20, start=0)
 
 
+@pytest.mark.slow
 def test_the_rounding_of_a_mean_far_from_zero_is_allowed_for():
     random, offset, zeros = np.random.default_rng(0), 3e9, np.zeros(2_000_000, int)
     agent = rmax.RMax(1, 1, r_min=offset, r_max=offset + 1, horizon=1, known_after=1)

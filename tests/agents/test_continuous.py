@@ -72,6 +72,7 @@ class Boxes(gymnasium.Env):
         return self.observation, float(np.ravel(action)[0]), False, False, {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "steps", "least"),
     [("MountainCar-v0", 10_000, -130), ("Pendulum-v1", 3000, -165), ("Acrobot-v1", 5000, -115)],
@@ -81,6 +82,7 @@ def test_it_controls_gymnasiums_tasks_with_no_options(name, steps, least):
     assert mean_return(make, learned(make, steps).policy().act_many, 20) > least
 
 
+@pytest.mark.slow
 def test_it_allows_for_noise():
     policy = learned(Stock, 3000).policy()
     assert mean_return(Stock, policy.act_many, 30) > (NOISY["Stock"].target + NOISE_IGNORED[Stock]) / 2
@@ -92,6 +94,7 @@ def test_it_averages_a_noisy_reward_where_nothing_else_is_noisy():
     assert share_right(taught(log).policy()) > 0.85
 
 
+@pytest.mark.slow
 def test_it_finds_a_prize_where_standing_still_is_free_and_moving_costs():
     def make():
         return gymnasium.make("MountainCarContinuous-v0")
@@ -120,6 +123,7 @@ def test_the_unit_of_a_coordinate_or_a_reward_and_a_constant_coordinate_play_no_
     assert np.mean(taught(other).policy().act_many(altered(PROBES)) == expected) > 0.98
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("offset", [-1e4, 1e4])
 def test_where_nothing_ends_an_offset_of_the_rewards_does_not_hide_their_differences(offset):
     log = guesses(600)
@@ -181,6 +185,7 @@ def test_moving_elsewhere_is_no_change_and_forgetting_drops_the_vectors():
     assert (agent.stats.steps, agent.stats.known, agent.act([0])) == (600, 0, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 def test_it_learns_and_plays_in_a_vector_environment(mode):
     env = gymnasium.make_vec("CartPole-v1", 4, "sync", vector_kwargs={"autoreset_mode": mode})
@@ -197,6 +202,7 @@ def test_workers_add_each_of_their_samples_once():
     assert (agent.stats.steps, agent.stats.known) == (400, 400)
 
 
+@pytest.mark.slow
 def test_memory_is_bounded_and_a_rare_place_is_not_forgotten():
     rare = guesses(300)
     agent = taught(rare)
@@ -317,6 +323,7 @@ REFUSALS = [
     (lambda _: RMax(Continuous(), 2, horizon=5), "horizon is not for Continuous"),
     (lambda _: RMax(Continuous(), 2, known_after=5), "known_after is not for Continuous"),
     (lambda _: RMax(Continuous(), 2, discount=1), "discount"),
+    (lambda _: RMax(Continuous(), 2, discount=0.99999), "at most 0.999, not 0.99999"),
     (lambda _: rmax.E3(Continuous(), 2), "E3 does not take Continuous"),
     (lambda _: RMax.for_env(Boxes()).act([0]), "the states have length 2"),
     (lambda _: RMax.for_env(Boxes(spaces.Box(0, 1, (9,)))), "9 dimensions"),

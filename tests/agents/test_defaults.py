@@ -46,6 +46,7 @@ def deployed_values(game, discount):
     return np.array([rmax.evaluate(game, agent.policy()) @ game.start for agent in agents])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make", "optimum", "share"),
     [(games.river_swim, 668.8, 0.95), (games.chain, 3.677, 0.95), (games.six_arms, 6000, 0.85), (lock, 10, 0.85)],
@@ -54,26 +55,31 @@ def test_with_only_a_seed_the_late_reward_is_near_the_optimum(make, optimum, sha
     assert (late_rates(make(), 4_000_000, seeds=20) >= share * optimum).sum() >= 19
 
 
+@pytest.mark.slow
 def test_with_a_discount_alone_frozen_lake_is_learned():
     assert (deployed_values(rmax.from_gymnasium("FrozenLake-v1"), 0.99) >= 0.95 * 0.542026).sum() >= 19
 
 
+@pytest.mark.slow
 def test_with_a_discount_alone_taxi_is_learned_exactly():
     assert deployed_values(rmax.from_gymnasium("Taxi-v4"), 0.95) == pytest.approx(1.729930, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [fresh, RMax.for_env])
 def test_taxi_is_played_optimally_from_step_60_000_on(make):
     rates = late_rates(rmax.from_gymnasium("Taxi-v4"), 200_000, seeds=5, share=0.3, make=make)
     assert rates == pytest.approx(TAXI_RATE, abs=0.015)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"discount": 0.9}], ids=str)
 @pytest.mark.parametrize("adversary", ["best-response", "blocker"])
 def test_an_adversary_cannot_keep_the_agent_exploring_at_a_loss(adversary, options):
     assert late_rates(games.rock_paper_scissors(), 100_000, adversary=adversary, **options).min() >= -0.02
 
 
+@pytest.mark.slow
 def test_soccer_costs_little_against_a_best_response():
     game = games.soccer()
     agents = {seed: RMax.for_env(game, discount=0.9, seed=seed) for seed in range(5)}
@@ -90,6 +96,7 @@ def test_what_all_rewards_share_does_not_prolong_exploration(offset):
     assert late_rates(game, 60_000, seeds=3).min() >= rmax.long_run_value(plain).lower + offset - 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ends", [False, True], ids=["a setback", "an end"])
 def test_an_unlucky_first_successor_is_not_final(ends):
     """Both actions fall one time in a hundred, which ends play or idles it for 30 steps. The second pays more."""
@@ -104,6 +111,7 @@ def test_an_unlucky_first_successor_is_not_final(ends):
     assert agent.policy().act(0) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [fresh, RMax.for_env])
 @pytest.mark.parametrize(
     ("task", "size", "steps"),
@@ -114,6 +122,7 @@ def test_no_run_stays_stuck_after_bad_luck(task, size, steps, make):
     assert late_rates(game, steps, seeds=30, share=0.8, make=make).min() >= 0.5 * rmax.long_run_value(game).lower
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_rounding_error_does_not_pass_for_the_scale_of_the_rewards(sign):
     def step(state, action):
@@ -133,6 +142,7 @@ def test_a_large_penalty_does_not_keep_episodes_from_ending():
         assert simulate(cliff, RMax.for_env(cliff, discount=0.99, seed=seed), 200_000, seed=seed).episodes >= 1000
 
 
+@pytest.mark.slow
 def test_a_defence_that_was_breached_early_is_tried_again():
     def intrusion(stage, guard, attack):
         """Five stages lead to a breach. Guarding the attack's way may send it back, and attack 3 lies low."""
@@ -149,6 +159,7 @@ def test_a_defence_that_was_breached_early_is_tried_again():
     assert rates.mean() >= 1.15 * rmax.long_run_value(game).lower
 
 
+@pytest.mark.slow
 def test_a_far_goal_is_reached_without_dawdling():
     assert late_rates(games.grid_world(40, 40, slip=0), 300_000, seeds=2).min() >= 0.99 / 78
 
@@ -157,6 +168,7 @@ def test_a_long_lock_is_opened():
     assert late_rates(lock(200), 2_000_000, seeds=2).min() >= 9.9
 
 
+@pytest.mark.slow
 def test_one_slip_does_not_wall_the_agent_in_a_maze():
     game, steps = zoo.maze(22).game(), 3_000_000
     best = simulate(game, rmax.solve(game, discount=0.999).policy, steps, seed=0).total_reward
@@ -165,6 +177,7 @@ def test_one_slip_does_not_wall_the_agent_in_a_maze():
     assert goals.min() >= 0.75 * best
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [fresh, RMax.for_env])
 @pytest.mark.parametrize("capacity", [1000, 10_000])
 def test_a_long_queue_is_kept_short(capacity, make):
@@ -172,6 +185,7 @@ def test_a_long_queue_is_kept_short(capacity, make):
     assert late_rates(zoo.queue(capacity).game(), 1_000_000, seeds=5, share=0.9, make=make).mean() >= -9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fuel", [0, 0.01])
 def test_the_mountain_car_arrives(fuel):
     def binned(observation):
@@ -208,6 +222,7 @@ def test_the_policy_from_a_whole_log_of_a_corridor_walks_to_its_end(truncated):
     assert [policy.act(state) for state in range(19)] == [1] * 19
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "options"),
     [
@@ -283,6 +298,7 @@ def test_a_trickle_is_not_preferred_to_a_prize_where_episodes_are_cut(says_so):
     assert totals[2000:].mean() >= 0.98
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "discount"), [(zoo.pursuit(11), 0.9), (zoo.line_duel(101), 0.99), (zoo.cyclic(100), 0.95)]
 )

@@ -61,6 +61,7 @@ LEARNERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("share", [1, 0.5])
 @pytest.mark.parametrize(("kind", "shape", "options"), LEARNERS.values(), ids=LEARNERS)

@@ -96,6 +96,7 @@ def masked_early_and_late(learner, seed):
     return arrays, early, late
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["R-MAX", "R-MAX, horizon"])
 @pytest.mark.parametrize("seed", range(24))
 def test_late_masks_leave_r_max_with_the_model_and_the_plan_of_early_ones(learner, seed):
@@ -112,6 +113,7 @@ def test_late_masks_leave_r_max_with_the_model_and_the_plan_of_early_ones(learne
         assert (late.strategy(state) @ payoffs).min() >= reference.solve_matrix_game(payoffs[legal])[0] - 1e-6
 
 
+@pytest.mark.slow
 @every_learner
 @pytest.mark.parametrize("seed", range(8))
 def test_after_late_masks_an_agent_keeps_its_samples_and_resumes_exactly(learner, seed, tmp_path):
@@ -144,6 +146,7 @@ def test_late_masks_let_e3_know_a_state_whose_legal_actions_are_all_sampled(lear
     np.testing.assert_equal(late.known, early.known)
 
 
+@pytest.mark.slow
 @every_learner
 @pytest.mark.parametrize("seed", range(4))
 def test_a_simulation_or_a_log_can_bring_the_first_masks(learner, seed):

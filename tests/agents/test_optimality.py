@@ -49,12 +49,14 @@ def check_every_step(seed, shape, objective, steps):
     assert agent.stats.known == oracle.known.sum() > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(24))
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_every_strategy_in_an_mdp_is_optimal(objective, seed):
     check_every_step(seed, (8, 3, 1), OBJECTIVES[objective], 120)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_every_strategy_in_a_game_is_maximin(objective, seed):
@@ -87,6 +89,7 @@ def check_tolerance(seed, shape, objective, tolerance, steps):
     return max(shares)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(10, 3, 1), (4, 2, 3)], ids=["mdp", "game"])
 @pytest.mark.parametrize("objective", OBJECTIVES)
 @pytest.mark.parametrize("tolerance", [0.003, 0.1])
@@ -123,6 +126,7 @@ def with_penalty(game):
     return rmax.Game(arrays.rewards, arrays.transitions)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "yardstick", "objective"),
     [

@@ -100,6 +100,7 @@ def sorted_halves(batch):
     return np.concatenate([np.sort(half) for half in np.array_split(batch, 2)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [1, 2, 5, 12, 30, 100])
 @pytest.mark.parametrize("arrange", [np.asarray, np.sort, sorted_but_for_one, sorted_halves])
 @pytest.mark.parametrize("heads", [0.5, 0.02])
@@ -169,6 +170,7 @@ def as_copies(make_env, agent):
     simulate(gymnasium.vector.SyncVectorEnv([make_env] * 3), agent, 3000, seed=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("play", [partial(on_workers, workers=2), partial(on_workers, workers=40), in_turn, as_copies])
 def test_simulators_that_ignore_their_seeds_give_no_certificate_unless_nothing_is_random(play):
     replayed, seeded, certain = (RMax(1, 3, seed=0, **COIN) for _ in range(3))
@@ -220,6 +222,7 @@ def test_a_game_in_which_one_player_sees_more_is_not_certified(player):
     assert_refused(agent, "hidden information")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shown", "value"), [(lambda door: (door, door), -1), (lambda door: (1 - door, door), -1), (lambda _: (0, 0), -0.5)]
 )
@@ -264,6 +267,7 @@ def test_hidden_information_is_found_in_a_game_of_turns():
         certify_doors(DoorsInTurn())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1])
 def test_certify_samples_where_its_certificate_is_wide(seed):
     game = games.grid_world()

@@ -39,6 +39,7 @@ def assert_agree(first, second, values, scale=1):
     assert second.gap <= 1e-8 * max(scale, np.abs(values).max())
 
 
+@pytest.mark.slow
 @given(seeds, objectives)
 def test_relabelling_moves_the_values_with_the_states(seed, objective):
     arrays, random = varied_arrays(seed), np.random.default_rng(seed)

@@ -171,6 +171,7 @@ def timed(seed):
     return to_game(arrays, durations=durations), rmax.RMax.for_env
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setting", [self_play, certifier, lsg, factored, timed])
 @settings(max_examples=60)
 @given(seeds, st.integers(1, 300))

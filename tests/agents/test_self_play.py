@@ -18,6 +18,7 @@ def duality_gap(game, agent):
     return -(rmax.evaluate(game.swapped(), agent.adversary_policy()) @ game.start) - own
 
 
+@pytest.mark.slow
 def test_it_learns_soccer_for_both_seats():
     game = games.soccer()
     agent = SelfPlay.for_env(game, discount=0.9, seed=0)
@@ -43,6 +44,7 @@ def test_what_all_rewards_share_does_not_matter(offset):
     assert guarantee > 0.99 * rmax.solve(game, discount=0.95).value
 
 
+@pytest.mark.slow
 def test_eight_workers_learn_soccer_in_as_many_steps_as_one_agent():
     game = games.soccer()
     agent = SelfPlay.for_env(game, discount=0.9, seed=0)

@@ -14,6 +14,7 @@ QUICK_OR_RICH = one_state([10, 3], [5, 1])
 """The first action pays more per step, and the second more per unit of time."""
 
 
+@pytest.mark.slow
 def test_the_fleet_comes_within_three_percent_of_the_lowest_cost():
     fleet = tasks.Fleet()
     agent, _ = learn(fleet, 200_000, seed=0)

@@ -157,6 +157,7 @@ def test_a_resumed_run_meets_new_draws(run):
     assert pd.read_csv("first.csv").total_reward.tolist() != pd.read_csv("second.csv").total_reward.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_stopped_run_leaves_a_checkpoint(name):
@@ -187,6 +188,7 @@ def test_compare_gives_each_agent_the_flags_that_it_takes(run):
     assert report["optimum"] == pytest.approx(3.677, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_compare_writes_its_curves(run):
     out = run("compare chain --steps 100 --seeds 1 --curve c.csv --plot c.pdf")
     assert [line.split()[0] for line in out.splitlines()[-3:]] == ["rmax", "e3", "minimax-q"]
@@ -286,6 +288,7 @@ def test_a_saved_agent_keeps_its_options_and_its_game(run, capfd):
     assert Path("agent").read_bytes() == saved
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 def test_progress_goes_to_a_terminal_and_not_into_the_output():
     ours, theirs = os.openpty()

@@ -11,10 +11,12 @@ def solve(*arguments):
     return subprocess.run([sys.executable, "-m", "rmax", "solve", *arguments], capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_a_discount_of_one_gives_the_total():
     assert json.loads(solve("FrozenLake-v1", "--discount", "1", "--json").stdout)["value"] == pytest.approx(14 / 17)
 
 
+@pytest.mark.slow
 def test_the_average_comes_with_bounds_and_a_policy(tmp_path):
     report = json.loads(solve("chain", "--average", "--json", "--policy", str(tmp_path / "policy.csv")).stdout)
     assert report["lower"] <= report["value"] <= report["upper"]
@@ -43,6 +45,7 @@ def machine(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_a_rule_is_judged_with_final_values_and_in_the_long_run(machine):
     def value(flags):
         return json.loads(solve("machine.csv", "--json", *flags.split()).stdout)["value"]
@@ -53,6 +56,7 @@ def test_a_rule_is_judged_with_final_values_and_in_the_long_run(machine):
     assert (machine / "shares.csv").read_text().split() == ["state,occupancy", "new,0.0", "worn,1.0"]
 
 
+@pytest.mark.slow
 def test_learn_follows_a_baseline_and_bounds_a_rule(machine):
     flags = "machine.csv --discount 0.5 --seed 0 --json --rule rule.csv --baseline rule.csv --policy out.csv --steps 1"
     result = subprocess.run([sys.executable, "-m", "rmax", "learn", *flags.split()], capture_output=True, text=True)

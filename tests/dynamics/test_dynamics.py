@@ -19,6 +19,7 @@ def test_its_game_has_the_values_of_one_that_is_written_out_by_hand(name):
     assert rmax.solve(game, discount=0.9).values == pytest.approx(rmax.solve(expected, discount=0.9).values)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("lead", "cost"), [(1, 5.44), (2, 6.09), (3, 6.53), (4, 6.84)])
 def test_lost_sales_cost_what_zipkin_published(lead, cost):
     """Zipkin (2008), "Old and new methods for lost-sales inventory systems": Poisson demand of 5, penalty 9."""

@@ -73,6 +73,7 @@ def test_the_errors_of_a_censored_estimate_are_its_spread_over_many_logs():
     assert errors.mean(axis=0) == pytest.approx(probabilities.std(axis=0), rel=0.2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["lost2", "lumpy", "pricing", "routing", "maintenance", "pursuit"])
 @pytest.mark.parametrize("options", [{}, {"known_after": 200}])
 def test_it_comes_near_the_optimum(name, options):
@@ -103,6 +104,7 @@ def test_it_finishes_costly_episodes_by_the_best_way():
         assert rmax.evaluate(game, agent.policy(), discount=1) @ game.start == pytest.approx(best)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["lumpy", "pricing"])
 def test_an_unlucky_start_is_not_final(name):
     for seed in range(10):
@@ -328,6 +330,7 @@ def test_the_plot_has_a_bar_for_each_value_of_each_context():
     assert [bar.get_height() for bar in bars] == [*agent.noise[8], *agent.noise[10]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("values", [2, 30, 256])
 def test_a_value_that_alone_means_success_is_not_lost_among_many(values):
     """A delivery pays if it has no delay. One supplier is on time in 60% of the cases, and the other in 95%."""

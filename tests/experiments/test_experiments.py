@@ -76,10 +76,12 @@ def cluster(client):
     return client.get_executor()
 
 
+@pytest.mark.slow
 def test_a_process_pool_gives_the_same(by_hand, processes):
     assert totals(rmax.compare(GAME, AGENTS, 600, seeds=SEEDS, executor=processes)) == by_hand
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same(by_hand, client):
     assert totals(rmax.compare(GAME, AGENTS, 600, seeds=SEEDS, executor=client.get_executor())) == by_hand
     with pytest.raises(TypeError, match="get_executor"):
@@ -116,6 +118,7 @@ def test_a_dask_worker_that_dies_is_reported(cluster):
         rmax.compare(GAME, {"fatal": lambda env, seed: os._exit(1)}, 10, seeds=1, executor=cluster)
 
 
+@pytest.mark.slow
 def test_a_process_that_dies_is_reported_and_so_is_its_broken_pool():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         for agents in ({"fatal": lambda env, seed: os._exit(1)}, AGENTS):
@@ -123,6 +126,7 @@ def test_a_process_that_dies_is_reported_and_so_is_its_broken_pool():
                 rmax.compare(GAME, agents, 10, seeds=2, executor=pool)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", ["threads", "cluster"])
 def test_batches_that_the_executor_cancels_are_reported(request, workers):
     def slow(env, seed):
@@ -187,6 +191,7 @@ def test_a_failing_run_is_named_and_the_others_are_kept(by_hand):
     assert "in fragile" in error.failures[0].traceback
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_the_threads_and_keeps_the_finished_runs():
     def interrupt(done):
         signal.raise_signal(signal.SIGINT)

@@ -73,6 +73,7 @@ class Knowledge:
         return (is_determined & (fewest >= self.known_after)).reshape(self.game.n_states, -1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("known_after", [1, 3])
 def test_every_action_is_optimal_in_the_optimistic_model(known_after):
     parts = random_parts(5, [3, 2, 4], 4, most_parents=2)
@@ -99,6 +100,7 @@ def test_every_action_is_optimal_in_the_optimistic_model(known_after):
     assert (known & (agent.visits[..., 0] < known_after)).any()
 
 
+@pytest.mark.slow
 def test_twelve_machines_are_learned_in_2500_steps():
     game = rmax.games.sysadmin(12)
     agent = RMax(game.factors, game.actions, discount=0.95, seed=1)
@@ -127,6 +129,7 @@ def test_irregular_games_with_many_values_are_learned(kind, options, shape):
     assert share_of_optimum(game, agent.policy()) > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adversary", ["random", "minimax", "best-response", "blocker"])
 def test_the_value_is_earned_against_any_adversary(adversary):
     game = rmax.games.network_defence(6, 3)

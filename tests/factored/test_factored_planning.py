@@ -62,6 +62,7 @@ def test_flatten_lists_the_product_of_the_tables():
             assert found.get((state, a, b, following), (0, reward)) == pytest.approx((probability, reward), abs=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", OBJECTIVES, ids=str)
 def test_solve_agrees_with_the_flat_game_within_its_gap(games, objective):
     game, flat = games

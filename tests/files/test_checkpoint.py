@@ -58,6 +58,7 @@ def through_a_file(agent, path):
     return load(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", AGENTS)
 @pytest.mark.parametrize(
     "duplicate",
@@ -167,6 +168,7 @@ def test_the_frame_is_as_documented(saved):
     assert json.loads(unframed(saved)[0]) == {"algorithm": "RMax", "player": None, **counts}
 
 
+@pytest.mark.slow
 def test_a_file_cut_anywhere_is_refused(path, saved):
     for length in range(len(saved)):
         path.write_bytes(saved[:length])
@@ -174,6 +176,7 @@ def test_a_file_cut_anywhere_is_refused(path, saved):
             load(path)
 
 
+@pytest.mark.slow
 def test_a_flipped_bit_anywhere_is_refused(path, saved):
     for at, byte in enumerate(saved):
         path.write_bytes(saved[:at] + bytes([byte ^ 1 << at % 8]) + saved[at + 1 :])

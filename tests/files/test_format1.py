@@ -221,6 +221,7 @@ def test_unusual_labels_and_errors_open(opened):
     assert "agent 'broken' failed with seed 0" in str(extras["error"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["game-labelled", "policy-drawing", "extras"])
 def test_a_pickle_opens_in_a_program_that_has_not_imported_rmax(name):
     script = f"import pickle, sys; sys.path.append({str(FOLDER.parents[1])!r}); pickle.load(sys.stdin.buffer)"

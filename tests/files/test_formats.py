@@ -90,6 +90,7 @@ ATOMS = (
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=200, deadline=None)
 @given(st.lists(ATOMS | st.tuples(ATOMS, ATOMS), min_size=1, max_size=4, unique=True))
 def test_what_is_written_reads_back_equal_and_runs_no_formula(tmp_path_factory, labels):

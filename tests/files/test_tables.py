@@ -257,6 +257,7 @@ PIECES = [*',;\t \n\r"#\0-./%', "", "1", "000", "1e999", "nan", "state", "done",
 EDITS = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 9), st.sampled_from(PIECES)), max_size=6)
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(st.sampled_from([*AS_PEOPLE_SAVE_IT.values(), *(text for text, *_ in MATRICES)]), EDITS)
 def test_a_damaged_file_gives_a_game_or_an_error_that_names_it(tmp_path_factory, text, edits):

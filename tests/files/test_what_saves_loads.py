@@ -104,6 +104,7 @@ def assert_loads(agent, path):
     assert np.array_equal(loaded.visits, agent.visits)
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(seeds)
 def test_a_generated_agent_loads(tmp_path_factory, seed):
@@ -111,6 +112,7 @@ def test_a_generated_agent_loads(tmp_path_factory, seed):
         assert_loads(agent, tmp_path_factory.getbasetemp() / "generated.rmax")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_a_generated_agent_with_tens_of_thousands_of_successors_loads(tmp_path, seed):
     for agent in generated_agents(seed, is_wide=True):

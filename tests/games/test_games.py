@@ -74,6 +74,7 @@ def test_a_uniform_policy_has_its_known_value_in_soccer():
     assert rmax.evaluate(SOCCER, uniform(SOCCER.legal), discount=0.9) @ SOCCER.start == pytest.approx(-0.58, abs=0.01)
 
 
+@pytest.mark.slow
 def test_r_max_learns_soccer_with_few_lps():
     agent = rmax.RMax.for_env(SOCCER, discount=0.9, known_after=10, seed=0)
     rmax.simulate(SOCCER, agent, 3_000_000, seed=0)

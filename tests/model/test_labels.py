@@ -122,6 +122,7 @@ def after_steps(state, kind=RMax, steps=12_000, **options):
     return agent
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "state",
     [

@@ -45,6 +45,7 @@ def test_every_form_of_the_toolbox_gives_the_same_entries(seed, states, actions,
     assert_same_entries(game, arrays._replace(rewards=means[..., None]))
 
 
+@pytest.mark.slow
 @given(seeds, st.sampled_from([1, 1 + 1e-6]))
 def test_a_sparse_matrix_gives_the_same_bits_however_its_rows_are_ordered(seed, scale):
     arrays = random_arrays(seed, (5, 2, 2))

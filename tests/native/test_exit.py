@@ -52,6 +52,7 @@ CALLS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", CALLS)
 def test_python_exits_cleanly_while_a_daemon_thread_is_inside(place):
     script = SCRIPT.format(call=CALLS[place])

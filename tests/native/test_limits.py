@@ -31,6 +31,7 @@ def under_a_cap(job):
     return done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "job",
     [
@@ -56,6 +57,7 @@ def test_a_job_past_a_limit_is_refused_by_that_limit(job):
     assert "limit" in under_a_cap(job)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "job",
     [
@@ -78,6 +80,7 @@ def test_a_job_past_the_memory_is_refused(job):
     assert "refused" in under_a_cap(job)
 
 
+@pytest.mark.slow
 def test_a_large_sparse_game_fits_in_memory_that_follows_its_entries():
     job = "rmax.solve(rmax.Game(np.ones((10**6, 1)), scipy.sparse.eye_array(10**6)), discount=0.9, threads=1)"
     assert "refused" not in under_a_cap(job)
@@ -116,6 +119,7 @@ for megabytes in (0.5, 2, 4, 7, 11, 16, 24, 36, 300):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "call"),
     [

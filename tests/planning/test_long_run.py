@@ -149,6 +149,7 @@ def assert_meets(bounds, value=None):
     assert value is None or bounds.lower - 1e-12 <= value <= bounds.upper + 1e-12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("turns", [False, True], ids=["mdp", "turns"])
 @pytest.mark.parametrize("ending", [0, 0.15])
 def test_the_bounds_are_what_the_policies_guarantee_in_exact_fractions(turns, ending):

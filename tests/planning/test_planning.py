@@ -156,6 +156,7 @@ def big_matches(seed, n_states=25):
     return reference.Game(rewards, np.eye(n_states + 2)[targets])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("discount", [0.9999, 0.999999])
 def test_games_that_absorb_are_solved_at_a_discount_near_one(discount):
     for seed in range(150):

@@ -21,6 +21,7 @@ def behind_a_corridor(rules, length=60):
     return exact.to_game([*rules, *corridor, [[(0, {None: 1})]]], start=first)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [0.05, 0.3])
 @pytest.mark.parametrize("kind", REWARDS)
 def test_totals_by_components_are_those_of_exact_fractions(kind, ending):
@@ -55,6 +56,7 @@ def linear_program(problem, discount):
     ).x
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tolerance", [0, 1e-3])
 @pytest.mark.parametrize(("discount", "ending"), [(1, 0.01), (0.999, 0.01), (0.999, 0)])
 @pytest.mark.parametrize(("size", "actions"), [(1, 3), (4, 1), (4, 3), (20, 2)])
@@ -182,7 +184,8 @@ def test_a_tolerance_that_was_not_reached_is_reported(objective):
 @pytest.mark.parametrize(("chance", "prize"), [(1e-300, 1e-30), (1e-200, 1e-120)])
 def test_the_gap_covers_a_product_that_is_too_small_for_a_float(chance, prize, back):
     rules = [[[(0, {back: 1, 1: chance})]], [[(prize, {None: 1})]], [[(0, {0: 1})]]]
-    solution = rmax.solve(behind_a_corridor(rules), discount=1)
+    with pytest.warns(RuntimeWarning, match="proven only"):
+        solution = rmax.solve(behind_a_corridor(rules), discount=1)
     assert abs(solution.values[0] - prize) <= solution.gap
 
 
@@ -198,5 +201,7 @@ def test_states_that_can_avoid_every_cost_are_worth_exactly_nothing(ending):
 
 def test_a_tolerance_that_only_the_residuals_can_prove_is_reached():
     state, _, _ = zoo.axes(3000, 1)
-    walk = zoo.build((3000, 1, 1), [(0.7, np.where(state > 0, state - 1, zoo.END), -1), (0.3, np.minimum(state + 1, 2999), -1)])
+    walk = zoo.build(
+        (3000, 1, 1), [(0.7, np.where(state > 0, state - 1, zoo.END), -1), (0.3, np.minimum(state + 1, 2999), -1)]
+    )
     assert rmax.solve(walk.game(), discount=1, tolerance=1e-8).gap <= 1e-8

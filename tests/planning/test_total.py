@@ -20,6 +20,7 @@ def with_safe_start(rules):
     return [*rules, [[(0, {None: 1})]]], len(rules)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("turns", [False, True], ids=["mdp", "turns"])
 @pytest.mark.parametrize("kind", REWARDS)
 def test_the_values_and_the_policies_are_those_of_exact_fractions(kind, turns):
@@ -157,6 +158,7 @@ def test_a_game_in_which_both_move_at_once_and_which_must_end_has_the_values_of_
     assert solution.values == pytest.approx(reference.solve(to_arrays(game), horizon=400)[0].values, abs=1e-7)
 
 
+@pytest.mark.slow
 def test_a_game_in_which_both_sides_can_stall_gets_bounds_that_its_policy_proves():
     solution = rmax.solve(games.soccer(), discount=1)
     assert abs(solution.value) <= solution.gap < 1e-3  # The pitch is symmetric.
@@ -205,17 +207,18 @@ def test_a_huge_penalty_that_can_be_avoided_does_not_make_small_costs_free(penal
     assert [solution.policy.act(state) for state in range(5)] == [1] * 5
 
 
-@pytest.mark.parametrize(("cost", "prize"), [(1, 0), (0, 1)])
-def test_evaluate_gives_the_total_of_a_very_long_episode_or_refuses(cost, prize):
-    def total(heads):
+def test_evaluate_gives_the_total_of_a_very_long_episode_unless_no_float_holds_it():
+    def total(heads, cost=0, prize=0):
         def step(run, _):
             return [(0.5, 0, -cost), (0.5, run + 1, prize * (run + 1 == heads) - cost, run + 1 == heads)]
 
         return rmax.evaluate(rmax.Game.from_function(0, 1, step), np.ones((heads, 1)), discount=1)[0]
 
-    assert total(100) == pytest.approx(prize - cost * (2.0**101 - 2))
+    assert total(100, cost=1) == pytest.approx(2 - 2.0**101)
+    assert total(100, prize=1) == pytest.approx(1)
+    assert total(1100, prize=1) == pytest.approx(1)
     with pytest.raises(ValueError, match="too long"):
-        total(1100)
+        total(1100, cost=1)
 
 
 def test_a_game_whose_guarantees_stay_apart_is_not_said_to_have_no_value():

@@ -25,6 +25,7 @@ def rate(game, rule):
     return rmax.long_run_value(game, rule).lower
 
 
+@pytest.mark.slow
 def test_queues_stay_short_while_it_learns_and_are_shorter_afterwards():
     servers = Servers()
     agent = RMax(None, 4, baseline=servers.quickest, seed=0)

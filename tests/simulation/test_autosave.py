@@ -15,6 +15,7 @@ class Crash(Exception):
     pass
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make", [games.security, lambda: gymnasium.make("FrozenLake-v1")], ids=["a game", "a live environment"]
 )
@@ -34,6 +35,7 @@ def test_a_run_that_crashes_leaves_the_agent_as_it_was_at_some_step(make, tmp_pa
     assert (tmp_path / "saved").read_bytes() == (tmp_path / "whole").read_bytes()
 
 
+@pytest.mark.slow
 def test_saving_often_does_not_change_a_run(tmp_path, monkeypatch):
     monkeypatch.setattr(autosave, "PAUSE", 0)
     game = games.security()
@@ -90,6 +92,7 @@ rmax.simulate(game, rmax.RMax.for_env(game), 1000, adversary=adversary, save=sys
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 @pytest.mark.parametrize(("name", "handler"), [("SIGHUP", "SIG_DFL"), ("SIGTERM", "SIG_DFL"), ("SIGHUP", "SIG_IGN")])
 def test_a_signal_saves_the_agent_and_then_does_what_it_would_have(name, handler, tmp_path):

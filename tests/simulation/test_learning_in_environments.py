@@ -11,6 +11,7 @@ from rmax import Game, RMax, evaluate, from_gymnasium, from_openspiel, simulate,
 CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "optimum"), [("FrozenLake-v1", 0.542026), ("Taxi-v4", 6.327464), ("CliffWalking-v1", -12.247898)]
 )
@@ -67,6 +68,7 @@ def test_blackjack_is_learned_to_within_0_006():
     assert solve(game, horizon=30).value - np.mean(values) < 0.006
 
 
+@pytest.mark.slow
 def test_a_policy_learned_in_live_blackjack_earns_what_the_table_says():
     env, game = gymnasium.make("Blackjack-v1"), blackjack()
     agent = RMax.for_env(env, discount=0.99, seed=0)
@@ -79,6 +81,7 @@ def test_a_policy_learned_in_live_blackjack_earns_what_the_table_says():
     assert run.total_reward / run.episodes == pytest.approx(value, abs=4 / run.episodes**0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("player", [0, 1])
 def test_tic_tac_toe_is_never_lost(player):
     game = from_openspiel("tic_tac_toe", player=player)

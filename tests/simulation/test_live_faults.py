@@ -54,6 +54,7 @@ def test_action_masks_is_read_from_any_layer(make):
     assert simulate(make(), np.full((2, 2), 0.5), 1000).total_reward == 1000
 
 
+@pytest.mark.slow
 @modes
 @kinds
 @pytest.mark.parametrize("make", SHELVES)
@@ -163,6 +164,7 @@ class Toll(gymnasium.Env):
         return self.steps, -1.0, action == 1 or self.steps == self.lasts, False, {}
 
 
+@pytest.mark.slow
 @kinds
 @pytest.mark.parametrize("lasts", [1, 2])
 def test_a_reset_that_an_earlier_run_left_pending_is_no_step(kind, lasts):
@@ -174,6 +176,7 @@ def test_a_reset_that_an_earlier_run_left_pending_is_no_step(kind, lasts):
     assert agent.empirical_game().start.tolist() == [1, 0, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("space", "shown"),
     [

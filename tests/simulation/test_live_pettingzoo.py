@@ -34,6 +34,7 @@ class Repeated(pettingzoo.ParallelEnv):
         return dict.fromkeys(self.agents, self.round), rewards, ended, dict.fromkeys(self.agents, False), {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["parallel", "aec"])
 @pytest.mark.parametrize("player", ["player_0", "player_1"])
 def test_rock_paper_scissors_is_learned_in_either_seat(kind, player):
@@ -97,6 +98,7 @@ class Defended(pettingzoo.utils.BaseWrapper):
             self.step(move)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("opening", "player", "result"), [(Opened, "player_1", 1), (Defended, "player_2", 0)])
 def test_a_turn_based_game_is_learned_in_either_seat(opening, player, result, tmp_path):
     env = opening(classic("tictactoe"))

@@ -132,6 +132,7 @@ def test_copies_have_the_labels_that_a_single_environment_gives():
     assert repr(agents[0].states) == repr(agents[1].states)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "rounds"), [(64, 100), (1000, 60)])
 def test_copies_explore_different_things(count, rounds):
     env = copies(lambda: gymnasium.make(CLIFF_WALKING, disable_env_checker=True), count)

@@ -120,6 +120,7 @@ def test_a_subclass_of_a_numbered_agent_goes_by_positions_in_either_seat():
     assert rival.model().to_table()["reward"][0] == -3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adversary", ["minimax", "best-response", "blocker"])
 def test_the_named_adversaries_play_against_a_subclass(adversary):
     class Counting(RMax):

@@ -31,6 +31,7 @@ def under_way(**options):
     return agent
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", [lambda game: game, rmax.to_gymnasium, rmax.to_pettingzoo])
 def test_short_runs_with_one_seed_show_a_fair_coin_as_fair(place):
     env = place(COIN)

@@ -99,6 +99,7 @@ def test_r_max_reaches_the_value_of_a_repeated_game_against_any_adversary(advers
     assert run.mean_reward >= reference.solve_matrix_game(payoffs)[0] - 0.004
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adversary", NAMES)
 @pytest.mark.parametrize("objective", [{"discount": 0.95}, {"horizon": 30}], ids=str)
 def test_r_max_reaches_the_value_of_a_stochastic_game_against_any_adversary(adversary, objective):

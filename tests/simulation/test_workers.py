@@ -61,6 +61,7 @@ def test_each_step_of_each_simulator_is_counted_once(threads):
     assert rounds[-2] > 3 * rounds[0]
 
 
+@pytest.mark.slow
 def test_the_result_depends_on_the_seed_and_the_workers_alone(threads, client):
     def late():
         time.sleep(random.random() / 200)
@@ -102,6 +103,7 @@ class Corridor(gymnasium.Env):
         return self.cell, float(self.cell == 199), self.cell == 199, False, {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make_env", "workers"), [(Corridor, 16), (partial(gymnasium.vector.SyncVectorEnv, [Corridor] * 8), 2)]
 )
@@ -149,6 +151,7 @@ def processes():
         yield pool
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pool", ["threads", "processes"])
 @pytest.mark.parametrize("make_env", [Season, RemadeSeason, season_game, season_for_two])
 def test_workers_keep_their_episodes(request, pool, make_env):
@@ -161,6 +164,7 @@ def test_workers_keep_their_episodes(request, pool, make_env):
     assert agent.certificate(v_min=0, v_max=5050).lower >= 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
 def test_no_step_of_a_vector_environment_is_lost_between_rounds(threads, mode):
     if not hasattr(gymnasium.vector, "AutoresetMode"):
@@ -279,6 +283,7 @@ def test_the_other_shares_of_a_round_are_kept_and_a_broken_pool_is_reported():
     assert agent.stats.steps == 5 * 32
 
 
+@pytest.mark.slow
 def test_a_cluster_with_no_workers_is_not_waited_for_for_ever(tmp_path, monkeypatch):
     monkeypatch.setattr(executors, "NO_WORKERS_TIMEOUT", 0.3)
     with local_cluster(tmp_path, workers=0) as client:
@@ -288,6 +293,7 @@ def test_a_cluster_with_no_workers_is_not_waited_for_for_ever(tmp_path, monkeypa
             rmax.compare(games.big_match(), {"rmax": RMax.for_env}, 10, seeds=3, executor=client.get_executor())
 
 
+@pytest.mark.slow
 def test_a_slow_worker_is_waited_for(client, monkeypatch):
     monkeypatch.setattr(executors, "NO_WORKERS_TIMEOUT", 0.2)
     _, run = learned(client.get_executor(), lambda: time.sleep(0.6) or gymnasium.make("FrozenLake-v1"), 5, workers=1)
@@ -391,6 +397,7 @@ def test_an_adversary_of_ones_own_hears_of_each_move_across_rounds(threads):
     assert simulate(tictactoe.env, agent, 600, adversary=Patient(), executor=threads, workers=2, seed=0).steps == 600
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("base", [Season, RemadeSeason])
 def test_a_simulator_that_refuses_to_travel_may_draw_from_its_module(processes, base):
     class Homebound(base):

@@ -63,6 +63,7 @@ def random_program(seed):
         rewards "r" x = {paying} : 2; {" ".join(rewards)} endrewards"""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(100))
 def test_every_state_of_a_random_model_has_storms_value(build, seed):
     model = build(random_program(seed))

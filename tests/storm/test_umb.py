@@ -161,6 +161,7 @@ def test_a_branch_without_probability_leads_nowhere(umb):
     assert solved(umb(members(model, [1], [])), goal="done", reward="cost").value == 2
 
 
+@pytest.mark.slow
 def test_a_long_walk_beside_a_dead_end_is_judged_at_once(umb):
     """From each state it may wait, or step either way by chance. A round for each state would take minutes."""
     steps = ([("", 0, {state: 1}), ("", 1, {state - 1: 0.5, state + 1: 0.5})] for state in range(1, 20_000))
