@@ -20,8 +20,8 @@ const SLOWEST_FALL: f64 = 0.74;
 const HEAD_START: f64 = 4.0;
 const MOST_SWEEPS: usize = 150;
 
-/// While the changes fall by such a factor, it pays to evaluate the greedy policy after every so many sweeps.
-const MIDDLING_FALLS: Range<f64> = 0.2..0.8;
+/// While the changes fall by such a factor in two sweeps, it pays to evaluate the greedy policy after every so many sweeps.
+const MIDDLING_FALLS: Range<f64> = 0.04..0.6;
 const SWEEPS_PER_EVALUATION: usize = 8;
 
 /// The sweeps of the proof that may fail to halve its changes.
@@ -31,7 +31,7 @@ const PROOF_PATIENCE: usize = 12;
 pub(super) fn solve(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Option<Optimum>> {
     let table = &*mdp.table;
     let (mut values, mut rows) = (first_values(mdp), vec![0; mdp.states()]);
-    let (mut sweeps, mut allowed, mut last_unsettled) = (0, 0.0, 0.0);
+    let (mut sweeps, mut allowed, mut last_unsettled) = (0, 0.0, [0.0; 2]);
     let magnitude = loop {
         let change = sweep(table, |entry| mdp.reward(entry), &mut values, &mut rows, context)?;
         sweeps += 1;
@@ -45,10 +45,10 @@ pub(super) fn solve(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Re
         if change.unsettled == 0.0 || change.residual <= tolerance / LIKELY_STEPS {
             break change.magnitude;
         }
-        if sweeps % SWEEPS_PER_EVALUATION == 0 && MIDDLING_FALLS.contains(&(change.unsettled / last_unsettled)) {
+        if sweeps % SWEEPS_PER_EVALUATION == 0 && MIDDLING_FALLS.contains(&(change.unsettled / last_unsettled[0])) {
             values = policy_values(mdp, &rows, tolerance, context)?.unwrap_or(values);
         }
-        last_unsettled = change.unsettled;
+        last_unsettled = [last_unsettled[1], change.unsettled];
     };
     let mut residuals = Residuals::new(mdp, &values, &rows, magnitude);
     // With a bonus as large as any residual, few sweeps are needed.
