@@ -5,7 +5,8 @@ import pickle
 import numpy as np
 import pytest
 
-from rmax import E3, LSG, RMax, games, simulate, solve_matrix_game
+from rmax import E3, LSG, RMax, SelfPlay, games, simulate, solve_matrix_game
+from rmax._native import highs
 from samples import play, random_arrays, train
 
 
@@ -105,3 +106,34 @@ def test_an_entry_with_many_successors_counts_each_of_them():
     mine = table["state"] == 0
     times = np.bincount(table["next_state"][mine], 8000 * table["probability"][mine], 5000)
     assert times == pytest.approx(np.bincount(reached, minlength=5000))
+
+
+def test_self_play_shows_the_strategy_that_it_plays_after_looks_at_other_states():
+    arrays, agent = random_arrays(0, (8, 3, 3)), SelfPlay(8, 3, 3, discount=0.9, seed=0)
+    random, state = np.random.default_rng(0), 0
+    for _ in range(300):
+        seen = [agent.strategy(other) for other in range(8)][state]
+        action, reply = agent.act(state)
+        assert agent.strategy(state).tolist() == seen.tolist()
+        reached = int(random.choice(8, p=arrays.transitions[state, action, reply]))
+        agent.observe(state, action, arrays.rewards[state, action, reply], reached, adversary_action=reply)
+        state = reached
+
+
+def test_a_copy_made_after_an_interrupted_lp_goes_on_alike(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    arrays, (plain, stopped) = random_arrays(0, (2, 24, 24)), (RMax(2, 24, 24, seed=0) for _ in range(2))
+    interruptions = 0
+    for step in play(arrays, plain, 600, 0, noise=0.5):
+        with monkeypatch.context() as patch:
+            patch.setattr(highs, "solve", interrupt)
+            try:
+                action = stopped.act(step["state"])
+            except KeyboardInterrupt:
+                action, stopped, interruptions = None, pickle.loads(pickle.dumps(stopped)), interruptions + 1
+        assert (stopped.act(step["state"]) if action is None else action) == step["action"]
+        plain.observe(**step), stopped.observe(**step)
+    assert interruptions > 10
+    assert stopped.stats.stage_games == plain.stats.stage_games

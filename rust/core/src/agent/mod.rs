@@ -151,7 +151,7 @@ impl Agent {
 
     /// Gives it the rule that [`Algorithm::Baseline`] starts from. That is not saved.
     pub fn set_baseline(&mut self, baseline: Arc<dyn Baseline>) {
-        self.baseline = Some(baseline);
+        (self.baseline, self.preview) = (Some(baseline), None);
     }
 
     /// Draws an action for `state`, planning first if that is needed.

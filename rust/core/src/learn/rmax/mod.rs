@@ -133,7 +133,7 @@ impl<R: Recipe> Learner for RMax<R> {
     type Options = R;
     type Saved = <R::Explorer as Explorer>::Saved;
 
-    const PLAN_VERSION: u32 = 6;
+    const PLAN_VERSION: u32 = 7;
 
     fn new(recipe: &R, circumstances: Circumstances, counts: &Counts) -> Result<(Self, Domain)> {
         let options = recipe.loop_options()?;

@@ -188,9 +188,19 @@ impl<A: Aim> Learner for SelfPlay<A> {
     fn plan(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()> {
         if self.schedule.owes_sweeps {
             self.sweep(counts, context)?;
+            if context.is_tentative {
+                // Whichever state is played first will be backed up after the sweeps.
+                self.schedule.due.fill(0);
+            }
         }
         for bound in [&mut self.bounds.agent, &mut self.bounds.adversary] {
-            bound.back_up(counts, &mut self.completion, [turn.state_index], bound.layer(turn.steps_left), context)?;
+            let layer = bound.layer(turn.steps_left);
+            let former = bound.layers[layer].values[turn.state_index];
+            bound.back_up(counts, &mut self.completion, [turn.state_index], layer, context)?;
+            if context.is_tentative {
+                // The backups of other states read this value.
+                bound.layers[layer].values[turn.state_index] = former;
+            }
         }
         let (node, visits) = (self.node(turn), self.schedule.visits[turn.state_index]);
         // Until then the state plays alike, so a long wait would heap samples on entries that need few.

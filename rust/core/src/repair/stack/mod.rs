@@ -64,12 +64,9 @@ pub(super) struct Stack<L: Layer> {
     /// By state, since the last repair. Only a plan of one layer has any.
     snapshots: Vec<Option<Box<Snapshot>>>,
     /// The states that `back_up_here` has yet to back up, and whether the first needs an LP. They outlive an error.
-    #[serde(skip)]
     nearby: VecDeque<u32>,
-    #[serde(skip)]
     nearby_needs_lp: bool,
     /// The likeliest row of the last of them, from before its backup.
-    #[serde(skip)]
     former_row: usize,
     /// The size of a layer, and the model's entries, when the layers last grew.
     #[serde(skip)]

@@ -13,8 +13,14 @@ impl<L: Layer> Stack<L> {
         *self = saved;
         ensure(L::is_shared_sound(&self.shared, model), "plan")?;
         ensure(self.is_sound(criterion, model), "plan")?;
-        let is_in_use = is_in_use && (0..model.states() as u32).any(|state| is_planned(model, state));
-        if is_in_use { self.grow(criterion, model) } else { Ok(()) }
+        // Only a damaged plan lacks room. A sound one must not grow early: the next plan's guess averages its values.
+        let layers = criterion.objective.horizon().unwrap_or(1) as usize;
+        let has_room = |state| {
+            self.layers.len() == layers
+                && self.layers.iter().all(|layer| layer.has_room_for(&self.shared, model, state))
+        };
+        let mut planned = (0..model.states()).filter(|&state| is_planned(model, state as u32));
+        if is_in_use && !planned.all(has_room) { self.grow(criterion, model) } else { Ok(()) }
     }
 
     fn is_sound(&self, criterion: Criterion, model: &Table) -> bool {
@@ -30,7 +36,8 @@ impl<L: Layer> Stack<L> {
                     && !self.values.is_empty()
             })
         };
-        let mut waiting = self.queues.iter().flatten().chain(&self.round.states).chain(&self.round.needing_lp);
+        let in_round = self.round.states.iter().chain(&self.round.needing_lp);
+        let mut waiting = self.queues.iter().flatten().chain(in_round).chain(&self.nearby);
         self.layers.len() <= criterion.objective.horizon().unwrap_or(1) as usize
             && self.round.layer < self.layers.len().max(1)
             && self.round.done <= self.round.states.len()

@@ -221,6 +221,8 @@ impl<E: Estimator> Explorer for Tabular<E> {
         if rule.knowing != Knowing::ByDegree || rule.options.tolerance.is_some() {
             return self.planned.repair(context);
         }
+        // An error may leave any state halfway through its backup.
+        self.progress.ready_for = None;
         let budget = &mut self.progress.budget;
         let may_repair = budget.allows_repair(counts);
         let has_switched = context.counting_work(&mut budget.unpaid, |context| match may_repair {
