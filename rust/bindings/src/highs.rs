@@ -56,7 +56,7 @@ impl Interrupt for Signals {
     }
 }
 
-/// Runs `work` with HiGHS for its LPs, and with an ear for Ctrl-C.
+/// Runs `work` with HiGHS for its LPs, and with polls for Ctrl-C.
 #[inline]
 pub fn with_context<T>(work: impl FnOnce(&mut Context) -> T) -> T {
     protect_thread();

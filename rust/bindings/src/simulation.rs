@@ -5,8 +5,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rmax_core::{Adversary, Context, Environment, Error, Objective, Player, Point, Position, Simulation};
 
-use crate::agent::Agent;
-use crate::agent::Claim;
+use crate::agent::{Agent, Claim};
 use crate::errors::{exception, named_exception};
 use crate::factored::AnyGame;
 use crate::game::Array;

@@ -4,12 +4,13 @@ use std::sync::{MutexGuard, TryLockError};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use rmax_core::{BySide, Error};
+use rmax_core::{BySide, Context, Error};
 
 use super::Agent;
 use super::arguments::Masks;
-use crate::errors::named_exception;
+use crate::errors::{exception, named_exception};
 use crate::exit::protect_thread;
+use crate::highs::detached;
 use crate::labels::Labels;
 
 /// The core's agent, with its labels.
@@ -99,6 +100,20 @@ impl Agent {
             }
             Err(error)
         })
+    }
+
+    /// Runs a quick `call` that cannot fail.
+    pub(super) fn with_core<T>(&self, py: Python, call: impl FnOnce(&mut rmax_core::Agent) -> T) -> PyResult<T> {
+        self.with(py, |inner| Ok(call(&mut inner.agent)))
+    }
+
+    /// Runs a long `call` without the GIL. Its errors are not worded by labels.
+    pub(super) fn detached<T: Send>(
+        &self,
+        py: Python,
+        call: impl FnOnce(&mut rmax_core::Agent, &mut Context) -> rmax_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        self.with(py, |Inner { agent, .. }| detached(py, |context| call(agent, context)).map_err(exception))
     }
 
     pub(super) fn install(&self, mut agent: rmax_core::Agent, names: Bound<PyAny>) -> PyResult<()> {

@@ -1,13 +1,10 @@
 //! The calls of an agent whose states are real-valued.
 
-use std::borrow::Cow;
-
 use numpy::IntoPyArray;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use rmax_core::{Context, ContinuousTransition, NOWHERE};
+use rmax_core::{Context, ContinuousTransition, NOWHERE, Support};
 
-use super::Support;
 use super::claim::Inner;
 use super::log::{Steps, stopped};
 use super::many::Turns;
@@ -71,10 +68,7 @@ pub fn observe_many(py: Python, inner: &mut Inner, log: &Steps, states: &Rows, n
         truncated: truncated[at],
     };
     let agent = &mut inner.agent;
-    let environments = match &log.environments {
-        Some(given) => Some(Cow::from(given.as_slice()?)),
-        None => agent.awaited_environments(log.states.as_slice()?).map_err(exception)?.map(Cow::from),
-    };
+    let environments = log.environments(agent)?;
     let (before, steps) = (agent.steps(), (0..actions.len()).map(step));
     let observed = detached(py, |context| agent.observe_many_continuous(environments.as_deref(), steps, context));
     observed.map_err(|error| match agent.steps() - before {

@@ -14,7 +14,7 @@ use crate::highs::detached;
 /// `rmax._native.protocols.Steps`.
 #[derive(FromPyObject)]
 pub struct Steps<'py> {
-    pub states: PyReadonlyArray1<'py, u32>,
+    states: PyReadonlyArray1<'py, u32>,
     pub actions: PyReadonlyArray1<'py, u32>,
     adversary_actions: PyReadonlyArray1<'py, u32>,
     pub rewards: PyReadonlyArray1<'py, f64>,
@@ -22,9 +22,19 @@ pub struct Steps<'py> {
     /// `NOWHERE` after a termination.
     pub next_states: PyReadonlyArray1<'py, u32>,
     pub truncated: PyReadonlyArray1<'py, bool>,
-    pub environments: Option<PyReadonlyArray1<'py, u32>>,
+    environments: Option<PyReadonlyArray1<'py, u32>>,
     /// The agent's, and the adversary's.
     pub legal: [Option<LegalLists<'py>>; 2],
+}
+
+impl Steps<'_> {
+    /// Those that were given, or else those that `agent` awaits.
+    pub fn environments(&self, agent: &rmax_core::Agent) -> PyResult<Option<Cow<'_, [u32]>>> {
+        Ok(match &self.environments {
+            Some(given) => Some(given.as_slice()?.into()),
+            None => agent.awaited_environments(self.states.as_slice()?).map_err(exception)?.map(Cow::from),
+        })
+    }
 }
 
 /// Step `i` has `actions[offsets[i]..offsets[i + 1]]`.
@@ -65,10 +75,7 @@ pub fn observe_many(py: Python, inner: &mut Inner, steps: &Steps) -> PyResult<()
     };
 
     let agent = &mut inner.agent;
-    let environments = match &steps.environments {
-        Some(given) => Some(Cow::from(given.as_slice()?)),
-        None => agent.awaited_environments(states).map_err(exception)?.map(Cow::from),
-    };
+    let environments = steps.environments(agent)?;
     environments.as_deref().map(|given| agent.check_environments(given)).transpose().map_err(exception)?;
     let steps_before = agent.steps();
     let all = || (0..states.len()).map(step);

@@ -1,4 +1,6 @@
-//! The base class of all agents. `act` and `observe` are native, since a Python wrapper would double their cost.
+//! The base class of all agents: its signatures, which PyO3 needs in one block. The submodules do the work.
+//!
+//! `act` and `observe` are native, since a Python wrapper would double their cost.
 
 mod arguments;
 mod claim;
@@ -6,18 +8,19 @@ mod continuous;
 mod log;
 mod many;
 mod plain;
+mod saving;
 mod service;
+mod step;
 mod trust;
 
 use std::sync::{Arc, Mutex};
 
 use numpy::IntoPyArray;
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use rmax_core::{BySide, Config, ContinuousTransition, InForce, Legal, Side, Transition};
+use rmax_core::{BySide, Config, InForce, Side, Support};
 
-use arguments::{about_next_state, duration, environment_number, flag, number};
+use arguments::{duration, environment_number, flag, number};
 pub use claim::Claim;
 use claim::Inner;
 
@@ -25,12 +28,9 @@ use crate::continuous::{ContinuousPolicy, Rows};
 use crate::errors::exception;
 use crate::factored::AnyGame;
 use crate::game::{Array, Game};
-use crate::highs::{detached, with_context};
+use crate::highs::detached;
 use crate::options::{describe, read};
 use crate::policy::Policy;
-
-/// The actions that a strategy plays, each with its probability.
-type Support = Vec<(u32, f64)>;
 
 /// The fields of `rmax.Stats`.
 #[derive(IntoPyObject)]
@@ -64,25 +64,7 @@ impl Agent {
         legal: Option<&Bound<PyAny>>,
         adversary_legal: Option<&Bound<PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let py = state.py();
-        self.with(py, |inner| {
-            if inner.agent.is_continuous() {
-                continuous::refuse_masks(legal.or(adversary_legal).is_some())?;
-                return continuous::act(inner, state);
-            }
-            let (state, masks) = (inner.states.index(state)?, inner.masks(legal, adversary_legal)?);
-            let agent = &mut inner.agent;
-            let action = agent.act_if_ready(state, masks.legal()).transpose();
-            let action = match action {
-                Some(action) => action,
-                None => {
-                    let action = detached(py, |context| agent.act(state, Legal::default(), context));
-                    inner.warn_of_contradictions(py, 1)?;
-                    action
-                }
-            };
-            inner.actions.agent.label(py, action.map_err(|error| inner.raise(py, error))?)
-        })
+        self.with(state.py(), |inner| step::act(inner, state, legal, adversary_legal))
     }
 
     /// Learn from one step.
@@ -103,31 +85,9 @@ impl Agent {
         #[pyo3(from_py_with = flag)] truncated: bool,
         #[pyo3(from_py_with = duration)] duration: f64,
     ) -> PyResult<()> {
-        let py = state.py();
-        self.with(py, |inner| {
-            let Inner { states, actions, .. } = &*inner;
-            let adversary = match adversary_action {
-                Some(label) => actions.adversary.index(label)?,
-                None if inner.agent.config().actions.adversary == Some(1) => 0,
-                None => {
-                    return Err(PyValueError::new_err("adversary_action is required: the adversary has a choice"));
-                }
-            };
-            if inner.agent.is_continuous() {
-                let action = actions.agent.index(action)?;
-                let step = ContinuousTransition { state: &[], action, reward, duration, next_state: None, truncated };
-                return continuous::observe(inner, step, state, (!terminated).then_some(next_state));
-            }
-            let (state, actions) = (states.index(state)?, BySide { agent: actions.agent.index(action)?, adversary });
-            let next_state = if terminated {
-                None
-            } else {
-                Some(states.index(next_state).map_err(|error| about_next_state(py, error))?)
-            };
-            let step = Transition { state, actions, reward, duration, next_state, truncated };
-            with_context(|context| inner.agent.observe(step, Legal::default(), context))
-                .map_err(|error| inner.raise(py, error))
-        })
+        let next_state = (!terminated).then_some(next_state);
+        let observed = step::Observed { state, action, adversary_action, reward, duration, next_state, truncated };
+        self.with(state.py(), |inner| step::observe(inner, observed))
     }
 
     /// Begin a new episode without a last step of the old one, which sets the T-step clock back.
@@ -138,14 +98,11 @@ impl Agent {
 
     /// Drop all samples, and start again. Labels, masks and options stay, and `stats.steps` counts on.
     fn forget(&self, py: Python) -> PyResult<()> {
-        self.with(py, |Inner { agent, .. }| py.detach(|| agent.forget()).map_err(exception))
+        self.detached(py, |agent, _| agent.forget())
     }
 
     fn _restart_on_change(&self, py: Python) -> PyResult<()> {
-        self.with(py, |inner| {
-            inner.agent.set_restarts_on_change(true);
-            Ok(())
-        })
+        self.with_core(py, |agent| agent.set_restarts_on_change(true))
     }
 
     /// Whether it restarts, the steps that it has forgotten, and the changes that it has found.
@@ -156,10 +113,7 @@ impl Agent {
     }
 
     fn _set_baseline(&self, py: Python, strategy: Py<PyAny>) -> PyResult<()> {
-        self.with(py, |inner| {
-            inner.agent.set_baseline(Arc::new(service::PythonBaseline(strategy)));
-            Ok(())
-        })
+        self.with_core(py, |agent| agent.set_baseline(Arc::new(service::PythonBaseline(strategy))))
     }
 
     fn _worths<'py>(&self, py: Python<'py>, baseline: Option<&Policy>) -> PyResult<service::Worths<'py>> {
@@ -182,7 +136,7 @@ impl Agent {
     }
 
     fn _recent_steps(&self, py: Python) -> PyResult<Vec<(u32, u32)>> {
-        self.with(py, |inner| Ok(inner.agent.recent_steps().collect()))
+        self.with_core(py, |agent| agent.recent_steps().collect())
     }
 
     fn _start(
@@ -200,24 +154,11 @@ impl Agent {
 
     /// `sizes` holds the number of labels of each kind, which must cover all that the checkpoint refers to.
     fn _load(&self, algorithm: &str, data: &[u8], sizes: [u32; 3], names: Bound<PyAny>) -> PyResult<()> {
-        let py = names.py();
-        let agent = py.detach(|| rmax_core::Agent::from_bytes(data)).map_err(exception)?;
-        let [states, actions, adversary_actions] = sizes;
-        let actions = BySide { agent: actions, adversary: adversary_actions };
-        let fits = |side| {
-            agent.highest_action(side).is_none_or(|action| action < actions[side])
-                && agent.config().actions[side].is_none_or(|count| count == actions[side])
-        };
-        let is_named = agent.highest_state().is_none_or(|state| state < states) && Side::BOTH.into_iter().all(fits);
-        let is_named = is_named && agent.is_continuous() == names.getattr("is_continuous")?.extract::<bool>()?;
-        if !is_named || describe(py, &agent.config().algorithm)?.0 != algorithm {
-            return Err(PyValueError::new_err("the saved data is damaged: its header does not fit its counts"));
-        }
-        self.install(agent, names)
+        self.install(saving::load(algorithm, data, sizes, &names)?, names)
     }
 
     fn _save(&self, py: Python) -> PyResult<Vec<u8>> {
-        self.with(py, |Inner { agent, .. }| py.detach(|| agent.to_bytes()).map_err(exception))
+        self.detached(py, |agent, _| agent.to_bytes())
     }
 
     /// Takes in how `game` starts, and its legal actions. `state_numbers` are as for a run. A game that contradicts
@@ -234,10 +175,7 @@ impl Agent {
     }
 
     fn _declare_rewards(&self, py: Python, r_min: Option<f64>, r_max: Option<f64>) -> PyResult<()> {
-        self.with(py, |inner| {
-            inner.agent.declare_rewards(r_min, r_max);
-            Ok(())
-        })
+        self.with_core(py, |agent| agent.declare_rewards(r_min, r_max))
     }
 
     /// Takes in a state's masks as `act` does, without acting.
@@ -247,13 +185,7 @@ impl Agent {
         legal: Option<&Bound<PyAny>>,
         adversary_legal: Option<&Bound<PyAny>>,
     ) -> PyResult<()> {
-        self.with(state.py(), |inner| {
-            if inner.agent.is_continuous() {
-                return continuous::refuse_masks(legal.or(adversary_legal).is_some());
-            }
-            let (index, masks) = (inner.states.index(state)?, inner.masks(legal, adversary_legal)?);
-            inner.agent.set_legal(index, masks.legal()).map_err(|error| inner.raise(state.py(), error))
-        })
+        self.with(state.py(), |inner| step::set_legal(inner, state, legal, adversary_legal))
     }
 
     /// The strategy, and the number of actions with any new ones in `legal`, if actions can be added. None is kept.
@@ -263,21 +195,7 @@ impl Agent {
         legal: Option<&Bound<PyAny>>,
         adversary_legal: Option<&Bound<PyAny>>,
     ) -> PyResult<(Support, Option<usize>)> {
-        let py = state.py();
-        self.with(py, |inner| {
-            if inner.agent.is_continuous() {
-                continuous::refuse_masks(legal.or(adversary_legal).is_some())?;
-                return Ok((continuous::strategy(inner, state)?, None));
-            }
-            let marks = inner.mark_labels(py);
-            let (state, masks) = (inner.states.index(state)?, inner.masks(legal, adversary_legal)?);
-            let agent = &mut inner.agent;
-            let support = detached(py, |context| agent.strategy(state, masks.legal(), context));
-            let support = support.map_err(|error| inner.raise(py, error))?;
-            let action_count = inner.actions.agent.mark(py);
-            inner.roll_back_labels(py, marks)?;
-            Ok((support, action_count))
-        })
+        self.with(state.py(), |inner| step::strategy(inner, state, legal, adversary_legal))
     }
 
     fn _state_against_controller(&self, py: Python) -> PyResult<Option<u32>> {
@@ -286,7 +204,7 @@ impl Agent {
 
     /// A number that grows whenever the agent takes in a step or a state.
     fn _revision(&self, py: Python) -> PyResult<u64> {
-        self.with(py, |inner| Ok(inner.agent.revision()))
+        self.with_core(py, |agent| agent.revision())
     }
 
     /// `convert()` gives the steps. It runs in here so that the labels that it adds go if a step is refused.
@@ -313,9 +231,7 @@ impl Agent {
     }
 
     fn _continuous_policy(&self, py: Python) -> PyResult<ContinuousPolicy> {
-        self.with(py, |Inner { agent, .. }| {
-            detached(py, |context| agent.continuous_policy(context)).map(ContinuousPolicy).map_err(exception)
-        })
+        self.detached(py, |agent, context| agent.continuous_policy(context)).map(ContinuousPolicy)
     }
 
     fn _act_plain<'py>(&self, states: &Bound<'py, PyAny>) -> PyResult<Option<Array<'py, i64>>> {
@@ -328,32 +244,23 @@ impl Agent {
 
     /// Forgets the episodes that are under way, without taking them for cut short.
     fn _leave_episodes(&self, py: Python) -> PyResult<()> {
-        self.with(py, |inner| {
-            inner.agent.leave_episodes();
-            Ok(())
-        })
+        self.with_core(py, |agent| agent.leave_episodes())
     }
 
     fn _announce_run(&self, py: Python, seed: u64) -> PyResult<()> {
-        self.with(py, |inner| {
-            inner.agent.announce_run(seed);
-            Ok(())
-        })
+        self.with_core(py, |agent| agent.announce_run(seed))
     }
 
     fn _has_played_run(&self, py: Python, seed: u64) -> PyResult<bool> {
-        self.with(py, |inner| Ok(inner.agent.has_played_run(seed)))
+        self.with_core(py, |agent| agent.has_played_run(seed))
     }
 
     fn _declare_hidden_information(&self, py: Python) -> PyResult<()> {
-        self.with(py, |inner| {
-            inner.agent.declare_hidden_information();
-            Ok(())
-        })
+        self.with_core(py, |agent| agent.declare_hidden_information())
     }
 
     fn _broken_premise(&self, py: Python) -> PyResult<Option<&'static str>> {
-        self.with(py, |inner| Ok(inner.agent.broken_premise()))
+        self.with_core(py, |agent| agent.broken_premise())
     }
 
     /// `renumber(states)` is given the states that `other` has met, and may add labels, as in `_observe_many`.
@@ -386,9 +293,7 @@ impl Agent {
 
     /// Follows `act_many`.
     fn _adversary_actions<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, u32>> {
-        self.with(py, |Inner { agent, .. }| {
-            Ok(detached(py, |context| agent.act_many_for_adversary(context)).map_err(exception)?.into_pyarray(py))
-        })
+        Ok(self.detached(py, |agent, context| agent.act_many_for_adversary(context))?.into_pyarray(py))
     }
 
     fn _policy(&self, py: Python, baseline: Option<&Policy>, exploit: f64) -> PyResult<Policy> {
@@ -401,22 +306,20 @@ impl Agent {
     }
 
     fn _played_states(&self, py: Python) -> PyResult<Vec<(u32, Vec<u32>)>> {
-        self.with(py, |inner| Ok(inner.agent.played_states().map(|(state, legal)| (state, legal.to_vec())).collect()))
+        self.with_core(py, |agent| agent.played_states().map(|(state, legal)| (state, legal.to_vec())).collect())
     }
 
     fn _judged_states(&self, py: Python) -> PyResult<Vec<(u32, Vec<u32>)>> {
-        self.with(py, |inner| Ok(inner.agent.judged_states()))
+        self.with_core(py, |agent| agent.judged_states())
     }
 
     /// Each noise value's probability and standard error, context after context, if the agent has dynamics.
     fn _noise(&self, py: Python) -> PyResult<Option<Vec<(f64, f64)>>> {
-        self.with(py, |Inner { agent, .. }| detached(py, |context| agent.noise(context)).map_err(exception))
+        self.detached(py, |agent, context| agent.noise(context))
     }
 
     fn _adversary_policy(&self, py: Python) -> PyResult<Policy> {
-        self.with(py, |Inner { agent, .. }| {
-            detached(py, |context| agent.adversary_policy(context)).map(Policy::from).map_err(exception)
-        })
+        self.detached(py, |agent, context| agent.adversary_policy(context)).map(Policy::from)
     }
 
     fn _certificate(&self, py: Python, request: trust::Request) -> PyResult<(f64, f64, Policy, Policy)> {
@@ -429,13 +332,11 @@ impl Agent {
 
     fn _model(&self, py: Python, states: u32, actions: [u32; 2]) -> PyResult<Game> {
         let actions = BySide { agent: actions[0], adversary: actions[1] };
-        self.with(py, |Inner { agent, .. }| py.detach(|| agent.model(states, actions)).map(Game).map_err(exception))
+        self.detached(py, |agent, _| agent.model(states, actions)).map(Game)
     }
 
     fn _empirical_game(&self, py: Python, states: u32) -> PyResult<Game> {
-        self.with(py, |Inner { agent, .. }| {
-            detached(py, |context| agent.empirical_game(states, context)).map(Game).map_err(exception)
-        })
+        self.detached(py, |agent, context| agent.empirical_game(states, context)).map(Game)
     }
 
     /// The tried entries, as in `_known`, and their visits.
@@ -449,21 +350,17 @@ impl Agent {
 
     /// State, action and adversary action, entry after entry.
     fn _known<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, u32>> {
-        self.with(py, |Inner { agent, .. }| {
-            Ok(detached(py, |context| agent.all_known(context)).map_err(exception)?.into_flattened().into_pyarray(py))
-        })
+        Ok(self.detached(py, |agent, context| agent.all_known(context))?.into_flattened().into_pyarray(py))
     }
 
     /// Those of each table by all samples, if the agent is factored.
     fn _parents(&self, py: Python) -> PyResult<Option<Vec<Vec<usize>>>> {
-        self.with(py, |Inner { agent, .. }| detached(py, |context| agent.parents(context)).map_err(exception))
+        self.detached(py, |agent, context| agent.parents(context))
     }
 
     /// By all samples.
     fn _contradictions<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        self.with(py, |Inner { agent, .. }| {
-            Ok(pythonize::pythonize(py, &detached(py, |context| agent.contradictions(context)).map_err(exception)?)?)
-        })
+        Ok(pythonize::pythonize(py, &self.detached(py, |agent, context| agent.contradictions(context))?)?)
     }
 
     /// Warns of those that it has found by itself while a run had it in use.
@@ -472,7 +369,7 @@ impl Agent {
     }
 
     fn _stats(&self, py: Python) -> PyResult<Stats> {
-        let rmax_core::Stats { steps, known, replans, work } = self.with(py, |inner| Ok(inner.agent.stats()))?;
+        let rmax_core::Stats { steps, known, replans, work } = self.with_core(py, |agent| agent.stats())?;
         Ok(Stats { steps, known, replans, stage_games: work.stage_games, lp_solves: work.lp_solves })
     }
 
@@ -483,7 +380,7 @@ impl Agent {
 
     /// The options in force now, by name.
     fn _in_force<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let in_force: InForce = self.with(py, |inner| Ok(inner.agent.in_force()))?;
+        let in_force: InForce = self.with_core(py, |agent| agent.in_force())?;
         Ok(pythonize::pythonize(py, &in_force)?)
     }
 }

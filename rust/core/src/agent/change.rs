@@ -6,8 +6,8 @@ use super::{Agent, Renumbering, Transition};
 use crate::Result;
 use crate::change::{Alarm, Change, ChangeTest, looks_sorted};
 use crate::experience::{Counts, Sample};
-use crate::game::{NOWHERE, Side};
-use crate::learn::{AnyLearner, Circumstances, Learner, dispatch};
+use crate::game::NOWHERE;
+use crate::learn::{AnyLearner, Learner, dispatch};
 
 /// Only the latest changes are kept.
 const MOST_CHANGES: usize = 8;
@@ -69,8 +69,7 @@ impl Agent {
     fn restart(&mut self) -> Result<()> {
         self.require_memory()?;
         let counts = self.counts.without_samples();
-        let circumstances = Circumstances { seed: self.config.seed, actions: self.config.actions };
-        let (mut learner, _) = AnyLearner::new(&self.config.algorithm, circumstances, &Counts::new())?;
+        let (mut learner, _) = AnyLearner::new(&self.config.algorithm, self.config.setup(), &Counts::new())?;
         dispatch!(&mut learner, new => counts.states.opened_indices().try_for_each(|index| new.open(&counts, index)))?;
         let (restarts, changes) = (self.watch.restarts, std::mem::take(&mut self.watch.changes));
         self.watch = Watch { restarts, changes, forgotten: self.steps(), ..Watch::default() };
@@ -115,14 +114,10 @@ impl Agent {
         if self.watch.is_contradicted || self.is_continuous() {
             return Ok(());
         }
-        let inherited = other.changes.last().filter(|_| other.is_contradicted).map(|change| {
-            let [state, action, reply] = change.entry;
-            let entry = [
-                (numbers.state)(state),
-                (numbers.action)(Side::Agent, action),
-                (numbers.action)(Side::Adversary, reply),
-            ];
-            Alarm { entry, recent: change.recent, is_shared: change.is_shared }
+        let inherited = other.changes.last().filter(|_| other.is_contradicted).map(|change| Alarm {
+            entry: numbers.key(change.entry),
+            recent: change.recent,
+            is_shared: change.is_shared,
         });
         self.watch.alarm = self.watch.test.test_all(&self.counts).or(inherited);
         self.answer_alarm()

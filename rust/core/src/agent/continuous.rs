@@ -97,7 +97,7 @@ impl Agent {
         point("state", state, self.dimensions()?)?;
         // If a plan is due, this leaves it in the preview.
         self.previewed_strategy(0, Legal::default(), context)?;
-        continuous(self.last_looked_at())?.explorer().probabilities(state)
+        continuous(self.previewed_learner())?.explorer().probabilities(state)
     }
 
     /// As [`Self::observe`].
@@ -179,7 +179,7 @@ impl Agent {
         }
         let state_index = self.enter(0, Legal::default())?;
         self.preview = None;
-        self.within(environment, |agent| agent.learn(agent.sample(state_index, step.counted())?, context))?;
+        self.in_environment(environment, |agent| agent.learn(agent.sample(state_index, step.counted())?, context))?;
         continuous_mut(&mut self.learner)?.explorer_mut().samples.add(sample, step.state.len());
         if let Some(gathered) = &mut self.gathered {
             gathered.vectors.add(sample, step.state.len());

@@ -5,7 +5,6 @@ use crate::deploy::PRIOR_STEPS;
 use crate::error::require;
 use crate::estimate::dynamics::{Dynamics, NoiseEstimate};
 use crate::experience::Counts;
-use crate::game::{NOWHERE, Side};
 use crate::{Context, Result};
 
 impl Agent {
@@ -25,7 +24,7 @@ impl Agent {
     /// or, with dynamics, all.
     pub fn judged_states(&self) -> Vec<(u32, Vec<u32>)> {
         let Some(dynamics) = &self.dynamics else {
-            let is_tried = |index| self.counts.of(index).iter().any(|tally| tally.visits > 0);
+            let is_tried = |index| self.counts.is_played(index);
             let tried =
                 self.played_states().filter(|&(state, _)| self.counts.states.opened(state).is_some_and(is_tried));
             return tried.map(|(state, legal)| (state, legal.to_vec())).collect();
@@ -37,16 +36,14 @@ impl Agent {
     /// Refuses another agent's `counts` unless its dynamics, if it has any, explain them.
     pub(super) fn check_explained(&self, counts: &Counts, numbers: Renumbering) -> Result<()> {
         let Some(dynamics) = &self.dynamics else { return Ok(()) };
-        let number = |state| if state == NOWHERE { NOWHERE } else { (numbers.state)(state) };
-        for ([state, action, reply], tally) in counts.states.opened_indices().flat_map(|at| counts.keyed_tallies(at)) {
+        for (key, tally) in counts.states.opened_indices().flat_map(|at| counts.keyed_tallies(at)) {
             require!(
                 !tally.is_averaged,
                 "the other agent has averaged an entry's rewards, which then no longer show the noise; give this \
                  agent the steps themselves"
             );
-            let key = [number(state), (numbers.action)(Side::Agent, action), (numbers.action)(Side::Adversary, reply)];
             for seen in &tally.outcomes {
-                dynamics.explain(key, number(seen.next_state), seen.reward)?;
+                dynamics.explain(numbers.key(key), numbers.next_state(seen.next_state), seen.reward)?;
             }
         }
         Ok(())

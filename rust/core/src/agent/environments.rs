@@ -8,7 +8,7 @@ use super::replays::Recording;
 use super::{Agent, Cursor, Transition};
 use crate::error::require;
 use crate::game::{Clock, NOWHERE, Side};
-use crate::learn::{Crowd, Learner, dispatch};
+use crate::learn::{Learner, PendingVisits, dispatch};
 use crate::limits::{self, within};
 use crate::random::scramble;
 use crate::{Context, Result};
@@ -29,7 +29,7 @@ pub(crate) struct Environments {
 }
 
 impl Environments {
-    /// That of an environment that has one. The agent holds the `first` itself, so that a lone one pays nothing.
+    /// That of `environment`. The agent holds the `first` inline, so that a single environment needs no look-up.
     #[inline(always)]
     pub fn cursor<'a>(&'a mut self, environment: u32, first: &'a mut Cursor) -> &'a mut Cursor {
         environment.checked_sub(1).map_or(first, |index| &mut self.cursors[index as usize])
@@ -84,7 +84,7 @@ impl Agent {
         let state_indices = self.enter_all(states, legal)?;
         self.add_cursors(count);
 
-        let (mut crowd, mut actions) = (Crowd::default(), Vec::with_capacity(states.len()));
+        let (mut visits, mut actions) = (PendingVisits::default(), Vec::with_capacity(states.len()));
         for (index, (&environment, state_index)) in environments.iter().zip(state_indices).enumerate() {
             context.poll_at(index)?;
             let cursor = self.environments.cursor(environment, &mut self.cursor);
@@ -92,9 +92,9 @@ impl Agent {
                 cursor.began_after = Some(self.counts.steps);
             }
             actions.push(
-                match dispatch!(&self.learner, learner => learner.spread(&self.counts, state_index, &mut crowd)) {
+                match dispatch!(&self.learner, learner => learner.alternative_row(&self.counts, state_index, &mut visits)) {
                     Some(row) => self.counts.states.legal(state_index, Side::Agent)[row],
-                    None => self.within(environment, |agent| agent.act_in(state_index, context))?,
+                    None => self.in_environment(environment, |agent| agent.act_in(state_index, context))?,
                 },
             );
         }
@@ -109,7 +109,7 @@ impl Agent {
         let turns: Vec<_> = awaited.iter().copied().zip(awaited_states.iter().copied()).collect();
         let draw = |(index, (environment, state))| {
             context.poll_at(index)?;
-            self.within(environment, |agent| agent.act_for_adversary(state))
+            self.in_environment(environment, |agent| agent.act_for_adversary(state))
         };
         turns.into_iter().enumerate().map(draw).collect()
     }
@@ -139,7 +139,7 @@ impl Agent {
         let growth = self.growth_in(steps.clone().map(|(step, legal)| (step.state, legal)));
         let log = steps.clone().map(|(step, _)| step);
         self.in_turn(environments, steps, log, growth, context, |agent, environment, (step, legal), context| {
-            agent.within(environment, |agent| agent.observe(step, legal, context))
+            agent.in_environment(environment, |agent| agent.observe(step, legal, context))
         })
     }
 
@@ -158,7 +158,7 @@ impl Agent {
         let mut samples = Vec::new();
         samples.try_reserve_exact(steps.len())?;
         for (step, legal) in steps.clone() {
-            let state_index = self.index_as_it_is(step.state, legal).filter(|_| self.check_step(step).is_ok());
+            let state_index = self.index_if_unchanged(step.state, legal).filter(|_| self.check_step(step).is_ok());
             let Some(Ok(sample)) = state_index.map(|state_index| self.sample(state_index, step)) else {
                 return Ok(false);
             };
@@ -200,6 +200,11 @@ impl Agent {
             }
             learned
         })
+    }
+
+    /// Sets the T-step clock back. An episode that is under way counts as cut short.
+    pub fn start_episode(&mut self) -> Result<()> {
+        self.start_episode_in(0)
     }
 
     /// As [`Self::start_episode`], in one of many environments.
@@ -258,7 +263,7 @@ impl Agent {
 
     /// Runs `task` with the cursor of `environment` in place of the first.
     #[inline(always)]
-    pub(super) fn within<T>(&mut self, environment: u32, task: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn in_environment<T>(&mut self, environment: u32, task: impl FnOnce(&mut Self) -> T) -> T {
         let swap = |agent: &mut Self| {
             if let Some(index) = environment.checked_sub(1) {
                 std::mem::swap(&mut agent.cursor, &mut agent.environments.cursors[index as usize]);

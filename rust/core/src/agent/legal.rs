@@ -7,8 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::memory::Growth;
 use super::{Agent, Transition};
+use crate::error::require;
 use crate::experience::Legality;
 use crate::game::{BySide, Side, position};
+use crate::learn::{Learner, dispatch};
 use crate::limits::afford;
 use crate::{Error, Place, Result};
 
@@ -71,6 +73,56 @@ impl<'a> Draft<'a> {
 }
 
 impl Agent {
+    /// Takes in a state's legal actions as [`Self::act`] does, without acting.
+    pub fn set_legal(&mut self, state: u32, legal: Legal) -> Result<()> {
+        self.enter(state, legal).map(drop)
+    }
+
+    /// The index of `state`, which is opened if it is new.
+    #[inline]
+    pub(crate) fn enter(&mut self, state: u32, legal: Legal) -> Result<usize> {
+        self.index_if_unchanged(state, legal).map_or_else(|| self.admit(state, legal), Ok)
+    }
+
+    /// Opens `state`, or takes in the first mask of one that is opened, and returns its index.
+    #[cold]
+    pub(super) fn admit(&mut self, state: u32, legal: Legal) -> Result<usize> {
+        let draft = self.draft(state, legal)?;
+        let (legality, actions) = (draft.legality, draft.lists().map(<[u32]>::to_vec));
+        let lists = BySide::from_fn(|side| &actions[side][..]);
+        let state_index = match self.counts.states.opened(state) {
+            None => {
+                let state_index = self.counts.open(state, lists)?;
+                self.change_learner(|learner, counts| dispatch!(learner, each => each.open(counts, state_index)))?;
+                state_index
+            }
+            Some(state_index) => {
+                let is_narrower = |kept: &Vec<usize>| kept.len() < self.counts.of(state_index).len();
+                if let Some(kept) = self.counts.states.entries_of(state_index, lists).filter(is_narrower) {
+                    self.recent.narrow(&self.counts, state_index, lists.agent);
+                    self.counts.narrow(state_index, lists, &kept)?;
+                    self.watch.test.narrow(&self.counts, state_index, &kept);
+                    self.change_learner(
+                        |learner, counts| dispatch!(learner, each => each.narrow(counts, state_index, &kept)),
+                    )?;
+                }
+                state_index
+            }
+        };
+        self.counts.states.set_legality(state_index, legality);
+        Ok(state_index)
+    }
+
+    pub(super) fn check_state(&self, state: u32) -> Result<()> {
+        require!(state < self.domain.state_limit, "a state must be below {}", self.domain.state_limit);
+        self.dynamics.as_ref().map_or(Ok(()), |dynamics| dynamics.check_state(state))
+    }
+
+    #[inline]
+    pub(super) fn legal_in(&self, state_index: usize) -> BySide<&[u32]> {
+        BySide::from_fn(|side| self.counts.states.legal(state_index, side))
+    }
+
     /// Finds the first of `steps` that [`Self::observe`] would refuse, so that a batch can be all or nothing.
     pub fn first_refused<'a>(&'a self, steps: impl Iterator<Item = (Transition, Legal<'a>)>) -> Option<(usize, Error)> {
         let mut drafts = FxHashMap::default();
@@ -85,7 +137,7 @@ impl Agent {
     pub(super) fn enter_all<'a>(&mut self, states: &[u32], legal: impl Fn(usize) -> Legal<'a>) -> Result<Vec<usize>> {
         let (mut state_indices, mut drafts) = (Vec::with_capacity(states.len()), FxHashMap::default());
         for (index, &state) in states.iter().enumerate() {
-            match self.index_as_it_is(state, legal(index)) {
+            match self.index_if_unchanged(state, legal(index)) {
                 Some(state_index) => state_indices.push(state_index),
                 None => _ = self.redraft(&mut drafts, state, legal(index))?,
             }
@@ -135,12 +187,12 @@ impl Agent {
 
     /// Refuses masks that [`Self::act`] would refuse, and changes nothing.
     pub(crate) fn check_legal(&self, state: u32, legal: Legal) -> Result<()> {
-        if self.index_as_it_is(state, legal).is_some() { Ok(()) } else { self.draft(state, legal).map(drop) }
+        if self.index_if_unchanged(state, legal).is_some() { Ok(()) } else { self.draft(state, legal).map(drop) }
     }
 
     /// The index of `state`, if it is opened and `legal` tells nothing new of it.
     #[inline]
-    pub(super) fn index_as_it_is(&self, state: u32, legal: Legal) -> Option<usize> {
+    pub(super) fn index_if_unchanged(&self, state: u32, legal: Legal) -> Option<usize> {
         let states = &self.counts.states;
         let state_index = states.opened(state)?;
         let is_repeated = |side, given| {

@@ -7,7 +7,7 @@ use super::{Agent, Config, Transition};
 use crate::error::require;
 use crate::estimate::continuous::Samples;
 use crate::experience::{Counts, Durations, Legality, Sample, Tally};
-use crate::game::{BySide, Side};
+use crate::game::{BySide, NOWHERE, Side};
 use crate::learn::{Learner, dispatch};
 use crate::{Context, Error, Result};
 
@@ -44,6 +44,14 @@ pub struct Renumbering<'a> {
 impl Renumbering<'_> {
     /// For two agents that number alike.
     pub const SAME: Renumbering<'static> = Renumbering { state: &|state| state, action: &|_, action| action };
+
+    pub(super) fn next_state(self, state: u32) -> u32 {
+        if state == NOWHERE { NOWHERE } else { (self.state)(state) }
+    }
+
+    pub(super) fn key(self, [state, action, reply]: [u32; 3]) -> [u32; 3] {
+        [(self.state)(state), (self.action)(Side::Agent, action), (self.action)(Side::Adversary, reply)]
+    }
 }
 
 impl Agent {
@@ -67,13 +75,8 @@ impl Agent {
         let mut merged = self.clone();
         merged.add_vectors(other.vectors(), numbers)?;
         let is_declared = BySide::from_fn(|side| other.declared[side].is_some());
-        merged.add_counts(
-            &other.counts,
-            other.counts.states.opened_indices().collect(),
-            is_declared,
-            numbers,
-            context,
-        )?;
+        let opened = other.counts.states.opened_indices().collect();
+        merged.add_counts(&other.counts, opened, is_declared, numbers, context)?;
         merged.lineage.merge(&other.lineage, numbers, &merged.counts);
         merged.watch_merge(&other.watch, numbers)?;
         *self = merged;
@@ -110,8 +113,7 @@ impl Agent {
         }
         counts.starts.iter_mut().zip(&gathered.inherited_starts).for_each(|(all, inherited)| *all -= inherited);
         counts.steps = gathered.tallies.values().map(|(tally, _)| tally.visits).sum();
-        let played =
-            counts.states.opened_indices().filter(|&index| counts.of(index).iter().any(|tally| tally.visits > 0));
+        let played = counts.states.opened_indices().filter(|&index| counts.is_played(index));
         let mut agent = self.sibling(self.config.seed, &counts, played.collect(), context)?;
         agent.add_vectors(self.vectors().map(|_| &gathered.vectors), Renumbering::SAME)?;
         agent.lineage = self.lineage.clone();
@@ -196,16 +198,14 @@ impl Agent {
     }
 
     fn add_state(&mut self, counts: &Counts, state_index: usize, own_index: usize, numbers: Renumbering) -> Result<()> {
-        let (shape, state) = (counts.states.shape(state_index), self.counts.states.state(own_index));
+        let shape = counts.states.shape(state_index);
         for entry in shape.entries().filter(|&entry| counts.tallies[entry].visits > 0) {
-            let (agent, adversary) = shape.locate(entry);
-            let positions = BySide { agent, adversary };
-            let actions =
-                BySide::from_fn(|side| (numbers.action)(side, counts.states.legal(state_index, side)[positions[side]]));
+            let [state, agent, adversary] = numbers.key(counts.key_of(state_index, entry));
+            let actions = BySide { agent, adversary };
             let step = Transition { state, actions, reward: 0.0, duration: 1.0, next_state: None, truncated: false };
             let own = locate(step, self.legal_in(own_index))?;
             let own_entry = self.counts.states.shape(own_index).entry(own.agent, own.adversary);
-            self.counts.add_tally(own_entry, &counts.tallies[entry], &counts.timing, numbers.state);
+            self.counts.add_tally(own_entry, &counts.tallies[entry], &counts.timing, |state| numbers.next_state(state));
         }
         self.counts.add_starts(own_index, counts.starts.get(state_index).copied().unwrap_or(0));
         Ok(())

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use super::merge::Renumbering;
 use crate::experience::{Counts, Sample};
-use crate::game::{NOWHERE, Side};
 
 const OPENING_STEPS: usize = 1024;
 
@@ -72,11 +71,9 @@ impl Openings {
 
     /// As [`Self::begin`], for the openings of an agent whose samples have been added to `counts`.
     pub fn merge(&mut self, other: &Openings, numbers: Renumbering, counts: &Counts) -> bool {
-        let state = |state| if state == NOWHERE { NOWHERE } else { (numbers.state)(state) };
         let renumbered = |&OpeningStep(from, action, reply, to, reward): &OpeningStep| {
-            let [action, reply] =
-                [(Side::Agent, action), (Side::Adversary, reply)].map(|(s, a)| (numbers.action)(s, a));
-            OpeningStep(state(from), action, reply, state(to), reward)
+            let [from, action, reply] = numbers.key([from, action, reply]);
+            OpeningStep(from, action, reply, numbers.next_state(to), reward)
         };
         self.add(other.all().map(|opening| opening.iter().map(renumbered).collect()), counts)
     }

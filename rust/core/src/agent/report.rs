@@ -73,19 +73,11 @@ impl Agent {
 
     /// Each known entry, as state, action and adversary action.
     pub fn known(&self) -> impl Iterator<Item = [u32; 3]> + '_ {
-        let states = &self.counts.states;
-        states.opened_indices().flat_map(move |state_index| {
-            let shape = states.shape(state_index);
-            shape.entries().filter(move |&entry| self.beliefs().knows(&self.counts, state_index, entry)).map(
-                move |entry| {
-                    let (row, col) = shape.locate(entry);
-                    [
-                        states.state(state_index),
-                        states.legal(state_index, Side::Agent)[row],
-                        states.legal(state_index, Side::Adversary)[col],
-                    ]
-                },
-            )
+        let counts = &self.counts;
+        counts.states.opened_indices().flat_map(move |index| {
+            let known =
+                counts.states.shape(index).entries().filter(move |&entry| self.beliefs().knows(counts, index, entry));
+            known.map(move |entry| counts.key_of(index, entry))
         })
     }
 

@@ -103,8 +103,7 @@ impl Agent {
     /// For each state that was reached and never played: the states that led there, each with how often it did.
     fn origins_of_unplayed_states(&self) -> FxHashMap<u32, Vec<(u32, f64)>> {
         let (counts, mut origins) = (&self.counts, FxHashMap::<_, Vec<_>>::default());
-        let is_played = |index| counts.of(index).iter().any(|tally| tally.visits > 0);
-        let played: Vec<_> = (0..counts.states.index_count()).map(is_played).collect();
+        let played: Vec<_> = (0..counts.states.index_count()).map(|index| counts.is_played(index)).collect();
         for ([state, ..], tally) in counts.states.opened_indices().flat_map(|index| counts.keyed_tallies(index)) {
             for (next_state, times) in tally.times_by_state().filter(|&(next_state, _)| next_state != NOWHERE) {
                 if !counts.states.opened(next_state).is_some_and(|index| played[index]) {

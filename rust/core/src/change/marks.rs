@@ -11,7 +11,7 @@ use crate::experience::{Seen, Tally};
 /// Tests come at multiples of this many visits, but for those after a merge.
 pub(super) const GRID: u64 = 8;
 
-/// A test reads all outcomes, so it waits for one visit for this many of them.
+/// A test reads all outcomes. To keep it cheap, it is skipped while there are more than this many per new visit.
 const OUTCOMES_PER_VISIT: usize = 8;
 
 /// A lower score cannot come near an alarm, and is not worth an exact test.

@@ -16,7 +16,7 @@ pub(crate) use marks::is_test_due;
 pub(crate) use sorting::looks_sorted;
 
 use crate::certify::{entry_share, nth_share};
-use crate::experience::{Counts, Sample, Seen, Tally};
+use crate::experience::{Counts, Sample, Seen, Tally, move_kept};
 
 /// The probability of ever raising a false alarm. Entries have most of it, since shared streams have more samples.
 const RISK_OF_ENTRIES: f64 = 0.009;
@@ -36,7 +36,7 @@ pub struct Change {
     pub is_shared: bool,
 }
 
-/// What an alarm can say of itself.
+/// A [`Change`] without its step.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Alarm {
     pub entry: [u32; 3],
@@ -98,8 +98,7 @@ impl ChangeTest {
         let range = (!counts.lacks_scatter).then_some((counts.lowest_reward, counts.highest_reward));
         let recent =
             marks.test(&counts.tallies[entry], range, || RISK_OF_ENTRIES * entry_share(counts, state_index))?;
-        let (row, col) = counts.states.shape(state_index).locate(entry);
-        Some(Alarm { entry: counts.key_at(state_index, row, col), recent, is_shared: false })
+        Some(Alarm { entry: counts.key_of(state_index, entry), recent, is_shared: false })
     }
 
     /// Adds an `outcome` to the shared stream with this `name`. After an alarm, it returns the recent samples' number.
@@ -126,15 +125,10 @@ impl ChangeTest {
     /// Follows [`Counts::narrow`].
     pub fn narrow(&mut self, counts: &Counts, state_index: usize, kept: &[usize]) {
         self.positions.resize(counts.tallies.len(), 0);
-        counts
-            .states
-            .shape(state_index)
-            .entries()
-            .zip(kept)
-            .for_each(|(entry, &former)| self.positions.swap(entry, former));
+        move_kept(&mut self.positions, counts.states.shape(state_index), kept);
     }
 
-    /// No later test will tell the samples so far apart.
+    /// Later tests then treat all samples so far as earlier ones.
     pub fn drop_marks(&mut self) {
         (self.positions, self.marks) = Default::default();
         self.shared.iter_mut().for_each(|stream| stream.marks = Marks::default());

@@ -42,7 +42,7 @@ pub(crate) struct Counts {
     pub steps: u64,
     /// The entries with at least one visit.
     pub tried: u64,
-    /// The number of outcomes in all tallies. Planning goes by it, so a copy must count the same.
+    /// The number of outcomes in all tallies. Planning depends on it, so it must be exact: a loaded agent counts them anew.
     pub outcomes: usize,
     /// The most entries that there can be, if that was fixed before any sample.
     pub most_entries: Option<f64>,
@@ -122,11 +122,11 @@ impl Counts {
         Ok(state_index)
     }
 
-    /// Leaves an opened state only the `legal` actions, whose entries were `kept`. The others have no visits.
+    /// Leaves an opened state only the `legal` actions, whose entries were `kept`. The other entries must have no visits.
     pub fn narrow(&mut self, state_index: usize, legal: BySide<&[u32]>, kept: &[usize]) -> Result<()> {
         let shape =
             Shape::new(self.states.shape(state_index).entries().start, legal.agent.len(), legal.adversary.len())?;
-        shape.entries().zip(kept).for_each(|(entry, &former)| self.tallies.swap(entry, former));
+        move_kept(&mut self.tallies, shape, kept);
         self.states.lay_out(state_index, shape, legal);
         Ok(())
     }
@@ -144,7 +144,12 @@ impl Counts {
         &self.tallies[self.states.shape(state_index).entries()]
     }
 
-    /// The same, each after its key.
+    /// Whether a step was taken in a state. It may have been opened without one.
+    pub fn is_played(&self, state_index: usize) -> bool {
+        self.of(state_index).iter().any(|tally| tally.visits > 0)
+    }
+
+    /// The tallies of an opened state, each after its key.
     pub fn keyed_tallies(&self, state_index: usize) -> impl Iterator<Item = ([u32; 3], &Tally)> {
         let shape = self.states.shape(state_index);
         let row = move |row| (0..shape.cols()).map(move |col| self.key_at(state_index, row, col));
@@ -155,6 +160,11 @@ impl Counts {
     #[inline]
     pub fn key(&self, sample: Sample) -> [u32; 3] {
         self.key_at(sample.state_index, sample.row, sample.col)
+    }
+
+    pub fn key_of(&self, state_index: usize, entry: usize) -> [u32; 3] {
+        let (row, col) = self.states.shape(state_index).locate(entry);
+        self.key_at(state_index, row, col)
     }
 
     #[inline]
@@ -259,4 +269,9 @@ impl Counts {
         }
         depths.into_iter().flatten().max().unwrap_or(0)
     }
+}
+
+/// Moves what belongs to the `kept` entries of a state that was [narrowed](Counts::narrow) to those of its new `shape`.
+pub(crate) fn move_kept<T>(by_entry: &mut [T], shape: Shape, kept: &[usize]) {
+    shape.entries().zip(kept).for_each(|(entry, &former)| by_entry.swap(entry, former));
 }

@@ -1,13 +1,11 @@
 //! Counts added to counts.
 
 use super::{Counts, Seen, Tally, Timing};
-use crate::game::NOWHERE;
 
 impl Counts {
     /// Adds the samples of `tally` to `entry`. `number` gives the state here for each of its next states.
     pub fn add_tally(&mut self, entry: usize, tally: &Tally, timing: &Timing, number: impl Fn(u32) -> u32) {
-        let number = |state| if state == NOWHERE { NOWHERE } else { number(state) };
-        self.add_durations(entry, tally, timing, number);
+        self.add_durations(entry, tally, timing, &number);
         self.steps += tally.visits;
         self.tried += u64::from(self.tallies[entry].visits == 0);
         self.outcomes -= self.tallies[entry].outcomes.len();

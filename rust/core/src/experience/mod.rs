@@ -9,7 +9,7 @@ mod step_discount;
 mod tally;
 mod timing;
 
-pub(crate) use counts::{Counts, Recorded, Sample};
+pub(crate) use counts::{Counts, Recorded, Sample, move_kept};
 pub(crate) use outcomes::{Outcomes, Seen};
 pub(crate) use states::{Legality, States};
 pub(crate) use step_discount::{LARGEST_NET_REWARD, discount_per_step, is_too_short, payable};

@@ -35,7 +35,7 @@ impl Seen {
     }
 }
 
-/// Those with the same next state are in the order that they first came.
+/// Outcomes with the same next state are in the order that they first came.
 #[derive(Clone, Debug)]
 pub(crate) struct Outcomes(Storage);
 
@@ -55,7 +55,7 @@ struct Growing {
 }
 
 impl Outcomes {
-    /// This merges nothing.
+    /// Unlike the slice's, this needs no merge.
     #[inline]
     pub fn len(&self) -> usize {
         match &self.0 {
@@ -66,7 +66,7 @@ impl Outcomes {
 
     /// The outcome at `position`, unless finding it would take a merge.
     #[inline(always)]
-    pub fn at_hand(&mut self, position: usize) -> Option<&mut Seen> {
+    pub fn get_if_sorted(&mut self, position: usize) -> Option<&mut Seen> {
         match &mut self.0 {
             Storage::Sorted(sorted) => sorted.get_mut(position),
             Storage::Growing(_) => None,
@@ -78,7 +78,7 @@ impl Outcomes {
         &self[positions(self, next_state)]
     }
 
-    /// Calls `visit` with each of those until it returns true, and returns whether it did.
+    /// Calls `visit` with each outcome that leads to `next_state` until it returns true, and returns whether it did.
     #[inline]
     pub fn any_leading_to(&mut self, next_state: u32, mut visit: impl FnMut(&mut Seen) -> bool) -> bool {
         match &mut self.0 {
@@ -131,7 +131,7 @@ impl Growing {
     }
 }
 
-/// Of the outcomes that lead to `next_state`. If there are none, the range is where they would be.
+/// The positions of the outcomes that lead to `next_state`. If there are none, the range is where they would be.
 #[inline]
 fn positions(sorted: &[Seen], next_state: u32) -> Range<usize> {
     let is_before = |seen: &Seen| seen.next_state < next_state;

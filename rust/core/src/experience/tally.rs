@@ -19,15 +19,15 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    /// `rank` is a guess at the outcome's position. A right one saves a search. Returns the outcomes gained, which
-    /// are negative if it has averaged them.
+    /// `rank` is a guess at the outcome's position. A right one saves a search. Returns the change in the number
+    /// of outcomes, which is negative if they have just been averaged.
     #[inline(always)]
     pub fn add(&mut self, next_state: u32, reward: f64, rank: usize, most_rewards: usize) -> isize {
         self.visits += 1;
         let surprise = reward - self.mean_reward;
         self.mean_reward += surprise * (1.0 / self.visits as i64 as f64);
         self.reward_scatter = smaller(self.reward_scatter + surprise * (reward - self.mean_reward), f64::MAX);
-        match self.outcomes.at_hand(rank) {
+        match self.outcomes.get_if_sorted(rank) {
             Some(seen) if (seen.next_state == next_state) & (seen.reward == reward) & (seen.times < u32::MAX) => {
                 seen.times += 1;
                 0

@@ -75,6 +75,15 @@ impl Timing {
         &self.entries[tally.timing as usize]
     }
 
+    /// The same for an entry that is about to get samples, which may be its first.
+    fn of_mut(&mut self, tally: &mut Tally) -> &mut Durations {
+        if tally.visits == 0 {
+            tally.timing = self.entries.len() as u32;
+            self.entries.push(Durations::default());
+        }
+        &mut self.entries[tally.timing as usize]
+    }
+
     /// Of a tried entry.
     pub fn mean(&self, tally: &Tally) -> f64 {
         if self.is_uneven() { self.of(tally).mean } else { self.common }
@@ -198,11 +207,8 @@ impl Counts {
         let was_even = !self.timing.is_uneven();
         self.make_uneven();
         let (tally, timing) = (&mut self.tallies[entry], &mut self.timing);
-        if tally.visits == 0 {
-            tally.timing = timing.entries.len() as u32;
-            timing.entries.push(Durations::default());
-        }
-        timing.entries[tally.timing as usize].add(tally, sample, timing.discount);
+        let discount = timing.discount;
+        timing.of_mut(tally).add(tally, sample, discount);
         was_even
     }
 
@@ -226,16 +232,12 @@ impl Counts {
             true => other.of(more).clone(),
             false => Durations::even(more, other.common, timing.discount),
         };
-        if tally.visits == 0 {
-            tally.timing = timing.entries.len() as u32;
-            timing.entries.push(Durations::default());
-        }
-        let durations = &mut timing.entries[tally.timing as usize];
+        let (has_discount, durations) = (timing.discount.is_some(), timing.of_mut(tally));
         durations.add_means(tally, more.visits, added.mean, more.mean_reward);
         durations.scatter += added.scatter;
         durations.reward_scatter += added.reward_scatter;
         for transition in added.transitions {
-            let discount_loss = if timing.discount.is_some() { transition.discount_loss } else { 0.0 };
+            let discount_loss = if has_discount { transition.discount_loss } else { 0.0 };
             durations.add_transition(TimedTransition {
                 next_state: number(transition.next_state),
                 discount_loss,

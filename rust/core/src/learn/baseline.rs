@@ -34,11 +34,8 @@ impl Recipe for BaselineOptions {
     }
 
     fn explorer(&self, rule: &Rule, _: &Counts) -> Result<FromBaseline> {
-        require!(
-            !rule.circumstances.has_adversary(),
-            "a baseline is for MDPs: an adversary could choose what is explored"
-        );
-        self.dynamics.as_ref().map(|dynamics| dynamics.require_actions(rule.circumstances.actions)).transpose()?;
+        require!(!rule.setup.has_adversary(), "a baseline is for MDPs: an adversary could choose what is explored");
+        self.dynamics.as_ref().map(|dynamics| dynamics.require_actions(rule.setup.actions)).transpose()?;
         Ok(FromBaseline::new(self.dynamics.clone()))
     }
 }

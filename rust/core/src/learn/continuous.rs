@@ -39,13 +39,13 @@ impl Recipe for ContinuousOptions {
     }
 
     fn explorer(&self, rule: &Rule, _: &Counts) -> Result<Continuous> {
-        require!(!rule.circumstances.has_adversary(), "Continuous states are for MDPs, so there can be no adversary");
+        require!(!rule.setup.has_adversary(), "Continuous states are for MDPs, so there can be no adversary");
         if let Some(length) = self.dimensions.filter(|length| !(1..=DIMENSIONS).contains(length)) {
             return Err(Error::Invalid(format!(
                 "the states have {length} dimensions; Continuous takes 1 to {DIMENSIONS}"
             )));
         }
-        let actions = rule.circumstances.actions.agent;
+        let actions = rule.setup.actions.agent;
         let actions =
             actions.ok_or_else(|| Error::Invalid("Continuous states need a count or a list of actions".into()))?;
         Ok(Continuous::new(self.dimensions, actions as usize))

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::beliefs::Beliefs;
-use super::learner::{Circumstances, Crowd, Domain, InForce, Learner, Turn};
+use super::learner::{Domain, InForce, Learner, PendingVisits, Setup, Turn};
 use super::rmax::{Explorer, RMax, RMaxOptions, Recipe, Rule, Tabular};
 use crate::deploy::{Request, Worth};
 use crate::encoding::{from_bare_bytes, to_bare_bytes};
@@ -94,9 +94,9 @@ impl<R: E3Recipe> Learner for E3<R> {
 
     const PLAN_VERSION: u32 = RMax::<R>::PLAN_VERSION;
 
-    fn new(recipe: &R, circumstances: Circumstances, counts: &Counts) -> Result<(Self, Domain)> {
-        require!(!circumstances.has_adversary(), "E3 learns MDPs only: the adversary must have one action");
-        let (escape, domain) = RMax::to_escape(recipe, circumstances, counts)?;
+    fn new(recipe: &R, setup: Setup, counts: &Counts) -> Result<(Self, Domain)> {
+        require!(!setup.has_adversary(), "E3 learns MDPs only: the adversary must have one action");
+        let (escape, domain) = RMax::to_escape(recipe, setup, counts)?;
         Ok((E3 { threshold: recipe.threshold().unwrap_or(0.0), escape, exploit: None }, domain))
     }
 
@@ -154,8 +154,8 @@ impl<R: E3Recipe> Learner for E3<R> {
     }
 
     #[inline]
-    fn spread(&self, counts: &Counts, state_index: usize, crowd: &mut Crowd) -> Option<usize> {
-        self.escape.spread(counts, state_index, crowd)
+    fn alternative_row(&self, counts: &Counts, state_index: usize, visits: &mut PendingVisits) -> Option<usize> {
+        self.escape.alternative_row(counts, state_index, visits)
     }
 
     #[inline]

@@ -16,14 +16,14 @@ use crate::{Context, Result};
 
 /// What a learner is told besides its options.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Circumstances {
+pub(crate) struct Setup {
     /// Decides its ties.
     pub seed: u64,
     /// How many each side has, if that is known.
     pub actions: BySide<Option<u32>>,
 }
 
-impl Circumstances {
+impl Setup {
     pub fn has_adversary(self) -> bool {
         self.actions.adversary != Some(1)
     }
@@ -39,9 +39,9 @@ pub(crate) struct Domain {
     pub discount: Option<f64>,
     /// Whether it chooses its own discount, which then only steers its exploration.
     pub has_rising_discount: bool,
-    /// Words to follow its name, if it can take no duration but 1.
+    /// If it can take no duration but 1, the error message after its name.
     pub obstacle_to_durations: Option<&'static str>,
-    /// Whether it has [`Learner::absorb`].
+    /// Whether it implements [`Learner::absorb`].
     pub merges: bool,
     /// Whether it needs [`Learner::prepare_for`].
     pub prepares: bool,
@@ -113,9 +113,9 @@ impl<'a> Turn<'a> {
 
 /// How many environments have acted in each state in one round.
 #[derive(Default)]
-pub(crate) struct Crowd(FxHashMap<usize, u64>);
+pub(crate) struct PendingVisits(FxHashMap<usize, u64>);
 
-impl Crowd {
+impl PendingVisits {
     /// Adds one in `state_index`, and returns how many were there before it.
     pub fn join(&mut self, state_index: usize) -> u64 {
         let count = self.0.entry(state_index).or_default();
@@ -148,7 +148,7 @@ pub(crate) trait Learner: Clone + Sized {
     const PLAN_VERSION: u32 = 2;
 
     /// Checks the options. `counts` are empty.
-    fn new(options: &Self::Options, circumstances: Circumstances, counts: &Counts) -> Result<(Self, Domain)>;
+    fn new(options: &Self::Options, setup: Setup, counts: &Counts) -> Result<(Self, Domain)>;
 
     fn objective(&self) -> Objective;
 
@@ -166,7 +166,7 @@ pub(crate) trait Learner: Clone + Sized {
     /// Whether [`Self::plan`] must run before [`Self::strategy`].
     fn needs_planning(&self, counts: &Counts, turn: Turn) -> bool;
 
-    /// After an error it can be called again.
+    /// After an error it can be called again. If the `context` is tentative, it must not affect a plan for another state.
     fn plan(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()>;
 
     fn strategy(&mut self, counts: &Counts, turn: Turn) -> Strategy<'_>;
@@ -176,9 +176,8 @@ pub(crate) trait Learner: Clone + Sized {
         None
     }
 
-    /// A row for an environment in `state_index` to try in place of the strategy, which others of the `crowd` follow
-    /// already.
-    fn spread(&self, _counts: &Counts, _state_index: usize, _crowd: &mut Crowd) -> Option<usize> {
+    /// A row to try in place of the strategy, if other environments are already visiting `state_index` in this round.
+    fn alternative_row(&self, _counts: &Counts, _state_index: usize, _crowd: &mut PendingVisits) -> Option<usize> {
         None
     }
 
@@ -189,7 +188,7 @@ pub(crate) trait Learner: Clone + Sized {
 
     /// Learns from a `sample` that the counts have just `recorded`. Returns whether the T-step clock must start over.
     ///
-    /// All that it may change in the counts is to give next states an index. So two learners can share them.
+    /// It may give next states an index, and change nothing else in the counts, since a preview shares them.
     fn observe(&mut self, counts: &mut Counts, sample: Sample, recorded: Recorded) -> Result<bool>;
 
     /// Hears that an episode was cut short. While it lasted, the counts took in `steps` steps from all environments.

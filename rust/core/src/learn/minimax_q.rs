@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::learner::{Circumstances, Domain, Learner, Turn};
+use super::learner::{Domain, Learner, Setup, Turn};
 use super::rewards::RewardBounds;
 use crate::deploy::{self, Request, Worth};
 use crate::encoding::ensure;
 use crate::error::require;
-use crate::experience::{Counts, Recorded, Sample};
+use crate::experience::{Counts, Recorded, Sample, move_kept};
 use crate::game::{Choices, NOWHERE, Policy, PreferencesBuilder, Shape, Side, Strategies, Strategy, position};
 use crate::limits::{self, resize};
 use crate::solve::Objective;
@@ -96,7 +96,7 @@ impl Learner for MinimaxQ {
     type Options = MinimaxQOptions;
     type Saved = SavedMinimaxQ;
 
-    fn new(options: &MinimaxQOptions, _: Circumstances, _: &Counts) -> Result<(Self, Domain)> {
+    fn new(options: &MinimaxQOptions, _: Setup, _: &Counts) -> Result<(Self, Domain)> {
         let MinimaxQOptions { discount, exploration, learning_rate, decay, initial_value } = *options;
         let shares = [("exploration", exploration), ("learning_rate", learning_rate.unwrap_or(1.0)), ("decay", decay)];
         for (name, share) in shares {
@@ -126,11 +126,9 @@ impl Learner for MinimaxQ {
 
     fn narrow(&mut self, counts: &Counts, state_index: usize, kept: &[usize]) -> Result<()> {
         let shape = counts.states.shape(state_index);
-        shape.entries().zip(kept).for_each(|(entry, &former)| self.q.swap(entry, former));
-        self.stages[state_index] = Stage::uniform(
-            shape,
-            self.stages[state_index].value.filter(|_| counts.of(state_index).iter().all(|tally| tally.visits == 0)),
-        );
+        move_kept(&mut self.q, shape, kept);
+        self.stages[state_index] =
+            Stage::uniform(shape, self.stages[state_index].value.filter(|_| !counts.is_played(state_index)));
         Ok(())
     }
 
@@ -160,7 +158,7 @@ impl Learner for MinimaxQ {
         let unplayed = if sample.next_state == NOWHERE { 0.0 } else { self.options.initial_value };
         let next_value =
             counts.states.opened(sample.next_state).and_then(|next| self.stages[next].value).unwrap_or(unplayed);
-        let rate = self.learning_rate.unwrap_or_else(|| (recorded.visits as f64).powf(RATE_EXPONENT));
+        let rate = self.learning_rate.unwrap_or_else(|| libm::pow(recorded.visits as f64, RATE_EXPONENT));
         let q = &mut self.q[recorded.entry];
         *q += rate * (sample.reward + self.options.discount * next_value - *q);
         self.stages[sample.state_index].value = None;
@@ -168,7 +166,6 @@ impl Learner for MinimaxQ {
         Ok(false)
     }
 
-    /// The maximin policy of the Q-values, without exploration.
     fn worths(&self, counts: &Counts, request: Request, context: &mut Context) -> Result<Vec<Worth>> {
         let (_, mut worths) = deploy::policy_and_worths(counts, request, context)?;
         for worth in &mut worths {
@@ -179,6 +176,7 @@ impl Learner for MinimaxQ {
         Ok(worths)
     }
 
+    /// The maximin policy of the Q-values, without exploration.
     fn policy(&self, counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
         if side == Side::Adversary {
             return deploy::policy(counts, side, request, context);

@@ -23,7 +23,7 @@ pub use dynamics::DynamicsOptions;
 pub use e3::E3Options;
 pub use factored::FactoredOptions;
 pub use learner::InForce;
-pub(crate) use learner::{Circumstances, Crowd, Domain, Learner, Turn};
+pub(crate) use learner::{Domain, Learner, PendingVisits, Setup, Turn};
 pub use lsg::LsgOptions;
 pub use minimax_q::MinimaxQOptions;
 pub(crate) use minimax_q::SavedMinimaxQ;

@@ -7,7 +7,7 @@ use super::continuous::ContinuousOptions;
 use super::dynamics::DynamicsOptions;
 use super::e3::{E3, E3Options, E3Recipe};
 use super::factored::FactoredOptions;
-use super::learner::{Circumstances, Domain, Learner};
+use super::learner::{Domain, Learner, Setup};
 use super::lsg::LsgOptions;
 use super::minimax_q::{MinimaxQ, MinimaxQOptions};
 use super::rmax::{RMax, RMaxOptions};
@@ -51,14 +51,14 @@ macro_rules! registry {
         }
 
         impl AnyLearner {
-            pub fn new(algorithm: &Algorithm, circumstances: Circumstances, counts: &Counts) -> Result<(Self, Domain)> {
+            pub fn new(algorithm: &Algorithm, setup: Setup, counts: &Counts) -> Result<(Self, Domain)> {
                 match algorithm {
                     $(
                         $(Algorithm::$name(options) if options.threshold().is_some() => {
-                            <$e3>::new(options, circumstances, counts).map(|(e3, domain)| (Self::$e3_name(e3), domain))
+                            <$e3>::new(options, setup, counts).map(|(e3, domain)| (Self::$e3_name(e3), domain))
                         })?
                         Algorithm::$name(options) => {
-                            <$learner>::new(options, circumstances, counts).map(|(new, domain)| (Self::$name(new), domain))
+                            <$learner>::new(options, setup, counts).map(|(new, domain)| (Self::$name(new), domain))
                         }
                     )*
                 }

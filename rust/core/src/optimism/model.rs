@@ -4,7 +4,7 @@
 //! plan, and shares G0's entry in the table. Only once it has none left is it **planned**: the table shows its own.
 
 use crate::Result;
-use crate::experience::{Counts, Tally};
+use crate::experience::{Counts, Tally, move_kept};
 use crate::game::{Entry, Shape, Table};
 use crate::limits::resize;
 use crate::random::scramble;
@@ -12,7 +12,7 @@ use crate::random::scramble;
 /// The shape of G0, and of every state that is not planned yet.
 const G0: Shape = Shape { first: 0, rows: 1, cols: 1 };
 
-/// The row where a state's tie-breaking order starts. It goes on from there, round the end.
+/// The row where a state's tie-breaking order starts. It wraps around after the last row.
 pub(crate) fn first_row(seed: u64, state: u32, rows: usize) -> usize {
     (scramble(seed, state.into()) % rows as u64) as usize
 }
@@ -28,7 +28,7 @@ pub(crate) enum Change {
     Entry,
 }
 
-/// What a known entry pays, and how far it leans towards G0. Neither can make it worth more than G0.
+/// What a known entry pays, and its probability of G0. Neither can make it worth more than G0.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Optimism {
     /// At most G0's.
@@ -59,7 +59,7 @@ pub(crate) struct OptimisticModel {
     seed: u64,
     /// Its states are the counts' state indices, and its entries theirs.
     pub table: Table,
-    /// By state, planned or not.
+    /// By state. The table shows G0's shape for a state that is not planned.
     shapes: Vec<Shape>,
     orders: Vec<TieOrder>,
     /// The number of known entries.
@@ -91,7 +91,7 @@ impl OptimisticModel {
     /// Follows [`Counts::narrow`].
     pub fn narrow(&mut self, counts: &Counts, state_index: usize, kept: &[usize]) -> Result<Change> {
         let (shape, unknown) = (counts.states.shape(state_index), self.table.entries[0]);
-        shape.entries().zip(kept).for_each(|(entry, &former)| self.table.entries.swap(entry, former));
+        move_kept(&mut self.table.entries, shape, kept);
         for dropped in &mut self.table.entries[shape.entries().end..self.shapes[state_index].entries().end] {
             // It was never tried, but its pool may have made it known.
             self.known -= usize::from(is_known(std::mem::replace(dropped, unknown)));

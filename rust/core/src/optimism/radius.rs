@@ -17,8 +17,8 @@ pub(crate) struct Radius {
     worker: Option<Worker>,
 }
 
-/// Workers would all head for the nearest untried entries. So each finds those of a few states much the most promising,
-/// by a seed that is new in each round.
+/// Workers would all head for the nearest untried entries. So each is most optimistic about a few states, which its seed
+/// picks anew in each round.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Worker {
     pub seed: u64,

@@ -15,7 +15,7 @@ const STEPS_PER_REQUIRED_VISIT: f64 = 25.0;
 /// Entries count as settled when fewer than one in this many are new.
 const SETTLED: u64 = 10;
 
-/// Rebuilds count as costly up to this many steps for each outcome beyond those of a small model.
+/// A rebuild is costly until there are this many steps per outcome, not counting the first `SMALL_MODEL` outcomes.
 const STEPS_PER_OUTCOME: u64 = 200;
 const SMALL_MODEL: usize = 1000;
 
@@ -24,8 +24,8 @@ pub(crate) fn next_rebuild(steps: u64) -> u64 {
     steps.saturating_add(1 + steps / 2)
 }
 
-/// The same for entries that are known by degree, of which `formerly_tried` had been tried at the rebuild before. Once
-/// few are new, a large model skips every other rebuild while they are costly.
+/// The same where entries are known by degree. It skips every other rebuild while they are costly and the entries have
+/// settled. `formerly_tried` counts those that had been tried at the rebuild before.
 pub(crate) fn next_rebuild_by_degree(counts: &Counts, formerly_tried: u64) -> u64 {
     let is_settled = counts.tried.saturating_sub(formerly_tried) < counts.tried / SETTLED;
     let is_costly = counts.outcomes.saturating_sub(SMALL_MODEL) as u64 * STEPS_PER_OUTCOME > counts.steps;

@@ -23,7 +23,7 @@ const GUESSED: f64 = 0.1;
 /// Values are found to within this share of a typical difference in reward. They only say how far outcomes are apart.
 const ACCURACY: f64 = 1e-2;
 
-/// Spreads stand until the steps have grown by one part in this many.
+/// Spreads are reused until the steps have grown by one part in this many.
 const NEW_STEPS: u64 = 8;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -107,11 +107,11 @@ fn upside(view: &View, tally: &Tally, value: f64) -> f64 {
     upside
 }
 
-/// By state index, the values of the samples taken at their word. A plan's values hold bonuses, which would feed on
-/// themselves.
+/// By state index, the values of the empirical game. A plan's values hold bonuses, so a bonus based on them would
+/// inflate itself.
 fn sampled_values(view: &View) -> Result<Vec<f64>> {
     let (counts, context) = (view.counts, &mut Context::default());
-    let completed = Completed::new(view, &mut AsAnswered, counts.mean_reward(), context)?;
+    let completed = Completed::new(view, &mut EmpiricalAdversary, counts.mean_reward(), context)?;
     let tolerance = ACCURACY * typical_shortfall(counts, counts.highest_reward);
     let solved = solve_table(&completed.table, Objective::Discounted { discount: view.discount }, tolerance, context)?;
     let mut values = filled(0.0, counts.states.index_count())?;
@@ -121,9 +121,9 @@ fn sampled_values(view: &View) -> Result<Vec<f64>> {
 
 /// The adversary answers each row as it has so far, which leaves an MDP and needs no LP. A step to a state never played
 /// stays where it is.
-struct AsAnswered;
+struct EmpiricalAdversary;
 
-impl Completion for AsAnswered {
+impl Completion for EmpiricalAdversary {
     fn complete(&mut self, view: &View, state_index: usize, row: usize, _: usize, successors: &mut Successors) -> f64 {
         let visits = view.row_visits(state_index, row) as f64;
         let tried =

@@ -6,15 +6,15 @@
 
 use serde::{Deserialize, Serialize};
 
-/// After this many, G0's lead is lost in the rounding of any reward that matters.
+/// After this many, what G0 pays above the floor is less than the rounding of any reward that matters.
 const MOST_HALVINGS: u8 = 40;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct G0Decay {
     /// The last step that tried an unknown entry.
     pub last_discovery: u64,
-    /// Each cut episode that tried one excuses one that does not, since the way there may only be uncertain.
-    excuses: u64,
+    /// Each cut episode that tried one lets one that does not pass without a halving, since that may be bad luck.
+    skips_left: u64,
     halvings: u8,
     /// What G0's reward falls towards.
     floor: f64,
@@ -29,9 +29,9 @@ impl G0Decay {
     /// Takes in an episode that began after step `start` and was cut short. Returns whether G0 now pays less.
     pub fn cut(&mut self, start: u64) -> bool {
         if self.last_discovery > start {
-            self.excuses = self.excuses.saturating_add(1);
-        } else if self.excuses > 0 {
-            self.excuses -= 1;
+            self.skips_left = self.skips_left.saturating_add(1);
+        } else if self.skips_left > 0 {
+            self.skips_left -= 1;
         } else if self.halvings < MOST_HALVINGS {
             self.halvings += 1;
             return true;

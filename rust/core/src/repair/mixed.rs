@@ -155,7 +155,7 @@ impl Layer for MixedLayer {
         games.predecessors.replace(model, entry, former, games.source(model, state, entry));
     }
 
-    /// Its entries stay among the predecessors, in rows that are never played.
+    /// Its old rows get probability 0, so the predecessors that still name them move no margin.
     fn remove_state(&mut self, games: &StageGames, state: usize, former: Shape) {
         let first = games.offsets[state].agent as usize;
         self.strategies.agent.iter_mut().skip(first).take(former.rows()).for_each(|probability| *probability = 0.0);

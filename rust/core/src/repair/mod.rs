@@ -38,12 +38,12 @@
 //!   residual has moved. A replaced entry may be worth more at the model's optimal values, which 1 still bounds.
 //! - **A state is backed up.** Its stage game is solved, and `V(s)` is lowered to a proven upper bound on that game's
 //!   value. That can only lower other stage games, so 1 holds everywhere. The new strategy guarantees that bound less
-//!   a duality gap, which counts against the tolerance. [`Plan::back_up_here`] does this out of turn.
-//! - **A state loses columns that are wholly unknown** ([`Plan::remove_state`]). The adversary had no use for them, so
-//!   the value of the stage game stays. The state is added again, and waits.
+//!   a duality gap, which counts against the tolerance. [`Plan::back_up_locally`] does this between repairs.
 //! - **The decrease is propagated**, as part of that backup. If `V'(s)` fell by `d`, the `Q` of an entry that leads to
 //!   `s` with probability `p` fell by at most `discount * p * d`. That, times the probability of the entry's row, is
 //!   taken off its column's residual. A state with a residual below `-tolerance` is queued.
+//! - **A state loses columns that are wholly unknown** ([`Plan::remove_state`]). They paid the most that any can, so the
+//!   value of the stage game stays. The state is added again, and waits.
 //! - **The tolerance is lowered** ([`Plan::set_tolerance`]). The next repair queues every state.
 //! - **A long repair is solved from scratch.** Each value is lowered to the solver's plus its proven gap, which is
 //!   still an upper bound, and every planned state is queued. A guess ([`Plan::start_from`]) only starts that solver.
@@ -57,7 +57,7 @@
 //! no policy earns more than `V`. So the policy gives up at most the tolerance per step in the model. That is the upper
 //! end of the states' tolerances, which has room for the gap of a shortcut. An LP's gap can add to it.
 //!
-//! [`Plan::back_up_here`] keeps the invariant, but leaves states waiting, so it guarantees nothing.
+//! [`Plan::back_up_locally`] keeps the invariant, but leaves states waiting, so it guarantees nothing.
 //!
 //! One operation gives up 1 on purpose. After [`Plan::lower_g0`], a known entry may be worth more than an unknown one.
 //! A state's value can then be too low, and a wholly unknown row not the best, until the learner starts a new plan.
@@ -220,7 +220,7 @@ impl Plan {
         Ok(())
     }
 
-    /// Whether [`Self::back_up_here`] has anything to do.
+    /// Whether [`Self::back_up_locally`] has anything to do.
     #[inline]
     pub fn needs_backup(&self, model: &Table, state: usize, steps_left: u32) -> bool {
         on_stack!(&self.kind, stack => stack.needs_backup(model, steps_left as usize - 1, state))
@@ -228,7 +228,7 @@ impl Plan {
 
     /// In place of a repair, backs up at most the states that have changed and then the planned `state`, for
     /// `steps_left`. That gives `state` a strategy, and the plan stays stale. Returns whether its likeliest row has changed.
-    pub fn back_up_here(
+    pub fn back_up_locally(
         &mut self,
         model: &Table,
         state: usize,
@@ -237,7 +237,7 @@ impl Plan {
         context: &mut Context,
     ) -> Result<bool> {
         let layer = steps_left as usize - 1;
-        on_stack!(&mut self.kind, stack => stack.back_up_here(self.criterion, model, layer, state, preference, context))
+        on_stack!(&mut self.kind, stack => stack.back_up_locally(self.criterion, model, layer, state, preference, context))
     }
 
     /// The strategy of a planned state, as of its last backup or by its snapshot. Without a horizon, `steps_left` is 1.

@@ -1,7 +1,8 @@
-//! What a large state plays by between two repairs, where a backup after each change would cost too much.
+//! A cheap stand-in for the backups of a large state between two repairs.
 //!
 //! A **snapshot** is the state's stage game as of its last backup, less what its own entries have lost since. It
-//! follows a change in constant or logarithmic time. It is no part of the invariant: the state still waits.
+//! follows a change in constant or logarithmic time. It is no part of the invariant: the state still waits for the
+//! next repair.
 
 use std::collections::BinaryHeap;
 
@@ -16,7 +17,7 @@ const CHEAP_BACKUP: usize = 160;
 /// The same in a game, where an adversary can exploit a strategy that is out of date.
 const CHEAP_STAGE_GAME: usize = 1000;
 
-/// A snapshot lasts for one change in this many entries.
+/// A snapshot expires once its state has had one change for every this many entries.
 const ENTRIES_PER_CHANGE: usize = 4;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,7 +78,7 @@ impl Snapshot {
         Self::new(shape, Kind::Rows(shape.entries().enumerate().map(ranked).collect()))
     }
 
-    /// Of a state with many, which has just been backed up and got `strategy`.
+    /// Of a state with more columns, which has just been backed up and got `strategy`.
     pub fn of_columns(backup: Backup, shape: Shape, strategy: Strategy) -> Self {
         let mut residuals = vec![0.0; shape.cols()];
         for (row, probability) in strategy.support() {

@@ -186,7 +186,7 @@ fn a_repair_is_exact_after_entries_were_replaced_and_states_backed_up_out_of_tur
                     let mut simplex = Simplex;
                     let mut context = Context::default().with_lp_solver(&mut simplex);
                     let steps_left = 1 + turn as u32 % objective.horizon().unwrap_or(1);
-                    learner.plan.back_up_here(&learner.model, state, steps_left, |_, _, _| 0, &mut context)?;
+                    learner.plan.back_up_locally(&learner.model, state, steps_left, |_, _, _| 0, &mut context)?;
                 }
                 if turn % 200 == 0 {
                     learner.repair()?;

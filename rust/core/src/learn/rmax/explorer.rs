@@ -14,10 +14,10 @@ use crate::estimate::factored::Contradiction;
 use crate::experience::{Counts, Recorded, Sample};
 use crate::game::{Policy, Side, Strategy};
 use crate::learn::beliefs::Beliefs;
-use crate::learn::learner::{Crowd, Domain, InForce, Turn};
+use crate::learn::learner::{Domain, InForce, PendingVisits, Turn};
 use crate::{Context, Result};
 
-/// A learner's options, from which come those of the loop, and its explorer.
+/// A learner's options. They give the loop's own options, and make its explorer.
 pub(crate) trait Recipe: Clone + Debug {
     type Explorer: Explorer;
 
@@ -28,8 +28,8 @@ pub(crate) trait Recipe: Clone + Debug {
 }
 
 /// What a step means for the model.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct News {
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct StepEffect {
     /// It tried an entry that was not known.
     pub is_discovery: bool,
     /// [`Explorer::update`] has something to do.
@@ -48,14 +48,18 @@ pub(crate) trait Explorer: Beliefs + Clone + Debug {
     /// Whether its model lists each entry, which can then have a spread of its own and a probability of G0.
     const HAS_FLAT_MODEL: bool;
 
-    /// What it can be given, of all that the loop can.
+    /// The loop's domain, as this explorer restricts it.
     fn domain(&self, of_loop: Domain) -> Domain;
 
     /// The entries that were tried or, where samples are shared, as many as would have got the same evidence each.
-    fn entries_tried(&self, counts: &Counts) -> f64;
+    fn entries_tried(&self, counts: &Counts) -> f64 {
+        counts.tried as f64
+    }
 
     /// Whether it needs rebuilds even if no option was left out.
-    fn needs_rebuilds(&self) -> bool;
+    fn needs_rebuilds(&self) -> bool {
+        false
+    }
 
     /// Takes in a state that has just been opened.
     fn open(&mut self, counts: &Counts, state_index: usize) -> Result<()>;
@@ -64,7 +68,9 @@ pub(crate) trait Explorer: Beliefs + Clone + Debug {
     fn narrow(&mut self, counts: &Counts, rule: &Rule, state_index: usize, kept: &[usize]) -> Result<bool>;
 
     /// Takes in a step that the counts have just recorded.
-    fn record(&mut self, counts: &Counts, rule: &Rule, sample: Sample, recorded: Recorded) -> News;
+    fn record(&mut self, _counts: &Counts, _rule: &Rule, _sample: Sample, _recorded: Recorded) -> StepEffect {
+        StepEffect::default()
+    }
 
     /// Takes in counts that have gained samples which it was not shown. A rebuild follows.
     fn recount(&mut self, _counts: &Counts) -> Result<()> {
@@ -76,14 +82,21 @@ pub(crate) trait Explorer: Beliefs + Clone + Debug {
         Ok(())
     }
 
-    /// Builds the model anew, by all samples and a rule that has just been set.
-    fn rebuild(&mut self, counts: &mut Counts, rule: &Rule) -> Result<()>;
+    /// Builds the model anew, by all samples and a rule that has just been set. One whose plans each build their own
+    /// model has nothing to do.
+    fn rebuild(&mut self, _counts: &mut Counts, _rule: &Rule) -> Result<()> {
+        Ok(())
+    }
 
     /// Whether a time limit may be what keeps entries unknown.
-    fn may_lower_g0(&self, rule: &Rule) -> bool;
+    fn may_lower_g0(&self, _rule: &Rule) -> bool {
+        false
+    }
 
     /// Takes note that G0 pays less, after an episode that was cut short. It `is_early` if another has lasted longer.
-    fn lower_g0(&mut self, counts: &Counts, rule: &Rule, is_early: bool) -> Result<()>;
+    fn lower_g0(&mut self, _counts: &Counts, _rule: &Rule, _is_early: bool) -> Result<()> {
+        Ok(())
+    }
 
     fn needs_planning(&self, counts: &Counts, rule: &Rule, turn: Turn) -> bool;
 
@@ -97,8 +110,14 @@ pub(crate) trait Explorer: Beliefs + Clone + Debug {
         Strategy::Pure(row)
     }
 
-    /// As [`Learner::spread`](crate::learn::Learner::spread).
-    fn spread(&self, _counts: &Counts, _rule: &Rule, _state_index: usize, _crowd: &mut Crowd) -> Option<usize> {
+    /// As [`Learner::alternative_row`](crate::learn::Learner::alternative_row).
+    fn alternative_row(
+        &self,
+        _counts: &Counts,
+        _rule: &Rule,
+        _state_index: usize,
+        _crowd: &mut PendingVisits,
+    ) -> Option<usize> {
         None
     }
 
@@ -158,7 +177,9 @@ pub(crate) trait Explorer: Beliefs + Clone + Debug {
     fn saved_settings(saved: &Self::Saved) -> Option<Settings>;
 
     /// Takes a new explorer to where a saved one was. `rule` has the saved settings.
-    fn restore(&mut self, saved: &Self::Saved, counts: &Counts, rule: &Rule) -> Result<()>;
+    fn restore(&mut self, _saved: &Self::Saved, _counts: &Counts, _rule: &Rule) -> Result<()> {
+        Ok(())
+    }
 
     fn save_plan(&self) -> Result<Vec<u8>>;
 

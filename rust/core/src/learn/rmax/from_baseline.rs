@@ -8,14 +8,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::explorer::{Explorer, News};
+use super::explorer::Explorer;
 use super::rule::Rule;
 use super::settings::Settings;
 use crate::deploy::{self, Request, Worth};
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
 use crate::error::require;
 use crate::estimate::dynamics::Dynamics;
-use crate::experience::{Counts, Recorded, Sample};
+use crate::experience::{Counts, Sample};
 use crate::game::{Policy, SUM_TOLERANCE, Side, Strategy, Support, position};
 use crate::learn::beliefs::Beliefs;
 use crate::learn::learner::{Domain, Turn};
@@ -24,7 +24,7 @@ use crate::{Context, Place, Result};
 /// The policy is made anew when the steps have grown by one part in this many.
 const REPLAN_EVERY: u64 = 4;
 
-/// An action is tried up to the root of its state's visits over this. With half of it, long queues build up.
+/// An action is tried up to `sqrt(visits of its state)` over this. At 2, exploring makes long lines in queueing tasks.
 const VISITS_PER_TRY: u64 = 4;
 
 #[derive(Clone, Debug)]
@@ -151,14 +151,6 @@ impl Explorer for FromBaseline {
         if self.dynamics.is_some() { domain.with_dynamics() } else { domain }
     }
 
-    fn entries_tried(&self, counts: &Counts) -> f64 {
-        counts.tried as f64
-    }
-
-    fn needs_rebuilds(&self) -> bool {
-        false
-    }
-
     fn open(&mut self, counts: &Counts, state_index: usize) -> Result<()> {
         let (state, legal) = (counts.states.state(state_index), counts.states.legal(state_index, Side::Agent));
         let is_masked = |answer: &Support| answer.iter().any(|&(action, _)| position(legal, action).is_none());
@@ -172,26 +164,10 @@ impl Explorer for FromBaseline {
         self.open(counts, state_index).map(|()| false)
     }
 
-    fn record(&mut self, _: &Counts, _: &Rule, _: Sample, _: Recorded) -> News {
-        News { is_discovery: false, needs_update: false, needs_rebuild: false, is_new_knowledge: false }
-    }
-
     fn shared_samples(&self, entry: [u32; 3], sample: Sample, take: impl FnMut(u64, u32)) {
         if let Some(dynamics) = &self.dynamics {
             dynamics.shared_sample(entry, sample, take);
         }
-    }
-
-    fn rebuild(&mut self, _: &mut Counts, _: &Rule) -> Result<()> {
-        Ok(())
-    }
-
-    fn may_lower_g0(&self, _: &Rule) -> bool {
-        false
-    }
-
-    fn lower_g0(&mut self, _: &Counts, _: &Rule, _: bool) -> Result<()> {
-        Ok(())
     }
 
     fn needs_planning(&self, counts: &Counts, _: &Rule, turn: Turn) -> bool {
@@ -240,10 +216,6 @@ impl Explorer for FromBaseline {
 
     fn saved_settings(saved: &Settings) -> Option<Settings> {
         Some(*saved)
-    }
-
-    fn restore(&mut self, _: &Settings, _: &Counts, _: &Rule) -> Result<()> {
-        Ok(())
     }
 
     fn save_plan(&self) -> Result<Vec<u8>> {

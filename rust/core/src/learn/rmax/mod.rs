@@ -23,12 +23,12 @@ pub(super) use factored::Factored;
 pub(super) use from_baseline::FromBaseline;
 pub use options::RMaxOptions;
 pub(super) use rule::Rule;
-use settings::Knowing;
+use settings::Knownness;
 pub(super) use tabular::Tabular;
 pub(crate) use tabular::{KnownEntries, SavedTabular};
 
 use super::beliefs::Beliefs;
-use super::learner::{Circumstances, Crowd, Domain, InForce, Learner, Turn};
+use super::learner::{Domain, InForce, Learner, PendingVisits, Setup, Turn};
 use crate::deploy::{Request, Worth};
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
 use crate::estimate::factored::Contradiction;
@@ -47,13 +47,13 @@ pub(crate) struct RMax<R: Recipe> {
     rebuilds: Rebuilds,
 }
 
-/// It is saved with the plan; without it, a rebuild is due.
+/// When to rebuild. It is saved with the plan, so a load that drops the plan is followed by a rebuild.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Rebuilds {
     next: u64,
-    /// The entries that had been tried when that was set.
+    /// The entries that had been tried when `next` was set.
     tried: u64,
-    /// Whether the last came after the rewards had shown their scale.
+    /// Whether the last rebuild came after the rewards had shown their scale.
     has_scale: bool,
 }
 
@@ -71,9 +71,9 @@ impl Recipe for RMaxOptions {
 
 impl<R: Recipe> RMax<R> {
     /// R-MAX in a model where known entries pay nothing, so that a value is the probability of reaching the unknown.
-    pub(super) fn to_escape(recipe: &R, circumstances: Circumstances, counts: &Counts) -> Result<(Self, Domain)> {
+    pub(super) fn to_escape(recipe: &R, setup: Setup, counts: &Counts) -> Result<(Self, Domain)> {
         let options = recipe.loop_options()?;
-        let (rmax, domain) = Self::with(recipe, Rule::new(options, Knowing::ToEscape, circumstances, counts)?, counts)?;
+        let (rmax, domain) = Self::with(recipe, Rule::new(options, Knownness::ToEscape, setup, counts)?, counts)?;
         Ok((rmax, Domain { rewards: RMaxOptions { r_max: None, ..options }.reward_bounds()?, ..domain }))
     }
 
@@ -81,7 +81,7 @@ impl<R: Recipe> RMax<R> {
         let (explorer, options) = (recipe.explorer(&rule, counts)?, rule.options);
         let obstacle_to_durations = match options {
             RMaxOptions { horizon: Some(_), .. } => Some(" with a horizon counts steps and cannot go by time"),
-            RMaxOptions { v_max: Some(_), discount: None, .. } if rule.knowing != Knowing::ToEscape => Some(
+            RMaxOptions { v_max: Some(_), discount: None, .. } if rule.knownness != Knownness::ToEscape => Some(
                 " with v_max and no discount counts steps and cannot go by time, since values then depend on the \
                  price of time",
             ),
@@ -106,7 +106,7 @@ impl<R: Recipe> RMax<R> {
         let is_due = counts.steps >= self.rebuilds.next;
         if is_due {
             let formerly_tried = std::mem::replace(&mut self.rebuilds.tried, counts.tried);
-            self.rebuilds.next = match self.rule.knowing == Knowing::ByDegree && R::Explorer::HAS_FLAT_MODEL {
+            self.rebuilds.next = match self.rule.knownness == Knownness::ByDegree && R::Explorer::HAS_FLAT_MODEL {
                 true => schedule::next_rebuild_by_degree(counts, formerly_tried),
                 false => schedule::next_rebuild(counts.steps),
             };
@@ -135,10 +135,10 @@ impl<R: Recipe> Learner for RMax<R> {
 
     const PLAN_VERSION: u32 = 7;
 
-    fn new(recipe: &R, circumstances: Circumstances, counts: &Counts) -> Result<(Self, Domain)> {
+    fn new(recipe: &R, setup: Setup, counts: &Counts) -> Result<(Self, Domain)> {
         let options = recipe.loop_options()?;
-        let knowing = options.known_after.map_or(Knowing::ByDegree, |_| Knowing::AtThreshold);
-        Self::with(recipe, Rule::new(options, knowing, circumstances, counts)?, counts)
+        let knownness = options.known_after.map_or(Knownness::ByDegree, |_| Knownness::AtThreshold);
+        Self::with(recipe, Rule::new(options, knownness, setup, counts)?, counts)
     }
 
     #[inline]
@@ -159,7 +159,7 @@ impl<R: Recipe> Learner for RMax<R> {
     }
 
     fn first_strategy(&self, state: u32, rows: usize) -> Strategy<'static> {
-        Strategy::Pure(first_row(self.rule.circumstances.seed, state, rows))
+        Strategy::Pure(first_row(self.rule.setup.seed, state, rows))
     }
 
     #[inline(always)]
@@ -177,18 +177,18 @@ impl<R: Recipe> Learner for RMax<R> {
     }
 
     #[inline]
-    fn spread(&self, counts: &Counts, state_index: usize, crowd: &mut Crowd) -> Option<usize> {
-        self.explorer.spread(counts, &self.rule, state_index, crowd)
+    fn alternative_row(&self, counts: &Counts, state_index: usize, visits: &mut PendingVisits) -> Option<usize> {
+        self.explorer.alternative_row(counts, &self.rule, state_index, visits)
     }
 
     #[inline(always)]
     fn observe(&mut self, counts: &mut Counts, sample: Sample, recorded: Recorded) -> Result<bool> {
-        let news = self.explorer.record(counts, &self.rule, sample, recorded);
-        if news.is_discovery {
+        let effect = self.explorer.record(counts, &self.rule, sample, recorded);
+        if effect.is_discovery {
             self.rule.terms.g0_decay.last_discovery = counts.steps;
         }
-        if news.needs_update | news.needs_rebuild | recorded.is_extreme | (counts.steps >= self.rebuilds.next) {
-            if self.rebuild_if_due(counts, recorded.entry, news.needs_rebuild)? {
+        if effect.needs_update | effect.needs_rebuild | recorded.is_extreme | (counts.steps >= self.rebuilds.next) {
+            if self.rebuild_if_due(counts, recorded.entry, effect.needs_rebuild)? {
                 return Ok(true);
             }
             self.explorer.update(
@@ -197,7 +197,7 @@ impl<R: Recipe> Learner for RMax<R> {
                 EntryAt { state_index: sample.state_index, entry: recorded.entry },
             )?;
         }
-        Ok(news.is_new_knowledge)
+        Ok(effect.is_new_knowledge)
     }
 
     fn cut(&mut self, counts: &Counts, steps: u64, is_early: bool) -> Result<()> {
@@ -259,11 +259,11 @@ impl<R: Recipe> Learner for RMax<R> {
         let rule = &mut self.rule;
         let given = rule.options.are_complete().then_some(rule.settings);
         let Some(mut settings) = R::Explorer::saved_settings(saved).or(given) else { return self.rebuild(counts) };
-        if rule.knowing == Knowing::ToEscape {
+        if rule.knownness == Knownness::ToEscape {
             // The unknown is worth 1, but release 0.2.0 saved a guess at `r_max` with a factored E3.
             (settings.r_max, settings.g0_reward) = (rule.settings.r_max, rule.settings.g0_reward);
         }
-        ensure(settings.fit(&rule.options, rule.knowing)?, "settings")?;
+        ensure(settings.fit(&rule.options, rule.knownness)?, "settings")?;
         ensure(settings.is_uneven() == counts.timing.is_uneven(), "settings")?;
         rule.adopt(settings, counts)?;
         self.explorer.restore(saved, counts, rule)

@@ -3,36 +3,37 @@
 use serde::{Deserialize, Serialize};
 
 use super::options::RMaxOptions;
-use super::settings::{Knowing, Settings};
+use super::settings::{Knownness, Settings};
 use super::time_unit::{self, TimeUnit};
 use crate::Result;
 use crate::encoding::ensure;
 use crate::estimate::EntryAt;
 use crate::experience::{Counts, Tally};
-use crate::learn::learner::{Circumstances, InForce};
+use crate::learn::learner::{InForce, Setup};
 use crate::optimism::{Bonus, G0Decay, Optimism, Spreads, is_below, reward_scale, schedule};
 use crate::solve::Objective;
 
-/// A plan that is out of date waits for at most this share of the steps so far,
+/// A plan that is out of date is kept for at most the steps so far over this.
 const LONGEST_WAIT: u64 = 32;
-/// and for no more steps than earn the work that it took, at this much for each.
+
+/// The planning, in numbers read, that one step pays for.
 const WORK_PER_STEP: f64 = 3e4;
 
-pub(super) fn steps_to_earn(work: f64) -> u64 {
+pub(super) fn steps_to_pay_for(work: f64) -> u64 {
     (work / WORK_PER_STEP) as u64
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Rule {
     pub options: RMaxOptions,
-    pub circumstances: Circumstances,
-    pub knowing: Knowing,
+    pub setup: Setup,
+    pub knownness: Knownness,
     pub settings: Settings,
     pub objective: Objective,
     pub terms: Terms,
 }
 
-/// What is saved with the plan.
+/// The terms of the bonus and of G0's reward. They are saved with the plan.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Terms {
     bonus: Bonus,
@@ -43,20 +44,20 @@ pub(crate) struct Terms {
 }
 
 impl Rule {
-    pub fn new(options: RMaxOptions, knowing: Knowing, circumstances: Circumstances, counts: &Counts) -> Result<Self> {
-        let settings = Settings::new(&options, knowing, circumstances, counts, 0.0)?;
+    pub fn new(options: RMaxOptions, knownness: Knownness, setup: Setup, counts: &Counts) -> Result<Self> {
+        let settings = Settings::new(&options, knownness, setup, counts, 0.0)?;
         let objective = settings.objective(&options)?;
-        Ok(Rule { options, circumstances, knowing, settings, objective, terms: Terms::default() })
+        Ok(Rule { options, setup, knownness, settings, objective, terms: Terms::default() })
     }
 
     /// Sets the options that were left out, and the bonus.
     pub fn rebuild(&mut self, counts: &Counts, entries_tried: f64, has_flat_model: bool) -> Result<()> {
-        let Rule { options, knowing, circumstances, .. } = *self;
+        let Rule { options, knownness, setup, .. } = *self;
         let time_unit = TimeUnit::new(counts, self.settings.time_unit);
         let (mut settings, net) =
-            Settings::with_time_unit(&options, knowing, circumstances, counts, entries_tried, time_unit)?;
+            Settings::with_time_unit(&options, knownness, setup, counts, entries_tried, time_unit)?;
         settings.known_after = settings.known_after.max(self.settings.known_after);
-        if knowing == Knowing::ByDegree {
+        if knownness == Knownness::ByDegree {
             self.set_bonus(net.as_ref().unwrap_or(counts), settings, entries_tried, has_flat_model)?;
             if !has_flat_model {
                 // No part of a bonus can be a step to G0, so even the best reward needs room for all of it.
@@ -83,8 +84,8 @@ impl Rule {
 
     /// Whether the rewards have shown their scale. G0 goes by their size, and a bonus by their differences.
     pub fn has_scale(&self, counts: &Counts) -> bool {
-        match self.knowing {
-            Knowing::ByDegree => is_below(counts.lowest_reward, counts.highest_reward),
+        match self.knownness {
+            Knownness::ByDegree => is_below(counts.lowest_reward, counts.highest_reward),
             _ => counts.has_reward(),
         }
     }
@@ -109,7 +110,7 @@ impl Rule {
     /// Whether an entry is estimated anew when it has this much evidence.
     #[inline]
     pub fn is_estimated_at(&self, evidence: u64) -> bool {
-        if self.knowing == Knowing::ByDegree {
+        if self.knownness == Knownness::ByDegree {
             schedule::is_update_due(evidence)
         } else {
             evidence == self.settings.known_after
@@ -118,7 +119,7 @@ impl Rule {
 
     /// What an entry has paid in the model's terms, or 0 if it was not tried.
     pub fn mean_reward(&self, counts: &Counts, tally: &Tally) -> f64 {
-        let is_paid = tally.visits > 0 && self.knowing != Knowing::ToEscape;
+        let is_paid = tally.visits > 0 && self.knownness != Knownness::ToEscape;
         if is_paid { self.settings.net_reward(counts, tally) } else { 0.0 }
     }
 
@@ -145,9 +146,9 @@ impl Rule {
 
     /// The step until which a plan is kept though it is out of date, if solving it read about `work` numbers.
     pub fn next_plan(&self, counts: &Counts, work: f64) -> u64 {
-        let has_tolerance = self.options.tolerance.is_some() && self.knowing != Knowing::ToEscape;
+        let has_tolerance = self.options.tolerance.is_some() && self.knownness != Knownness::ToEscape;
         let is_eager = has_tolerance || self.options.known_after.is_some();
-        counts.steps + if is_eager { 0 } else { (counts.steps / LONGEST_WAIT).min(steps_to_earn(work)) }
+        counts.steps + if is_eager { 0 } else { (counts.steps / LONGEST_WAIT).min(steps_to_pay_for(work)) }
     }
 
     /// Whether the settings leave no room for the step that `tally` has just taken in.
@@ -181,7 +182,7 @@ impl Rule {
         let per_unit_of_time =
             |time_unit: TimeUnit| self.options.discount.or_else(|| time_unit.per_unit_of_time(discount?));
         let discount = time_unit.map_or(discount, per_unit_of_time);
-        let r_max = (self.knowing != Knowing::ToEscape).then_some(self.options.r_max.unwrap_or(r_max));
+        let r_max = (self.knownness != Knownness::ToEscape).then_some(self.options.r_max.unwrap_or(r_max));
         InForce { r_max, horizon: self.options.horizon, discount, known_after }
     }
 }

@@ -6,13 +6,13 @@ use super::RMaxOptions;
 use super::time_unit::{self, TimeUnit};
 use crate::Result;
 use crate::experience::{Counts, Tally};
-use crate::learn::Circumstances;
+use crate::learn::Setup;
 use crate::optimism::schedule;
 use crate::solve::Objective;
 
 /// How entries come to be known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Knowing {
+pub(crate) enum Knownness {
     /// At the visit that the user gave, as in the paper.
     AtThreshold,
     /// At a threshold that grows unless it was given, and then they pay nothing. That is how E3 finds the unknown.
@@ -40,21 +40,21 @@ impl Settings {
     /// What was given, and for the rest what suits `counts`.
     pub(super) fn new(
         options: &RMaxOptions,
-        knowing: Knowing,
-        circumstances: Circumstances,
+        knownness: Knownness,
+        setup: Setup,
         counts: &Counts,
         entries_tried: f64,
     ) -> Result<Self> {
         let largest = options.reward_bounds()?.largest();
-        let rising = || schedule::rising_discount(counts, circumstances.has_adversary());
+        let rising = || schedule::rising_discount(counts, setup.has_adversary());
         let r_max = options.r_max.unwrap_or_else(|| schedule::guessed_r_max(counts).min(largest));
         Ok(Settings {
             r_max,
             time_unit: None,
             g0_reward: r_max.max(0.0),
             discount: options.discount.or_else(|| options.horizon.is_none().then(rising)),
-            known_after: options.known_after.unwrap_or_else(|| match knowing {
-                Knowing::ToEscape => schedule::growing_threshold(counts, entries_tried).max(1),
+            known_after: options.known_after.unwrap_or_else(|| match knownness {
+                Knownness::ToEscape => schedule::growing_threshold(counts, entries_tried).max(1),
                 _ => 1,
             }),
         })
@@ -63,8 +63,8 @@ impl Settings {
     /// As [`Self::new`], for any durations. With them come the counts in the model's terms, if those are not `counts`.
     pub(super) fn with_time_unit(
         options: &RMaxOptions,
-        knowing: Knowing,
-        circumstances: Circumstances,
+        knownness: Knownness,
+        setup: Setup,
         counts: &Counts,
         entries_tried: f64,
         time_unit: Option<TimeUnit>,
@@ -78,7 +78,7 @@ impl Settings {
             let r_max = options.r_max.map(|r_max| r_max.clamp(-largest, largest));
             options = RMaxOptions { discount: Some(discount), r_max, r_min: None, ..options };
         } else if let Some(time_unit) =
-            time_unit.filter(|time_unit| time_unit.is_uneven && knowing != Knowing::ToEscape)
+            time_unit.filter(|time_unit| time_unit.is_uneven && knownness != Knownness::ToEscape)
         {
             let priced = net.insert(counts.priced(time_unit.price));
             let largest = time_unit::LARGEST_NET_REWARD;
@@ -86,7 +86,7 @@ impl Settings {
                 |r_max| time_unit.net_r_max(r_max, counts).max(priced.highest_reward).clamp(-largest, largest);
             options = RMaxOptions { r_max: options.r_max.map(net_r_max), r_min: None, ..options };
         }
-        let settings = Settings::new(&options, knowing, circumstances, net.as_ref().unwrap_or(counts), entries_tried)?;
+        let settings = Settings::new(&options, knownness, setup, net.as_ref().unwrap_or(counts), entries_tried)?;
         Ok((Settings { time_unit, ..settings }, net))
     }
 
@@ -112,19 +112,19 @@ impl Settings {
     }
 
     /// Whether these, read from a checkpoint, keep all that was given and are in range.
-    pub(super) fn fit(self, options: &RMaxOptions, knowing: Knowing) -> Result<bool> {
+    pub(super) fn fit(self, options: &RMaxOptions, knownness: Knownness) -> Result<bool> {
         if let Some(time_unit) = self.time_unit.filter(|time_unit| time_unit.is_uneven) {
             let has_price = time_unit.price.is_finite() && (time_unit.price == 0.0 || options.discount.is_none());
             let discount = options.discount.and(self.discount);
             let in_model_terms = RMaxOptions { r_max: None, r_min: None, discount, ..*options };
-            return Ok(has_price && Settings { time_unit: None, ..self }.fit(&in_model_terms, knowing)?);
+            return Ok(has_price && Settings { time_unit: None, ..self }.fit(&in_model_terms, knownness)?);
         }
         let has_discount = match (options.discount, options.horizon) {
             (None, None) => self.discount.is_some_and(|discount| discount <= 1.0 - 1.0 / schedule::LONGEST_HORIZON),
             _ => self.discount == options.discount,
         };
-        let has_threshold = match knowing {
-            Knowing::ToEscape if options.known_after.is_none() => self.known_after > 0,
+        let has_threshold = match knownness {
+            Knownness::ToEscape if options.known_after.is_none() => self.known_after > 0,
             _ => self.known_after == options.known_after.unwrap_or(1),
         };
         let largest = options.reward_bounds()?.largest();

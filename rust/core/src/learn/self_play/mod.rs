@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use aims::{Aim, Scales};
 pub use aims::{CertifierOptions, SelfPlayOptions};
 
-use super::learner::{Circumstances, Domain, Learner, Turn};
+use super::learner::{Domain, Learner, Setup, Turn};
 use super::rewards::RewardBounds;
 use crate::certify::Bound;
 use crate::deploy::{self, Request};
@@ -55,7 +55,7 @@ struct Schedule {
     last_rebuild: u64,
     next_rebuild: u64,
     /// Whether a rebuild is waiting for its sweeps.
-    owes_sweeps: bool,
+    needs_sweeps: bool,
     backups: u64,
 }
 
@@ -65,7 +65,7 @@ impl<A: Aim> SelfPlay<A> {
         let (objective, floors, completion) = aim.completion(settings)?;
         let bound = |side| Bound::new(counts, side, objective, floors);
         let bounds = BySide { agent: bound(Side::Agent)?, adversary: bound(Side::Adversary)? };
-        let schedule = Schedule { owes_sweeps: counts.steps > 0, ..Schedule::default() };
+        let schedule = Schedule { needs_sweeps: counts.steps > 0, ..Schedule::default() };
         let mut learner = SelfPlay { aim: aim.clone(), rewards, settings, completion, bounds, schedule };
         counts.states.opened_indices().try_for_each(|state_index| learner.schedule_state(counts, state_index))?;
         Ok(learner)
@@ -97,7 +97,7 @@ impl<A: Aim> SelfPlay<A> {
         let sweep_cost = (counts.states.entries() * self.bounds.agent.played_layers().len()) as u64;
         self.schedule.next_rebuild =
             counts.steps + (counts.steps / REBUILD_EVERY).max(sweep_cost / ENTRIES_PER_STEP).max(1);
-        self.schedule.owes_sweeps = true;
+        self.schedule.needs_sweeps = true;
         Ok(())
     }
 
@@ -114,7 +114,7 @@ impl<A: Aim> SelfPlay<A> {
             }
         }
         self.schedule.last_rebuild = counts.steps;
-        self.schedule.owes_sweeps = false;
+        self.schedule.needs_sweeps = false;
         Ok(())
     }
 
@@ -153,7 +153,7 @@ impl<A: Aim> Learner for SelfPlay<A> {
     type Options = A;
     type Saved = Scales;
 
-    fn new(aim: &A, _: Circumstances, counts: &Counts) -> Result<(Self, Domain)> {
+    fn new(aim: &A, _: Setup, counts: &Counts) -> Result<(Self, Domain)> {
         let obstacle_to_durations = Some(
             " counts steps and cannot go by time: its two bounds start from what all later steps could pay, which has \
              no limit if a step may take no time",
@@ -182,11 +182,11 @@ impl<A: Aim> Learner for SelfPlay<A> {
 
     #[inline]
     fn needs_planning(&self, _: &Counts, turn: Turn) -> bool {
-        self.schedule.owes_sweeps | (self.schedule.visits[turn.state_index] >= self.schedule.due[self.node(turn)])
+        self.schedule.needs_sweeps | (self.schedule.visits[turn.state_index] >= self.schedule.due[self.node(turn)])
     }
 
     fn plan(&mut self, counts: &Counts, turn: Turn, context: &mut Context) -> Result<()> {
-        if self.schedule.owes_sweeps {
+        if self.schedule.needs_sweeps {
             self.sweep(counts, context)?;
             if context.is_tentative {
                 // Whichever state is played first will be backed up after the sweeps.

@@ -1,6 +1,6 @@
 //! The layers of a plan, and what each change to the model queues in them.
 
-mod nearby;
+mod local;
 mod restore;
 mod rounds;
 mod scratch;
@@ -63,10 +63,10 @@ pub(super) struct Stack<L: Layer> {
     shared: L::Shared,
     /// By state, since the last repair. Only a plan of one layer has any.
     snapshots: Vec<Option<Box<Snapshot>>>,
-    /// The states that `back_up_here` has yet to back up, and whether the first needs an LP. They outlive an error.
-    nearby: VecDeque<u32>,
-    nearby_needs_lp: bool,
-    /// The likeliest row of the last of them, from before its backup.
+    /// The states that `back_up_locally` has yet to back up, and whether the first needs an LP. They outlive an error.
+    local_queue: VecDeque<u32>,
+    local_needs_lp: bool,
+    /// The likeliest row of the state that is to be played, from before those backups.
     former_row: usize,
     /// The size of a layer, and the model's entries, when the layers last grew.
     #[serde(skip)]
@@ -99,8 +99,8 @@ impl<L: Layer> Stack<L> {
         let (row, col) = model.shapes[state].locate(entry);
         self.changes.push(ModelChange { state: state as u32, row: Some(row as u16) });
         if let Some(Some(snapshot)) = self.snapshots.get_mut(state) {
-            let [before, after] = q_values(criterion, model, &self.values[..1], [former, model.entries[entry]])
-                .fold([0.0; 2], |_, q_values| q_values.map(|q_value| q_value.min(criterion.v_max)));
+            let uncapped = q_values(criterion, model, &self.values, [former, model.entries[entry]]).next();
+            let [before, after] = uncapped.unwrap_or_default().map(|q_value| q_value.min(criterion.v_max));
             snapshot.lower((row, col), before - after, self.layers[0].strategy(&self.shared, model, state));
         }
     }

@@ -37,7 +37,7 @@ impl<L: Layer> Stack<L> {
             })
         };
         let in_round = self.round.states.iter().chain(&self.round.needing_lp);
-        let mut waiting = self.queues.iter().flatten().chain(in_round).chain(&self.nearby);
+        let mut waiting = self.queues.iter().flatten().chain(in_round).chain(&self.local_queue);
         self.layers.len() <= criterion.objective.horizon().unwrap_or(1) as usize
             && self.round.layer < self.layers.len().max(1)
             && self.round.done <= self.round.states.len()

@@ -28,8 +28,8 @@ impl<L: Layer> Stack<L> {
     ) -> Result<()> {
         self.grow(criterion, model)?;
         self.snapshots.clear();
-        self.nearby.clear();
-        self.nearby_needs_lp = false;
+        self.local_queue.clear();
+        self.local_needs_lp = false;
         let max_backups = L::MAX_BACKUPS_PER_STATE * (10 + model.states() as u64);
         if !self.changes.is_empty() {
             let is_mostly_new = self.changes.len() > (model.states() / 2).max(MANY_CHANGES) || !self.guess.is_empty();

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use super::explorer::{Explorer, News};
+use super::explorer::{Explorer, StepEffect};
 use super::rule::Rule;
 use super::settings::Settings;
 use crate::deploy::{self, Request, Worth};
@@ -22,7 +22,7 @@ use crate::learn::learner::{Domain, Turn};
 use crate::limits::{self, filled};
 use crate::{Context, Result};
 
-/// News that is worth a new plan, once the steps have earned the work of the last.
+/// A context with this much news is worth a new plan, once enough steps have passed to pay for the last.
 const WORTHWHILE_NEWS: f32 = 0.25;
 
 #[derive(Clone, Debug)]
@@ -39,18 +39,18 @@ struct ContextPlan {
     policy: Policy,
     values: Vec<f64>,
     /// By entry.
-    standings: Vec<Standing>,
+    statuses: Vec<EntryStatus>,
 }
 
 /// The same, with the policy as bytes.
-type SavedPlan<'a> = (&'a [u8], Vec<f64>, Vec<Standing>);
+type SavedPlan<'a> = (&'a [u8], Vec<f64>, Vec<EntryStatus>);
 
-/// Where an entry stood when the plan was made.
+/// What the plan assumed of an entry.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Standing {
+struct EntryStatus {
     is_known: bool,
     bonus: f32,
-    /// What one more visit adds to its evidence, as a share of what would double that, or make it known.
+    /// Its **news**: what one more visit adds to its evidence, as a share of what would double that, or make it known.
     news_per_visit: f32,
 }
 
@@ -61,7 +61,7 @@ struct Progress {
     news: Vec<f32>,
     /// Whether a context's news has reached [`WORTHWHILE_NEWS`], and the step from which that calls for a new plan.
     is_improvable: bool,
-    earned_at: u64,
+    paid_for_at: u64,
     /// The same for news of 1, or a mask that rules out an action.
     is_outdated: bool,
     outdated_waits_until: u64,
@@ -72,7 +72,7 @@ struct Progress {
 
 impl ByContext {
     pub fn new(dynamics: &Arc<Dynamics>, rule: &Rule) -> Result<Self> {
-        dynamics.require_actions(rule.circumstances.actions)?;
+        dynamics.require_actions(rule.setup.actions)?;
         rule.objective.admit_states(dynamics.states())?;
         let progress = Progress { news: filled(0.0, dynamics.contexts())?, has_new_rule: true, ..Progress::default() };
         Ok(ByContext { dynamics: Arc::clone(dynamics), plan: None, progress, probabilities: Vec::new() })
@@ -86,9 +86,9 @@ impl ByContext {
         Ok(())
     }
 
-    fn standing(&self, key: [u32; 3]) -> Option<(usize, Standing)> {
+    fn status(&self, key: [u32; 3]) -> Option<(usize, EntryStatus)> {
         let entry = self.dynamics.entry(key)?;
-        Some((entry, self.plan.as_ref()?.standings[entry]))
+        Some((entry, self.plan.as_ref()?.statuses[entry]))
     }
 }
 
@@ -119,16 +119,16 @@ impl Explorer for ByContext {
     }
 
     #[inline]
-    fn record(&mut self, counts: &Counts, _: &Rule, sample: Sample, _: Recorded) -> News {
-        let standing = self.standing(counts.key(sample));
-        if let Some((entry, Standing { news_per_visit, .. })) = standing {
+    fn record(&mut self, counts: &Counts, _: &Rule, sample: Sample, _: Recorded) -> StepEffect {
+        let status = self.status(counts.key(sample));
+        if let Some((entry, EntryStatus { news_per_visit, .. })) = status {
             let news = &mut self.progress.news[self.dynamics.context(entry)];
             *news += news_per_visit;
             self.progress.is_improvable |= *news >= WORTHWHILE_NEWS;
             self.progress.is_outdated |= *news >= 1.0;
         }
-        let is_discovery = standing.is_none_or(|(_, standing)| !standing.is_known);
-        News { is_discovery, needs_update: false, needs_rebuild: false, is_new_knowledge: false }
+        let is_discovery = status.is_none_or(|(_, status)| !status.is_known);
+        StepEffect { is_discovery, ..StepEffect::default() }
     }
 
     fn rebuild(&mut self, _: &mut Counts, _: &Rule) -> Result<()> {
@@ -150,7 +150,7 @@ impl Explorer for ByContext {
         let progress = &self.progress;
         progress.has_new_rule
             || (progress.is_outdated && counts.steps >= progress.outdated_waits_until)
-            || (progress.is_improvable && counts.steps >= progress.earned_at)
+            || (progress.is_improvable && counts.steps >= progress.paid_for_at)
     }
 
     fn plan(&mut self, counts: &Counts, rule: &Rule, _: Turn, context: &mut Context) -> Result<()> {
@@ -179,7 +179,7 @@ impl Explorer for ByContext {
     }
 
     fn bonus(&self, _: &Counts, _: &Rule, key: [u32; 3]) -> f64 {
-        self.standing(key).map_or(f64::NAN, |(_, standing)| standing.bonus.into())
+        self.status(key).map_or(f64::NAN, |(_, status)| status.bonus.into())
     }
 
     #[inline]
@@ -199,25 +199,21 @@ impl Explorer for ByContext {
         Some(*saved)
     }
 
-    fn restore(&mut self, _: &Settings, _: &Counts, _: &Rule) -> Result<()> {
-        Ok(())
-    }
-
     fn save_plan(&self) -> Result<Vec<u8>> {
         let plan = self.plan.as_deref();
         let policy = plan.map(|plan| plan.policy.to_bytes().map(ByteBuf::from)).transpose()?;
-        to_bare_bytes(&(&self.progress, policy.zip(plan).map(|(policy, plan)| (policy, &plan.values, &plan.standings))))
+        to_bare_bytes(&(&self.progress, policy.zip(plan).map(|(policy, plan)| (policy, &plan.values, &plan.statuses))))
     }
 
     fn restore_plan(&mut self, bytes: &[u8], _: &Rule) -> Result<()> {
         let (progress, plan): (Progress, Option<SavedPlan>) = from_bare_bytes(bytes)?;
         ensure(progress.news.len() == self.dynamics.contexts() && progress.plans < 1 << 62, "plan")?;
-        if let Some((policy, values, standings)) = plan {
+        if let Some((policy, values, statuses)) = plan {
             let (policy, states) = (Policy::from_bytes(policy)?, self.dynamics.states());
             let has_values = values.len() == states && values.iter().all(|value| value.abs() <= 4.0 * limits::VALUE);
             let has_strategies = policy.choices.states() == states && policy.fits(states as u32, u32::MAX);
-            ensure(has_values && has_strategies && standings.len() == self.dynamics.entries(), "plan")?;
-            self.plan = Some(Arc::new(ContextPlan { policy, values, standings }));
+            ensure(has_values && has_strategies && statuses.len() == self.dynamics.entries(), "plan")?;
+            self.plan = Some(Arc::new(ContextPlan { policy, values, statuses }));
         }
         self.progress = progress;
         Ok(())
@@ -231,13 +227,12 @@ impl Beliefs for ByContext {
     }
 
     fn knows(&self, counts: &Counts, state_index: usize, entry: usize) -> bool {
-        let (row, col) = counts.states.shape(state_index).locate(entry);
-        self.standing(counts.key_at(state_index, row, col)).is_some_and(|(_, standing)| standing.is_known)
+        self.status(counts.key_of(state_index, entry)).is_some_and(|(_, status)| status.is_known)
     }
 
     fn known_everywhere(&self, _: &Counts, _: &mut Context) -> Result<Option<Vec<[u32; 3]>>> {
-        let entries = self.plan.iter().flat_map(|plan| self.dynamics.keys().zip(&plan.standings));
-        Ok(Some(entries.filter(|(_, standing)| standing.is_known).map(|(key, _)| key).collect()))
+        let entries = self.plan.iter().flat_map(|plan| self.dynamics.keys().zip(&plan.statuses));
+        Ok(Some(entries.filter(|(_, status)| status.is_known).map(|(key, _)| key).collect()))
     }
 
     fn dynamics(&self) -> Option<&Arc<Dynamics>> {

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{ByContext, ContextPlan, Progress, Standing};
+use super::{ByContext, ContextPlan, EntryStatus, Progress};
 use crate::estimate::dynamics::{Evidence, Guesses, NoiseEstimate};
 use crate::experience::Counts;
 use crate::game::Policy;
-use crate::learn::rmax::rule::{Rule, steps_to_earn};
-use crate::learn::rmax::settings::Knowing;
+use crate::learn::rmax::rule::{Rule, steps_to_pay_for};
+use crate::learn::rmax::settings::Knownness;
 use crate::limits::filled;
 use crate::optimism::{Optimism, shared_bonus};
 use crate::solve::solve_table_from;
@@ -39,8 +39,8 @@ impl ByContext {
         self.progress = Progress {
             news: filled(0.0, self.dynamics.contexts())?,
             outdated_waits_until: rule.next_plan(counts, work),
-            earned_at: counts.steps + steps_to_earn(work),
-            known_entries: plan.standings.iter().filter(|standing| standing.is_known).count() as u64,
+            paid_for_at: counts.steps + steps_to_pay_for(work),
+            known_entries: plan.statuses.iter().filter(|status| status.is_known).count() as u64,
             plans: self.progress.plans + 1,
             ..Progress::default()
         };
@@ -58,22 +58,22 @@ impl ByContext {
     ) -> Result<ContextPlan> {
         let (objective, steps) = (rule.objective, rule.objective.effective_horizon());
         let evidence = estimate.evidence(last_values, objective, context)?;
-        let standing = |(entry, &evidence)| Standing::of(evidence, estimate.is_guess(entry), rule);
-        let mut standings: Vec<_> = evidence.iter().enumerate().map(standing).collect();
+        let status = |(entry, &evidence)| EntryStatus::of(evidence, estimate.is_guess(entry), rule);
+        let mut statuses: Vec<_> = evidence.iter().enumerate().map(status).collect();
 
         let g0_reward = rule.g0_reward().min(rule.options.v_max.map_or(f64::INFINITY, |v_max| v_max / steps));
         let (usual_weight, has_samples) = (estimate.usual_weight(), estimate.has_samples());
         let complete = |entry: usize, mean: f64| {
             let Evidence { deviation, visits, .. } = evidence[entry];
-            let Optimism { reward, g0_probability } = match rule.knowing {
+            let Optimism { reward, g0_probability } = match rule.knownness {
                 // Before any context has a sample, every way leads to one, and the prior is the better guide.
-                Knowing::ByDegree if standings[entry].is_known || !has_samples => {
+                Knownness::ByDegree if statuses[entry].is_known || !has_samples => {
                     rule.capped(mean + shared_bonus(deviation, visits, usual_weight))
                 }
-                _ if standings[entry].is_known => Optimism { reward: mean, g0_probability: 0.0 },
+                _ if statuses[entry].is_known => Optimism { reward: mean, g0_probability: 0.0 },
                 _ => Optimism { reward: g0_reward, g0_probability: 1.0 },
             };
-            standings[entry].bonus = if g0_probability < 1.0 { (reward - mean) as f32 } else { f32::INFINITY };
+            statuses[entry].bonus = if g0_probability < 1.0 { (reward - mean) as f32 } else { f32::INFINITY };
             (reward, g0_probability)
         };
         let choices = self.dynamics.unmasked_choices(counts);
@@ -87,16 +87,16 @@ impl ByContext {
         solved.values.truncate(last_values.len());
         solved.stages.agent.iter_mut().for_each(|stage| stage.truncate(&choices.agent));
         let policy = Policy::new(&choices.agent, solved.stages.agent, objective.horizon());
-        Ok(ContextPlan { policy, values: solved.values, standings })
+        Ok(ContextPlan { policy, values: solved.values, statuses })
     }
 }
 
-impl Standing {
+impl EntryStatus {
     fn of(Evidence { visits, .. }: Evidence, is_guess: bool, rule: &Rule) -> Self {
         // The prior is no sample, and rounding must not ask for one more.
         let threshold = rule.settings.known_after as f64 + PRIOR_STEPS - 1e-3;
-        let is_known = if rule.knowing == Knowing::ByDegree { !is_guess } else { visits >= threshold };
+        let is_known = if rule.knownness == Knownness::ByDegree { !is_guess } else { visits >= threshold };
         let visits_to_news = if is_known { visits } else { (threshold - visits.max(PRIOR_STEPS)).max(1.0) };
-        Standing { is_known, bonus: 0.0, news_per_visit: visits_to_news.recip() as f32 }
+        EntryStatus { is_known, bonus: 0.0, news_per_visit: visits_to_news.recip() as f32 }
     }
 }

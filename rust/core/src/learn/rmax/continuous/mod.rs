@@ -10,14 +10,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::explorer::{Explorer, News};
+use super::explorer::Explorer;
 use super::rule::Rule;
 use super::settings::Settings;
 use crate::deploy::Request;
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
 use crate::error::require;
 use crate::estimate::continuous::{ContinuousPolicy, Samples, SavedSamples, SavedValues};
-use crate::experience::{Counts, Recorded, Sample};
+use crate::experience::Counts;
 use crate::game::{Policy, Side, Strategy};
 use crate::learn::beliefs::Beliefs;
 use crate::learn::learner::{Domain, InForce, Turn};
@@ -96,14 +96,6 @@ impl Explorer for Continuous {
         Domain { state_limit: 1, obstacle_to_durations: Some(" counts steps and cannot go by time"), ..of_loop }
     }
 
-    fn entries_tried(&self, counts: &Counts) -> f64 {
-        counts.tried as f64
-    }
-
-    fn needs_rebuilds(&self) -> bool {
-        false
-    }
-
     fn open(&mut self, _: &Counts, _: usize) -> Result<()> {
         Ok(())
     }
@@ -112,25 +104,8 @@ impl Explorer for Continuous {
         Ok(false)
     }
 
-    fn record(&mut self, _: &Counts, _: &Rule, _: Sample, _: Recorded) -> News {
-        News { is_discovery: false, needs_update: false, needs_rebuild: false, is_new_knowledge: false }
-    }
-
     fn recount(&mut self, _: &Counts) -> Result<()> {
         self.next_plan = 0;
-        Ok(())
-    }
-
-    /// Each plan builds its own model, by the rule as it then stands.
-    fn rebuild(&mut self, _: &mut Counts, _: &Rule) -> Result<()> {
-        Ok(())
-    }
-
-    fn may_lower_g0(&self, _: &Rule) -> bool {
-        false
-    }
-
-    fn lower_g0(&mut self, _: &Counts, _: &Rule, _: bool) -> Result<()> {
         Ok(())
     }
 

@@ -10,9 +10,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::explorer::{Explorer, News};
+use super::explorer::{Explorer, StepEffect};
 use super::rule::Rule;
-use super::settings::{Knowing, Settings};
+use super::settings::{Knownness, Settings};
 use crate::deploy::{Request, Worth};
 use crate::error::require;
 use crate::estimate::factored::{Contradiction, Estimate};
@@ -20,13 +20,13 @@ use crate::experience::{Counts, Recorded, Sample};
 use crate::factored::{Factors, Scope};
 use crate::game::{Policy, Side, Strategy, position};
 use crate::learn::beliefs::Beliefs;
-use crate::learn::learner::{Crowd, Domain, Turn};
+use crate::learn::learner::{Domain, PendingVisits, Turn};
 use crate::random::scramble;
 use crate::solve::Solved;
 use crate::{Context, Result};
 
-/// While parents are learned, this over the root of the steps is the share of random actions. Optimism alone would
-/// never try what a wrong graph calls known.
+/// While parents are learned, the share of random actions is this over `sqrt(steps)`. Optimism alone would never
+/// try an entry that a wrong graph takes for known.
 const RANDOM_ACTIONS: f64 = 3.0;
 
 /// The declaration is first tested at this step, and again whenever the steps have doubled.
@@ -69,7 +69,7 @@ struct Progress {
 
 impl Factored {
     pub fn new(factors: &Factors, rule: &Rule) -> Result<Self> {
-        let fits = rule.circumstances.actions == factors.actions.map(|count| Some(count as u32));
+        let fits = rule.setup.actions == factors.actions.map(|count| Some(count as u32));
         require!(fits, "the factors are for other counts of actions than the agent's");
         let estimate = Estimate::new(factors)?;
         estimate.admit(rule.objective)?;
@@ -78,11 +78,11 @@ impl Factored {
         let (plan, contradictions, probabilities) = Default::default();
         let known_after = rule.settings.known_after;
         let mut factored = Factored { estimate, known_after, plan, progress, contradictions, probabilities };
-        factored.share_out_random_actions(0);
+        factored.set_random_share(0);
         Ok(factored)
     }
 
-    fn share_out_random_actions(&mut self, steps: u64) {
+    fn set_random_share(&mut self, steps: u64) {
         let share = (RANDOM_ACTIONS / (steps as f64).sqrt()).min(1.0);
         self.progress.random_share = if self.estimate.learns_parents() { share } else { 0.0 };
     }
@@ -108,7 +108,7 @@ impl Factored {
         state: u32,
         legal: &'a [u32],
     ) -> impl Iterator<Item = (u64, u64, usize)> {
-        let (factors, seed) = (&*self.estimate.factors, rule.circumstances.seed);
+        let (factors, seed) = (&*self.estimate.factors, rule.setup.seed);
         let values = factors.variables.decode(state);
         let visits = move |action| {
             let Some(row) = position(&factors.kept.agent, action) else { return Some(0) };
@@ -173,7 +173,7 @@ impl Explorer for Factored {
         self.follow_masks(counts).map(|()| false)
     }
 
-    fn record(&mut self, counts: &Counts, rule: &Rule, sample: Sample, recorded: Recorded) -> News {
+    fn record(&mut self, counts: &Counts, rule: &Rule, sample: Sample, recorded: Recorded) -> StepEffect {
         let has_unknown = self.has_unknown_entries();
         let Estimate { factors, counts: by_row, rewards, .. } = &mut self.estimate;
         let [state, action, adversary_action] = counts.key(sample);
@@ -187,12 +187,12 @@ impl Explorer for Factored {
         let progress = &mut self.progress;
         progress.version += u64::from(is_new_knowledge);
         progress.has_new_knowledge |= is_new_knowledge;
-        progress.has_new_doubling |= crossed.doubling && rule.knowing == Knowing::ByDegree;
+        progress.has_new_doubling |= crossed.doubling && rule.knownness == Knownness::ByDegree;
         progress.is_stale |= progress.has_new_knowledge && counts.steps >= progress.knowledge_waits_until;
         progress.is_stale |= progress.has_new_doubling && counts.steps >= progress.doubling_waits_until;
         let needs_rebuild = had_ended != by_row.has_ended;
         let is_discovery = was_unknown || is_new_sum || (progress.seeks_new_states && recorded.visits == 1);
-        News { is_discovery, needs_update: false, needs_rebuild, is_new_knowledge }
+        StepEffect { is_discovery, needs_update: false, needs_rebuild, is_new_knowledge }
     }
 
     fn recount(&mut self, counts: &Counts) -> Result<()> {
@@ -204,12 +204,12 @@ impl Explorer for Factored {
         self.progress.has_new_knowledge |= rule.settings.known_after != self.known_after;
         (self.progress.has_new_rule, self.progress.is_stale) = (true, true);
         self.known_after = rule.settings.known_after;
-        self.share_out_random_actions(counts.steps);
+        self.set_random_share(counts.steps);
         Ok(())
     }
 
     fn may_lower_g0(&self, rule: &Rule) -> bool {
-        rule.knowing != Knowing::ToEscape && (self.has_unknown_entries() || self.progress.seeks_new_states)
+        rule.knownness != Knownness::ToEscape && (self.has_unknown_entries() || self.progress.seeks_new_states)
     }
 
     fn lower_g0(&mut self, _: &Counts, _: &Rule, _: bool) -> Result<()> {
@@ -240,8 +240,14 @@ impl Explorer for Factored {
         self.mixed()
     }
 
-    fn spread(&self, counts: &Counts, rule: &Rule, state_index: usize, crowd: &mut Crowd) -> Option<usize> {
-        let pending = self.has_unknown_entries().then(|| crowd.join(state_index)).filter(|&pending| pending > 0)?;
+    fn alternative_row(
+        &self,
+        counts: &Counts,
+        rule: &Rule,
+        state_index: usize,
+        visits: &mut PendingVisits,
+    ) -> Option<usize> {
+        let pending = self.has_unknown_entries().then(|| visits.join(state_index)).filter(|&pending| pending > 0)?;
         let (state, legal) = (counts.states.state(state_index), counts.states.legal(state_index, Side::Agent));
         let mut rows: Vec<_> = self.unknown_rows(rule, state, legal).collect();
         rows.sort_unstable();
@@ -321,11 +327,8 @@ impl Beliefs for Factored {
     }
 
     fn knows(&self, counts: &Counts, state_index: usize, entry: usize) -> bool {
-        let (factors, states) = (&*self.estimate.factors, &counts.states);
-        let (row, col) = states.shape(state_index).locate(entry);
-        let joint = factors
-            .joint_of(states.legal(state_index, Side::Agent)[row], states.legal(state_index, Side::Adversary)[col]);
-        self.estimate.counts.visits(factors, &factors.variables.decode(states.state(state_index)), joint)
+        let (factors, [state, action, reply]) = (&*self.estimate.factors, counts.key_of(state_index, entry));
+        self.estimate.counts.visits(factors, &factors.variables.decode(state), factors.joint_of(action, reply))
             >= self.known_after
     }
 

@@ -6,7 +6,7 @@ use super::{Factored, Progress};
 use crate::estimate::factored::{Completion, Planned};
 use crate::experience::Counts;
 use crate::learn::rmax::rule::Rule;
-use crate::learn::rmax::settings::Knowing;
+use crate::learn::rmax::settings::Knownness;
 use crate::{Context, Result};
 
 /// Discoveries earn a plan this many times as soon, since they are few, and the old plan would repeat an entry that has
@@ -55,8 +55,8 @@ impl Factored {
         let is_exact = self.progress.has_new_rule && rule.terms.g0_decay.last_discovery < counts.steps / 2;
         let tolerance = rule.options.tolerance.unwrap_or(if is_exact { 0.0 } else { default_tolerance(counts) });
         let (known_after, steps) = (self.known_after, rule.objective.effective_horizon());
-        let completion = match rule.knowing {
-            Knowing::ToEscape => Completion::Escape { known_after },
+        let completion = match rule.knownness {
+            Knownness::ToEscape => Completion::Escape { known_after },
             _ => Completion::Optimistic {
                 known_after,
                 g0_reward: rule.settings.g0_reward,

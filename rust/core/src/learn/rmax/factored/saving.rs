@@ -55,7 +55,7 @@ impl Factored {
         self.estimate.admit(rule.objective)?;
         self.estimate.set_parents(saved.parents.clone(), counts)?;
         self.known_after = rule.settings.known_after;
-        self.share_out_random_actions(counts.steps);
+        self.set_random_share(counts.steps);
         if saved.settings.g0_reward.is_none() {
             // That release's plan is dropped, and it held this count.
             let context = &mut Context::default();

@@ -1,8 +1,11 @@
 //! A cap on planning, counted in work so that runs stay repeatable.
 //!
 //! Entries that are known by degree change at almost every step, and each change may touch the whole plan. Most of those
-//! changes alter no action. So a repair starts only while there is credit, which comes slowly with the steps, and quickly
-//! with signs that the plan misleads. A repair always runs to its end, and may leave a debt.
+//! changes alter no action. So a repair starts only while there is credit. It always runs to its end, and may leave a
+//! debt. A step earns little credit. Two signs that the plan is out of date earn much:
+//!
+//! - a **switch**: a local backup changes the action that was about to be played;
+//! - a **discovery**: a state's last untried action is tried, so the way to the unknown lies elsewhere now.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +18,7 @@ const CREDIT_PER_SWITCH: f64 = 2_000.0;
 const CREDIT_PER_DISCOVERY: f64 = 16_000.0;
 const MOST_CREDIT: f64 = 200_000.0;
 
-/// Each layer of a plan has the credit of a whole one, up to this many. The layers above those mostly play alike.
+/// A plan's cost is divided by its layers, up to this many. The layers above those mostly play alike.
 const MOST_LAYERS: u32 = 32;
 
 /// What a backup costs besides its state's entries and outcomes, and what an LP costs in backups.
@@ -28,7 +31,7 @@ pub(super) struct Budget {
     next_repair: f64,
     /// Kept for repairs that follow a discovery, or the many small changes would use it up.
     discovery_credit: f64,
-    /// Whether there was one since the last repair.
+    /// Whether there was a discovery since the last repair.
     has_discovery: bool,
     /// The work of the planning under way. It is paid for at its end, so that an interruption changes nothing.
     pub unpaid: Work,
@@ -45,14 +48,12 @@ impl Budget {
         self.has_discovery && self.discovery_credit > 0.0
     }
 
-    /// A state has had its last untried action, so the way to the unknown lies elsewhere now.
     pub fn note_discovery(&mut self) {
         self.discovery_credit += CREDIT_PER_DISCOVERY;
         self.has_discovery = true;
     }
 
-    /// For the planning that has just ended, which was a repair if one was allowed. If it was none, and
-    /// `has_switched` the action that was about to be played, that earns credit.
+    /// Pays for the planning that has just ended: a repair if one was allowed, and else local backups.
     pub fn pay(&mut self, counts: &Counts, layers: u32, has_switched: bool) {
         let work = std::mem::take(&mut self.unpaid);
         let reads_per_state = (counts.states.entries() + counts.outcomes) as f64 / counts.states.index_count() as f64;

@@ -13,15 +13,15 @@ pub(crate) use planned_model::KnownEntries;
 use planned_model::PlannedModel;
 pub(crate) use saving::SavedTabular;
 
-use super::explorer::{Explorer, News};
+use super::explorer::{Explorer, StepEffect};
 use super::rule::Rule;
-use super::settings::{Knowing, Settings};
+use super::settings::{Knownness, Settings};
 use crate::deploy::{self, Request, Worth, empirical};
 use crate::estimate::{EntryAt, Estimator, pools, shared_out};
 use crate::experience::{Counts, Recorded, Sample, Tally};
 use crate::game::{Policy, Side, Strategy, Table};
 use crate::learn::beliefs::Beliefs;
-use crate::learn::learner::{Crowd, Domain, Turn};
+use crate::learn::learner::{Domain, PendingVisits, Turn};
 use crate::optimism::Optimism;
 use crate::repair::Tolerance;
 use crate::{Context, Environment, Result};
@@ -74,7 +74,7 @@ impl<E: Estimator> Tabular<E> {
     /// Puts all samples of an entry in the model, unless that would raise its value. `shared` are its pool's.
     fn estimate(&mut self, counts: &mut Counts, rule: &Rule, at: EntryAt, shared: Option<&Tally>) -> Result<()> {
         let own = &counts.tallies[at.entry];
-        let optimism = if shared.is_some_and(|shared| own.visits < self.visits_owed(shared.visits)) {
+        let optimism = if shared.is_some_and(|shared| own.visits < self.visits_required(shared.visits)) {
             // Only its reward is unknown, so it pays the most for this step, and does not lead to G0.
             Optimism { reward: rule.settings.g0_reward, g0_probability: 0.0 }
         } else {
@@ -100,7 +100,7 @@ impl<E: Estimator> Tabular<E> {
     }
 
     /// The visits of its own that an entry needs when its pool has `evidence`.
-    fn visits_owed(&self, evidence: u64) -> u64 {
+    fn visits_required(&self, evidence: u64) -> u64 {
         self.reward_known_after.max(self.estimator.spot_checks(evidence))
     }
 
@@ -131,10 +131,6 @@ impl<E: Estimator> Explorer for Tabular<E> {
         Domain { obstacle_to_durations, ..of_loop }
     }
 
-    fn entries_tried(&self, counts: &Counts) -> f64 {
-        counts.tried as f64
-    }
-
     fn needs_rebuilds(&self) -> bool {
         self.estimator.shares_samples()
     }
@@ -154,9 +150,15 @@ impl<E: Estimator> Explorer for Tabular<E> {
     }
 
     #[inline(always)]
-    fn record(&mut self, counts: &Counts, rule: &Rule, _: Sample, Recorded { entry, visits, .. }: Recorded) -> News {
+    fn record(
+        &mut self,
+        counts: &Counts,
+        rule: &Rule,
+        _: Sample,
+        Recorded { entry, visits, .. }: Recorded,
+    ) -> StepEffect {
         self.progress.ready_for = None;
-        News {
+        StepEffect {
             is_discovery: visits <= rule.settings.known_after,
             needs_update: self.estimator.shares_samples() | rule.is_estimated_at(visits),
             needs_rebuild: !self.estimator.do_rewards_vary() && counts.tallies[entry].reward_scatter > 0.0,
@@ -175,7 +177,7 @@ impl<E: Estimator> Explorer for Tabular<E> {
             }
             return Ok(());
         }
-        let has_new_reward = || rule.is_estimated_at(visits) || visits <= self.visits_owed(evidence);
+        let has_new_reward = || rule.is_estimated_at(visits) || visits <= self.visits_required(evidence);
         if self.estimator.shares_samples() && evidence > rule.settings.known_after && has_new_reward() {
             let shared = self.estimator.successors(counts, at);
             self.estimate(counts, rule, at, Some(&shared))?;
@@ -197,7 +199,7 @@ impl<E: Estimator> Explorer for Tabular<E> {
 
     /// Once every row has been tried, it is the adversary that keeps entries unknown, and optimism is the defence.
     fn may_lower_g0(&self, rule: &Rule) -> bool {
-        !rule.circumstances.has_adversary() || self.planned.has_fresh_state()
+        !rule.setup.has_adversary() || self.planned.has_fresh_state()
     }
 
     fn lower_g0(&mut self, counts: &Counts, rule: &Rule, is_early: bool) -> Result<()> {
@@ -218,7 +220,7 @@ impl<E: Estimator> Explorer for Tabular<E> {
     }
 
     fn plan(&mut self, counts: &Counts, rule: &Rule, turn: Turn, context: &mut Context) -> Result<()> {
-        if rule.knowing != Knowing::ByDegree || rule.options.tolerance.is_some() {
+        if rule.knownness != Knownness::ByDegree || rule.options.tolerance.is_some() {
             return self.planned.repair(context);
         }
         // An error may leave any state halfway through its backup.
@@ -227,7 +229,7 @@ impl<E: Estimator> Explorer for Tabular<E> {
         let may_repair = budget.allows_repair(counts);
         let has_switched = context.counting_work(&mut budget.unpaid, |context| match may_repair {
             true => self.planned.repair(context).map(|()| false),
-            false => self.planned.back_up_here(turn, context),
+            false => self.planned.back_up_locally(turn, context),
         })?;
         if !context.is_tentative {
             budget.pay(counts, rule.objective.horizon().unwrap_or(1), has_switched);
@@ -242,9 +244,15 @@ impl<E: Estimator> Explorer for Tabular<E> {
     }
 
     #[inline]
-    fn spread(&self, counts: &Counts, rule: &Rule, state_index: usize, crowd: &mut Crowd) -> Option<usize> {
+    fn alternative_row(
+        &self,
+        counts: &Counts,
+        rule: &Rule,
+        state_index: usize,
+        visits: &mut PendingVisits,
+    ) -> Option<usize> {
         self.planned.model.fresh_row(state_index)?;
-        self.planned.row_after(crowd.join(state_index), counts, state_index, rule.settings.known_after)
+        self.planned.row_after(visits.join(state_index), counts, state_index, rule.settings.known_after)
     }
 
     #[inline]

@@ -37,9 +37,9 @@ pub(crate) struct KnownEntries {
 impl PlannedModel {
     /// Every entry of `counts` is unknown.
     pub fn new(counts: &Counts, rule: &Rule) -> Result<Self> {
-        let Rule { circumstances, objective, options, settings, .. } = *rule;
-        let model = OptimisticModel::new(counts, circumstances.seed, settings.g0_reward)?;
-        let plan = Plan::new(objective, options.v_max.unwrap_or(f64::INFINITY), circumstances.has_adversary());
+        let Rule { setup, objective, options, settings, .. } = *rule;
+        let model = OptimisticModel::new(counts, setup.seed, settings.g0_reward)?;
+        let plan = Plan::new(objective, options.v_max.unwrap_or(f64::INFINITY), setup.has_adversary());
         Ok(PlannedModel { model, plan, objective, planned_states: 0 })
     }
 
@@ -171,7 +171,7 @@ impl PlannedModel {
         self.plan.is_stale() && self.model.fresh_row(state_index).is_none()
     }
 
-    /// Whether it must at least wait for [`Self::back_up_here`].
+    /// Whether it must at least wait for [`Self::back_up_locally`].
     #[inline]
     pub fn needs_backup(&self, turn: Turn) -> bool {
         self.plan.needs_backup(&self.model.table, turn.state_index, turn.steps_left)
@@ -183,9 +183,9 @@ impl PlannedModel {
     }
 
     /// Readies the strategy for `turn` without a repair, and returns whether its likeliest row has changed.
-    pub fn back_up_here(&mut self, turn: Turn, context: &mut Context) -> Result<bool> {
+    pub fn back_up_locally(&mut self, turn: Turn, context: &mut Context) -> Result<bool> {
         let (table, preference) = self.model.table_and_preference();
-        self.plan.back_up_here(table, turn.state_index, turn.steps_left, preference, context)
+        self.plan.back_up_locally(table, turn.state_index, turn.steps_left, preference, context)
     }
 
     #[inline(always)]

@@ -1,4 +1,4 @@
-//! Between two repairs: backups of only the states that have changed, and of the one that is to be played.
+//! **Local backups**, between two repairs: of the states that have changed, and of the one that is to be played.
 
 use super::Stack;
 use crate::game::Table;
@@ -9,15 +9,15 @@ use crate::repair::snapshot::Snapshot;
 use crate::{Context, Result};
 
 impl<L: Layer> Stack<L> {
-    /// Whether [`Self::back_up_here`] has anything to do.
+    /// Whether [`Self::back_up_locally`] has anything to do.
     #[inline]
     pub fn needs_backup(&self, model: &Table, layer: usize, state: usize) -> bool {
-        !self.changes.is_empty() || !self.nearby.is_empty() || self.is_due(model, layer, state)
+        !self.changes.is_empty() || !self.local_queue.is_empty() || self.is_due(model, layer, state)
     }
 
     /// Backs up in `layer` the states that have changed, and then `state`. All that they affect stays queued.
     /// Returns whether the likeliest row of `state` has changed.
-    pub fn back_up_here(
+    pub fn back_up_locally(
         &mut self,
         criterion: Criterion,
         model: &Table,
@@ -27,23 +27,24 @@ impl<L: Layer> Stack<L> {
         context: &mut Context,
     ) -> Result<bool> {
         self.grow(criterion, model)?;
-        if self.nearby.is_empty() {
+        if self.local_queue.is_empty() {
             self.former_row = self.strategy(model, state, layer as u32 + 1).likeliest();
         }
-        self.nearby.extend(self.changes.iter().map(|change| change.state));
-        if !self.changes.is_empty() || self.nearby.back() != Some(&(state as u32)) {
-            self.nearby.push_back(state as u32);
+        self.local_queue.extend(self.changes.iter().map(|change| change.state));
+        if !self.changes.is_empty() || self.local_queue.back() != Some(&(state as u32)) {
+            self.local_queue.push_back(state as u32);
         }
         self.queue_changes(model, criterion.tolerance.most);
         self.backups = 0;
-        while let Some(&next) = self.nearby.front() {
-            context.poll_at(self.nearby.len())?;
-            // A tentative backup of `state` leaves its value, which those of other states read.
-            self.negligible_share = if context.is_tentative && self.nearby.len() == 1 { f64::INFINITY } else { 0.0 };
+        while let Some(&next) = self.local_queue.front() {
+            context.poll_at(self.local_queue.len())?;
+            // A tentative backup of `state` must not lower its value, which the backups of other states read.
+            self.negligible_share =
+                if context.is_tentative && self.local_queue.len() == 1 { f64::INFINITY } else { 0.0 };
             if self.is_due(model, layer, next as usize) {
-                self.back_up_out_of_turn(criterion, model, layer, next as usize, &preference, context)?;
+                self.back_up_one(criterion, model, layer, next as usize, &preference, context)?;
             }
-            self.nearby.pop_front();
+            self.local_queue.pop_front();
         }
         Ok(self.strategy(model, state, layer as u32 + 1).likeliest() != self.former_row)
     }
@@ -63,7 +64,7 @@ impl<L: Layer> Stack<L> {
         with_room.is_none_or(|layer| layer.is_waiting(&self.shared, state))
     }
 
-    fn back_up_out_of_turn(
+    fn back_up_one(
         &mut self,
         criterion: Criterion,
         model: &Table,
@@ -77,17 +78,17 @@ impl<L: Layer> Stack<L> {
         let of_rows = (gets_snapshot && shape.cols == 1).then(|| {
             Snapshot::of_rows(criterion.backup(model, &self.values[0]), shape, |row| preference(model, state, row))
         });
-        if !self.nearby_needs_lp {
+        if !self.local_needs_lp {
             context.work.stage_games += 1;
             if !self.back_up(criterion, model, layer, state, &preference) {
                 // Should the LP fail and a repair come next, that must not miss the state.
                 self.queues[layer].push(state as u32);
-                self.nearby_needs_lp = true;
+                self.local_needs_lp = true;
             }
         }
-        if self.nearby_needs_lp {
+        if self.local_needs_lp {
             self.back_up_by_lp(criterion, model, layer, &[state as u32], context)?;
-            self.nearby_needs_lp = false;
+            self.local_needs_lp = false;
         }
         if gets_snapshot {
             resize(&mut self.snapshots, model.states(), None)?;
