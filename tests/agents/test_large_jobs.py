@@ -137,3 +137,21 @@ def test_a_copy_made_after_an_interrupted_lp_goes_on_alike(monkeypatch):
         plain.observe(**step), stopped.observe(**step)
     assert interruptions > 10
     assert stopped.stats.stage_games == plain.stats.stage_games
+
+
+def test_a_copy_made_after_new_states_appeared_finds_the_same_values_at_the_next_rebuild():
+    random, agent = np.random.default_rng(0), RMax(400, 2, known_after=1, r_max=1, seed=0)
+
+    def log(steps):
+        states, actions, reached = random.integers([[40], [2], [40]], size=(3, steps))
+        return states, actions, random.random(steps), reached
+
+    agent.observe_many(*log(1000))
+    agent.act(0)
+    for state in range(100, 400):
+        agent.act(state)
+    copy, later = pickle.loads(pickle.dumps(agent)), log(300)
+    for each in (agent, copy):
+        each.observe_many(*later)
+        each.act(0)
+    assert copy._save() == agent._save()
