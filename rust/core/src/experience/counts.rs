@@ -42,7 +42,7 @@ pub(crate) struct Counts {
     pub steps: u64,
     /// The entries with at least one visit.
     pub tried: u64,
-    /// The number of outcomes in all tallies. Planning depends on it, so it must be exact: a loaded agent counts them anew.
+    /// The outcomes in all tallies. It must be exact: planning depends on it, and a loaded agent counts them anew.
     pub outcomes: usize,
     /// The most entries that there can be, if that was fixed before any sample.
     pub most_entries: Option<f64>,

@@ -227,7 +227,8 @@ impl Plan {
     }
 
     /// In place of a repair, backs up at most the states that have changed and then the planned `state`, for
-    /// `steps_left`. That gives `state` a strategy, and the plan stays stale. Returns whether its likeliest row has changed.
+    /// `steps_left`. That gives `state` a strategy, and the plan stays stale.
+    /// Returns whether its likeliest row has changed.
     pub fn back_up_locally(
         &mut self,
         model: &Table,
