@@ -1,4 +1,4 @@
-"""Agents that release 0.2.0 saved open whole, and go on learning."""
+"""Agents that releases 0.2.0 and 0.3.0 saved open whole, and go on learning."""
 
 import gzip
 import json
@@ -73,3 +73,29 @@ def test_the_files_that_the_release_could_not_load_open():
 def test_a_factored_e3_keeps_the_settings_that_were_in_force():
     agent = rmax.load(SAVED / "factored-e3.rmax")
     assert (agent.stats.known, agent.known_after, agent.discount) == (80, 11, 0.994892638459716)
+
+
+# A demand of 1 or 2 calls for a stock of 2. The point is best held at 0.3. Three runs and a repair earn 7/4 a step.
+BEST_ACTIONS = {
+    "dynamics": {0: 2, 1: 1, 2: 0},
+    "continuous": {(-0.8,): 1, (0.0,): 1, (0.6,): -1, (0.9,): -1},
+    "baseline": {0: "run", 1: "run", 2: "run", 3: "repair"},
+}
+
+
+@pytest.mark.parametrize(("name", "best"), BEST_ACTIONS.items())
+def test_what_each_estimator_learned_is_kept(opened, name, best):
+    agent = opened(f"0.3.0-{name}")
+    assert agent.stats.steps == 400
+    for policy in (agent.policy(), opened(f"0.3.0-{name}-policy")):
+        assert {state: policy.act(state) for state in best} == best
+
+
+def test_the_noise_is_kept_and_goes_on_being_learned(opened):
+    """The 400 days had demands of 1 and 2 in turn, and 240 of the next 400 have 1."""
+    agent = opened("0.3.0-dynamics")
+    assert agent.noise[None] == pytest.approx([0, 1 / 2, 1 / 2, 0], abs=0.01)
+    for day in range(400):
+        sales = 1 + day % 2 if day % 5 else 1
+        agent.observe(0, 3, 3 * sales - 3, 3 - sales)
+    assert agent.noise[None] == pytest.approx([0, 0.55, 0.45, 0], abs=0.01)
