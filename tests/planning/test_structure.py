@@ -189,6 +189,35 @@ def test_the_gap_covers_a_product_that_is_too_small_for_a_float(chance, prize, b
     assert abs(solution.values[0] - prize) <= solution.gap
 
 
+RARE, TINY = 1e-300, 1e-30
+
+
+@pytest.mark.filterwarnings("ignore:the values are proven only")
+@pytest.mark.parametrize(
+    ("outcomes", "value", "action"),
+    [
+        ([[[(1, 0, 0), (RARE, 0, TINY, True)]]], TINY, 0),
+        ([[[(1, 0, 0), (RARE, 0, -TINY, True)]]], -TINY, 0),
+        ([[[(1, 0, 0), (RARE, 0, 0, True)], [(1, 1, 0)]], [[(1, 0, 0)], [(1, 1, TINY, True)]]], TINY, 1),
+        (
+            [
+                [[(1, 1, 0), (RARE, 2, 0), (RARE, 0, 0, True)]],
+                [[(1, 0, 0), (RARE, 1, 0, True)]],
+                [[(1, 2, TINY, True)]],
+            ],
+            TINY / 3,
+            0,
+        ),
+    ],
+    ids=["a prize", "a cost", "an exit that pays nothing", "one exit in three"],
+)
+def test_a_tiny_reward_behind_a_rare_exit_is_not_lost(outcomes, value, action):
+    game = rmax.Game.from_function(0, lambda state: range(len(outcomes[state])), lambda state, a: outcomes[state][a])
+    solution = rmax.solve(game, discount=1)
+    assert abs(solution.value - value) <= solution.gap
+    assert solution.policy.act(0) == action
+
+
 @pytest.mark.parametrize("ending", [0.5, 0.1])
 def test_states_that_can_avoid_every_cost_are_worth_exactly_nothing(ending):
     state, action, _ = zoo.axes(200, 2)

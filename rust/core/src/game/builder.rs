@@ -242,7 +242,13 @@ impl GameBuilder {
             let outcomes = &self.outcomes;
             mean = outcomes.iter().map(|outcome| outcome.probability * outcome.reward).sum();
             let magnitude: f64 = outcomes.iter().map(|outcome| outcome.probability * outcome.reward.abs()).sum();
-            self.reward_error = self.reward_error.max(f64::EPSILON * outcomes.len() as f64 * magnitude);
+            let error = f64::EPSILON * outcomes.len() as f64 * magnitude + f64::MIN_POSITIVE;
+            self.reward_error = self.reward_error.max(error);
+            if magnitude == 0.0 {
+                // Every product underflowed. A mean of 0 would be taken as exact, so it keeps its sign.
+                let scaled = outcomes.iter().map(|outcome| (1e300 * outcome.probability) * (1e300 * outcome.reward));
+                mean = scaled.sum::<f64>().clamp(0.0_f64.next_down(), 0.0_f64.next_up());
+            }
         }
         Ok(mean)
     }

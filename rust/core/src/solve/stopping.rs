@@ -121,12 +121,15 @@ impl<'a> Stopping<'a> {
         let lost = self.endings[entry] * values[state];
         let mut sum = reward - lost;
         let mut magnitude = reward.abs() + lost.abs();
+        let mut may_underflow = self.endings[entry] > 0.0 && values[state] != 0.0;
         for (target, probability) in self.table.successors(entry) {
-            let term = probability * (values[target as usize] - values[state]);
-            sum += term;
-            magnitude += term.abs();
+            let difference = values[target as usize] - values[state];
+            sum += probability * difference;
+            magnitude += (probability * difference).abs();
+            may_underflow |= difference != 0.0;
         }
-        let rounding = f64::EPSILON * f64::from(self.table.entries[entry].len + 3) * magnitude;
+        let underflow = f64::MIN_POSITIVE * f64::from(may_underflow);
+        let rounding = f64::EPSILON * f64::from(self.table.entries[entry].len + 3) * magnitude + underflow;
         Interval { lower: sum - rounding, upper: sum + rounding }
     }
 
@@ -184,5 +187,6 @@ fn rounding_of_sum(terms: impl Iterator<Item = f64> + Clone) -> f64 {
 
 /// Whether a sum is 0 but for rounding. A fair bet that can be repeated for ever must not look like a gain.
 fn cancels(terms: impl Iterator<Item = f64> + Clone) -> bool {
-    terms.clone().sum::<f64>().abs() <= rounding_of_sum(terms)
+    // Terms that are all 0 may have underflowed.
+    terms.clone().any(|term| term != 0.0) && terms.clone().sum::<f64>().abs() <= rounding_of_sum(terms)
 }

@@ -218,7 +218,7 @@ impl Pass<'_> {
                     let own_error = if own == 0.0 { 0.0 } else { reward_error };
                     let sum_error = if pays_later { f64::EPSILON * own.abs() + UNDERFLOW } else { 0.0 };
                     self.part.reward_error = larger(self.part.reward_error, own_error + sum_error);
-                    // A reward of 0 would be taken as exact.
+                    // A reward of 0 would be taken as exact. This one lies within the error just added.
                     reward += if reward == 0.0 { UNDERFLOW / 2.0 } else { 0.0 };
                 }
                 let inside = table.successors(entry).map(|(to, p)| (self.local[to as usize], discount * p));

@@ -7,7 +7,7 @@ use crate::solve::graph::Inflow;
 use crate::solve::stopping::Stopping;
 use crate::stage::larger;
 
-/// Returns `None` unless each state can make sure of that most, by entries that lose none of it.
+/// Returns `None` unless each state can make sure of that ceiling, by entries that lose none of it.
 pub(super) fn solve(mdp: &Stopping) -> Option<Optimum> {
     let ceiling = payoffs(mdp).fold(f64::NEG_INFINITY, |ceiling, (reward, ending)| larger(ceiling, reward / ending));
     // Play that never ends earns at most 0.
@@ -21,6 +21,7 @@ pub(super) fn solve(mdp: &Stopping) -> Option<Optimum> {
     }
     let mut optimum = with_ceiling(mdp, ceiling)?;
     let inflow = Inflow::new(mdp);
+    // A negative ceiling holds only if play must end.
     if ceiling < 0.0 {
         return inflow.all_policies_end(mdp).then_some(optimum);
     }
@@ -40,7 +41,7 @@ fn with_ceiling(mdp: &Stopping, ceiling: f64) -> Option<Optimum> {
     }
     let floor = ceiling - slack(mdp, ceiling);
     let may_be_best =
-        |&(reward, ending): &(f64, f64)| reward != 0.0 && ending > 0.0 && reward + mdp.reward_error >= floor * ending;
+        |&(reward, ending): &(f64, f64)| reward != 0.0 && ending > 0.0 && (reward + mdp.reward_error) / ending >= floor;
     let errors = payoffs(mdp).filter(may_be_best).map(|(_, ending)| mdp.reward_error / ending);
     let gap = 2.0 * slack(mdp, ceiling) + errors.fold(0.0, larger);
     Some(Optimum { values: vec![ceiling; mdp.states()], gap, rows, is_exact: true })
@@ -53,7 +54,9 @@ fn payoffs<'a>(mdp: &'a Stopping) -> impl Iterator<Item = (f64, f64)> + 'a {
 
 #[inline]
 fn loses_nothing(mdp: &Stopping, entry: usize, ceiling: f64) -> bool {
-    mdp.reward(entry) >= (ceiling - slack(mdp, ceiling)) * mdp.endings[entry]
+    let (reward, ending) = (mdp.reward(entry), mdp.endings[entry]);
+    // The product of the ceiling and `ending` could underflow.
+    if ending > 0.0 { reward / ending >= ceiling - slack(mdp, ceiling) } else { reward >= 0.0 }
 }
 
 /// What rounding may take from a way out that pays `ceiling`.

@@ -21,13 +21,13 @@ use crate::{Context, Error, Place, Result};
 /// A gap within this share of the values is not worth another proof.
 const TIGHT: f64 = 1e-10;
 
-/// The same for the gaps of all components together.
+/// The gaps of all components together are not worth another proof within this share of the values.
 const TIGHT_IN_ALL: f64 = 1e-8;
 
-/// With so many outcomes a state, a search of the graph is cheap beside any other method.
+/// With this many outcomes per state, a search of the graph is cheap beside any other method.
 const WIDE: usize = 64;
 
-/// The bound on elimination grows with the chain, and above so many states it is not tight.
+/// The bound on elimination grows with the chain, and above this many states it is not tight.
 const SHORT_CHAIN: usize = 4096;
 
 /// The first guess at the steps of an episode, by which a residual is multiplied in the error.

@@ -20,7 +20,7 @@ const SLOWEST_FALL: f64 = 0.74;
 const HEAD_START: f64 = 4.0;
 const MOST_SWEEPS: usize = 150;
 
-/// While the changes fall by such a factor in two sweeps, it pays to evaluate the greedy policy after every so many sweeps.
+/// It pays to evaluate the greedy policy while two sweeps multiply the changes by a factor in this range.
 const MIDDLING_FALLS: Range<f64> = 0.04..0.6;
 const SWEEPS_PER_EVALUATION: usize = 8;
 
@@ -84,8 +84,8 @@ fn first_values(mdp: &Stopping) -> Vec<f64> {
         .collect()
 }
 
-/// Few states lie on a cycle of one policy, so most need a single backup. Returns `None` if there is no other policy,
-/// or if a value is not finite.
+/// Few states lie on a cycle of one policy, so most need a single backup. Returns `None` if a value is not finite,
+/// or if `mdp` is already a chain, which ends the recursion.
 fn policy_values(mdp: &Stopping, rows: &[u16], tolerance: f64, context: &mut Context) -> Result<Option<Vec<f64>>> {
     if mdp.endings.len() == mdp.states() {
         return Ok(None);
