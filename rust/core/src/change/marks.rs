@@ -12,7 +12,7 @@ use crate::experience::{Seen, Tally};
 pub(super) const GRID: u64 = 8;
 
 /// A test reads all outcomes. To keep it cheap, it is skipped while there are more than this many per new visit.
-const OUTCOMES_PER_VISIT: usize = 8;
+const OUTCOMES_PER_VISIT: usize = 2;
 
 /// A lower score cannot come near an alarm, and is not worth an exact test.
 const SUSPICIOUS: f64 = 10.0;
