@@ -27,6 +27,8 @@ impl Progress {
         let lasts = self.patience.lasts_after(span);
         match self.span_before_following {
             None if lasts => return Ok(true),
+            // Where episodes end, the values must travel from the ends, which policy iteration does at once.
+            None if sweeper.table.ends => return Ok(false),
             None => self.patience = Patience::new(FOLLOWING_PATIENCE),
             Some(before) if !lasts || (span - before).abs() < STEADY * before => return Ok(false),
             Some(_) => {}
