@@ -25,7 +25,7 @@ class World:
         self.problem, self.dynamics = problem, dynamics_of(problem)
         self.game = game = self.dynamics.game(problem.probabilities)
         self.is_game = game.n_adversary_actions > 1
-        solution = rmax.solve(game, discount=1 - (1e-4 if self.is_game else 1e-6), tolerance=1e-4)
+        solution = rmax.solve(game, discount=1 - (1e-4 if self.is_game else 1e-6))
         stage_games = np.array([solution.stage_game(state) for state in game.states])
         self.losses = np.where(game.legal[..., None], solution.values[:, None, None] - stage_games, 0)
         self.optimum = rmax.long_run_value(game).upper

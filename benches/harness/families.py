@@ -86,6 +86,15 @@ def wholesale(capacity):
     return zoo.build((capacity, 30, 1), [(p, held - sold, 3 * sold - cost) for p, sold in sales])
 
 
+def savings(levels):
+    """Spend up to 19 parts in 20 of one's wealth, for its square root. The rest earns a random return and a wage."""
+    wealth, share, _ = zoo.axes(levels, 20)
+    kept, wage = wealth * (1 - share / 20), levels / 50
+    growths = {0.8: 0.1, 0.95: 0.2, 1.03: 0.4, 1.1: 0.2, 1.25: 0.1}
+    later = [(p, (kept * growth + wage).round().astype(int).clip(0, levels - 1)) for growth, p in growths.items()]
+    return zoo.build((levels, 20, 1), [(p, target, np.sqrt((wealth - kept) / levels)) for p, target in later])
+
+
 MDPS = {
     "garnet": lambda n: zoo.garnet(n // 25, 5),
     "dense": lambda n: zoo.dense(root(n, 4)),
@@ -103,6 +112,7 @@ MDPS = {
     "railway": lambda n: railway(n // 50),
     "battery": lambda n: battery(n // 2160),
     "wholesale": lambda n: wholesale(max(60, n // 900)),
+    "savings": lambda n: savings(n // 100),
 }
 
 GAMES = {
@@ -116,13 +126,14 @@ GAMES = {
 }
 
 
-def savings(levels):
-    """Spend up to 19 parts in 20 of one's wealth, for its square root. The rest earns a random return and a wage."""
-    wealth, share, _ = zoo.axes(levels, 20)
-    kept, wage = wealth * (1 - share / 20), levels / 50
-    growths = {0.8: 0.1, 0.95: 0.2, 1.03: 0.4, 1.1: 0.2, 1.25: 0.1}
-    later = [(p, (kept * growth + wage).round().astype(int).clip(0, levels - 1)) for growth, p in growths.items()]
-    return zoo.build((levels, 20, 1), [(p, target, np.sqrt((wealth - kept) / levels)) for p, target in later])
+def cash(levels):
+    """Keep a cash balance under random flows. A transfer to one of ten levels has a fee, and an empty till a fine."""
+    balance, action, _ = zoo.axes(levels, 11)
+    after, unit = np.where(action == 0, balance, action * levels // 11), max(1, levels // 200)
+    flows = {-9: 0.05, -4: 0.15, -1: 0.2, 0: 0.2, 2: 0.25, 5: 0.1, 8: 0.05}
+    ends = [(p, after + flow * unit + np.sign(flow)) for flow, p in flows.items()]
+    cost = 0.5 * (action > 0) + 0.1 * after / levels
+    return zoo.build((levels, 11, 1), [(p, end.clip(0, levels - 1), -cost - 5 * (end < 0)) for p, end in ends])
 
 
 def transfer(chunks):
@@ -165,7 +176,7 @@ def herds(side):
 
 
 HELD_OUT = {
-    "savings": lambda n: savings(n // 100),
+    "cash": lambda n: cash(n // 77),
     "transfer": lambda n: transfer(n // 144),
     "staffing": lambda n: staffing(n // 1008),
     "herds": lambda n: herds(root(n, 12)),
