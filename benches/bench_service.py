@@ -47,7 +47,7 @@ def test_from_an_optimal_rule(report, make):
 def test_car_park(report, before, after):
     best = rmax.long_run_value(rmax.Game.from_function(0, CarPark.prices, CarPark(after).outcomes)).lower
     delays, shares = [], []
-    for seed in range(40):
+    for seed in range(200):
         agent = RMax(21, CarPark.prices, on_change="restart", seed=seed)
         _, cars = CarPark(before).run(agent, 40_000, seed=seed)
         shares.append(CarPark(after).run(agent, 40_000, cars, seed=seed + 100)[0] / best)
