@@ -36,8 +36,9 @@ def test_the_python_blocks_of_a_page_run_in_turn(page, tmp_path):
         # Padding keeps a traceback's line numbers those of the page.
         code += "\n" * (text.count("\n", 0, block.start(1)) - code.count("\n")) + block[1]
     # These have no wheels for some platforms and versions of Python.
-    for module in re.findall(r"import (stormpy|pyspiel)", code):
-        pytest.importorskip(module)
+    for use, module in {"import stormpy": "stormpy", "from_openspiel": "pyspiel"}.items():
+        if use in code:
+            pytest.importorskip(module)
     script = tmp_path / f"{page.stem}_md.py"
     script.write_text(code, "utf-8")
     printed = run(script, directory=tmp_path)

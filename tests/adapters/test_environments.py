@@ -9,6 +9,7 @@ from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 from pettingzoo.test.parallel_test import sample_action
 
+from libraries import NEEDS_OPENSPIEL
 from rmax import Game, Policy, RMax, from_openspiel, games, simulate, solve
 from rmax.adapters import to_gymnasium, to_pettingzoo
 
@@ -16,7 +17,13 @@ PAYOFFS = Game.from_matrix([[3, -1], [-2, 1]], adversary_actions=["left", "right
 MASKED = Game([[[9, 9], [-1, 9], [-2, 9]]], np.ones((1, 3, 2, 1)), legal=[[0, 1, 1]], adversary_legal=[[1, 0]])
 
 GAMES = pytest.mark.parametrize(
-    "make", [games.soccer, games.river_swim, lambda: MASKED, lambda: from_openspiel("pig(winscore=4)")]
+    "make",
+    [
+        games.soccer,
+        games.river_swim,
+        lambda: MASKED,
+        pytest.param(lambda: from_openspiel("pig(winscore=4)"), marks=NEEDS_OPENSPIEL),
+    ],
 )
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import rmax
-from libraries import TAXI
+from libraries import NEEDS_OPENSPIEL, TAXI
 from rmax.cli import main
 
 # At discount 0.5, staying is worth 2 and leaving for "[red]" is worth 0.5 * 3 / 0.5.
@@ -53,7 +53,7 @@ def run(capfd):
         ("grid_world:rows=1,columns=3,slip=0 --discount 0.9", 0.9),
         ("FrozenLake-v1 --discount 0.95", 0.180472),
         ("FrozenLake-v1:is_slippery=false,map_name=4x4 --discount 0.5", 0.5**5),
-        ("pig(winscore=10) --horizon 300", 0.418849),
+        pytest.param("pig(winscore=10) --horizon 300", 0.418849, marks=NEEDS_OPENSPIEL),
     ],
 )
 def test_solve_gives_the_value_of_each_kind_of_game(run, arguments, value):
@@ -242,7 +242,7 @@ MISTAKES = [
     ("solve FrozenLake-v1:map_name=3 --discount 0.9", "cannot make FrozenLake-v1"),
     ("learn CartPole-v1 --agent e3", "Box"),
     ("learn CartPole-v1 --baseline uniform", "--baseline needs states that can be listed"),
-    ("solve kuhn_poker --horizon 3", "imperfect information"),
+    pytest.param("solve kuhn_poker --horizon 3", "imperfect information", marks=NEEDS_OPENSPIEL),
     ("solve pig(nosuch=1) --horizon 3", "nosuch"),
     ("compare chain --seeds 0", "--seeds must be"),
     ("compare soccer --steps 1e15 --agent rmax --agent e3", "E3"),

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-import pettingzoo
 import pytest
 
 import rmax
+from libraries import classic
 from rmax import games
 from rmax.model.game import outcomes_of
 from user_classes import Cell, Colour, Diarist, Pennies
@@ -31,7 +31,7 @@ ENVIRONMENTS = {
     "masks": games.big_match,
     "game": lambda: games.soccer(2, 3),
     "blackjack": lambda: gymnasium.make("Blackjack-v1"),
-    "tictactoe": lambda: pettingzoo.make("aec", "classic/tictactoe-v3"),
+    "tictactoe": lambda: classic("tictactoe"),
     "e3": games.river_swim,
     "e3-no-options": games.river_swim,
     "minimax-q": lambda: games.soccer(2, 3),

@@ -218,6 +218,13 @@ def test_a_tiny_reward_behind_a_rare_exit_is_not_lost(outcomes, value, action):
     assert solution.policy.act(0) == action
 
 
+@pytest.mark.parametrize("odds", [3, 7, 11])
+def test_a_fair_bet_whose_products_underflow_is_worth_nothing(odds):
+    outcomes = [[(1, 0, 0), (odds * RARE, 0, TINY), (RARE, 0, -odds * TINY)], [(1, 0, 0, True)]]
+    game = rmax.Game.from_function(0, [0, 1], lambda _, action: outcomes[action])
+    assert rmax.solve(game, discount=1).value == 0
+
+
 @pytest.mark.parametrize("ending", [0.5, 0.1])
 def test_states_that_can_avoid_every_cost_are_worth_exactly_nothing(ending):
     state, action, _ = zoo.axes(200, 2)

@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 import pytest
 
+from libraries import NEEDS_OPENSPIEL
 from rmax import Game, RMax, evaluate, from_gymnasium, from_openspiel, simulate, solve
 
 CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
@@ -82,6 +83,7 @@ def test_a_policy_learned_in_live_blackjack_earns_what_the_table_says():
 
 
 @pytest.mark.slow
+@NEEDS_OPENSPIEL
 @pytest.mark.parametrize("player", [0, 1])
 def test_tic_tac_toe_is_never_lost(player):
     game = from_openspiel("tic_tac_toe", player=player)

@@ -5,10 +5,10 @@ from functools import partial
 
 import gymnasium
 import numpy as np
-import pettingzoo
 import pytest
 
 import rmax
+from libraries import classic
 from rmax import Game, Policy, RMax, compare, games, simulate
 from samples import mdp
 
@@ -197,7 +197,7 @@ def test_an_observation_that_is_written_over_reaches_a_player_as_it_was():
 
 def test_in_a_turn_based_game_a_step_lasts_until_the_players_next_turn():
     crosses, noughts = Diarist(), Diarist()
-    simulate(pettingzoo.make("aec", "classic/tictactoe-v3"), crosses, 7, adversary=noughts)
+    simulate(classic("tictactoe"), crosses, 7, adversary=noughts)
     # Each takes the last free square, so crosses completes the diagonal 6, 4, 2.
     for player, moves, rewards in [(crosses, [8, 6, 4, 2], [0, 0, 0, 1]), (noughts, [7, 5, 3], [0, 0, -1])]:
         acts, steps = player.calls[1:-1:2], player.calls[2::2]

@@ -245,9 +245,12 @@ impl GameBuilder {
             let error = f64::EPSILON * outcomes.len() as f64 * magnitude + f64::MIN_POSITIVE;
             self.reward_error = self.reward_error.max(error);
             if magnitude == 0.0 {
-                // Every product underflowed. A mean of 0 would be taken as exact, so it keeps its sign.
+                // Every product underflowed. A mean of 0 would be taken as exact, so one that is not keeps its sign.
                 let scaled = outcomes.iter().map(|outcome| (1e300 * outcome.probability) * (1e300 * outcome.reward));
-                mean = scaled.sum::<f64>().clamp(0.0_f64.next_down(), 0.0_f64.next_up());
+                let (sum, size) = (scaled.clone().sum::<f64>(), scaled.map(f64::abs).sum::<f64>());
+                if sum.abs() > f64::EPSILON * outcomes.len() as f64 * size {
+                    mean = 0.0_f64.next_up().copysign(sum);
+                }
             }
         }
         Ok(mean)
