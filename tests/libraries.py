@@ -1,4 +1,4 @@
-"""Environments whose names differ among the versions of Gymnasium and PettingZoo that rmax accepts."""
+"""What differs among the versions of Python, Gymnasium and PettingZoo that rmax accepts."""
 
 import importlib
 from importlib.util import find_spec

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{BySide, Choices, Game, NOWHERE, Outcome, Shape, Side, Table, cumulate, duration_refusal};
+use super::{BySide, Choices, Game, NOWHERE, Outcome, Shape, Side, Table, cancels, cumulate, duration_refusal};
 use crate::error::require;
 use crate::limits::{self, filled, within};
 use crate::{Place, Result};
@@ -247,9 +247,8 @@ impl GameBuilder {
             if magnitude == 0.0 {
                 // Every product underflowed. A mean of 0 would be taken as exact, so one that is not keeps its sign.
                 let scaled = outcomes.iter().map(|outcome| (1e300 * outcome.probability) * (1e300 * outcome.reward));
-                let (sum, size) = (scaled.clone().sum::<f64>(), scaled.map(f64::abs).sum::<f64>());
-                if sum.abs() > f64::EPSILON * outcomes.len() as f64 * size {
-                    mean = 0.0_f64.next_up().copysign(sum);
+                if !cancels(scaled.clone()) {
+                    mean = 0.0_f64.next_up().copysign(scaled.sum());
                 }
             }
         }

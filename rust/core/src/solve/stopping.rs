@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use super::induced::{fix, played_entries};
 use crate::Result;
-use crate::game::{Game, Side, Strategy, Table};
+use crate::game::{Game, Side, Strategy, Table, cancels, rounding_of_sum};
 use crate::stage::Interval;
 
 #[derive(Clone, Default)]
@@ -179,14 +179,4 @@ const LONGEST_WAIT: f64 = 1e100;
 #[inline]
 pub(super) fn repeats(leaving: f64) -> f64 {
     if leaving > 0.0 { (1.0 / leaving).min(f64::MAX) } else { LONGEST_WAIT }
-}
-
-fn rounding_of_sum(terms: impl Iterator<Item = f64> + Clone) -> f64 {
-    f64::EPSILON * terms.clone().count() as f64 * terms.map(f64::abs).sum::<f64>()
-}
-
-/// Whether a sum is 0 but for rounding. A fair bet that can be repeated for ever must not look like a gain.
-fn cancels(terms: impl Iterator<Item = f64> + Clone) -> bool {
-    // Terms that are all 0 may have underflowed.
-    terms.clone().any(|term| term != 0.0) && terms.clone().sum::<f64>().abs() <= rounding_of_sum(terms)
 }
