@@ -43,7 +43,7 @@ class SelfPlay(BothSeats):
     Args:
         r_min: The lowest reward. A lower one is refused. By default it is guessed from the rewards seen, as is `r_max`.
         horizon: The steps that a plan looks ahead.
-        discount: What a reward is worth for each step that it is later. Without it or a horizon, it rises from 0.98.
+        discount: What a reward is worth for each step that it is later. Without it or a horizon, it rises towards 1.
         seed: Decides the draws.
 
     Examples:

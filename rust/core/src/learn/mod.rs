@@ -1,5 +1,5 @@
-//! Learners. R-MAX is one loop, `rmax`, which `lsg`, `factored`, `dynamics` and `continuous` give other estimators and
-//! `e3` another aim. Each has a line in `registry.rs`.
+//! Learners. R-MAX is one loop, `rmax`, which `lsg`, `factored`, `dynamics` and `continuous` give other estimators, and
+//! `e3` and `self_play` other aims. Each has a line in `registry.rs`.
 
 mod baseline;
 mod beliefs;

@@ -11,7 +11,7 @@ use super::learner::{Domain, Learner, Setup};
 use super::lsg::LsgOptions;
 use super::minimax_q::{MinimaxQ, MinimaxQOptions};
 use super::rmax::{RMax, RMaxOptions};
-use super::self_play::{CertifierOptions, SelfPlay, SelfPlayOptions};
+use super::self_play::{CertifierOptions, SelfPlayOptions};
 use crate::Result;
 use crate::encoding::damaged;
 use crate::experience::Counts;
@@ -122,9 +122,9 @@ registry! {
     /// Minimax-Q (Littman, 1994).
     MinimaxQ(MinimaxQOptions) => MinimaxQ;
     /// One learner in both seats.
-    SelfPlay(SelfPlayOptions) => SelfPlay<SelfPlayOptions>;
+    SelfPlay(SelfPlayOptions) => RMax<SelfPlayOptions>;
     /// Self-play that samples for a certificate.
-    Certifier(CertifierOptions) => SelfPlay<CertifierOptions>;
+    Certifier(CertifierOptions) => RMax<CertifierOptions>;
     /// R-MAX for states that are vectors of real numbers (Jong and Stone, 2007).
     Continuous(ContinuousOptions) => RMax<ContinuousOptions>;
 }

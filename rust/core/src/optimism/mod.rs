@@ -11,7 +11,7 @@ mod time_limit;
 
 pub(crate) use bonus::{Bonus, shared_bonus};
 pub(crate) use model::{Change, Optimism, OptimisticModel, first_row};
-pub(crate) use radius::{Radius, Worker};
+pub(crate) use radius::{Radius, WithinRadius, Worker};
 pub(crate) use scale::{is_below, reward_scale};
 pub(crate) use spread::Spreads;
 pub(crate) use time_limit::G0Decay;

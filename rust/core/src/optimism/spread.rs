@@ -18,7 +18,7 @@ use crate::{Context, Result};
 const OWN_DEVIATION: f64 = 0.7;
 
 /// A spread that is not measured, as a share of a typical difference in reward.
-const GUESSED: f64 = 0.1;
+pub(super) const GUESSED: f64 = 0.1;
 
 /// Values are found to within this share of a typical difference in reward. They only say how far outcomes are apart.
 const ACCURACY: f64 = 1e-2;

@@ -15,6 +15,7 @@ use crate::experience::{Counts, Recorded, Sample};
 use crate::game::{Policy, Side, Strategy};
 use crate::learn::beliefs::Beliefs;
 use crate::learn::learner::{Domain, InForce, PendingVisits, Turn};
+use crate::optimism::first_row;
 use crate::{Context, Result};
 
 /// A learner's options. They give the loop's own options, and make its explorer.
@@ -88,6 +89,11 @@ pub(crate) trait Explorer: Beliefs + Clone + Debug {
         Ok(())
     }
 
+    /// As [`Learner::branch`](crate::learn::Learner::branch).
+    fn branch(&mut self, _counts: &Counts, _rule: &Rule, _seed: u64) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether a time limit may be what keeps entries unknown.
     fn may_lower_g0(&self, _rule: &Rule) -> bool {
         false
@@ -101,6 +107,16 @@ pub(crate) trait Explorer: Beliefs + Clone + Debug {
     fn needs_planning(&self, counts: &Counts, rule: &Rule, turn: Turn) -> bool;
 
     fn plan(&mut self, counts: &Counts, rule: &Rule, turn: Turn, context: &mut Context) -> Result<()>;
+
+    /// As [`Learner::first_strategy`](crate::learn::Learner::first_strategy).
+    fn first_strategy(&self, rule: &Rule, state: u32, rows: usize) -> Strategy<'static> {
+        Strategy::Pure(first_row(rule.setup.seed, state, rows))
+    }
+
+    /// How it plays the adversary's seat, if it plays both.
+    fn adversary_strategy(&self, _counts: &Counts, _turn: Turn) -> Option<Strategy<'_>> {
+        None
+    }
 
     /// The plan's strategy.
     fn strategy(&mut self, counts: &Counts, rule: &Rule, turn: Turn) -> Strategy<'_>;

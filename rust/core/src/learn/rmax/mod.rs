@@ -13,6 +13,7 @@ mod rule;
 mod settings;
 mod tabular;
 mod time_unit;
+mod two_sided;
 
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,7 @@ pub(super) use rule::Rule;
 use settings::Knownness;
 pub(super) use tabular::Tabular;
 pub(crate) use tabular::{KnownEntries, SavedTabular};
+pub(super) use two_sided::{Aim, TwoSided};
 
 use super::beliefs::Beliefs;
 use super::learner::{Domain, InForce, Learner, PendingVisits, Setup, Turn};
@@ -36,7 +38,7 @@ use crate::estimate::{ByEntry, EntryAt};
 use crate::experience::{Counts, Recorded, Sample};
 use crate::game::{Policy, Side, Strategy};
 use crate::limits::afford;
-use crate::optimism::{first_row, schedule};
+use crate::optimism::schedule;
 use crate::solve::Objective;
 use crate::{Context, Result};
 
@@ -159,7 +161,7 @@ impl<R: Recipe> Learner for RMax<R> {
     }
 
     fn first_strategy(&self, state: u32, rows: usize) -> Strategy<'static> {
-        Strategy::Pure(first_row(self.rule.setup.seed, state, rows))
+        self.explorer.first_strategy(&self.rule, state, rows)
     }
 
     #[inline(always)]
@@ -174,6 +176,11 @@ impl<R: Recipe> Learner for RMax<R> {
     #[inline(always)]
     fn strategy(&mut self, counts: &Counts, turn: Turn) -> Strategy<'_> {
         self.explorer.strategy(counts, &self.rule, turn)
+    }
+
+    #[inline]
+    fn adversary_strategy(&self, counts: &Counts, turn: Turn) -> Option<Strategy<'_>> {
+        self.explorer.adversary_strategy(counts, turn)
     }
 
     #[inline]
@@ -218,6 +225,10 @@ impl<R: Recipe> Learner for RMax<R> {
         self.rebuild(counts)
     }
 
+    fn branch(&mut self, counts: &Counts, seed: u64) -> Result<()> {
+        self.explorer.branch(counts, &self.rule, seed)
+    }
+
     fn policy(&self, counts: &Counts, side: Side, request: Request, context: &mut Context) -> Result<Policy> {
         self.explorer.policy(counts, &self.rule, side, request, context)
     }
@@ -258,7 +269,10 @@ impl<R: Recipe> Learner for RMax<R> {
     fn restore(&mut self, saved: &Self::Saved, counts: &mut Counts) -> Result<()> {
         let rule = &mut self.rule;
         let given = rule.options.are_complete().then_some(rule.settings);
-        let Some(mut settings) = R::Explorer::saved_settings(saved).or(given) else { return self.rebuild(counts) };
+        let Some(mut settings) = R::Explorer::saved_settings(saved).or(given) else {
+            counts.states.opened_indices().try_for_each(|state_index| self.explorer.open(counts, state_index))?;
+            return self.rebuild(counts);
+        };
         if rule.knownness == Knownness::ToEscape {
             // The unknown is worth 1, but release 0.2.0 saved a guess at `r_max` with a factored E3.
             (settings.r_max, settings.g0_reward) = (rule.settings.r_max, rule.settings.g0_reward);

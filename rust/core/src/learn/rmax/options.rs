@@ -38,13 +38,17 @@ impl RMaxOptions {
         self.discount.is_none() && self.horizon.is_none()
     }
 
-    /// Checks the options, and returns the rewards that they allow.
-    pub(crate) fn reward_bounds(&self) -> Result<RewardBounds> {
-        let limit = match (self.horizon, self.discount) {
+    /// The largest reward whose sum cannot overflow.
+    pub(crate) fn reward_limit(&self) -> Result<f64> {
+        Ok(match (self.horizon, self.discount) {
             (None, None) => limits::VALUE / LONGEST_HORIZON,
             (horizon, discount) => Objective::new(horizon, discount)?.reward_limit(),
-        };
-        let bounds = RewardBounds::given(self.r_min, self.r_max, limit)?;
+        })
+    }
+
+    /// Checks the options, and returns the rewards that they allow.
+    pub(crate) fn reward_bounds(&self) -> Result<RewardBounds> {
+        let bounds = RewardBounds::given(self.r_min, self.r_max, self.reward_limit()?)?;
         require!(self.known_after != Some(0), "known_after must be at least 1");
         require!(self.v_max.is_none_or(|cap| cap.abs() <= limits::VALUE), "v_max must be a finite number");
         require!(self.tolerance.is_none_or(|tolerance| tolerance >= 0.0), "tolerance must be at least 0");
