@@ -2,7 +2,7 @@
 
 import threading
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any
 
 import highspy
 import numpy as np
@@ -41,28 +41,14 @@ class _PerThread(threading.local):
 _per_thread = _PerThread()
 
 
-class _FixedArrays(NamedTuple):
-    """What depends only on a program's size, in the order of `passModel`."""
-
-    costs: Floats
-    variable_lower: Floats
-    variable_upper: Floats
-    constraint_lower: Floats
-    constraint_upper: Floats
-    integrality: NDArray[np.int32]
-    """It is given in full, since HiGHS does not check lengths."""
-
-
 @lru_cache(maxsize=128)
-def _fixed_arrays(variables: int, constraints: int) -> _FixedArrays:
-    return _FixedArrays(
-        costs=np.ones(variables),
-        variable_lower=np.zeros(variables),
-        variable_upper=np.full(variables, np.inf),
-        constraint_lower=np.ones(constraints),
-        constraint_upper=np.full(constraints, np.inf),
-        integrality=np.zeros(variables, np.int32),
-    )
+def _fixed_arrays(variables: int, constraints: int) -> tuple[NDArray[Any], ...]:
+    """What depends only on a program's size, in the order of `passModel`."""
+    costs = np.ones(variables)
+    variable_bounds = np.zeros(variables), np.full(variables, np.inf)
+    constraint_bounds = np.ones(constraints), np.full(constraints, np.inf)
+    integrality = np.zeros(variables, np.int32)  # It is given in full, since HiGHS does not check lengths.
+    return costs, *variable_bounds, *constraint_bounds, integrality
 
 
 def solve(

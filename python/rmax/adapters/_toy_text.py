@@ -39,7 +39,11 @@ def from_gymnasium(env: Any, *, start: Start = None) -> Game:
     gymnasium = require("gymnasium", "gymnasium")
     if isinstance(env, str):
         env = gymnasium.make(env)
-    wrappers.refuse_vector(env)
+    if isinstance(env, gymnasium.vector.VectorEnv):
+        raise TypeError(
+            f"{type(env).__name__} is a vector environment, which has no table; "
+            "pass a single environment, from gymnasium.make"
+        )
     if not isinstance(env, gymnasium.Env):
         raise TypeError(f"env must be a Gymnasium environment or its id, not {type(env).__name__}")
     core = env.unwrapped if (owner := wrappers.owner_of(env, "P")) is None else owner

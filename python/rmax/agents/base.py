@@ -418,7 +418,7 @@ class Agent(_core.Agent):
 
     def save(self, path: Location) -> None:
         """Write the whole agent to a file, from which `load` resumes it. A failure leaves the old file whole."""
-        write_checkpoint(self, path, self._save())
+        write_checkpoint(self, path)
 
     def _resume(self, names: Names, learned: bytes, noise: Any = None) -> None:
         self._load(self._algorithm, learned, names.sizes, names)

@@ -119,7 +119,7 @@ def facts_of(
     live = connect(env, player, actions)
     names = live.names(state, takes_continuous) if factors is None else Names.of(1, *live.actions)
     states = names.states if factors is None else _states_of_space(factors, live.observation_space, state)
-    return EnvFacts(states, names, {"r_min": live.r_min(), "r_max": live.r_max()}, live.player)
+    return EnvFacts(states, names, {name: live.extreme_reward(name) for name in ("r_min", "r_max")}, live.player)
 
 
 def _states_of_game(factors: Factors | None, game: Game, takes_factors: bool) -> Factors | Labels:

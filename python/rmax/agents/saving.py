@@ -48,13 +48,9 @@ def load(
     return agent
 
 
-def learned_bytes(agent: "Agent") -> bytes:
-    """The core's part of a checkpoint, for `write_checkpoint`."""
-    return agent._save()  # noqa: SLF001
-
-
-def write_checkpoint(agent: "Agent", path: Location, learned: bytes) -> None:
-    """Saves an agent from those bytes. Unlike `agent.save`, this works while a run in Rust has the agent in use."""
+def write_checkpoint(agent: "Agent", path: Location, learned: bytes | None = None) -> None:
+    """While a run in Rust has the agent in use, it cannot be asked for the core's part, so `learned` must be given."""
+    learned = learned or agent._save()  # noqa: SLF001
     algorithm, names, noise = agent._algorithm, agent._names, agent._noise_labels  # noqa: SLF001
     details = {} if noise is None else {"noise": labels.encode(tuple(noise))}
     if (baseline := agent._baseline) is not None:  # noqa: SLF001

@@ -14,13 +14,10 @@ from typing import Any, NamedTuple
 from rmax._support import executors
 from rmax._support.pickling import Result, public
 from rmax._support.progress import Report
-from rmax.adapters.live.replies import ResetOptions
 from rmax.model.game import Game
 from rmax.model.policy import Policy
-from rmax.simulation.adversaries import Adversary
-from rmax.simulation.driver import Run, simulate
-from rmax.simulation.measures import Measure
-from rmax.simulation.players import Player, is_native, is_player
+from rmax.simulation.driver import Run
+from rmax.simulation.players import Adversary, Player, is_native, is_player
 
 Maker = Callable[..., Player]
 """Called as `maker(env, seed=seed)`."""
@@ -33,11 +30,10 @@ class CommonToRuns(NamedTuple):
     """What all runs share."""
 
     env: Game | Callable[[], Any]
-    steps: int
     adversary: Adversary
     make_adversary: Callable[..., Adversary] | None
-    reset_options: ResetOptions
-    measure: Measure
+    simulate: Callable[..., Run]
+    """With the steps, and the other options that are the same in each run."""
     raise_if_stopped: Report | None
     """Is called now and then during a run, and raises to end it."""
 
@@ -109,30 +105,13 @@ def _run(common: CommonToRuns, maker: Maker | Player, seed: int) -> Run:
         if common.make_adversary is None:
             adversary = _own_copy(common.adversary)
         else:
-            adversary = common.make_adversary(_from_second_seat(env), seed=_adversary_seed(seed))
-        progress = common.raise_if_stopped or False
-        return simulate(
-            env,
-            agent,
-            common.steps,
-            adversary=adversary,
-            seed=seed,
-            progress=progress,
-            reset_options=common.reset_options,
-            measure=common.measure,
-        )
+            # Two players of one kind with one seed would mirror each other's draws.
+            own_seed = random.Random(f"adversary {seed}").getrandbits(32)
+            adversary = common.make_adversary(env.swapped() if isinstance(env, Game) else env, seed=own_seed)
+        return common.simulate(env, agent, adversary=adversary, seed=seed, progress=common.raise_if_stopped)
 
 
 def _own_copy(player: Any) -> Any:
     if isinstance(player, Policy) and is_native(player):  # A run does not change it.
         return player
     return executors.own_copy(player)
-
-
-def _from_second_seat(env: Any) -> Any:
-    return env.swapped() if isinstance(env, Game) else env
-
-
-def _adversary_seed(seed: int) -> int:
-    """Two players of one kind with one seed would mirror each other's draws."""
-    return random.Random(f"adversary {seed}").getrandbits(32)

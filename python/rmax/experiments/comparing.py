@@ -17,10 +17,9 @@ from rmax.experiments.batches import CommonToRuns, Failure, Maker, Results, run_
 from rmax.experiments.comparison import Comparison
 from rmax.model.game import Game
 from rmax.model.policy_tables import is_rule_mapping
-from rmax.simulation.adversaries import Adversary, resolve_adversary
-from rmax.simulation.driver import Run
+from rmax.simulation.driver import Run, simulate
 from rmax.simulation.measures import Measure, resolve_measure
-from rmax.simulation.players import Player, is_player
+from rmax.simulation.players import Adversary, Player, is_player, resolve_adversary
 
 _SUCH_AS = "such as functools.partial(RMax.for_env, discount=0.95)"
 
@@ -100,7 +99,8 @@ def compare(
     # Ctrl-C reaches only the main thread, so it must tell the others.
     stop = threading.Event()
     raise_if_stopped = None if executor else partial(executors.raise_if_set, stop)
-    common = CommonToRuns(env, steps, adversary, make_adversary, reset_options, measure, raise_if_stopped)
+    play = partial(simulate, steps=steps, reset_options=reset_options, measure=measure)
+    common = CommonToRuns(env, adversary, make_adversary, play, raise_if_stopped)
     results: Results = {}
 
     def finished() -> Comparison:

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 from rmax._support.atomic import InUseError, Location
 from rmax.agents.base import Agent
-from rmax.agents.saving import learned_bytes, write_checkpoint
+from rmax.agents.saving import write_checkpoint
 
 PAUSE = 2.0
 """The least seconds between checkpoints. A large agent waits longer, so that saving takes under a tenth of the time."""
@@ -33,7 +33,7 @@ class Autosave:
     def write(self, learned: bytes | None = None) -> None:
         """A loop in Rust that has the agent in use must hand over the core's part of the checkpoint."""
         with suppress(InUseError):  # The next checkpoint, or the last, tries again.
-            write_checkpoint(self._agent, self._path, learned or learned_bytes(self._agent))
+            write_checkpoint(self._agent, self._path, learned)
         now = time.monotonic()
         self._due_at = now + max(PAUSE, 10 * (now - self._asked_at))
 

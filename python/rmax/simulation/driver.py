@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from rmax._support import checks, executors
+from rmax._support import checks
 from rmax._support.atomic import Location
 from rmax._support.pickling import Result, public
 from rmax._support.progress import Report, reporter
@@ -23,14 +23,13 @@ from rmax.agents.runs import announce_run, revision, warn_of_contradictions
 from rmax.model.game import Game
 from rmax.model.policy import Policy
 from rmax.model.policy_arguments import Rule
-from rmax.simulation.adversaries import Adversary, resolve_adversary
 from rmax.simulation.autosave import autosaving
 from rmax.simulation.environment import Environment, Match
 from rmax.simulation.in_game import GameEnvironment
 from rmax.simulation.in_live import LiveEnvironment
 from rmax.simulation.measures import Measure, Measurements, resolve_measure
 from rmax.simulation.on_workers import Workers
-from rmax.simulation.players import Player, as_player
+from rmax.simulation.players import Adversary, Player, as_player, resolve_adversary
 
 
 @public("rmax")
@@ -142,7 +141,7 @@ def simulate(
     resolved = resolve_adversary(adversary, agent)
     connect_to = partial(_environment, player=player, legal=legal, reset_options=reset_options)
     is_alone = executor is None and workers is None
-    environment = connect_to(env, agent) if is_alone else _workers(env, executor, workers, connect_to)
+    environment = connect_to(env, agent) if is_alone else Workers(env, executor, workers, connect_to)
     measurements = Measurements(resolve_measure(measure, env))
     learners = [side for side in (agent, resolved) if isinstance(side, Agent)]
     seed = _seed_of_run(checks.seed(seed), learners)
@@ -160,17 +159,6 @@ def simulate(
     if "time" in curve and (curve["time"] == curve["step"]).all() and not (isinstance(env, Game) and env.is_timed):
         del curve["time"]
     return Run(curve | measurements.columns(), tuple(environment.lost) if isinstance(environment, Workers) else ())
-
-
-def _workers(
-    make_env: Any, executor: Executor | None, workers: int | None, connect_to: Callable[[Any, Agent], Environment]
-) -> Environment:
-    if executor is None:
-        raise ValueError("workers needs an executor, such as concurrent.futures.ProcessPoolExecutor()")
-    executors.check_executor(executor)
-    if not callable(make_env):
-        raise TypeError(f"with an executor, env must be a function that makes one, not {type(make_env).__name__}")
-    return Workers(make_env, executor, checks.workers("workers", 8 if workers is None else workers), connect_to)
 
 
 def _environment(

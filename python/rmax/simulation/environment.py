@@ -7,10 +7,9 @@ from typing import Any, NamedTuple, Protocol
 from numpy.typing import NDArray
 
 from rmax._support.progress import Report
-from rmax.simulation.adversaries import ResolvedAdversary
 from rmax.simulation.autosave import Autosave
 from rmax.simulation.measures import Measurements
-from rmax.simulation.players import Player
+from rmax.simulation.players import Player, ResolvedAdversary
 
 Curve = dict[str, NDArray[Any]]
 """The columns of `Run.curve`, with a point at each of `_core.curve_steps`."""
@@ -30,6 +29,13 @@ class Match:
     measurements: Measurements
     is_last: bool = True
     """If false, another match will go on with its episodes."""
+
+    def pause(self, done: int) -> None:
+        """A loop in Python calls this now and then, to report the steps `done` and to save the agent."""
+        if self.report is not None and done < self.steps:
+            self.report(done)
+        if self.autosave is not None and self.autosave.is_due():
+            self.autosave.write()
 
 
 class Environment(Protocol):

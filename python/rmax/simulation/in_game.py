@@ -20,9 +20,16 @@ from rmax.model.policy_arguments import as_policy
 from rmax.model.strategies import fit_policy, native_policy, policy_labels
 from rmax.planning.long_run import long_run_value
 from rmax.planning.solving import solve
-from rmax.simulation.adversaries import ITSELF, FunctionAdversary
 from rmax.simulation.environment import Curve, Match, Seeds
-from rmax.simulation.players import LegalActions, Player, RulePlayer, UserMethods, is_native
+from rmax.simulation.players import (
+    ITSELF,
+    LegalActions,
+    Player,
+    RulePlayer,
+    UserMethods,
+    is_native,
+    is_player,
+)
 
 _FACTORED_DISCOUNT = 0.99
 """A `FactoredGame` has no planner for the reward per step, so its adversaries plan with this in its place."""
@@ -55,13 +62,13 @@ class GameEnvironment:
         return curve
 
     def _adversary(self, match: Match) -> NamedAdversary | _core.Policy | NativeAgent | PythonPlayer:
-        adversary = match.adversary
+        adversary: Any = match.adversary
         if isinstance(adversary, str):
             return self._named_adversary(adversary, match.agent)
-        if isinstance(adversary, FunctionAdversary):
-            names, act = names_of(self._game), adversary.act
-            return PythonPlayer(act=lambda state: names.adversary_actions.add(act(names.states[state])))
-        return _GameSide(self._game, is_adversary=True).seat(adversary, match)
+        if is_player(adversary):
+            return _GameSide(self._game, is_adversary=True).seat(adversary, match)
+        names = names_of(self._game)
+        return PythonPlayer(act=lambda state: names.adversary_actions.add(adversary(names.states[state])))
 
     def _named_adversary(self, name: str, agent: Player) -> NamedAdversary | _core.Policy:
         if name == "random" or self._game.n_adversary_actions == 1:
@@ -80,11 +87,11 @@ class GameEnvironment:
             )
         if horizon is None and discount is None and isinstance(self._game, FactoredGame):
             discount = _FACTORED_DISCOUNT
-        if name == "minimax" and horizon is None and discount is None:
+        if name != "minimax":
+            return NamedAdversary(name, horizon, discount)
+        if horizon is None and discount is None:
             return native_policy(long_run_value(self._game, threads=1).adversary_policy)
-        if name == "minimax":
-            return native_policy(solve(self._game, horizon=horizon, discount=discount, threads=1).adversary_policy)
-        return NamedAdversary(name, horizon, discount)
+        return native_policy(solve(self._game, horizon=horizon, discount=discount, threads=1).adversary_policy)
 
 
 class _GameSide:

@@ -7,7 +7,7 @@ are merged in the order of the workers, so timing decides nothing.
 import random
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from functools import partial
@@ -15,13 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from rmax._support import executors
+from rmax._support import checks, executors
 from rmax._support.executors import summary
 from rmax.agents.base import Agent
 from rmax.agents.runs import branch
 from rmax.model.game import Game
-from rmax.simulation.environment import Curve, Environment, Match
-from rmax.simulation.worker import Share, Simulator, Task, close, work
+from rmax.simulation.environment import Curve, Match
+from rmax.simulation.worker import Connect, Share, Simulator, Task, close, work
 
 _LEAST_STEPS = 32
 """The least that a simulator, or each copy in a vector environment, takes in a round."""
@@ -55,16 +55,15 @@ class _Schedule:
 
 
 class Workers:
-    def __init__(
-        self,
-        make_env: Callable[[], Any],
-        executor: Executor,
-        workers: int,
-        connect: Callable[[Any, Agent], Environment],
-    ) -> None:
+    def __init__(self, make_env: Any, executor: Executor | None, workers: int | None, connect: Connect) -> None:
+        if executor is None:
+            raise ValueError("workers needs an executor, such as concurrent.futures.ProcessPoolExecutor()")
+        executors.check_executor(executor)
+        if not callable(make_env):
+            raise TypeError(f"with an executor, env must be a function that makes one, not {type(make_env).__name__}")
         self._make_env = make_env
         self._executor = executor
-        self._workers = workers
+        self._workers = checks.workers("workers", 8 if workers is None else workers)
         self._connect = connect
         self._simulators: dict[int, Simulator | bytes | None] = {}
         """By worker, between rounds."""
@@ -103,10 +102,7 @@ class Workers:
             elif was_round_lost or handed_out == steps == match.steps:
                 raise RuntimeError(f"no worker is left: {self.lost[-1]}. The agent keeps what it has learned")
             was_round_lost = not arrived
-            if match.report is not None and handed_out < match.steps:
-                match.report(handed_out)
-            if match.autosave is not None and match.autosave.is_due():
-                match.autosave.write()
+            match.pause(handed_out)
         return {name: np.array([point[name] for point in points]) for name in totals or _COLUMNS}
 
     def _round(self, task: Task, shares: list[tuple[int, int]]) -> Iterator[Share]:

@@ -1,4 +1,4 @@
-"""What `simulate` asks of a player, and how it calls one that a user wrote."""
+"""What may take a seat in `simulate`, and how it calls a player that a user wrote."""
 
 import inspect
 import random
@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Set
 from functools import partial
 from operator import attrgetter
 from typing import Any, Protocol, TypeGuard
+
+from numpy.typing import ArrayLike
 
 from rmax._support.pickling import public
 from rmax.agents.base import Agent
@@ -15,6 +17,10 @@ from rmax.model.policy import Policy
 from rmax.model.policy_arguments import as_policy
 from rmax.model.policy_tables import is_rule_mapping
 from rmax.model.rules import is_function, support_of
+
+ADVERSARIES = ("random", "minimax", "best-response", "blocker")
+ITSELF = "itself"
+"""The agent takes the second seat too."""
 
 _MASKS = ("legal", "adversary_legal")
 _STEP_DETAILS = ("adversary_action", "terminated", "truncated")
@@ -40,6 +46,13 @@ class Player(Protocol):
         """Be told of a step."""
 
 
+ResolvedAdversary = str | Player | Callable[[Any], Any]
+"""One of `ADVERSARIES` or `ITSELF`, a player, or a function from the state to an action that is asked at each step."""
+
+Adversary = ResolvedAdversary | ArrayLike | None
+"""What a user may pass."""
+
+
 @public("rmax.simulation")
 class LegalActions(tuple[Any, ...]):
     """A tuple that counts as a set, so that an agent or a policy to which it is passed on never takes it for a mask."""
@@ -53,8 +66,6 @@ class RulePlayer:
 
     def __init__(self, rule: Any) -> None:
         self.rule = rule
-        self._actions = Labels("action", None)
-        self._random = random.Random()
 
     def take_seat(self, actions: Labels, seed: int) -> None:
         self._actions, self._random = actions, random.Random(seed)
@@ -88,6 +99,20 @@ def as_player(argument: str, candidate: object) -> Player:
     if is_function(candidate) or is_rule_mapping(candidate):
         return RulePlayer(candidate)
     return as_policy(argument, candidate, kinds="an object with act and observe, a Policy")
+
+
+def resolve_adversary(adversary: Adversary, agent: Player | None = None) -> ResolvedAdversary:
+    """Each environment provides those of the named ones that it can."""
+    if adversary is None or (adversary is agent and isinstance(agent, BothSeats)):
+        return ITSELF if isinstance(agent, BothSeats) else "random"
+    if isinstance(adversary, str):
+        if adversary not in ADVERSARIES:
+            raise ValueError(f"adversary must be one of {', '.join(ADVERSARIES)}, not {adversary!r}")
+        return adversary
+    if adversary is agent and isinstance(agent, Agent):
+        raise ValueError("the agent cannot be its own adversary; give each side an agent of its own, or use SelfPlay")
+    is_class_of_players = isinstance(adversary, type) and hasattr(adversary, "act")
+    return adversary if callable(adversary) and not is_class_of_players else as_player("adversary", adversary)
 
 
 def is_native(player: Player) -> bool:

@@ -13,16 +13,18 @@ from rmax._support import executors
 from rmax._support.progress import Report
 from rmax.agents.base import Agent
 from rmax.agents.runs import branch, keep_only_new_samples
-from rmax.simulation.adversaries import ResolvedAdversary
 from rmax.simulation.environment import Environment, Match
 from rmax.simulation.measures import Measurements
+from rmax.simulation.players import ResolvedAdversary
+
+Connect = Callable[[Any, Agent], Environment]
 
 
 class Task(NamedTuple):
     """What all workers are told in a round."""
 
     make_env: Callable[[], Any]
-    connect: Callable[[Any, Agent], Environment]
+    connect: Connect
     agent: Agent
     adversary: ResolvedAdversary
     is_last: bool

@@ -12,7 +12,7 @@ from rmax._support import checks
 from rmax._support.checks import Flags, Floats
 from rmax._support.extras import require
 from rmax.adapters.live import masks, replies, spaces, vector_faults, wrappers
-from rmax.adapters.live.one_player import MaskFunction, OnePlayer, WithoutAdversary
+from rmax.adapters.live.one_player import EXTREMES, MaskFunction, OnePlayer, WithoutAdversary
 from rmax.adapters.live.seats import Seat, Totals
 from rmax.model.labels import Labels, freeze
 
@@ -51,19 +51,15 @@ class _Position(NamedTuple):
 
 class Copies(WithoutAdversary):
     def __init__(self, env: Any, actions: Any = None) -> None:
-        super().__init__(env, env.single_action_space, actions)
+        super().__init__(env, env.single_observation_space, env.single_action_space, actions)
         self._position: _Position | None = None
 
-    @property
-    def observation_space(self) -> Any:
-        return self.env.single_observation_space
-
-    def extreme_reward(self, name: str, extreme: Callable[[Iterable[float]], float]) -> float | None:
+    def extreme_reward(self, name: str) -> float | None:
         """It is not known of copies in other processes, whose wrappers cannot be seen."""
         vector, core = require("gymnasium.vector", "gymnasium"), wrappers.past_harmless_vector_wrappers(self.env)
         if type(core) is vector.SyncVectorEnv:
-            bounds = [OnePlayer(env).extreme_reward(name, extreme) for env in core.envs]
-            return None if None in bounds else extreme(bound for bound in bounds if bound is not None)
+            bounds = [OnePlayer(env).extreme_reward(name) for env in core.envs]
+            return None if None in bounds else EXTREMES[name](bound for bound in bounds if bound is not None)
         is_wrapped = isinstance(core, vector.VectorWrapper | vector.SyncVectorEnv | vector.AsyncVectorEnv)
         return None if is_wrapped else core.metadata.get(name)
 
@@ -71,11 +67,11 @@ class Copies(WithoutAdversary):
         self,
         seat: Seat,
         stretches: Iterable[int],
-        steps: int,
         seed: int,
         options: replies.ResetOptions,
         mask: MaskFunction | None,
         *,
+        steps: int,
         is_last: bool,
     ) -> Iterator[Totals]:
         """Pauses after each stretch of the `steps`. The `seat`'s functions are like `act_many` and `observe_many`.

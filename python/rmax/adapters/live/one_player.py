@@ -1,6 +1,5 @@
 """A Gymnasium environment."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -11,53 +10,40 @@ from rmax.model.names import Names
 
 MaskFunction = Callable[[Any, dict[str, Any]], Any]
 
+EXTREMES = {"r_min": min, "r_max": max}
 
-class WithoutAdversary(ABC):
+
+class WithoutAdversary:
     """What a Gymnasium environment and a vector of its copies tell an agent about themselves."""
 
     player = None
 
-    def __init__(self, env: Any, action_space: Any, actions: Any) -> None:
-        self.env = env
+    def __init__(self, env: Any, observation_space: Any, action_space: Any, actions: Any) -> None:
+        self.env, self.observation_space = env, observation_space
         is_real = actions is not None or real_spaces.is_real(action_space)
         own = real_spaces.actions(action_space, actions) if is_real else spaces.actions(action_space)
         self.actions = own, Labels("adversary_action", 1)
-
-    @property
-    @abstractmethod
-    def observation_space(self) -> Any: ...
-
-    @abstractmethod
-    def extreme_reward(self, name: str, extreme: Callable[[Iterable[float]], float]) -> float | None: ...
 
     def names(self, state: spaces.StateFunction | None, takes_continuous: bool) -> Names:
         if takes_continuous and state is None and real_spaces.is_real(self.observation_space):
             return Names(real_spaces.states(self.observation_space), *self.actions)
         return Names(spaces.states(self.observation_space, state), *self.actions)
 
-    def r_min(self) -> float | None:
-        return self.extreme_reward("r_min", min)
-
-    def r_max(self) -> float | None:
-        return self.extreme_reward("r_max", max)
-
 
 class OnePlayer(WithoutAdversary):
     def __init__(self, env: Any, actions: Any = None) -> None:
-        super().__init__(env, env.action_space, actions)
+        super().__init__(env, env.observation_space, env.action_space, actions)
         self._last_reply: tuple[Any, Any] | None = None
         """The observation and the info that are to be acted on next."""
 
-    @property
-    def observation_space(self) -> Any:
-        return self.env.observation_space
-
-    def extreme_reward(self, name: str, extreme: Callable[[Iterable[float]], float]) -> float | None:
+    def extreme_reward(self, name: str) -> float | None:
+        """`r_min` or `r_max`, if it is known."""
         core = self.env.unwrapped
         if wrappers.altering_wrapper(self.env):
             return None
         if wrappers.is_toy_text(core):
-            return float(extreme(reward for row in core.P.values() for cell in row.values() for *_, reward, _ in cell))
+            rewards = (reward for row in core.P.values() for cell in row.values() for *_, reward, _ in cell)
+            return float(EXTREMES[name](rewards))
         declared: float | None = core.metadata.get(name)
         return declared
 
@@ -65,10 +51,10 @@ class OnePlayer(WithoutAdversary):
         self, seat: Seat, stretches: Iterable[int], seed: int, options: replies.ResetOptions, mask: MaskFunction | None
     ) -> Iterator[Totals]:
         """Pauses after each stretch of steps. A later call goes on with the same episode."""
-        seat.check(self.env.observation_space)
+        seat.check(self.observation_space)
         step, reset = self.env.step, replies.resetter(self.env, options)
         act, observe, start_episode = seat.act, seat.observe, seat.start_episode
-        read = seat.reader(self.env.observation_space)
+        read = seat.reader(self.observation_space)
         total, episodes, time, untimed_steps = 0.0, 0, 0.0, 0
         observation, info = self._last_reply or replies.first(reset(seed=seed))
         mask = mask or self._own_mask(observation)

@@ -2,18 +2,9 @@
 
 import copy
 from collections.abc import Hashable
-from dataclasses import dataclass
 from typing import Any
 
 from rmax.adapters.live.seats import Seat
-
-
-@dataclass
-class _Move:
-    state: Any
-    action: Any
-    reward: float = 0.0
-    """All that the player has earned since."""
 
 
 class OwnTurns:
@@ -23,21 +14,20 @@ class OwnTurns:
         self._seat = seat
         self._env = env
         self._player = player
-        self._unreported: _Move | None = None
+        self._unreported: tuple[Any, Any] | None = None
+        """The state and the action of the player's last move."""
+        self._earned = 0.0
+        """Since that move."""
 
     def act(self, state: Any, legal: Any, adversary_legal: Any) -> Any:
         action = self._seat.act(state, legal, adversary_legal)
-        self._unreported = _Move(state, action)
+        self._unreported, self._earned = (state, action), 0.0
         return action
 
     def observe(self, _state: Any, _action: Any, reward: float, _next_state: Any, **details: Any) -> None:
-        if (move := self._unreported) is None:
-            return
-        move.reward += reward
+        self._earned += reward
         terminated, truncated = details["terminated"], details["truncated"]
-        if terminated or truncated or self._env.agent_selection == self._player:
-            self._unreported = None
-            reached = move.state if terminated else copy.deepcopy(self._env.observe(self._player))
-            self._seat.observe(
-                move.state, move.action, move.reward, reached, terminated=terminated, truncated=truncated
-            )
+        if self._unreported and (terminated or truncated or self._env.agent_selection == self._player):
+            (state, action), self._unreported = self._unreported, None
+            reached = state if terminated else copy.deepcopy(self._env.observe(self._player))
+            self._seat.observe(state, action, self._earned, reached, terminated=terminated, truncated=truncated)

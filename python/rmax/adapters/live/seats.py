@@ -1,7 +1,6 @@
 """Whoever plays one side of a live environment, as the loops see it."""
 
 import copy
-import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -68,13 +67,3 @@ class Seat:
         if states is None or states.key is None:
             return copy.deepcopy if self.keeps_observations and not is_discrete(space) else None
         return lambda observation: states.quote(states.label(observation))
-
-
-def random_seat(actions: Labels, seed: int) -> Seat:
-    """A player that picks uniformly among its legal actions."""
-    choice = random.Random(seed).choice
-
-    def act(_state: Any, legal: Any = None, _adversary_legal: Any = None) -> Any:
-        return actions.form(choice(range(len(actions)) if legal is None else actions.allowed(legal, "action_mask")))
-
-    return Seat("random", act)

@@ -44,6 +44,7 @@ class TwoPlayers(ABC):
         if self.player not in everyone:
             raise ValueError(f"player must be {everyone[0]!r} or {everyone[1]!r}, not {player!r}")
         self._players = self.player, everyone[1 - everyone.index(self.player)]
+        self.observation_space = env.observation_space(self.player)
         own, other = map(env.action_space, self._players)
         self.actions = spaces.actions(own), spaces.actions(other, "adversary_action")
         # As in a `Game`, a side with nothing to do has only its first action.
@@ -53,21 +54,11 @@ class TwoPlayers(ABC):
         self._has_begun = False
         self._own_turns: dict[Hashable, OwnTurns] = {}
 
-    @property
-    def observation_space(self) -> Any:
-        return self.env.observation_space(self.player)
-
     def names(self, state: spaces.StateFunction | None, takes_continuous: bool) -> Names:
         """Continuous states are for MDPs."""
         return Names(spaces.states(self.observation_space, state, grows=self._takes_turns), *self.actions)
 
-    def r_min(self) -> float | None:
-        return self._declared("r_min")
-
-    def r_max(self) -> float | None:
-        return self._declared("r_max")
-
-    def _declared(self, name: str) -> float | None:
+    def extreme_reward(self, name: str) -> float | None:
         if not wrappers.keeps_pettingzoo_rewards(self.env):
             return None
         declared: Any = getattr(self.env.unwrapped, "metadata", {}).get(name)

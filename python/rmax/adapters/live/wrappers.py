@@ -1,7 +1,6 @@
 """What an environment's own table and metadata can be trusted for."""
 
 import inspect
-from itertools import takewhile
 from typing import Any
 
 from rmax._support.extras import require
@@ -27,10 +26,10 @@ _HARMLESS_IN_PETTINGZOO = (
 )
 
 
-def layers(env: Any) -> list[Any]:
-    """The wrappers around the environment, from the outside in."""
+def layers(env: Any, core: Any = None) -> list[Any]:
+    """The wrappers around the layer `core`, by default the innermost, from the outside in."""
     gymnasium, found = require("gymnasium", "gymnasium"), []
-    while isinstance(env, gymnasium.Wrapper | gymnasium.vector.VectorWrapper):
+    while env is not core and isinstance(env, gymnasium.Wrapper | gymnasium.vector.VectorWrapper):
         found.append(env)
         env = env.env
     return found
@@ -45,7 +44,7 @@ def owner_of(env: Any, name: str) -> Any:
 def action_wrapper(env: Any, core: Any) -> str | None:
     """The name of a wrapper that gives the layer `core` other actions than `env` was given."""
     gymnasium = require("gymnasium", "gymnasium")
-    for layer in takewhile(lambda layer: layer is not core, layers(env)):
+    for layer in layers(env, core):
         is_one = isinstance(layer, gymnasium.ActionWrapper | gymnasium.vector.VectorActionWrapper)
         if is_one or layer.action_space != layer.env.action_space:
             return type(layer).__name__
@@ -76,8 +75,7 @@ def keeps_pettingzoo_rewards(env: Any) -> bool:
 def altering_wrapper(env: Any, core: Any = None) -> str | None:
     """The name of a wrapper that may make `env` behave otherwise than its layer `core`, by default the innermost."""
     harmless = [getattr(require("gymnasium.wrappers", "gymnasium"), name) for name in _HARMLESS]
-    outer = takewhile(lambda layer: layer is not core, layers(env))
-    return next((type(layer).__name__ for layer in outer if type(layer) not in harmless), None)
+    return next((type(layer).__name__ for layer in layers(env, core) if type(layer) not in harmless), None)
 
 
 def past_harmless_vector_wrappers(env: Any) -> Any:
@@ -91,11 +89,3 @@ def past_harmless_vector_wrappers(env: Any) -> Any:
 def is_toy_text(core: Any) -> bool:
     """Whether this is one of Gymnasium's own environments with a table."""
     return type(core).__module__.startswith("gymnasium.envs.toy_text.") and hasattr(core, "P")
-
-
-def refuse_vector(env: Any) -> None:
-    if isinstance(env, require("gymnasium.vector", "gymnasium").VectorEnv):
-        raise TypeError(
-            f"{type(env).__name__} is a vector environment, which has no table; "
-            "pass a single environment, from gymnasium.make"
-        )
