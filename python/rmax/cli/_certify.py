@@ -28,7 +28,7 @@ def certify(
     v_max: Annotated[float | None, _flags.number("The most that can be earned from any step on.")] = None,
     max_steps: Annotated[int, _flags.whole("The most steps to sample.")] = 100_000_000,
     seed: _flags.Seed = None,
-    policy: Annotated[Path | None, _flags.file("OUT.csv", "Write the policy that the bounds are about.")] = None,
+    policy: Annotated[Path | None, _flags.text("OUT.csv", "Write the policy that the bounds are about.")] = None,
     json: _flags.Json = False,
 ) -> None:
     """Sample a game until a policy is proven nearly optimal.

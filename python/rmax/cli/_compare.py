@@ -27,9 +27,8 @@ def compare(
     game: _flags.Game,
     agent: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME",
-            help=f"{_flags.AGENT_NAMES}, with any options (rmax:known_after=5). Repeat it. By default all that fit.",
+        _flags.text(
+            "NAME", f"{_flags.AGENT_NAMES}, with any options (rmax:known_after=5). Repeat it. By default all that fit."
         ),
     ] = None,
     steps: Annotated[int, _flags.whole("The steps of each run.")] = 100_000,
@@ -38,7 +37,7 @@ def compare(
     adversary: _flags.Adversary = None,
     guarantee: Annotated[bool, typer.Option("--guarantee", help="Also follow what each policy guarantees.")] = False,
     threads: _flags.Threads = None,
-    plot: Annotated[Path | None, _flags.file("OUT.png", "Draw the curves, with 95% confidence bands.")] = None,
+    plot: Annotated[Path | None, _flags.text("OUT.png", "Draw the curves, with 95% confidence bands.")] = None,
     curve: _flags.Curve = None,
     json: _flags.Json = False,
 ) -> None:

@@ -12,13 +12,13 @@ import typer
 from rmax.agents.registry import LEARNERS
 
 
-def _whole(text: str) -> int:
+def _whole(typed: str) -> int:
     try:
-        number = Decimal(text)
+        number = Decimal(typed)
     except InvalidOperation:
         number = Decimal("nan")
     if not number.is_finite() or number != number.to_integral_value() or not 0 <= number < 2**64:
-        raise typer.BadParameter(f"{text!r} is not a whole number from 0 to 2^64 - 1, such as 5000 or 1e6")
+        raise typer.BadParameter(f"{typed!r} is not a whole number from 0 to 2^64 - 1, such as 5000 or 1e6")
     return int(number)
 
 
@@ -31,7 +31,8 @@ def number(help: str) -> Any:
     return typer.Option(metavar="X", help=help)
 
 
-def file(metavar: str, help: str) -> Any:
+def text(metavar: str, help: str) -> Any:
+    """An option for a name or a path."""
     return typer.Option(metavar=metavar, help=help)
 
 
@@ -44,14 +45,11 @@ Discount = Annotated[float | None, number("What a reward is worth for each step 
 Horizon = Annotated[int | None, whole("The steps that a plan looks ahead.")]
 VMin = Annotated[float | None, number("The least that can be earned from any step on. It narrows a certificate.")]
 Adversary = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME", help="random, minimax, best-response or blocker. By default random; self-play needs none."
-    ),
+    str | None, text("NAME", "random, minimax, best-response or blocker. By default random; self-play needs none.")
 ]
 Seed = Annotated[int | None, whole("By default a fresh one, which is reported.")]
 Threads = Annotated[int | None, whole("By default all cores. The results do not depend on it.")]
-Curve = Annotated[Path | None, file("OUT.csv", "Write the learning curves' numbers.")]
+Curve = Annotated[Path | None, text("OUT.csv", "Write the learning curves' numbers.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
@@ -70,29 +68,21 @@ def for_agents(
 
 def for_files(
     start: Annotated[
-        str | None,
-        typer.Option(metavar="STATE", help="The state that a file's game, or a log's certificate, starts in."),
+        str | None, text("STATE", "The state that a file's game, or a log's certificate, starts in.")
     ] = None,
     column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TITLE=NAME", help="What a column holds (pos=state). TITLE= sets it aside. Repeat it."),
+        list[str] | None, text("TITLE=NAME", "What a column holds (pos=state). TITLE= sets it aside. Repeat it.")
     ] = None,
-    labels: Annotated[
-        str | None, typer.Option(metavar="SIDES", help="A matrix's labels: none, rows, columns or both.")
-    ] = None,
+    labels: Annotated[str | None, text("SIDES", "A matrix's labels: none, rows, columns or both.")] = None,
     comments: Annotated[bool | None, typer.Option(help="Whether a file's rows that start with # are comments.")] = None,
-    decimal: Annotated[str | None, typer.Option(metavar="MARK", help="A file's decimal mark.")] = None,
+    decimal: Annotated[str | None, text("MARK", "A file's decimal mark.")] = None,
     match_case: Annotated[
         bool, typer.Option("--match-case", help="A file's labels may differ only in their case.")
     ] = False,
-    time_unit: Annotated[
-        str | None, typer.Option(metavar="UNIT", help="Count a file's times in seconds, minutes, hours or days.")
-    ] = None,
-    goal: Annotated[str | None, typer.Option(metavar="LABEL", help="The states to reach in a .umb file.")] = None,
-    avoid: Annotated[str | None, typer.Option(metavar="LABEL", help="The states to keep out of on the way.")] = None,
-    reward: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A .umb file's reward, in place of the goal's probability.")
-    ] = None,
+    time_unit: Annotated[str | None, text("UNIT", "Count a file's times in seconds, minutes, hours or days.")] = None,
+    goal: Annotated[str | None, text("LABEL", "The states to reach in a .umb file.")] = None,
+    avoid: Annotated[str | None, text("LABEL", "The states to keep out of on the way.")] = None,
+    reward: Annotated[str | None, text("NAME", "A .umb file's reward, in place of the goal's probability.")] = None,
     minimize: Annotated[
         bool, typer.Option("--minimize", help="Seek a .umb file's least value, which is shown negated.")
     ] = False,

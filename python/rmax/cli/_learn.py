@@ -37,27 +37,26 @@ def learn(
     steps: Annotated[int | None, _flags.whole("The steps to play. By default 1e5.")] = None,
     v_min: _flags.VMin = None,
     agent: Annotated[
-        str | None, typer.Option(metavar="NAME", help=f"{_flags.AGENT_NAMES}, with any options. By default rmax.")
+        str | None, _flags.text("NAME", f"{_flags.AGENT_NAMES}, with any options. By default rmax.")
     ] = None,
     adversary: _flags.Adversary = None,
     seed: _flags.Seed = None,
-    log: Annotated[Path | None, _flags.file("IN.csv", "First learn from logged steps. GAME may be left out.")] = None,
+    log: Annotated[Path | None, _flags.text("IN.csv", "First learn from logged steps. GAME may be left out.")] = None,
     ends: Annotated[
-        list[str] | None,
-        typer.Option(metavar="STATE", help="A state that ends the log's episodes; or rowless, episodes or none."),
+        list[str] | None, _flags.text("STATE", "A state that ends the log's episodes; or rowless, episodes or none.")
     ] = None,
     resets: Annotated[bool | None, typer.Option(help="Whether the log's row after each end is a reset.")] = None,
-    resume: Annotated[Path | None, _flags.file("FILE", "Go on with a saved agent, for --steps more.")] = None,
-    save: Annotated[Path | None, _flags.file("FILE", "Save the agent as it goes, and however the run ends.")] = None,
-    policy: Annotated[Path | None, _flags.file("OUT.csv", "Write the learned policy.")] = None,
+    resume: Annotated[Path | None, _flags.text("FILE", "Go on with a saved agent, for --steps more.")] = None,
+    save: Annotated[Path | None, _flags.text("FILE", "Save the agent as it goes, and however the run ends.")] = None,
+    policy: Annotated[Path | None, _flags.text("OUT.csv", "Write the learned policy.")] = None,
     baseline: Annotated[
-        str | None, typer.Option(metavar="IN.csv", help="A rule that the policy leaves only on evidence; or uniform.")
+        str | None, _flags.text("IN.csv", "A rule that the policy leaves only on evidence; or uniform.")
     ] = None,
-    rule: Annotated[Path | None, _flags.file("IN.csv", "Bound what this rule guarantees, by the samples.")] = None,
+    rule: Annotated[Path | None, _flags.text("IN.csv", "Bound what this rule guarantees, by the samples.")] = None,
     exploit: Annotated[
         float, _flags.number("The safety that the policy may give up against the adversary seen.")
     ] = 0.0,
-    plot: Annotated[Path | None, _flags.file("OUT.png", "Draw the learning curves.")] = None,
+    plot: Annotated[Path | None, _flags.text("OUT.png", "Draw the learning curves.")] = None,
     curve: _flags.Curve = None,
     evaluate: Annotated[bool, typer.Option(help="Judge the policy, by the game and by the samples.")] = True,
     json: _flags.Json = False,

@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
 import typer
 
@@ -10,6 +10,8 @@ import rmax
 from rmax.cli import _flags, _output
 from rmax.cli._files import FileFlags
 from rmax.cli._games import open_game
+
+_Solved: TypeAlias = "rmax.Solution | rmax.LongRunValue"
 
 _MOST_SHOWN = 20
 """A game with more states than this has only its start printed."""
@@ -22,15 +24,15 @@ def solve(
     discount: _flags.Discount = None,
     horizon: _flags.Horizon = None,
     average: Annotated[bool, typer.Option("--average", help="Maximise the reward per step, or unit of time.")] = False,
-    rule: Annotated[Path | None, _flags.file("IN.csv", "Judge this rule, in place of finding the best.")] = None,
-    final_values: Annotated[Path | None, _flags.file("IN.csv", "What each state is worth at the horizon.")] = None,
+    rule: Annotated[Path | None, _flags.text("IN.csv", "Judge this rule, in place of finding the best.")] = None,
+    final_values: Annotated[Path | None, _flags.text("IN.csv", "What each state is worth at the horizon.")] = None,
     tolerance: Annotated[float, _flags.number("The error allowed in the values.")] = 0.0,
     threads: _flags.Threads = None,
-    policy: Annotated[Path | None, _flags.file("OUT.csv", "Write the optimal policy.")] = None,
-    adversary_policy: Annotated[Path | None, _flags.file("OUT.csv", "Write the adversary's.")] = None,
-    values: Annotated[Path | None, _flags.file("OUT.csv", "Write each state's value.")] = None,
-    occupancy: Annotated[Path | None, _flags.file("OUT.csv", "Write each state's long-run share of the time.")] = None,
-    plot: Annotated[Path | None, _flags.file("OUT.png", "Draw the values, and on a grid the policy.")] = None,
+    policy: Annotated[Path | None, _flags.text("OUT.csv", "Write the optimal policy.")] = None,
+    adversary_policy: Annotated[Path | None, _flags.text("OUT.csv", "Write the adversary's.")] = None,
+    values: Annotated[Path | None, _flags.text("OUT.csv", "Write each state's value.")] = None,
+    occupancy: Annotated[Path | None, _flags.text("OUT.csv", "Write each state's long-run share of the time.")] = None,
+    plot: Annotated[Path | None, _flags.text("OUT.png", "Draw the values, and on a grid the policy.")] = None,
     json: _flags.Json = False,
 ) -> None:
     """Find the value and the optimal policies of a known game.
@@ -78,59 +80,34 @@ def solve(
         if known_game.n_states > 1 or known_game.is_timed or known_game.to_table()["terminated"].any():
             raise ValueError("give --discount (such as 0.95), --horizon (such as 100), both, or --average")
         horizon = 1
+    objective, in_words = {"horizon": horizon, "discount": discount}, _output.objective(horizon, discount)
+    from_start = f"at the start ({in_words})"
+
     if given_rule is not None:
         earned = rmax.evaluate(known_game, given_rule, horizon=horizon, discount=discount, final_values=final)
         _write((values,), ({"state": known_game.states, "value": earned},))
-        _show_rule(game, known_game, horizon, discount, value_at_start(known_game, earned), json)
+        value = value_at_start(known_game, earned)
+        _show(game, known_game, objective | {"value": value}, [("the rule's value", f"{value:.9g} {from_start}")], json)
         return
     began = time.perf_counter()
     solution = rmax.solve(
         known_game, horizon=horizon, discount=discount, final_values=final, tolerance=tolerance, threads=threads
     )
     seconds = time.perf_counter() - began
-    objective = _output.objective(horizon, discount)
-
     tables = solution.policy, solution.adversary_policy, {"state": known_game.states, "value": solution.values}
     _write((policy, adversary_policy, values), tables)
     if plot is not None:
-        with _output.figure(plot, f"{game}, {objective}") as (ax,):
+        with _output.figure(plot, f"{game}, {in_words}") as (ax,):
             _draw(known_game, solution, ax)
 
-    first = int(known_game.start.argmax())
-    if json:
-        report: dict[str, Any] = {
-            "game": game,
-            **_output.describe(known_game),
-            "horizon": horizon,
-            "discount": discount,
-        }
-        report |= {"value": solution.value, "gap": solution.gap, "start": known_game.states[first]}
-        report |= _strategies(known_game, solution, first)
-        work = {"stage_games": solution.stage_games, "lp_solves": solution.lp_solves, "seconds": seconds}
-        _output.show_json(report | work)
-        return
-    _output.show_table(
-        [
-            ("game", f"{game}: {_output.sizes(known_game)}"),
-            ("value", f"{_output.rounded(solution.value, solution.gap)} at the start ({objective})"),
-            ("gap", f"{solution.gap:.2g}"),
-            ("time", f"{seconds:.3g} s"),
-        ]
-    )
-    print()
-    _show_states(known_game, solution)
-
-
-def _show_rule(
-    title: str, game: "rmax.Game", horizon: int | None, discount: float | None, value: float, json: bool
-) -> None:
-    if json:
-        _output.show_json(
-            {"game": title, **_output.describe(game), "horizon": horizon, "discount": discount, "value": value}
-        )
-        return
-    line = f"{value:.9g} at the start ({_output.objective(horizon, discount)})"
-    _output.show_table([("game", f"{title}: {_output.sizes(game)}"), ("the rule's value", line)])
+    report = objective | {"value": solution.value, "gap": solution.gap} | _at_start(known_game, solution)
+    report |= {"stage_games": solution.stage_games, "lp_solves": solution.lp_solves, "seconds": seconds}
+    lines = [
+        ("value", f"{_output.rounded(solution.value, solution.gap)} {from_start}"),
+        ("gap", f"{solution.gap:.2g}"),
+        ("time", f"{seconds:.3g} s"),
+    ]
+    _show(game, known_game, report, lines, json, solution)
 
 
 def _solve_average(
@@ -152,25 +129,38 @@ def _solve_average(
         shares = rmax.occupancy(game, bounds.policy, bounds.adversary_policy)
         rmax.write_csv(occupancy, {"state": game.states, "occupancy": shares})
     value = (bounds.lower + bounds.upper) / 2 if have_met(bounds, game) else None
-    if json:
-        first = int(game.start.argmax())
-        report: dict[str, Any] = {"game": title, **_output.describe(game), "value": value}
-        report |= {"lower": bounds.lower, "upper": bounds.upper}
-        report |= {"start": game.states[first], **_strategies(game, bounds, first), "seconds": seconds}
-        _output.show_json(report)
-        return
+    report = {"value": value, "lower": bounds.lower, "upper": bounds.upper} | _at_start(game, bounds)
     unit = "a unit of time" if game.is_timed else "a step"
     rate = "between the bounds" if value is None else f"{0 if bounds.lower <= 0 <= bounds.upper else value:.6g} {unit}"
-    _output.show_table(
-        [
-            ("game", f"{title}: {_output.sizes(game)}"),
-            ("value" if rule is None else "the rule's value", f"{rate} in the long run"),
-            ("bounds", f"{bounds.lower:.9g} to {bounds.upper:.9g}"),
-            ("time", f"{seconds:.3g} s"),
-        ]
-    )
-    print()
-    _show_states(game, bounds)
+    lines = [
+        ("value" if rule is None else "the rule's value", f"{rate} in the long run"),
+        ("bounds", f"{bounds.lower:.9g} to {bounds.upper:.9g}"),
+        ("time", f"{seconds:.3g} s"),
+    ]
+    _show(title, game, report | {"seconds": seconds}, lines, json, bounds)
+
+
+def _show(
+    title: str,
+    game: "rmax.Game",
+    report: dict[str, Any],
+    lines: list[tuple[str, str]],
+    json: bool,
+    solution: "_Solved | None" = None,
+) -> None:
+    """The `report` as JSON, or else the `lines` and a table of the states."""
+    if json:
+        _output.show_json({"game": title, **_output.describe(game), **report})
+        return
+    _output.show_table([("game", f"{title}: {_output.sizes(game)}"), *lines])
+    if solution is not None:
+        print()
+        _show_states(game, solution)
+
+
+def _at_start(game: "rmax.Game", solution: _Solved) -> dict[str, Any]:
+    first = int(game.start.argmax())
+    return {"start": game.states[first], **_strategies(game, solution, first)}
 
 
 def _write(paths: tuple[Path | None, ...], tables: tuple[Any, ...]) -> None:
@@ -179,9 +169,7 @@ def _write(paths: tuple[Path | None, ...], tables: tuple[Any, ...]) -> None:
             rmax.write_csv(path, table)
 
 
-def _strategies(
-    game: "rmax.Game", solution: "rmax.Solution | rmax.LongRunValue", state: int
-) -> dict[str, dict[str, float]]:
+def _strategies(game: "rmax.Game", solution: _Solved, state: int) -> dict[str, dict[str, float]]:
     from rmax.model.strategies import native_policy
 
     sides = {"strategy": solution.policy}
@@ -195,7 +183,7 @@ def _strategies(
     }
 
 
-def _show_states(game: "rmax.Game", solution: "rmax.Solution | rmax.LongRunValue") -> None:
+def _show_states(game: "rmax.Game", solution: _Solved) -> None:
     is_small = game.n_states <= _MOST_SHOWN
     rows: list[list[Any]] = []
     for state in range(game.n_states) if is_small else game.start.nonzero()[0][:_MOST_SHOWN].tolist():
