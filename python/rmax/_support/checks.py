@@ -66,6 +66,12 @@ def is_distribution(probabilities: Floats) -> bool:
     return bool((probabilities >= 0).all() and abs(probabilities.sum() - 1) <= SUM_TOLERANCE)
 
 
+def distribution(name: str, probabilities: Floats) -> Floats:
+    if not is_distribution(probabilities):
+        raise ValueError(f"{name} must be at least 0 and sum to 1, not to {probabilities.sum():.8g}")
+    return probabilities
+
+
 def probability(name: str, value: object) -> float:
     if not 0 <= (checked := number(name, value)) <= 1:
         raise ValueError(f"{name} must be between 0 and 1, not {value}")
@@ -109,7 +115,7 @@ def refuse_masked(name: str, value: object) -> None:
         raise ValueError(f"{name}{np.argwhere(is_masked)[0].tolist()} is empty or masked, and so is no number")
 
 
-def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
+def real_array(name: str, value: ArrayLike, shape: tuple[int, ...] | None = None) -> NDArray[Any]:
     """An array of real numbers, copied only if it must be."""
     refuse_masked(name, value)
     try:
@@ -124,22 +130,19 @@ def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
             refuse_masked(name, np.ma.masked_array(array, np.equal(array, np.array(None))))
         refuse_time_span(name, next(array.flat, None))
         raise TypeError(f"{name} must hold real numbers, not {array.dtype.name} values")
+    if shape is not None and array.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
     return array
 
 
 def floats(name: str, value: ArrayLike, shape: tuple[int, ...] | None = None) -> Floats:
     """A float64 array in row-major order."""
-    array = real_array(name, value)
-    if shape is not None and array.shape != shape:
-        raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
-    return np.require(array, np.float64, ["C", "A"])
+    return np.require(real_array(name, value, shape), np.float64, ["C", "A"])
 
 
 def flags(name: str, value: ArrayLike, shape: tuple[int, ...]) -> Flags:
     """A boolean array, from booleans or from zeros and ones."""
-    array = real_array(name, value)
-    if array.shape != shape:
-        raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
+    array = real_array(name, value, shape)
     result: Flags = np.not_equal(array, 0, order="C")
     if array.dtype != bool and (array != result).any():
         place = tuple(np.argwhere(array != result)[0].tolist())

@@ -30,7 +30,7 @@ from rmax.model.factors import Factors
 from rmax.model.game import Game, Start, any_native_game, game_from_native
 from rmax.model.matching import translation
 from rmax.model.names import Names
-from rmax.model.policy import Policy, policy_from_native, with_baseline
+from rmax.model.policy import Policy, policy_from_native
 from rmax.model.policy_arguments import Rule
 from rmax.model.strategies import UNIFORM, Baseline, dense_strategy
 
@@ -47,8 +47,8 @@ class Agent(_core.Agent):
 
     _algorithm: ClassVar[str]
     _option_checks: ClassVar[dict[str, Check]]
-    _takes_factors: ClassVar[bool] = False
-    _takes_continuous: ClassVar[bool] = False
+    _special_states: ClassVar[tuple[type, ...]] = ()
+    """Those of `Factors`, `Dynamics` and `Continuous` that it takes as `n_states`."""
     _options_from_env: ClassVar[tuple[str, ...]] = ("r_max",)
     _names: Names
     _noise_labels: NoiseLabels | None = None
@@ -61,10 +61,7 @@ class Agent(_core.Agent):
     def _begin(self, arguments: Mapping[str, Any]) -> None:
         """The whole body of a learner's `__init__`, which passes its `locals()`."""
         options = {name: check(name, arguments[name]) for name, check in self._option_checks.items()}
-        title = type(self).__name__
-        config = construction.configure(
-            title, self._algorithm, options, arguments, self._takes_factors, self._takes_continuous
-        )
+        config = construction.configure(type(self).__name__, self._algorithm, options, arguments, self._special_states)
         names = config.names
         action_counts = [None if labels.grows else len(labels) for labels in (names.actions, names.adversary_actions)]
         self._start(config.algorithm, config.options, action_counts, checks.seed(arguments["seed"]), names)
@@ -101,12 +98,10 @@ class Agent(_core.Agent):
                 they are those of the game or of the observations.
             actions: Those to try, if Gymnasium's are real-valued. By default, the ends and the middle of each number.
         """
-        states, names, rewards, player = construction.facts_of(
-            env, state, player, factors, actions, cls._takes_factors, cls._takes_continuous
-        )
+        states, names, rewards, seat = construction.facts_of(env, state, player, factors, actions, cls._special_states)
         options = {name: rewards[name] for name in cls._options_from_env if name in cls._option_checks} | options
         agent = cls(states, names.actions, names.adversary_actions, **options)
-        agent.player = player
+        agent.player = seat
         agent._declare_rewards(rewards["r_min"], rewards["r_max"])
         if isinstance(env, Game):
             state_numbers = translation(agent._names.states, names.states, "the agent", lambda: env.start > 0)
@@ -179,10 +174,9 @@ class Agent(_core.Agent):
         counters = self._stats()
 
         def exploring() -> float:
-            is_current = self._stats()["steps"] == counters["steps"]
-            return (
-                self._current_explainer().exploring_share(self._names, self._recent_steps()) if is_current else np.nan
-            )
+            if self._stats()["steps"] != counters["steps"]:
+                return np.nan
+            return self._current_explainer().exploring_share(self._names, self._recent_steps())
 
         return stats_of(counters, exploring)
 
@@ -210,10 +204,8 @@ class Agent(_core.Agent):
         is, but a state that was reached and never played leads back to where it was reached from. Those entries pay the
         lowest reward seen, or 0 if that is lower and an episode has ended. A state never reached has no entries.
         """
-        names = self._names
-        require_listed(names.states, "empirical_game()")
-        native = self._empirical_game(len(names.states))
-        return game_from_native(native, Names.of(*names))
+        require_listed(self._names.states, "empirical_game()")
+        return game_from_native(self._empirical_game(len(self._names.states)), Names.of(*self._names))
 
     def strategy(self, state: Any, legal: Any = None, adversary_legal: Any = None) -> Floats:
         """The probability of each action that `act` would draw from now. It changes nothing, and adds no label.
@@ -232,10 +224,11 @@ class Agent(_core.Agent):
 
     def _current_explainer(self) -> Explainer:
         require_listed(self._names.states, "explain, like stats.exploring,")
-        if self._explainer is None or self._explainer.revision != (self._revision(), self._changes()[1]):
+        revision = self._revision(), self._changes()[1]
+        if self._explainer is None or self._explainer.revision != revision:
             baseline = self._native_baseline(self._baseline)
             policy = self._labelled(self._policy(baseline, 0), self._baseline, warns=False)
-            self._explainer = Explainer((self._revision(), self._changes()[1]), policy, baseline)
+            self._explainer = Explainer(revision, policy, baseline)
         return self._explainer
 
     def _native_baseline(self, rule: Baseline) -> _core.Policy | None:
@@ -256,12 +249,11 @@ class Agent(_core.Agent):
             exploit: How much of its estimated worst-case value at the start it may give up, to earn more against the
                 adversary that it has seen. With no discount, horizon or end of an episode, this is per step.
         """
-        if baseline is not None or checks.number("exploit", exploit) != 0:
+        if (exploit := checks.number("exploit", exploit)) != 0 or baseline is not None:
             require_listed(self._names.states, "exploit" if baseline is None else "a baseline")
         if self._names.is_continuous:
             return ContinuousPolicy(self._continuous_policy(), self._names.actions, self.discount)
-        rule, exploit = as_baseline(baseline, self._names), checks.number("exploit", exploit)
-        rule = self._baseline if rule is None else rule
+        rule = self._baseline if baseline is None else as_baseline(baseline, self._names)
         return self._labelled(self._policy(self._native_baseline(rule), exploit), rule)
 
     def certificate(
@@ -299,14 +291,12 @@ class Agent(_core.Agent):
     def _labelled(
         self, native: _core.Policy, baseline: Baseline, *, is_adversary: bool = False, warns: bool = True
     ) -> Policy:
-        actions = self._names.actions_of(is_adversary)
-        policy = policy_from_native(native, self._names.states, actions, self.discount, self.options["seed"])
-        with_baseline(policy, baseline)
-        if is_adversary:
-            # With the agent's seed, it would mirror the draws of the agent's policy.
-            return policy.seed(self.options["seed"] ^ 1 << 63)
-        policy.player = self.player
-        self._names.warn_of(self._contradictions() if warns else [], stacklevel=3)
+        # With the agent's seed, the adversary's policy would mirror the draws of the agent's.
+        actions, seed = self._names.actions_of(is_adversary), self.options["seed"] ^ (is_adversary << 63)
+        policy = policy_from_native(native, self._names.states, actions, self.discount, seed, baseline)
+        if not is_adversary:
+            policy.player = self.player
+            self._names.warn_of(self._contradictions() if warns else [], stacklevel=3)
         return policy
 
     def act_many(self, states: Any, legal: Any = None, adversary_legal: Any = None, *, environments: Any = None) -> Any:
@@ -333,7 +323,7 @@ class Agent(_core.Agent):
         is_bare = legal is None and adversary_legal is None and environments is None
         if is_bare and (plain := self._act_plain(states)) is not None:
             return plain
-        given = {"states": states, "legal": legal, "adversary_legal": adversary_legal, "environments": environments}
+        given = locals()
         if self._names.is_continuous:
             return self._names.actions.forms_of(self._act_many_continuous(*continuous.to_turns(self._names, given)))
         return self._names.actions.forms_of(self._act_many(lambda: logs.to_turns(self._names, given)))
@@ -369,19 +359,7 @@ class Agent(_core.Agent):
         is_bare = is_bare and durations is None
         if is_bare and self._observe_plain((states, actions, rewards, next_states, terminated, truncated)):
             return
-        log = {
-            "states": states,
-            "actions": actions,
-            "rewards": rewards,
-            "next_states": next_states,
-            "adversary_actions": adversary_actions,
-            "terminated": terminated,
-            "truncated": truncated,
-            "durations": durations,
-            "legal": legal,
-            "adversary_legal": adversary_legal,
-            "environments": environments,
-        }
+        log = locals()
         if self._names.is_continuous:
             self._observe_many_continuous(*continuous.to_steps(self._names, log))
         else:

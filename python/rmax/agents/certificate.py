@@ -1,14 +1,11 @@
 """`Certificate`: what an agent's samples prove."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from rmax._native.protocols import CertificateRequest
 from rmax._support import checks
-from rmax._support.checks import Floats, Indices
 from rmax._support.pickling import Result, public
 from rmax.model.game import Start
-from rmax.model.labels import Labels
 from rmax.model.names import Names
 from rmax.model.policy import Policy
 from rmax.model.start import start_states
@@ -62,16 +59,13 @@ class Certificate(Result):
 def certificate_request(
     names: Names, confidence: float, v_min: float | None, v_max: float | None, start: Start
 ) -> CertificateRequest:
-    return CertificateRequest(
+    request = CertificateRequest(
         checks.number("confidence", confidence),
         checks.optional_number("v_min", v_min),
         checks.optional_number("v_max", v_max),
-        None if start is None else _start(names.states, start),
+        start=None,
     )
-
-
-def _start(states: Labels, start: Any) -> tuple[Indices, Floats]:
-    indices, probabilities = start_states(states, start)
-    if not checks.is_distribution(probabilities):
-        raise ValueError(f"start must hold probabilities that sum to 1, not to {probabilities.sum():.8g}")
-    return indices, probabilities / probabilities.sum()
+    if start is None:
+        return request
+    indices, probabilities = start_states(names.states, start)
+    return request._replace(start=(indices, checks.distribution("start", probabilities) / probabilities.sum()))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from rmax._support.checks import LEFT_OUT
 from rmax.adapters.live import connect, spaces
-from rmax.agents.rules import as_own_baseline
+from rmax.agents.rules import as_baseline
 from rmax.model.continuous import Continuous, Vectors, require_listed
 from rmax.model.dynamics import Dynamics, NoiseLabels, agent_parts
 from rmax.model.factored_game import FactoredGame, factored_names, factors_of, structure_of
@@ -27,6 +27,10 @@ class KeyedFactors(NamedTuple):
     key: Callable[[Any], Hashable]
 
 
+_States = Labels | Factors | KeyedFactors
+"""What `for_env` passes as `n_states`."""
+
+
 class Config(NamedTuple):
     algorithm: str
     """The core's name. For special states or a baseline, it is not the learner's own."""
@@ -38,8 +42,7 @@ class Config(NamedTuple):
 
 
 class EnvFacts(NamedTuple):
-    states: Labels | Factors | KeyedFactors
-    """What to pass as `n_states`."""
+    states: _States
     names: Names
     rewards: dict[str, float | None]
     """`r_min` and `r_max`, where they are known."""
@@ -47,18 +50,13 @@ class EnvFacts(NamedTuple):
 
 
 def configure(
-    title: str,
-    algorithm: str,
-    options: dict[str, Any],
-    arguments: Mapping[str, Any],
-    takes_factors: bool,
-    takes_continuous: bool,
+    title: str, algorithm: str, options: dict[str, Any], arguments: Mapping[str, Any], special_states: tuple[type, ...]
 ) -> Config:
     """`title` names the class in errors. `options` are those of the `arguments` that the core takes, checked."""
     states, actions = arguments["n_states"], (arguments["n_actions"], arguments["n_adversary_actions"])
     noise_labels = None
     if isinstance(states, Dynamics):
-        if algorithm != "RMax":
+        if Dynamics not in special_states:
             raise TypeError(f"{title} does not take Dynamics; RMax does")
         if actions[0] is not LEFT_OUT or actions[1] != 1:
             raise TypeError("Dynamics have their own actions; give RMax only options beside them")
@@ -67,13 +65,13 @@ def configure(
     elif actions[0] is LEFT_OUT:
         raise TypeError(f"{title} needs n_actions: a count, a list of labels, or None")
     elif isinstance(states, Factors | KeyedFactors):
-        if not takes_factors:
+        if Factors not in special_states:
             raise TypeError(f"{title} does not take Factors; RMax and E3 do")
         factors, key = states if isinstance(states, KeyedFactors) else (states, None)
         names = factored_names(factors, *actions, key)
         algorithm, options = "Factored", {"factors": structure_of(names).native, "algorithm": {algorithm: options}}
     elif isinstance(states, Continuous | Vectors):
-        if not takes_continuous:
+        if Continuous not in special_states:
             raise TypeError(f"{title} does not take Continuous states; RMax does")
         vectors = states if isinstance(states, Vectors) else Vectors()
         names = Names.of(vectors, *actions)
@@ -83,7 +81,7 @@ def configure(
 
     if (baseline := arguments.get("baseline")) is not None:
         require_listed(names.states, "a baseline")
-        baseline = as_own_baseline(baseline, names)
+        baseline = as_baseline(baseline, names, may_be_uniform=False)
         if algorithm == "Factored":
             raise TypeError(
                 "a baseline needs the evidence of each state, which Factors do not keep; give only one of them"
@@ -102,8 +100,7 @@ def facts_of(
     player: Hashable,
     factors: Factors | None,
     actions: Iterable[ArrayLike] | None,
-    takes_factors: bool,
-    takes_continuous: bool,
+    special_states: tuple[type, ...],
 ) -> EnvFacts:
     """What `for_env` learns from a `Game` or a live environment."""
     if not isinstance(factors, Factors | None):
@@ -113,16 +110,15 @@ def facts_of(
             raise ValueError("state and player are for live environments; a Game's other seat is game.swapped()")
         if actions is not None:
             raise ValueError("actions is for a Gymnasium environment with real-valued actions; a Game has its own")
-        return EnvFacts(
-            _states_of_game(factors, env, takes_factors), names_of(env), {"r_min": env.r_min, "r_max": env.r_max}, None
-        )
+        states = _states_of_game(factors, env, takes_factors=Factors in special_states)
+        return EnvFacts(states, names_of(env), {"r_min": env.r_min, "r_max": env.r_max}, None)
     live = connect(env, player, actions)
-    names = live.names(state, takes_continuous) if factors is None else Names.of(1, *live.actions)
+    names = live.names(state, Continuous in special_states) if factors is None else Names.of(1, *live.actions)
     states = names.states if factors is None else _states_of_space(factors, live.observation_space, state)
     return EnvFacts(states, names, {name: live.extreme_reward(name) for name in ("r_min", "r_max")}, live.player)
 
 
-def _states_of_game(factors: Factors | None, game: Game, takes_factors: bool) -> Factors | Labels:
+def _states_of_game(factors: Factors | None, game: Game, takes_factors: bool) -> _States:
     states = names_of(game).states
     if factors is None:
         return game.factors if takes_factors and isinstance(game, FactoredGame) else states
@@ -130,7 +126,7 @@ def _states_of_game(factors: Factors | None, game: Game, takes_factors: bool) ->
     return replace(factors, variables=factors_of(names_of(game)).variables) if inherits_variables else factors
 
 
-def _states_of_space(factors: Factors, space: Any, state: Callable[[Any], Hashable] | None) -> Factors | KeyedFactors:
+def _states_of_space(factors: Factors, space: Any, state: Callable[[Any], Hashable] | None) -> _States:
     if state is not None:
         spaces.states(space, state)  # Refuses what is no function.
         return KeyedFactors(factors, state)

@@ -15,7 +15,7 @@ class E3(Agent):
     out it grows with the steps, and with neither `discount` nor `horizon` the discount rises as `RMax`'s does.
     """
 
-    _takes_factors = True
+    _special_states = (Factors,)
 
     def __init__(
         self,

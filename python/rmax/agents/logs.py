@@ -14,12 +14,14 @@ from rmax.model import frames
 from rmax.model.labels import Labels, as_list, is_missing
 from rmax.model.names import Names
 
+_TURN_DETAILS = "legal", "adversary_legal", "environments"
+_STEP_DETAILS = "adversary_actions", "terminated", "truncated", "durations", *_TURN_DETAILS
 _ENVIRONMENTS = Labels("state", MAX_ENVIRONMENTS).copy("environment")
 
 
 def to_steps(names: Names, log: dict[str, Any]) -> Steps:
     """Check and convert `observe_many`'s arguments. New labels are numbered as `observe` would number them."""
-    log = _columns(log, required=("states", "actions", "rewards", "next_states"))
+    log = _columns(log, ("states", "actions", "rewards", "next_states"), _STEP_DETAILS)
     shape = (len(log["states"]),)
     terminated, truncated = (
         checks.flags(name, log[name], shape) if name in log else np.zeros(shape, bool)
@@ -43,16 +45,16 @@ def to_steps(names: Names, log: dict[str, Any]) -> Steps:
 
 def to_turns(names: Names, given: dict[str, Any]) -> Turns:
     """Check and convert `act_many`'s arguments."""
-    given = _columns(given, required=("states",))
+    given = _columns(given, ("states",), _TURN_DETAILS)
     legal = _legal_lists(names.actions, "legal", given), _legal_lists(names.adversary_actions, "adversary_legal", given)
     return Turns(names.states.add_all("states", given["states"]), _environments(given), legal)
 
 
-def _columns(arguments: dict[str, Any], required: tuple[str, ...]) -> dict[str, Any]:
+def _columns(arguments: dict[str, Any], required: tuple[str, ...], optional: tuple[str, ...]) -> dict[str, Any]:
     """Those that were given, all as long as `states`, which comes first."""
     columns: dict[str, Any] = {}
-    for name, column in arguments.items():
-        if column is not None or name in required:
+    for name in required + optional:
+        if (column := arguments[name]) is not None or name in required:
             columns[name] = frames.per_step(name, column, len(columns["states"]) if columns else None)
     return columns
 

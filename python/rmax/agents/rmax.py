@@ -11,7 +11,7 @@ from rmax.model.game import Game, game_from_native
 from rmax.model.labels import Space
 from rmax.model.names import Names
 from rmax.model.policy_arguments import Rule
-from rmax.theory.guarantee import guaranteed_options
+from rmax.theory.guarantee import Guarantee
 
 
 @learner
@@ -46,8 +46,7 @@ class RMax(Agent):
         'right'
     """
 
-    _takes_factors = True
-    _takes_continuous = True
+    _special_states = Factors, Dynamics, Continuous
 
     def __init__(
         self,
@@ -91,7 +90,7 @@ class RMax(Agent):
         """
         given: dict[str, Any] = {"r_max": r_max, "r_min": r_min, "horizon": horizon}
         sizes = n_states, n_actions, n_adversary_actions
-        given |= guaranteed_options(sizes, epsilon=epsilon, delta=delta, bound=bound, **given)
+        given |= Guarantee(sizes, epsilon=epsilon, delta=delta, **given).options(bound)
         return cls(*sizes, seed=seed, **given)
 
     @property

@@ -36,24 +36,16 @@ def as_rule(name: str, rule: Any, names: Names) -> Any:
     return copy.copy(policy)
 
 
-def as_baseline(baseline: Any, names: Names) -> Baseline:
-    if isinstance(baseline, str) and baseline != UNIFORM:
-        raise ValueError(
-            f"baseline must be a rule or 'uniform', not {baseline!r}; a fixed action is `lambda _: action`"
-        )
+def as_baseline(baseline: Any, names: Names, *, may_be_uniform: bool = True) -> Baseline:
+    if isinstance(baseline, str) and not (may_be_uniform and baseline == UNIFORM):
+        kinds = "a rule or 'uniform'" if may_be_uniform else "a rule"
+        raise ValueError(f"baseline must be {kinds}, not {baseline!r}; a fixed action is `lambda _: action`")
     if baseline is None or isinstance(baseline, str):
         return UNIFORM if baseline else None
     rule = as_rule("baseline", baseline, names)
     if isinstance(rule, Policy) and (rule.horizon or 1) > 1:
         raise ValueError("baseline must be stationary, but has a horizon; numpy.asarray(policy)[0] is its first step")
     return rule  # type: ignore[no-any-return]
-
-
-def as_own_baseline(baseline: Any, names: Names) -> Baseline:
-    """The rule that an agent starts from."""
-    if isinstance(baseline, str):
-        raise ValueError(f"baseline must be a rule, not {baseline!r}; a fixed action is `lambda _: action`")
-    return as_baseline(baseline, names)
 
 
 def baseline_callback(agent: Any) -> Callable[[int, list[int], bool], Support]:

@@ -1,55 +1,37 @@
-"""The internal API by which a run reaches an agent."""
+"""The internal API by which a run reaches an agent. Each function takes the agent first."""
 
-from typing import Any
+# ruff: noqa: SLF001
 
 from rmax.agents.base import Agent
 
+set_legal = Agent._set_legal
+"""Gives the agent a state's masks as `act` does, without acting."""
 
-def set_legal(agent: Agent, state: Any, legal: Any, adversary_legal: Any) -> None:
-    """Gives the agent a state's masks as `act` does, without acting."""
-    agent._set_legal(state, legal, adversary_legal)  # noqa: SLF001
+revision = Agent._revision
+"""A number that grows whenever the agent takes in a step or a state."""
 
+leave_episodes = Agent._leave_episodes
+"""Forgets the episodes under way in all its environments, without taking that for a time limit."""
 
-def revision(agent: Agent) -> int:
-    """A number that grows whenever the agent takes in a step or a state."""
-    return agent._revision()  # noqa: SLF001
+announce_run = Agent._announce_run
+"""Takes any number that decides the samples to come. With it, `merge` can tell that two agents share them."""
+
+has_played_run = Agent._has_played_run
+"""Whether it holds the samples of a run that was announced with this number."""
+
+declare_hidden_information = Agent._declare_hidden_information
+"""It gives no certificate from then on."""
+
+broken_premise = Agent._broken_premise
+"""Why its samples prove nothing, if that is known."""
+
+branch = Agent._branch
+"""Readies a copy for a worker, given a seed and the steps of its episodes so far. It keeps its new samples apart."""
+
+keep_only_new_samples = Agent._keep_only_new_samples
+"""For a copy that `branch` has readied. Returns the steps that its episodes have taken."""
 
 
 def warn_of_contradictions(agent: Agent, stacklevel: int) -> None:
-    """Warns of those that were found during a run."""
-    agent._warn_of_contradictions(stacklevel + 1)  # noqa: SLF001
-
-
-def leave_episodes(agent: Agent) -> None:
-    """Forgets the episodes under way in all its environments, without taking that for a time limit."""
-    agent._leave_episodes()  # noqa: SLF001
-
-
-def announce_run(agent: Agent, seed: int) -> None:
-    """`seed` is any number that decides the samples to come. With it, `merge` can tell that two agents share them."""
-    agent._announce_run(seed)  # noqa: SLF001
-
-
-def has_played_run(agent: Agent, seed: int) -> bool:
-    """Whether it holds the samples of a run that was announced with `seed`."""
-    return agent._has_played_run(seed)  # noqa: SLF001
-
-
-def declare_hidden_information(agent: Agent) -> None:
-    """It gives no certificate from then on."""
-    agent._declare_hidden_information()  # noqa: SLF001
-
-
-def broken_premise(agent: Agent) -> str | None:
-    """Why its samples prove nothing, if that is known."""
-    return agent._broken_premise()  # noqa: SLF001
-
-
-def branch(agent: Agent, seed: int, episode_steps: list[int]) -> None:
-    """Readies a copy for a worker, whose episodes have taken these steps. It keeps its new samples apart."""
-    agent._branch(seed, episode_steps)  # noqa: SLF001
-
-
-def keep_only_new_samples(agent: Agent) -> list[int]:
-    """For a copy that `branch` has readied. Returns the steps that its episodes have taken."""
-    return agent._keep_only_new_samples()  # noqa: SLF001
+    """Warns of those that were found during a run. A learner may override the method, so this one is looked up."""
+    agent._warn_of_contradictions(stacklevel + 1)

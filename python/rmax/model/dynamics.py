@@ -10,14 +10,13 @@ from numpy.typing import ArrayLike
 
 from rmax import _core
 from rmax._support import checks
-from rmax._support.checks import Floats
 from rmax._support.pickling import State, public, upgraded, versioned
 from rmax._support.progress import Report, reporter
-from rmax.model.functions import Actions, as_starts
+from rmax.model.functions import Actions
 from rmax.model.game import Game, game_from_native
 from rmax.model.labels import Labels, freeze, freeze_each
 from rmax.model.names import Names
-from rmax.model.start import start_distribution
+from rmax.model.start import as_starts, start_distribution
 from rmax.model.tabulation import Tabulation
 
 
@@ -78,7 +77,7 @@ class Dynamics:
             self._native = table.run(starts, vectorized=bool(vectorized), report=report)
         self._names = Names.of(table.states, *table.legal.spaces())
         self._noise = NoiseLabels(tuple(table.contexts), values)
-        self._start = _distribution("start", start_distribution(self._names.states, starts))
+        self._start = checks.distribution("start", start_distribution(self._names.states, starts))
 
     @property
     def states(self) -> Sequence[Hashable]:
@@ -101,7 +100,8 @@ class Dynamics:
             if context not in probabilities:
                 raise ValueError(f"probabilities has nothing for the context {context!r}")
             name = "probabilities" if context is None else f"probabilities[{context!r}]"
-            rows.append(_distribution(name, checks.floats(name, probabilities[context], (len(self._noise.values),))))
+            row = checks.floats(name, probabilities[context], (len(self._noise.values),))
+            rows.append(checks.distribution(name, row))
         return game_from_native(self._native.game(np.concatenate(rows), self._start, self._names), self._names)
 
     def __getstate__(self) -> State:
@@ -115,12 +115,6 @@ class Dynamics:
 
     def __repr__(self) -> str:
         return "<Dynamics: {} states, {} entries, {} contexts, {} noise values>".format(*self._native.sizes)
-
-
-def _distribution(name: str, probabilities: Floats) -> Floats:
-    if not checks.is_distribution(probabilities):
-        raise ValueError(f"{name} must be at least 0 and sum to 1, not to {probabilities.sum():.7g}")
-    return probabilities
 
 
 def _noise_values(noise: Iterable[Hashable]) -> tuple[Hashable, ...]:

@@ -156,7 +156,7 @@ def factored_names(
 ) -> Names:
     """Labels whose states carry the `factors`. `key` is the user's function from an observation to a state."""
     names = Names.of(1, actions, adversary_actions)
-    return replace(names, states=StateTuples(factors.for_actions(names.actions.sequence), key))
+    return names._replace(states=StateTuples(factors.for_actions(names.actions.sequence), key))
 
 
 def factors_of(names: Names) -> Factors:

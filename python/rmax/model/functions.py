@@ -56,14 +56,6 @@ def outcomes_from_function(
     return _as_columns(entries, outcomes), Names.of(states, *sides.spaces())
 
 
-def as_starts(start: Hashable | Mapping[Any, float]) -> Mapping[Hashable, float]:
-    if not isinstance(start, Mapping | Hashable):
-        raise TypeError(f"start must be a hashable state, such as a tuple, or a mapping, not {start!r}")
-    if isinstance(start, Mapping) and not start:
-        raise ValueError("start must have at least one state")
-    return start if isinstance(start, Mapping) else {start: 1.0}
-
-
 def too_many_states(max_states: int, state: Hashable) -> MemoryError:
     return MemoryError(
         f"more than max_states={max_states} states can be reached; raise it, or bound them. The last was {state!r}"
@@ -139,7 +131,7 @@ class ActionSets:
         return self._own.put_in_order() | self._other.put_in_order()
 
     def spaces(self) -> tuple[Space, Space]:
-        return self._own.space(), self._other.space()
+        return self._own.known.sequence, self._other.known.sequence
 
 
 class _Side:
@@ -147,32 +139,29 @@ class _Side:
 
     def __init__(self, kind: str, actions: Actions) -> None:
         self._function = actions if callable(actions) and not isinstance(actions, Iterable) else None
-        self._labels = Labels(kind, None if self._function else actions)  # type: ignore[arg-type]
-        self._all = list(enumerate(self._labels.sequence))
+        self.known = Labels(kind, None if self._function else actions)  # type: ignore[arg-type]
+        self._all = list(enumerate(self.known.sequence))
 
     def legal(self, state: Hashable) -> list[tuple[int, Hashable]]:
         """The index and the label of each."""
         if self._function is None:
             return self._all
-        return list({self._labels.add(action): action for action in self.labels(state)}.items())
+        return list({self.known.add(action): action for action in self.labels(state)}.items())
 
     def labels(self, state: Hashable) -> Sequence[Hashable]:
         if self._function is None:
-            return self._labels.sequence
+            return self.known.sequence
         given = self._function(state)
         if isinstance(given, str) or not isinstance(given, Iterable):
-            raise TypeError(f"the {self._labels.kind}s of state {state!r} must be a list of labels, not {given!r}")
+            raise TypeError(f"the {self.known.kind}s of state {state!r} must be a list of labels, not {given!r}")
         listed = list(islice(given, MAX_ACTIONS + 1))
         if len(listed) > MAX_ACTIONS:
-            raise MemoryError(f"state {state!r} has more {self._labels.kind}s than the limit of {MAX_ACTIONS}")
+            raise MemoryError(f"state {state!r} has more {self.known.kind}s than the limit of {MAX_ACTIONS}")
         return listed
 
     def put_in_order(self) -> bool:
-        found = list(self._labels.sequence)
+        found = list(self.known.sequence)
         are_numbers = set(map(type, found)) == {int} and sorted(found) == list(range(len(found)))  # type: ignore[type-var]
         if is_changed := self._function is not None and are_numbers and found != list(range(len(found))):
-            self._labels = Labels(self._labels.kind, len(found))
+            self.known = Labels(self.known.kind, len(found))
         return is_changed
-
-    def space(self) -> Space:
-        return self._labels.sequence

@@ -16,12 +16,12 @@ from rmax._support import checks
 from rmax._support.checks import Flags, Floats
 from rmax._support.pickling import State, public, upgraded, versioned
 from rmax.model import frames
-from rmax.model.functions import Actions, Step, as_starts, outcomes_from_function
+from rmax.model.functions import Actions, Step, outcomes_from_function
 from rmax.model.labels import Space
 from rmax.model.names import Names, Sizes
 from rmax.model.outcome_tables import outcomes_from_table, start_in, table_of
 from rmax.model.outcomes import Outcomes, entries_from_arrays, reward_array
-from rmax.model.start import start_distribution
+from rmax.model.start import as_starts, start_distribution
 from rmax.model.toolbox import entries_from_toolbox
 
 Start = Hashable | Mapping[Any, float] | ArrayLike
@@ -348,6 +348,7 @@ def require_game(game: object) -> None:
 
 
 def require_untimed(game: Game, user: str) -> None:
+    require_game(game)
     if game.is_timed:
         raise ValueError(f"{user} counts steps and cannot go by time, but this game's steps have durations")
 

@@ -2,8 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from rmax._core import NOWHERE
@@ -26,8 +25,7 @@ class Sizes(NamedTuple):
     adversary_actions: int = 1
 
 
-@dataclass(frozen=True)
-class Names:
+class Names(NamedTuple):
     """All the labels of a game or an agent."""
 
     states: Labels
@@ -56,19 +54,11 @@ class Names:
 
     def describe(self) -> State:
         """Plain data, from which `from_description` makes the same names."""
-        return {
-            "states": self.states.describe(),
-            "actions": self.actions.describe(),
-            "adversary_actions": self.adversary_actions.describe(),
-        }
+        return {kinds: labels.describe() for kinds, labels in self._asdict().items()}
 
     @classmethod
     def from_description(cls, description: State) -> "Names":
-        kinds = "state", "action", "adversary_action"
-        return cls(*(labels_from_description(kind, description[f"{kind}s"]) for kind in kinds))
-
-    def __iter__(self) -> Iterator[Labels]:
-        return iter((self.states, self.actions, self.adversary_actions))
+        return cls(*(labels_from_description(kinds.removesuffix("s"), description[kinds]) for kinds in cls._fields))
 
     def actions_of(self, adversary: bool) -> Labels:
         return self.adversary_actions if adversary else self.actions

@@ -24,7 +24,7 @@ from rmax.model.names import Names, labels_from_description
 from rmax.model.policy_q_values import LazyQValues
 from rmax.model.policy_tables import policy_array
 from rmax.model.rules import Support
-from rmax.model.strategies import Baseline, Strategies, dense_strategy, fit_policy
+from rmax.model.strategies import UNIFORM, Baseline, Strategies, dense_strategy, fit_policy
 
 
 @public("rmax")
@@ -278,10 +278,15 @@ class Policy(Strategies):
 
 
 def policy_from_native(
-    native: _core.Policy, states: Labels, actions: Labels, discount: float | None, seed: int | None = None
+    native: _core.Policy,
+    states: Labels,
+    actions: Labels,
+    discount: float | None,
+    seed: int | None = None,
+    baseline: Baseline = UNIFORM,
 ) -> Policy:
     policy = Policy.__new__(Policy)
-    policy.discount = discount
+    policy.discount, policy._baseline = discount, baseline  # noqa: SLF001
     policy._set_up(native, states.copy(), actions.copy(), seed)  # noqa: SLF001
     return policy
 
@@ -296,11 +301,6 @@ def solved_policy(
         compute = partial(_core.with_preferences, native, any_native_game(game), adversary, discount, values)
         takes_one_sweep = native.horizon is None and discount is not None
         policy._lazy_q_values = LazyQValues(compute, game if takes_one_sweep else None)  # noqa: SLF001
-    return policy
-
-
-def with_baseline(policy: Policy, baseline: Baseline) -> Policy:
-    policy._baseline = baseline  # noqa: SLF001
     return policy
 
 

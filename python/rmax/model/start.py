@@ -1,6 +1,6 @@
 """What the argument `start` stands for."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,15 @@ def start_distribution(states: Labels, start: Any) -> Floats:
     distribution = np.zeros(len(states))
     distribution[indices] = probabilities
     return distribution
+
+
+def as_starts(start: Hashable | Mapping[Any, float]) -> Mapping[Hashable, float]:
+    """For states that are yet to be found, and so have no positions."""
+    if not isinstance(start, Mapping | Hashable):
+        raise TypeError(f"start must be a hashable state, such as a tuple, or a mapping, not {start!r}")
+    if isinstance(start, Mapping) and not start:
+        raise ValueError("start must have at least one state")
+    return start if isinstance(start, Mapping) else {start: 1.0}
 
 
 def _is_by_position(states: Labels, start: Any) -> bool:

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import product, starmap
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -162,8 +162,7 @@ class Tabulation:
             label_arrays.as_arrays(column, lambda a: a.repeat(values)) for column in zip(*entries, strict=True)
         ]
         result = self._step(*arguments, label_arrays.as_arrays(self._noise, lambda a: np.tile(a, len(entries))))
-        if not isinstance(result, tuple | list) or len(result) not in (2, 3):
-            _refuse_form("step", result)
+        _require_form(result)
         count = len(entries) * values
         goes_on: Any = slice(None)
         if len(result) == 3:
@@ -183,8 +182,7 @@ def _ends(result: Sequence[Any]) -> bool:
 
 
 def _checked(arguments: _Entry, result: Any) -> tuple[Hashable, float, bool]:
-    if not isinstance(result, tuple | list) or len(result) not in (2, 3):
-        _refuse_form(f"step{arguments!r}", result)
+    _require_form(result, arguments)
     try:
         reward = checks.reward("the reward", result[1])
         if not (ends := _ends(result)):
@@ -194,5 +192,7 @@ def _checked(arguments: _Entry, result: Any) -> tuple[Hashable, float, bool]:
     return result[0], reward, ends
 
 
-def _refuse_form(call: str, result: object) -> NoReturn:
-    raise TypeError(f"{call} must return {_FORM}, not {result!r}")
+def _require_form(result: object, arguments: _Entry | None = None) -> None:
+    """`arguments` are those of the call, unless they were arrays."""
+    if not isinstance(result, tuple | list) or len(result) not in (2, 3):
+        raise TypeError(f"step{arguments or ''} must return {_FORM}, not {result!r}")

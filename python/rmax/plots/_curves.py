@@ -60,8 +60,8 @@ def regret(
 ) -> "Axes":
     """How far the total reward has fallen behind the optimum's."""
     comparison = _comparison(result, game)
-    regrets = {agent: comparison.curves(agent, "regret") for agent in comparison.runs}
-    return _with_legend(_curves(ax, comparison, regrets.__getitem__, confidence, "regret"), comparison, 0)
+    ax = _curves(ax, comparison, partial(comparison.curves, column="regret"), confidence, "regret")
+    return _with_legend(ax, comparison, 0)
 
 
 def known(
@@ -70,8 +70,7 @@ def known(
     """The fraction of the game's entries that are known or, without a game, their number."""
     comparison = _comparison(result, game)
     entries = 1 if comparison.game is None else comparison.game.n_entries
-    fractions = {agent: comparison.curves(agent, "known") / entries for agent in comparison.runs}
-    ax = _curves(ax, comparison, fractions.__getitem__, confidence, "entries known")
+    ax = _curves(ax, comparison, lambda agent: comparison.curves(agent, "known") / entries, confidence, "entries known")
     ax.set_ylim(0, None if comparison.game is None else 1.03)
     if comparison.game is not None:
         ax.yaxis.set_major_formatter("{x:.0%}")

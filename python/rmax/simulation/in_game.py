@@ -198,7 +198,7 @@ def _renumbered(game: Game, kind: str, learned: list[Labels]) -> Game:
     labels = dict(enumerate(learned[0].sequence)) | dict(zip(order.tolist(), of_game.sequence, strict=True))
     rows = outcomes_of(game)
     rows = rows._replace(**{kind: order[getattr(rows, kind)]})
-    return game_from_outcomes(rows, replace(names, **{f"{kind}s": Labels(kind, labels.values())}), game.start)
+    return game_from_outcomes(rows, names._replace(**{f"{kind}s": Labels(kind, labels.values())}), game.start)
 
 
 def _with_game_labels(player: Any, game: Game, *, adversary: bool) -> Any:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from rmax._support import checks
 from rmax._support.checks import Flags, Floats
 from rmax._support.pickling import Result, public
-from rmax.model.game import Game, game_from_outcomes, names_of, outcomes_of, require_game, require_untimed
+from rmax.model.game import Game, game_from_outcomes, names_of, outcomes_of, require_untimed
 from rmax.model.names import Names
 from rmax.model.outcomes import Outcomes
 from rmax.model.policy import Policy
@@ -49,8 +49,6 @@ class ExploreOrExploit(Result):
 
 def distance(game: Game, other: Game) -> Distance:
     """Compare two games that have the same states and the same legal actions."""
-    require_game(game)
-    require_game(other)
     require_untimed(game, "the theory")
     require_untimed(other, "the theory")
     for name in ("states", "actions", "adversary_actions"):
@@ -153,7 +151,6 @@ def explore_or_exploit(
 
 
 def _unknown_outcomes(game: Game, known: ArrayLike) -> Flags:
-    require_game(game)
     require_untimed(game, "the theory")
     sizes = tuple(names_of(game).sizes)
     given = checks.real_array("known", known)

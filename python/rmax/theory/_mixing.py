@@ -73,7 +73,6 @@ def mixing_time(game: Game, policy: Rule, *, epsilon: float, limit: int = 10_000
 
 
 def _stationary(game: Game, policy: Rule) -> Policy:
-    require_game(game)
     require_untimed(game, "the theory")
     policy = as_policy("policy", policy, game)
     if policy.horizon not in (None, 1):

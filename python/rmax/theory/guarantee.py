@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from typing import Any
 
 from rmax._support import checks
 
@@ -57,19 +58,15 @@ class Guarantee:
         luck = Fraction(math.log(3) - self.log_delta) * (self.precision / _LUCK) ** 2
         return max(math.ceil(self.horizon * max(exploring, luck)), 1)
 
-
-def guaranteed_options(
-    sizes: tuple[int, int, int], *, r_max: float, r_min: float, horizon: int, epsilon: float, delta: float, bound: str
-) -> dict[str, float]:
-    """The `known_after` and `tolerance` with which R-MAX keeps the paper's promise."""
-    guarantee = Guarantee(sizes, r_max=r_max, r_min=r_min, horizon=horizon, epsilon=epsilon, delta=delta)
-    if (visits := guarantee.threshold(bound)) > _MOST_VISITS:
-        advice = ", or use bound='weissman'" if bound == "paper" else ""
-        raise ValueError(
-            f"the guarantee needs about 1e{math.log10(visits):.0f} visits to each entry, and a counter holds 9.2e18; "
-            f"raise epsilon or shorten the horizon{advice}"
-        )
-    return {"known_after": visits, "tolerance": float(_PLANNING * guarantee.epsilon)}
+    def options(self, bound: str) -> dict[str, Any]:
+        """The `known_after` and `tolerance` with which R-MAX keeps the promise."""
+        if (visits := self.threshold(bound)) > _MOST_VISITS:
+            advice = ", or use bound='weissman'" if bound == "paper" else ""
+            raise ValueError(
+                f"the guarantee needs about 1e{math.log10(visits):.0f} visits to each entry, and a counter holds "
+                f"9.2e18; raise epsilon or shorten the horizon{advice}"
+            )
+        return {"known_after": visits, "tolerance": float(_PLANNING * self.epsilon)}
 
 
 def _exact(name: str, value: float) -> Fraction:

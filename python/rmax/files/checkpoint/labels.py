@@ -24,8 +24,7 @@ def encode_names(names: Names) -> dict[str, Any]:
 
 
 def decode_names(header: dict[str, Any]) -> Names:
-    kinds = "states", "actions", "adversary_actions"
-    return Names.from_description({kind: _converted(header[kind], decode) for kind in kinds})
+    return Names.from_description({kind: _converted(header[kind], decode) for kind in Names._fields})
 
 
 def _converted(description: dict[str, Any], convert: Callable[[Any], Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from rmax.files.checkpoint import agent_file, labels
 from rmax.model.continuous_policy import ContinuousPolicy, native_values
 from rmax.model.labels import Labels
 from rmax.model.names import Names
-from rmax.model.policy import Policy, policy_from_native, saved_parts, with_baseline
+from rmax.model.policy import Policy, policy_from_native, saved_parts
 from rmax.model.strategies import UNIFORM, Baseline, policy_labels
 
 ALGORITHM = "Policy"
@@ -61,9 +61,10 @@ def restore(saved: agent_file.Checkpoint, function: Callable[[Any], Any] | None)
     if not native.fits(len(names.states), len(names.actions)):
         raise ValueError("its header does not fit its strategies")
     seed = None if details["seed"] is None else checks.seed(details["seed"])
-    policy = policy_from_native(native, names.states, names.actions, discount, seed)
+    baseline = decode_baseline(details.get("baseline", UNIFORM), function)
+    policy = policy_from_native(native, names.states, names.actions, discount, seed, baseline)
     policy.player = saved.player
-    return with_baseline(policy, decode_baseline(details.get("baseline", UNIFORM), function))
+    return policy
 
 
 def decode_baseline(saved: Any, function: Callable[[Any], Any] | None) -> Baseline:
