@@ -21,15 +21,7 @@ from rmax.model.strategies import fit_policy, native_policy, policy_labels
 from rmax.planning.long_run import long_run_value
 from rmax.planning.solving import solve
 from rmax.simulation.environment import Curve, Match, Seeds
-from rmax.simulation.players import (
-    ITSELF,
-    LegalActions,
-    Player,
-    RulePlayer,
-    UserMethods,
-    is_native,
-    is_player,
-)
+from rmax.simulation.players import ITSELF, LegalActions, Player, RulePlayer, UserMethods, is_native, is_player
 
 _FACTORED_DISCOUNT = 0.99
 """A `FactoredGame` has no planner for the reward per step, so its adversaries plan with this in its place."""

@@ -16,10 +16,7 @@ from rmax.agents.base import Agent
 from rmax.agents.self_play import BothSeats
 from rmax.model.policy import Policy, copy_for_run
 from rmax.simulation.environment import Curve, Match, Seeds
-from rmax.simulation.players import (
-    ITSELF,
-    is_native,
-)
+from rmax.simulation.players import ITSELF, is_native
 from rmax.simulation.seats import both_seats, in_all_copies, seat_of
 
 _STRETCH = 10_000
