@@ -67,3 +67,11 @@ pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
     resize(&mut items, len, value)?;
     Ok(items)
 }
+
+/// Concatenates `parts`, and reports a failed allocation.
+pub(crate) fn concat<'a, T: Copy + 'a>(parts: impl Iterator<Item = &'a Vec<T>> + Clone) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    all.try_reserve_exact(parts.clone().map(Vec::len).sum())?;
+    parts.for_each(|part| all.extend_from_slice(part));
+    Ok(all)
+}

@@ -147,7 +147,7 @@ impl Bound {
             let mut strategies = self.layers[layer].strategies_mut(self.spans[state_index].start, game);
             let counted = View::new(counts, self.side, 0.0);
             context.work.stage_games += 1;
-            match self.solver.try_shortcuts(game, &mut strategies, None, |row| counted.row_visits(state_index, row)) {
+            match self.solver.try_shortcuts(game, &mut strategies, |row| counted.row_visits(state_index, row)) {
                 Some(proven) => {
                     if proven.saddle.is_some() {
                         share_ties(game, proven.bounds.upper, strategies.adversary);
@@ -155,7 +155,7 @@ impl Bound {
                     set(&mut self.layers[layer], state_index, proven.bounds.lower);
                 }
                 None => {
-                    self.solver.defer(game);
+                    self.solver.defer_within(0.0, game);
                     deferred.push(state_index);
                 }
             }

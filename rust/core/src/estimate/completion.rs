@@ -97,8 +97,7 @@ impl Completed {
         }
         // A sink that nothing leads to would still slow the solver down, and blur values far smaller than its own.
         if state_indices.is_empty() || table.targets.contains(&sink) {
-            table.push_state(1, 1)?;
-            table.push_entry(sink_reward, [(sink, 1.0)])?;
+            table.push_forced_state(sink_reward, [(sink, 1.0)])?;
             choices.push([0]);
         }
         let states = state_indices.iter().map(|&state_index| played.state(state_index)).collect();

@@ -50,8 +50,7 @@ impl<'a> View<'a> {
 
     #[inline]
     pub fn entry(&self, state_index: usize, row: usize, col: usize) -> usize {
-        let shape = self.counts.states.shape(state_index);
-        if self.side == Side::Agent { shape.entry(row, col) } else { shape.entry(col, row) }
+        self.counts.states.shape(state_index).entry_for(self.side, row, col)
     }
 
     #[inline]

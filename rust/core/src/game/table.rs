@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::BySide;
+use super::{BySide, Side};
 use crate::Result;
 use crate::limits::{self, within};
 
@@ -42,6 +42,12 @@ impl Shape {
     #[inline]
     pub fn entry(self, row: usize, col: usize) -> usize {
         self.first as usize + row * self.cols() + col
+    }
+
+    /// The entry at which `side` plays `action`, and its opponent plays `against`.
+    #[inline]
+    pub fn entry_for(self, side: Side, action: usize, against: usize) -> usize {
+        if side == Side::Agent { self.entry(action, against) } else { self.entry(against, action) }
     }
 
     /// The entries of one row.
@@ -109,6 +115,40 @@ impl Table {
     pub fn successors(&self, entry: usize) -> impl Iterator<Item = (u32, f64)> + '_ {
         let span = self.entries[entry].span();
         self.targets[span.clone()].iter().copied().zip(self.probabilities[span].iter().copied())
+    }
+
+    /// `reward + E[V(next state)]` for the successors of `entry`, where the probabilities include any discount.
+    #[inline(always)]
+    pub fn q_value(&self, reward: f64, entry: &Entry, values: &[f64]) -> f64 {
+        let successors = self.targets[entry.span()].iter().zip(&self.probabilities[entry.span()]);
+        successors.fold(reward, |sum, (&target, probability)| sum + probability * values[target as usize])
+    }
+
+    /// Gives it one entry for each of `shapes`, with room for a copy of any that the state has in `original`.
+    pub fn make_room_for_one_of_each(&mut self, original: &Table, shapes: &[Shape]) {
+        let mut end = 0;
+        self.entries.clear();
+        for shape in shapes {
+            self.entries.push(Entry { reward: 0.0, start: end, len: 0 });
+            end += original.entries[shape.entries()].iter().map(|entry| entry.len).max().unwrap_or(0);
+        }
+        self.targets.resize(end as usize, 0);
+        self.probabilities.resize(end as usize, 0.0);
+    }
+
+    /// Copies an `entry` of `original` into the room at `position`.
+    #[inline]
+    pub fn copy_entry(&mut self, position: usize, original: &Table, entry: usize) {
+        let (copy, entry) = (&mut self.entries[position], original.entries[entry]);
+        *copy = Entry { start: copy.start, ..entry };
+        self.targets[copy.span()].copy_from_slice(&original.targets[entry.span()]);
+        self.probabilities[copy.span()].copy_from_slice(&original.probabilities[entry.span()]);
+    }
+
+    /// Adds a state with a single entry.
+    pub fn push_forced_state(&mut self, reward: f64, successors: impl IntoIterator<Item = (u32, f64)>) -> Result<()> {
+        self.push_state(1, 1)?;
+        self.push_entry(reward, successors)
     }
 
     /// Adds a state whose entries are the next ones to be pushed.

@@ -28,20 +28,14 @@ impl<'a> Backup<'a> {
         Backup { table, values, discount, v_max: f64::INFINITY }
     }
 
-    /// The Q-value of `entry`.
+    /// The Q-value of `entry`. The cap leaves a NaN, which is a total that has no value, as it is.
     #[inline(always)]
     pub fn entry(&self, entry: usize) -> f64 {
-        smaller(self.entry_or_nan(entry), self.v_max)
-    }
-
-    /// The same without the cap, which would hide a total that has no value.
-    #[inline(always)]
-    pub fn entry_or_nan(&self, entry: usize) -> f64 {
         let mut expected = 0.0;
         for (target, probability) in self.table.successors(entry) {
             expected += probability * self.values[target as usize];
         }
-        self.table.entries[entry].reward + self.discount * expected
+        smaller(self.table.entries[entry].reward + self.discount * expected, self.v_max)
     }
 
     /// The Q-values of a state, written to `scratch`.

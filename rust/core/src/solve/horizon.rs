@@ -113,11 +113,8 @@ fn prefer_sooner(sweeper: &Sweeper, older_values: &[f64], side: Side, last_stage
             if shape.cols == 1 && side == Side::Agent {
                 return backup.entry(shape.entry(action, 0));
             }
-            let entry =
-                |against| if side == Side::Agent { shape.entry(action, against) } else { shape.entry(against, action) };
-            (0..shape.actions()[side.opponent()])
-                .map(|against| sign * backup.entry(entry(against)))
-                .fold(f64::INFINITY, f64::min)
+            let payoff = |against| sign * backup.entry(shape.entry_for(side, action, against));
+            (0..shape.actions()[side.opponent()]).map(payoff).fold(f64::INFINITY, f64::min)
         };
         let value = sign * sweeper.values[state];
         let is_optimal = |&action: &usize| guarantee(sweeper.previous_values(), action) >= value - TIE * value.abs();

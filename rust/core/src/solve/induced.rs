@@ -72,10 +72,7 @@ pub(super) fn played_entries(
     support: impl Iterator<Item = (usize, f64)> + Clone,
     against: usize,
 ) -> impl Iterator<Item = (usize, f64)> + Clone {
-    support.map(move |(action, probability)| match side {
-        Side::Agent => (shape.entry(action, against), probability),
-        Side::Adversary => (shape.entry(against, action), probability),
-    })
+    support.map(move |(action, probability)| (shape.entry_for(side, action, against), probability))
 }
 
 /// Looks up the strategy of any state among `strategies`, which are laid out as the actions of `side` in `table`.

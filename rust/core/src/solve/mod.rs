@@ -9,7 +9,7 @@
 //! | `patience`, `prefetch` | when to give an iteration up, and reading ahead in a table |
 //! | `graph` | components, searches backwards, and the merging of end components |
 //! | `linalg` | the values of a Markov chain |
-//! | `acyclic`, `topological`, `periodic` | an MDP without cycles, of many components, or with a period |
+//! | `acyclic`, `periodic` | an MDP without cycles, or with a period |
 //! | `iteration` | policy iteration, for any other |
 //! | `horizon`, `discounted`, `total`, `average` | a solver for each objective |
 //! | `undiscounted` | the last two for games, by the guarantees of policies |
@@ -41,7 +41,6 @@ mod sweep;
 #[cfg(test)]
 pub(crate) mod testing;
 mod timed;
-mod topological;
 mod total;
 mod undiscounted;
 
@@ -49,10 +48,11 @@ pub(crate) use evaluate::{check_policies, guarantees, respond};
 pub use evaluate::{evaluate, evaluate_with_final_values, long_run_guarantee};
 pub use objective::Objective;
 pub use occupancy::occupancy;
+pub(crate) use patience::Patience;
 pub(crate) use patient::solve_patiently;
 pub(crate) use preferences::preferences;
 pub use preferences::with_preferences;
-pub(crate) use sweep::{Change, Differences, Extrapolation, differences_between};
+pub(crate) use sweep::{Change, Differences, Extrapolation, StageBlock, differences_between};
 pub(crate) use timed::circling;
 
 use crate::error::require;

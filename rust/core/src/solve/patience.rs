@@ -1,7 +1,7 @@
 //! When to give an iteration up.
 
 /// Allows so many steps in a row that fail to halve a measure of the error.
-pub(super) struct Patience {
+pub(crate) struct Patience {
     steps: usize,
     steps_without_halving: usize,
     error_at_last_halving: f64,

@@ -63,11 +63,7 @@ pub(super) fn values(
 #[inline]
 fn back_up(table: &Table, discount: f64, states: &[u32], values: &mut [f64], mut note: impl FnMut(f64, f64)) {
     for state in super::prefetch::visit(table, states) {
-        let backup = Backup::uncapped(table, values, discount);
-        let mut best = f64::NEG_INFINITY;
-        for entry in table.shapes[state as usize].entries() {
-            best = larger(best, backup.entry_or_nan(entry));
-        }
+        let best = Backup::uncapped(table, values, discount).greedy(table.shapes[state as usize]).value;
         note(std::mem::replace(&mut values[state as usize], best), best);
     }
 }

@@ -4,7 +4,6 @@ use super::backup::Backup;
 use super::sweep::Sweeper;
 use super::{Objective, solve_patiently, timed};
 use crate::game::{Choices, Game, Policy, PreferencesBuilder, Side, Table};
-use crate::stage::Matrix;
 use crate::{Context, Result};
 
 /// `policy`, which is optimal for `side` in `game`, made to play the best action that a mask leaves.
@@ -54,10 +53,7 @@ pub(crate) fn preferences(
         let backup = Backup::uncapped(table, values, objective.discount());
         table.shapes.iter().take(choices.states()).enumerate().try_for_each(|(state, shape)| {
             context.poll_at(state)?;
-            payoffs.clear();
-            payoffs.extend(shape.entries().map(|entry| backup.entry_or_nan(entry)));
-            let game = Matrix { payoffs: &payoffs, rows: shape.rows(), cols: shape.cols() };
-            builder.add([state as u32, stage as u32], side, choices.of(state), game)
+            builder.add([state as u32, stage as u32], side, choices.of(state), backup.stage_game(*shape, &mut payoffs))
         })
     };
     add(0, values, context)?;

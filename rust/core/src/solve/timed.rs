@@ -125,7 +125,6 @@ pub(super) fn impatient(game: &Stopping, start: &[(u32, f64)], impatience: f64) 
         let going_on = game.table.successors(entry).map(|(target, probability)| (target, kept * probability));
         table.push_entry(game.reward(entry), going_on.chain(end))?;
     }
-    table.push_state(1, 1)?;
-    table.push_entry(0.0, start.iter().copied())?;
+    table.push_forced_state(0.0, start.iter().copied())?;
     Ok((table, discount))
 }

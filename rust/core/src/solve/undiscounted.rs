@@ -129,8 +129,8 @@ struct Contest<'a> {
 impl Contest<'_> {
     /// Keeps each policy if it guarantees more than the best. Returns whether the two best are close enough.
     fn enter(&mut self, candidates: BySide<Strategies>, context: &mut Context) -> Result<bool> {
-        for (side, candidate) in [(Side::Agent, candidates.agent), (Side::Adversary, candidates.adversary)] {
-            let strategies = of_own_states(&self.game.table, side, candidate);
+        for (side, mut strategies) in [(Side::Agent, candidates.agent), (Side::Adversary, candidates.adversary)] {
+            strategies.truncate(self.game.choices(side));
             if self.best[side].as_ref().is_some_and(|best| best.strategies == strategies) {
                 continue;
             }
@@ -183,15 +183,6 @@ fn without_rare_moves(table: &Table, side: Side, strategies: &Strategies, rare: 
             strategy.iter_mut().for_each(|p| *p = if *p >= least { *p / kept } else { 0.0 });
             start += strategy.len();
         }
-    }
-    strategies
-}
-
-/// Leaves out the states that follow those of `table`.
-fn of_own_states(table: &Table, side: Side, mut strategies: Strategies) -> Strategies {
-    match &mut strategies {
-        Strategies::Pure(rows) => rows.truncate(table.states()),
-        Strategies::Mixed(mixed) => mixed.truncate(table.shapes.iter().map(|shape| shape.actions()[side]).sum()),
     }
     strategies
 }

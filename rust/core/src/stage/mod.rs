@@ -19,7 +19,6 @@ mod shortcuts;
 mod solver;
 mod support;
 
-pub(crate) use batch::Answer;
 pub use lp::{Lp, LpSolution, LpSolver};
 pub(crate) use matrix::{Interval, Matrix, larger, smaller};
 pub(crate) use solver::StageSolver;

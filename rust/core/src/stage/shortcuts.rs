@@ -7,6 +7,8 @@ use super::matrix::{Interval, Matrix, PureStrategies};
 use super::support::SquareSupport;
 use crate::game::{BySide, Side};
 
+/// The relative rounding error of payoffs that a backup has computed. No duality gap needs to be smaller.
+pub(super) const BACKUP_ERROR: f64 = 2.0 * f64::EPSILON;
 /// A search from pure strategies is worth trying if one side has at most this many actions.
 const SMALL_GAME: usize = 6;
 
@@ -58,13 +60,12 @@ impl Shortcuts {
     pub fn solve(
         &mut self,
         game: Matrix,
-        relative_payoff_error: f64,
         strategies: &mut BySide<&mut [f64]>,
         guess: Option<BySide<&[f64]>>,
         preference: impl Fn(usize) -> u64,
     ) -> Option<ShortcutSolution> {
         let pure = game.best_pure_strategies(&mut self.col_maxima, preference);
-        let mut incumbents = Incumbents::new(pure.bounds, relative_payoff_error);
+        let mut incumbents = Incumbents::new(pure.bounds, BACKUP_ERROR);
         if incumbents.are_optimal() {
             pure.write_to(strategies);
             return Some(ShortcutSolution { bounds: pure.bounds, saddle: Some(pure.actions) });

@@ -3,17 +3,14 @@
 use super::batch::{Answer, solve_by_lp};
 use super::incumbents::Incumbents;
 use super::matrix::{Interval, Matrix};
-use super::shortcuts::{ShortcutSolution, Shortcuts};
+use super::shortcuts::{BACKUP_ERROR, ShortcutSolution, Shortcuts};
 use crate::game::{BySide, Side};
 use crate::{Context, Result};
-
-/// The relative rounding error of payoffs that a backup has computed. No duality gap needs to be smaller.
-const BACKUP_ERROR: f64 = 2.0 * f64::EPSILON;
 
 /// Solves stage games.
 ///
 /// For one game, call [`solve`](Self::solve). A call of the LP solver costs more than a small LP does, so for many,
-/// [try the shortcuts](Self::try_shortcuts) on each, [defer](Self::defer) the rest, and
+/// [try the shortcuts](Self::try_shortcuts) on each, [defer](Self::defer_within) the rest, and
 /// [solve those together](Self::solve_deferred).
 #[derive(Clone, Debug, Default)]
 pub(crate) struct StageSolver {
@@ -24,7 +21,7 @@ pub(crate) struct StageSolver {
 }
 
 impl StageSolver {
-    /// Looks for optimal strategies without an LP, starting from the support of `strategies` and then of `guess`.
+    /// Looks for optimal strategies without an LP, starting from the support of `strategies`.
     ///
     /// It overwrites `strategies` even if it fails. Among saddle rows, the highest `preference` wins.
     #[inline]
@@ -32,14 +29,13 @@ impl StageSolver {
         &mut self,
         game: Matrix,
         strategies: &mut BySide<&mut [f64]>,
-        guess: Option<BySide<&[f64]>>,
         preference: impl Fn(usize) -> u64,
     ) -> Option<ShortcutSolution> {
-        self.shortcuts.solve(game, BACKUP_ERROR, strategies, guess, preference)
+        self.shortcuts.solve(game, strategies, None, preference)
     }
 
-    /// As [`Self::try_shortcuts`], but where those fail it settles for a duality gap of at most `gap`, from the best
-    /// strategies that they found or from the former ones.
+    /// As [`Self::try_shortcuts`], and then from the support of `guess`. Where those fail it settles for a duality gap
+    /// of at most `gap`, from the best strategies that they found or from the former ones.
     #[inline]
     pub fn try_within(
         &mut self,
@@ -53,7 +49,7 @@ impl StageSolver {
             self.former[side].clear();
             self.former[side].extend_from_slice(strategies[side]);
         }
-        if let Some(proven) = self.try_shortcuts(game, strategies, guess, preference) {
+        if let Some(proven) = self.shortcuts.solve(game, strategies, guess, preference) {
             return Some(proven.bounds);
         }
         let mut incumbents = Incumbents::new(self.shortcuts.best_pure_strategies(game).bounds, BACKUP_ERROR);
@@ -66,12 +62,7 @@ impl StageSolver {
         (incumbents.gap() <= gap).then(|| incumbents.bounds())
     }
 
-    /// Keeps a copy of `game` for [`Self::solve_deferred`].
-    pub fn defer(&mut self, game: Matrix) {
-        self.defer_within(0.0, game);
-    }
-
-    /// The same, for a game that needs no retry once its duality gap is at most `gap`.
+    /// Keeps a copy of `game` for [`Self::solve_deferred`]. It needs no retry once its duality gap is at most `gap`.
     pub fn defer_within(&mut self, gap: f64, game: Matrix) {
         let mut answer = Answer::new(game, self.shortcuts.best_pure_strategies(game), BACKUP_ERROR);
         answer.sufficient_gap = gap;
@@ -100,10 +91,10 @@ impl StageSolver {
     ) -> Result<f64> {
         context.work.stage_games += 1;
         let mut strategies = BySide { agent: strategy, adversary: adversary_strategy };
-        if let Some(proven) = self.try_shortcuts(game, &mut strategies, None, |_| 0) {
+        if let Some(proven) = self.try_shortcuts(game, &mut strategies, |_| 0) {
             return Ok(proven.bounds.middle());
         }
-        self.defer(game);
+        self.defer_within(0.0, game);
         let answers = Self::solve_deferred([self], context)?;
         Ok(answers[0].write_to(&mut strategies).middle())
     }

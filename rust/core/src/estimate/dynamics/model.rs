@@ -183,8 +183,7 @@ impl<'a> NoiseEstimate<'a> {
             }
         }
         if has_g0 {
-            table.push_state(1, 1)?;
-            table.push_entry(g0_reward, [(g0, 1.0)])?;
+            table.push_forced_state(g0_reward, [(g0, 1.0)])?;
         }
         Ok(table)
     }

@@ -2,8 +2,11 @@
 
 use multiversion::multiversion;
 
+use crate::Result;
 use crate::game::{BySide, Policy, Side, Strategies};
-use crate::stage::{Answer, Matrix, StageSolver, larger};
+use crate::limits::concat;
+use crate::solve::StageBlock;
+use crate::stage::{Matrix, larger};
 
 /// Fixed policies, and which of their stages are played.
 #[derive(Clone, Copy)]
@@ -16,7 +19,6 @@ pub(super) struct Fixed<'a> {
 }
 
 /// Some consecutive states.
-#[derive(Default)]
 pub(super) struct Block {
     first_state: usize,
     len: usize,
@@ -24,12 +26,7 @@ pub(super) struct Block {
     payoffs: Vec<f64>,
     /// By state: the greedy row, or the column that is worst for a fixed policy.
     chosen: Vec<u16>,
-    /// Of the stage games, state after state.
-    strategies: BySide<Vec<f64>>,
-    pub solver: StageSolver,
-    /// The states whose stage games wait for an LP.
-    deferred: Vec<usize>,
-    pub largest_duality_gap: f64,
+    pub stages: StageBlock,
 }
 
 /// The lists of payoffs that a block keeps.
@@ -49,15 +46,15 @@ impl Block {
             len,
             payoffs: vec![0.0; len * payoff_lists(actions, is_fixed)],
             chosen: vec![0; len],
-            strategies: actions.map(|count| vec![0.0; if has_stage_games { len * count } else { 0 }]),
-            ..Block::default()
+            stages: StageBlock::new(actions.map(|count| if has_stage_games { len * count } else { 0 })),
         }
     }
 
     /// Makes the next stage games start from the supports of `strategies`, which are those of all states.
     pub fn start_from(&mut self, side: Side, strategies: &[f64]) {
-        let len = self.strategies[side].len();
-        self.strategies[side].copy_from_slice(&strategies[self.first_state * (len / self.len)..][..len]);
+        let own = &mut self.stages.strategies[side];
+        let len = own.len();
+        own.copy_from_slice(&strategies[self.first_state * (len / self.len)..][..len]);
     }
 
     /// Takes the values `q` of one pair of actions. Without an adversary, `new` is the best of them so far.
@@ -99,44 +96,27 @@ impl Block {
     }
 
     fn solve_stage_games(&mut self, actions: BySide<usize>, new: &mut [f64]) {
-        self.largest_duality_gap = 0.0;
         let mut payoffs = Vec::new();
         for (at, new) in new.iter_mut().enumerate() {
             payoffs.clear();
             payoffs.extend(self.payoffs[at..].iter().step_by(self.len));
             let game = Matrix { payoffs: &payoffs, rows: actions.agent, cols: actions.adversary };
             let spans = actions.map(|count| at * count..(at + 1) * count);
-            if let Some(proven) = self.solver.try_shortcuts(game, &mut self.strategies.at_mut(&spans), None, |_| 0) {
-                *new = proven.bounds.middle();
-                self.largest_duality_gap = larger(self.largest_duality_gap, proven.bounds.width());
-            } else {
-                self.solver.defer(game);
-                self.deferred.push(at);
-            }
-        }
-    }
-
-    /// Takes the next of `answers` for each deferred state.
-    pub fn accept(&mut self, actions: BySide<usize>, answers: &mut impl Iterator<Item = Answer>, new: &mut [f64]) {
-        for (at, answer) in self.deferred.drain(..).zip(answers) {
-            let bounds =
-                answer.write_to(&mut self.strategies.at_mut(&actions.map(|count| at * count..(at + 1) * count)));
-            new[at] = bounds.middle();
-            self.largest_duality_gap = larger(self.largest_duality_gap, bounds.width());
+            *new = self.stages.solve(game, at, spans, false).unwrap_or_default().0;
         }
     }
 }
 
 /// What `side` played in the last sweep. Against a fixed policy, only the adversary's has a meaning.
-pub(super) fn strategies(blocks: &[Block], side: Side, is_fixed: bool) -> Strategies {
-    if !blocks[0].strategies[side].is_empty() {
-        return Strategies::Mixed(blocks.iter().map(|block| &block.strategies[side][..]).collect::<Vec<_>>().concat());
+pub(super) fn strategies(blocks: &[Block], side: Side, is_fixed: bool) -> Result<Strategies> {
+    if !blocks[0].stages.strategies[side].is_empty() {
+        return concat(blocks.iter().map(|block| &block.stages.strategies[side])).map(Strategies::Mixed);
     }
-    let mut chosen = blocks.iter().map(|block| &block.chosen[..]).collect::<Vec<_>>().concat();
+    let mut chosen = concat(blocks.iter().map(|block| &block.chosen))?;
     if is_fixed != (side == Side::Adversary) {
         chosen.fill(0);
     }
-    Strategies::Pure(chosen)
+    Ok(Strategies::Pure(chosen))
 }
 
 #[multiversion(targets("x86_64+avx2"))]

@@ -23,7 +23,7 @@ use super::Factors;
 use super::model::Model;
 use crate::error::require;
 use crate::game::{BySide, Policy, Preferences, PreferencesBuilder, Side};
-use crate::solve::{Extrapolation, Objective, Solved};
+use crate::solve::{Extrapolation, Objective, Patience, Solved};
 use crate::stage::Matrix;
 use crate::{Context, Error, Result, limits};
 
@@ -146,7 +146,7 @@ impl<'a> Problem<'a> {
 fn iterate(mut sweeper: Sweeper, objective: Objective, tolerance: f64, context: &mut Context) -> Result<Solved> {
     let mut stages = BySide::<Vec<_>>::default();
     let mut keep_strategies = |sweeper: &Sweeper| {
-        Side::BOTH.into_iter().for_each(|side| stages[side].push(sweeper.strategies(side)));
+        Side::BOTH.into_iter().try_for_each(|side| sweeper.strategies(side).map(|own| stages[side].push(own)))
     };
     let mut bound = Extrapolation { shift: 0.0, gap: 0.0 };
     if let Some(horizon) = objective.horizon() {
@@ -155,11 +155,11 @@ fn iterate(mut sweeper: Sweeper, objective: Objective, tolerance: f64, context: 
             sweeper.fixed = sweeper.fixed.map(|fixed| Fixed { step: step.into(), ..fixed });
             steps = 1.0 + sweeper.discount * steps;
             bound.gap = sweeper.discount * bound.gap + sweeper.sweep(steps, context)?.error;
-            keep_strategies(&sweeper);
+            keep_strategies(&sweeper)?;
         }
     } else {
         bound = find_fixed_point(&mut sweeper, tolerance, context)?;
-        keep_strategies(&sweeper);
+        keep_strategies(&sweeper)?;
     }
     sweeper.values.iter_mut().for_each(|value| *value += bound.shift);
     Ok(Solved { values: sweeper.values, gap: bound.gap, stages })
@@ -172,12 +172,11 @@ fn find_fixed_point(sweeper: &mut Sweeper, tolerance: f64, context: &mut Context
     let mut anderson = Anderson::default();
     let mut best_values = Vec::new();
     let mut best_half_span = f64::INFINITY;
-    let mut half_span_at_last_halving = f64::INFINITY;
-    let mut sweeps_since_halving = 0;
+    let mut patience = Patience::new(MAX_SWEEPS);
     let mut sweeps_since_best = 0;
     let mut plain_sweeps_left = 2;
     let mut plain_sweeps_after_failure = 2;
-    while sweeps_since_halving < MAX_SWEEPS {
+    while patience.spent() < MAX_SWEEPS {
         let change = sweeper.sweep(steps, context)?;
         let (half_span, extrapolation) = (change.half_span(), change.extrapolate(discount * steps));
         let is_best = half_span < best_half_span;
@@ -186,10 +185,9 @@ fn find_fixed_point(sweeper: &mut Sweeper, tolerance: f64, context: &mut Context
         if extrapolation.gap <= tolerance || is_rounding {
             return Ok(extrapolation);
         }
-        sweeps_since_halving += 1;
         sweeps_since_best += 1;
-        if half_span < half_span_at_last_halving / 2.0 {
-            (half_span_at_last_halving, sweeps_since_halving, plain_sweeps_after_failure) = (half_span, 0, 2);
+        if patience.lasts_after(half_span) && patience.spent() == 0 {
+            plain_sweeps_after_failure = 2;
         }
         if is_best {
             (best_half_span, sweeps_since_best) = (half_span, 0);

@@ -2,7 +2,6 @@
 
 use multiversion::multiversion;
 use rayon::ThreadPool;
-use rayon::prelude::*;
 
 use super::choice::{self, Block, Fixed};
 use super::expectation::Expectation;
@@ -10,8 +9,8 @@ use crate::factored::Factors;
 use crate::factored::model::{Entries, Model};
 use crate::game::{Side, Strategies};
 use crate::limits::{filled, thread_pool};
-use crate::solve::{Change, Differences, differences_between};
-use crate::stage::{Interval, StageSolver, larger, smaller};
+use crate::solve::{Change, Differences, StageBlock, differences_between};
+use crate::stage::{Interval, larger, smaller};
 use crate::{Context, Result};
 
 /// The states in a block. It is no power of two, so that the payoffs of one state fall into different cache sets.
@@ -78,24 +77,15 @@ impl<'a> Sweeper<'a> {
                 block.take(joint, actions.adversary, fixed, q, new);
             }
         })?;
-        // The LPs are solved on this thread and in the order of their states, whatever the threads did.
+        let (pool, mut duality_gap) = (pool.filter(|_| actions.adversary > 1), 0.0);
         for (blocks, new) in blocks.chunks_mut(32).zip(new.chunks_mut(32 * BLOCK_STATES)) {
-            let finish = |(block, new): (&mut Block, &mut [f64])| block.finish(actions, fixed, new);
-            match pool.filter(|_| actions.adversary > 1) {
-                Some(pool) => {
-                    pool.install(|| blocks.par_iter_mut().zip(new.par_chunks_mut(BLOCK_STATES)).for_each(finish))
-                }
-                None => blocks.iter_mut().zip(new.chunks_mut(BLOCK_STATES)).for_each(finish),
-            }
-            let solvers = blocks.iter_mut().map(|block| &mut block.solver);
-            let mut answers = StageSolver::solve_deferred(solvers, context)?.into_iter();
-            for (block, new) in blocks.iter_mut().zip(new.chunks_mut(BLOCK_STATES)) {
-                block.accept(actions, &mut answers, new);
-            }
+            let finish = |block: &mut Block, _, new: &mut [f64]| block.finish(actions, fixed, new);
+            let gap = StageBlock::solve_all(pool, blocks, |b| &mut b.stages, new, BLOCK_STATES, context, finish)?;
+            duality_gap = larger(duality_gap, gap);
             context.poll()?;
         }
         context.work.stage_games += new.len() as u64;
-        Ok(self.change())
+        Ok(self.change(duality_gap))
     }
 
     /// The Q-values that the next sweep would find, state after state.
@@ -118,7 +108,7 @@ impl<'a> Sweeper<'a> {
         })
     }
 
-    fn change(&self) -> Change {
+    fn change(&self, duality_gap: f64) -> Change {
         let mut differences = differences_between(&self.old_values, &self.values);
         if !self.model.never_ends() {
             differences = differences.union(Differences::ZERO);
@@ -130,14 +120,13 @@ impl<'a> Sweeper<'a> {
         };
         let mixed = self.fixed.map_or(0, |_| self.factors.actions.agent + self.factors.actions.adversary);
         let roundings = self.factors.joint_actions.iter().map(widest).max().unwrap_or(0) + mixed + 3;
-        let duality_gap = self.blocks.iter().map(|block| block.largest_duality_gap).fold(0.0, larger);
         let underflow = f64::MIN_POSITIVE * f64::from(magnitude > 0.0);
         let error = f64::EPSILON * roundings as f64 * magnitude + self.model.reward_error + duality_gap / 2.0;
         Change { low, high, error: error + underflow }
     }
 
     /// What `side` played in the last sweep.
-    pub fn strategies(&self, side: Side) -> Strategies {
+    pub fn strategies(&self, side: Side) -> Result<Strategies> {
         choice::strategies(&self.blocks, side, self.fixed.is_some())
     }
 }

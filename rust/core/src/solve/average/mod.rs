@@ -104,14 +104,9 @@ fn restarting(mdp: &Stopping, start: &[(u32, f64)]) -> Result<Stopping<'static>>
         let end = (ending > 0.0).then_some((restart, ending));
         table.push_entry(mdp.reward(entry), mdp.table.successors(entry).chain(end))?;
     }
-    table.push_state(1, 1)?;
-    table.push_entry(0.0, start.iter().copied())?;
-    Ok(Stopping {
-        endings: vec![0.0; table.entries.len()],
-        table: Cow::Owned(table),
-        reward_error: mdp.reward_error,
-        durations: Vec::new(),
-    })
+    table.push_forced_state(0.0, start.iter().copied())?;
+    let endings = vec![0.0; table.entries.len()];
+    Ok(Stopping { table: Cow::Owned(table), endings, reward_error: mdp.reward_error, durations: Vec::new() })
 }
 
 /// A game that never ends and has the same reward per step, for planners in which every step takes time.
@@ -126,11 +121,9 @@ pub(super) fn endless(game: &Stopping, start: &[(u32, f64)]) -> Result<Table> {
         table.push_entry(2.0 * game.reward(entry), halfway.chain((ending > 0.0).then_some((2 * states, ending))))?;
     }
     for state in 0..states {
-        table.push_state(1, 1)?;
-        table.push_entry(0.0, [(state, 1.0)])?;
+        table.push_forced_state(0.0, [(state, 1.0)])?;
     }
-    table.push_state(1, 1)?;
-    table.push_entry(0.0, start.iter().copied())?;
+    table.push_forced_state(0.0, start.iter().copied())?;
     table.ends = game.table.shapes.iter().any(|shape| shape.rows == 0);
     Ok(table)
 }

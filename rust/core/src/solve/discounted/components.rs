@@ -8,7 +8,7 @@ use crate::solve::backup::Backup;
 use crate::solve::graph::Components;
 use crate::solve::patience::Patience;
 use crate::solve::prefetch;
-use crate::solve::topological::MIN_COMPONENTS;
+use crate::solve::total::topological::MIN_COMPONENTS;
 use crate::stage::{StageSolver, larger};
 use crate::{Context, Result};
 

@@ -13,8 +13,8 @@ use super::iteration::{Payoff, PolicyIteration};
 use super::linalg::discounted_ending;
 use super::patience::Patience;
 use super::sweep::{Extrapolation, Progress, Sweeper};
-use super::topological::{self, MIN_COMPONENTS, Problem};
-use super::{Solved, acyclic, periodic, total};
+use super::total::topological::{self, MIN_COMPONENTS, Problem};
+use super::{Solved, acyclic, periodic};
 use crate::game::{BySide, Side, Table};
 use crate::{Context, Result};
 
@@ -41,7 +41,7 @@ pub(crate) fn solve(table: &Table, discount: f64, tolerance: f64, context: &mut 
     if !search.iterate_values(context)? {
         let (problem, most_members) = (Problem::discounted(table, discount), table.states() / MIN_COMPONENTS);
         let rounding = MAX_ROUNDING_MULTIPLE * f64::EPSILON * f64::from(table.widest + 3) / (1.0 - discount);
-        if let Some(optimum) = topological::solve(&problem, most_members, tolerance, total::solve_component, context)?
+        if let Some(optimum) = topological::solve(&problem, most_members, tolerance, context)?
             && optimum.gap <= if tolerance > 0.0 { tolerance } else { rounding * optimum.magnitude() }
         {
             return Ok(optimum.into());

@@ -1,7 +1,6 @@
 //! Searches backwards: which states can get somewhere, and by which rows.
 
 use super::Lists;
-use crate::game::Shape;
 use crate::solve::prefetch;
 use crate::solve::stopping::Stopping;
 use crate::{Context, Result};
@@ -59,20 +58,9 @@ impl Inflow {
 
     /// Whether no policy can keep an episode going for ever.
     pub fn all_policies_end(&self, mdp: &Stopping) -> bool {
-        let mut may_end: Vec<_> = mdp.endings.iter().map(|&ending| ending > 0.0).collect();
-        let ways_to_stay = |shape: &Shape| may_end[shape.entries()].iter().filter(|&&may_end| !may_end).count() as u16;
-        let mut ways_to_stay: Vec<_> = mdp.table.shapes.iter().map(ways_to_stay).collect();
-        let mut ending: Vec<_> = (0..mdp.states()).filter(|&state| ways_to_stay[state] == 0).collect();
-        while let Some(state) = ending.pop() {
-            for &entry in self.entries.of(state) {
-                if !std::mem::replace(&mut may_end[entry as usize], true) {
-                    let owner = self.owners[entry as usize] as usize;
-                    ways_to_stay[owner] -= 1;
-                    ending.extend((ways_to_stay[owner] == 0).then_some(owner));
-                }
-            }
-        }
-        !may_end.contains(&false)
+        let mut goes_on: Vec<_> = mdp.endings.iter().map(|&ending| ending <= 0.0).collect();
+        self.avoid_stuck_states(mdp, &mut goes_on, |_| false);
+        !goes_on.contains(&true)
     }
 
     /// Disallows the entries into each state that is not a goal and has no allowed way to another, until none is left.

@@ -15,7 +15,7 @@ use super::linalg::{Effort, Evaluator, System};
 use super::patience::Patience;
 use super::prefetch;
 use super::stopping::{Stopping, repeats};
-use crate::game::{Entry, Table};
+use crate::game::Table;
 use crate::limits::afford;
 use crate::stage::larger;
 use crate::{Context, Result};
@@ -100,10 +100,12 @@ impl PolicyIteration {
         }
         let all_policies_end = mdp.endings.iter().all(|&ending| ending > 0.0);
         let has_choices = mdp.endings.len() > mdp.states();
+        let mut chain = Stopping { endings: vec![0.0; mdp.states()], ..Stopping::default() };
+        chain.table.to_mut().make_room_for_one_of_each(&mdp.table, &mdp.table.shapes);
         Ok(PolicyIteration {
             values: first_values(table, &order, &payoff),
             rows: first_rows(&mdp, &order),
-            chain: room_for_chain(&mdp),
+            chain,
             chain_rows: vec![u16::MAX; mdp.states()],
             ending_rows: None,
             all_policies_end,
@@ -250,7 +252,7 @@ impl PolicyIteration {
         for _ in 0..SWEEPS_PER_POLICY {
             let table = &*self.chain.table;
             for (state, entry) in table.entries.iter().enumerate() {
-                self.values[state] = q_value(table, entry, &self.values);
+                self.values[state] = table.q_value(entry.reward, entry, &self.values);
             }
         }
         Ok(true)
@@ -263,12 +265,7 @@ impl PolicyIteration {
         for (state, (&row, copied_row)) in self.rows.iter().zip(&mut self.chain_rows).enumerate() {
             if row != std::mem::replace(copied_row, row) {
                 let index = table.shapes[state].entry(row.into(), 0);
-                let copy = &mut chain.entries[state];
-                *copy = Entry { start: copy.start, ..table.entries[index] };
-                for (at, (target, probability)) in copy.span().zip(table.successors(index)) {
-                    chain.targets[at] = target;
-                    chain.probabilities[at] = probability;
-                }
+                chain.copy_entry(state, table, index);
                 self.chain.endings[state] = self.mdp.endings[index];
             }
         }
@@ -289,7 +286,7 @@ impl PolicyIteration {
             let mut best_row = 0;
             let mut current = 0.0;
             for (index, entry) in table.entries[table.shapes[state].entries()].iter().enumerate() {
-                let value = q_value(table, entry, &self.values);
+                let value = table.q_value(entry.reward, entry, &self.values);
                 current = std::hint::select_unpredictable(index == row, value, current);
                 best_row = std::hint::select_unpredictable(value > best, index, best_row);
                 best = larger(best, value);
@@ -304,25 +301,4 @@ impl PolicyIteration {
         }
         improvement
     }
-}
-
-#[inline(always)]
-fn q_value(table: &Table, entry: &Entry, values: &[f64]) -> f64 {
-    let successors = table.targets[entry.span()].iter().zip(&table.probabilities[entry.span()]);
-    successors.fold(entry.reward, |sum, (&target, probability)| sum + probability * values[target as usize])
-}
-
-/// A chain with room in each state for its longest entry.
-fn room_for_chain(mdp: &Stopping) -> Stopping<'static> {
-    let mut chain = Stopping { endings: vec![0.0; mdp.states()], ..Stopping::default() };
-    let table = chain.table.to_mut();
-    let mut end = 0;
-    table.entries.extend(mdp.table.shapes.iter().map(|shape| {
-        let start = end;
-        end += mdp.table.entries[shape.entries()].iter().map(|entry| entry.len).max().unwrap_or(0);
-        Entry { reward: 0.0, start, len: 0 }
-    }));
-    table.targets = vec![0; end as usize];
-    table.probabilities = vec![0.0; end as usize];
-    chain
 }

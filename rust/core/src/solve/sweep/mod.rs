@@ -7,6 +7,7 @@ mod differences;
 mod games;
 mod progress;
 mod rows;
+mod stages;
 #[cfg(test)]
 mod tests;
 mod tiles;
@@ -18,11 +19,12 @@ pub(crate) use differences::{Differences, between as differences_between};
 use games::GameBlock;
 pub(super) use progress::Progress;
 use rows::{History, MdpBlock};
+pub(crate) use stages::StageBlock;
 
 use super::backup::Backup;
 use crate::game::{Side, Strategies, Table};
-use crate::limits::{afford, filled, thread_pool};
-use crate::stage::{Interval, StageSolver, larger};
+use crate::limits::{afford, concat, filled, thread_pool};
+use crate::stage::{Interval, larger};
 use crate::{Context, Result};
 
 /// The work in one block, counted in successors and entries: enough to outweigh handing it to a thread.
@@ -144,17 +146,11 @@ impl<'a> Sweeper<'a> {
                 differences::between(&backup.values[first..][..new.len()], new)
             }),
             Blocks::Game(blocks) => {
-                each_block(pool, blocks, new, self.states_per_block, |block, first, new| {
-                    block.sweep(backup, &backup.table.shapes[first..][..new.len()], new);
-                    Differences::EMPTY
-                });
-                // The LPs are solved on this thread and in the order of their states, whatever the threads did.
-                let solvers = blocks.iter_mut().map(|block| &mut block.solver);
-                let mut answers = StageSolver::solve_deferred(solvers, context)?.into_iter();
-                for (block, new) in blocks.iter_mut().zip(new.chunks_mut(self.states_per_block)) {
-                    block.finish(&mut answers, new);
-                    duality_gap = larger(duality_gap, block.largest_gap);
-                }
+                let sweep = |block: &mut GameBlock, first: usize, new: &mut [f64]| {
+                    block.sweep(backup, &backup.table.shapes[first..][..new.len()], new)
+                };
+                duality_gap =
+                    StageBlock::solve_all(pool, blocks, |b| &mut b.stages, new, self.states_per_block, context, sweep)?;
                 differences::between(backup.values, new)
             }
         };
@@ -204,7 +200,7 @@ impl<'a> Sweeper<'a> {
     /// What `side` played in the last sweep. An adversary without a choice plays its only column.
     pub fn strategies(&self, side: Side) -> Result<Strategies> {
         Ok(match (&self.blocks, side) {
-            (Blocks::Game(blocks), _) => Strategies::Mixed(concat(blocks.iter().map(|block| &block.strategies[side]))?),
+            (Blocks::Game(blocks), _) => Strategies::Mixed(concat(blocks.iter().map(|b| &b.stages.strategies[side]))?),
             (Blocks::Mdp(blocks), Side::Agent) => {
                 Strategies::Pure(concat(blocks.iter().map(|block| &block.greedy_rows))?)
             }
@@ -239,12 +235,4 @@ fn each_block<B: Send>(
             parts.enumerate().map(run).reduce(|| Differences::EMPTY, Differences::union)
         }),
     }
-}
-
-/// Concatenates `parts`, and reports a failed allocation.
-fn concat<'a, T: Copy + 'a>(parts: impl Iterator<Item = &'a Vec<T>> + Clone) -> Result<Vec<T>> {
-    let mut all = Vec::new();
-    all.try_reserve_exact(parts.clone().map(Vec::len).sum())?;
-    parts.for_each(|part| all.extend_from_slice(part));
-    Ok(all)
 }

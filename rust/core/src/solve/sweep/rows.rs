@@ -5,7 +5,7 @@
 //! bound is below the greedy row's value needs no backup.
 
 use super::tiles::Tiles;
-use crate::game::{Entry, Shape, Table};
+use crate::game::{Shape, Table};
 use crate::solve::backup::{Backup, Greedy};
 use crate::solve::prefetch;
 use crate::stage::larger;
@@ -138,7 +138,7 @@ impl MdpBlock {
             self.second_best_bounds[position] = bounds.iter().copied().fold(f64::NEG_INFINITY, larger);
             self.greedy_rows[position] = greedy_row as u16;
             if greedy_row != former_row {
-                self.copy_greedy_entry(backup.table, shapes, position);
+                self.greedy_entries.copy_entry(position, backup.table, shapes[position].entry(greedy_row, 0));
             }
         }
         candidates.len()
@@ -164,28 +164,11 @@ impl MdpBlock {
         candidates
     }
 
-    /// Gives each state room in `greedy_entries` for its longest row, and fills it.
     fn copy_greedy_entries(&mut self, table: &Table, shapes: &[Shape]) {
-        let mut end = 0;
-        for shape in shapes {
-            self.greedy_entries.entries.push(Entry { reward: 0.0, start: end, len: 0 });
-            end += table.entries[shape.entries()].iter().map(|entry| entry.len).max().unwrap_or(0);
-        }
-        self.greedy_entries.targets.resize(end as usize, 0);
-        self.greedy_entries.probabilities.resize(end as usize, 0.0);
-        let live = shapes.iter().zip(&self.greedy_rows).filter(|(shape, _)| shape.rows > 0);
-        prefetch::successors(table, live.map(|(shape, &row)| shape.entry(row.into(), 0)));
-        (0..shapes.len()).for_each(|position| self.copy_greedy_entry(table, shapes, position));
-    }
-
-    #[inline]
-    fn copy_greedy_entry(&mut self, table: &Table, shapes: &[Shape], position: usize) {
-        let entries = &table.entries[shapes[position].entries()];
-        let Some(original) = entries.get(usize::from(self.greedy_rows[position])) else { return };
-        let copy = &mut self.greedy_entries.entries[position];
-        copy.reward = original.reward;
-        copy.len = original.len;
-        self.greedy_entries.targets[copy.span()].copy_from_slice(&table.targets[original.span()]);
-        self.greedy_entries.probabilities[copy.span()].copy_from_slice(&table.probabilities[original.span()]);
+        self.greedy_entries.make_room_for_one_of_each(table, shapes);
+        let live = shapes.iter().zip(&self.greedy_rows).enumerate().filter(|(_, (shape, _))| shape.rows > 0);
+        let entries = live.map(|(position, (shape, &row))| (position, shape.entry(row.into(), 0)));
+        prefetch::successors(table, entries.clone().map(|(_, entry)| entry));
+        entries.for_each(|(position, entry)| self.greedy_entries.copy_entry(position, table, entry));
     }
 }

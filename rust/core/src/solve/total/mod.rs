@@ -8,12 +8,15 @@ mod circles;
 mod proof;
 mod reduction;
 mod sweeps;
+pub(super) mod topological;
 pub(super) mod transient;
 
-use super::graph::{Components, Lists, is_scattered};
+use topological::{MIN_COMPONENTS, Problem};
+
+use super::graph::{Lists, is_scattered, search};
 use super::linalg::Effort;
 use super::stopping::Stopping;
-use super::topological::{self, MIN_COMPONENTS, Problem};
+
 use super::{Optimum, acyclic};
 use crate::game::Game;
 use crate::{Context, Error, Place, Result};
@@ -45,7 +48,7 @@ pub(super) fn solve_mdp(mdp: &Stopping, tolerance: f64, context: &mut Context) -
 }
 
 /// For one strongly connected component, whose states come after their successors unless a cycle forbids that.
-pub(super) fn solve_component(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Optimum> {
+fn solve_component(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Optimum> {
     let methods = [by_ceiling, by_quick_elimination, sweeps::solve, by_policy_iteration, by_slow_elimination];
     first_proven(&methods, mdp, tolerance, TIGHT, context)
 }
@@ -77,11 +80,11 @@ fn without_cycles(mdp: &Stopping, _: f64, context: &mut Context) -> Result<Optio
 }
 
 fn by_small_components(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Option<Optimum>> {
-    topological::solve(&Problem::total(mdp), mdp.states() / MIN_COMPONENTS, tolerance, solve_component, context)
+    topological::solve(&Problem::total(mdp), mdp.states() / MIN_COMPONENTS, tolerance, context)
 }
 
 fn by_components(mdp: &Stopping, tolerance: f64, context: &mut Context) -> Result<Option<Optimum>> {
-    topological::solve(&Problem::total(mdp), mdp.states(), tolerance, solve_component, context)
+    topological::solve(&Problem::total(mdp), mdp.states(), tolerance, context)
 }
 
 fn by_ceiling(mdp: &Stopping, _: f64, _: &mut Context) -> Result<Option<Optimum>> {
@@ -123,18 +126,13 @@ fn furthest_alike(game: &Game, values: &[f64], start: u32) -> u32 {
     let mdp = Stopping::of_game(game);
     let value = values[start as usize];
     let is_alike = |state: u32| values[state as usize] == value || (value.is_nan() && values[state as usize].is_nan());
-    // The search meets the start first, under the number 0, so its first component is one that the start reaches.
-    let swap = |state: u32| {
-        if state == start {
-            0
-        } else if state == 0 {
-            start
-        } else {
-            state
-        }
-    };
     let edges = mdp.entries().flat_map(|(state, entry)| mdp.targets(entry).iter().map(move |&to| (state as u32, to)));
-    let alike_edges = edges.filter(|&(_, target)| is_alike(target)).map(|(state, target)| (swap(state), swap(target)));
-    let successors = Lists::grouped(game.states(), alike_edges);
-    swap(Components::new(game.states(), |state| successors.of(state)).members.of(0)[0])
+    let successors = Lists::grouped(game.states(), edges.filter(|&(_, target)| is_alike(target)));
+    let mut furthest = start;
+    let stop_at_first = |component: &[u32]| {
+        furthest = component[0];
+        false
+    };
+    search(std::iter::repeat_n(start, game.states()), game.states(), |state| successors.of(state), stop_at_first);
+    furthest
 }

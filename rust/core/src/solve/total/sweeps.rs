@@ -9,6 +9,7 @@ use super::LIKELY_STEPS;
 use super::proof::Residuals;
 use crate::game::Table;
 use crate::solve::Optimum;
+use crate::solve::backup::Greedy;
 use crate::solve::graph::Inflow;
 use crate::solve::patience::Patience;
 use crate::solve::stopping::Stopping;
@@ -115,16 +116,9 @@ fn sweep(
     let rounding = f64::EPSILON * f64::from(table.widest + 3);
     let mut change = Change::default();
     for (state, (shape, greedy_row)) in table.shapes.iter().zip(rows).enumerate() {
-        let (mut best, mut best_row) = (f64::NEG_INFINITY, 0);
-        for (row, entry) in shape.entries().enumerate() {
-            let mut value = reward(entry);
-            for (target, probability) in table.successors(entry) {
-                value += probability * values[target as usize];
-            }
-            best_row = std::hint::select_unpredictable(value > best, row, best_row);
-            best = larger(best, value);
-        }
-        *greedy_row = best_row as u16;
+        let q_value = |entry| table.q_value(reward(entry), &table.entries[entry], values);
+        let Greedy { row, value: best, .. } = Greedy::among(shape.entries().map(q_value));
+        *greedy_row = row;
         let difference = (best - std::mem::replace(&mut values[state], best)).abs();
         change.residual = larger(change.residual, difference);
         change.unsettled += if difference > rounding * best.abs() { difference } else { 0.0 };

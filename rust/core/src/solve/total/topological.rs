@@ -3,10 +3,10 @@
 //! A single state needs one backup. A larger component becomes an MDP of its own, in which leaving ends the episode
 //! and pays the value of the state that is reached. A state's error is its component's gap plus the errors of those.
 
-use super::graph::{Lists, last_states_first, search};
-use super::stopping::Stopping;
-use super::{Optimum, linalg};
 use crate::game::{Shape, Table};
+use crate::solve::graph::{Lists, last_states_first, search};
+use crate::solve::stopping::Stopping;
+use crate::solve::{Optimum, linalg, prefetch};
 use crate::stage::larger;
 use crate::{Context, Result};
 
@@ -17,9 +17,9 @@ const NEARLY_EXACT: f64 = 1e-9;
 const UNDERFLOW: f64 = 4.0 * f64::MIN_POSITIVE;
 
 /// Splitting an MDP or a game is sure to pay if no component has more than one in so many of its states.
-pub(super) const MIN_COMPONENTS: usize = 8;
+pub(in crate::solve) const MIN_COMPONENTS: usize = 8;
 
-pub(super) struct Problem<'a> {
+pub(in crate::solve) struct Problem<'a> {
     table: &'a Table,
     discount: f64,
     /// By entry, without a discount.
@@ -43,15 +43,11 @@ impl<'a> Problem<'a> {
     }
 }
 
-/// Finds the best total of one component, to a tolerance.
-pub(super) type Solver = fn(&Stopping, f64, &mut Context) -> Result<Optimum>;
-
 /// Returns `None` if a component has more than `most_members`, or if a value is inf or NaN.
-pub(super) fn solve(
+pub(in crate::solve) fn solve(
     problem: &Problem,
     most_members: usize,
     tolerance: f64,
-    solver: Solver,
     context: &mut Context,
 ) -> Result<Option<Optimum>> {
     let (table, states) = (problem.table, problem.table.states());
@@ -85,7 +81,7 @@ pub(super) fn solve(
             components += 1;
             let solved = context.poll_at(components).and_then(|()| match *members {
                 [state] => Ok(pass.back_up(state)),
-                _ => pass.solve_component(members, tolerance * members.len() as f64 / states as f64, solver, context),
+                _ => pass.solve_component(members, tolerance * members.len() as f64 / states as f64, context),
             });
             solved.unwrap_or_else(|error| {
                 failure = Err(error);
@@ -169,17 +165,11 @@ impl Pass<'_> {
 
     /// Returns whether all values are below inf.
     #[inline(never)]
-    fn solve_component(
-        &mut self,
-        members: &[u32],
-        tolerance: f64,
-        solver: Solver,
-        context: &mut Context,
-    ) -> Result<bool> {
+    fn solve_component(&mut self, members: &[u32], tolerance: f64, context: &mut Context) -> Result<bool> {
         context.poll()?;
         self.has_cycles = true;
         let inherited_error = self.extract(members)?;
-        let optimum = solver(&self.part, tolerance, context)?;
+        let optimum = super::solve_component(&self.part, tolerance, context)?;
         let size = optimum.magnitude();
         let Optimum { values, gap, rows, is_exact } = optimum;
         self.is_exact &= is_exact || gap <= NEARLY_EXACT * size;
@@ -196,7 +186,7 @@ impl Pass<'_> {
         (1..).zip(members).for_each(|(index, &state)| self.local[state as usize] = index);
         self.part.clear();
         let mut inherited_error = 0.0;
-        for (index, state) in (0..).zip(super::prefetch::visit(table, members)) {
+        for (index, state) in (0..).zip(prefetch::visit(table, members)) {
             let shape = table.shapes[state as usize];
             self.part.push_state(shape.rows())?;
             for entry in shape.entries() {
