@@ -7,9 +7,9 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rmax_core::BySide;
 
-use crate::errors::{exception, named_exception};
+use crate::errors::exception;
 use crate::game::Game;
-use crate::highs::detached;
+use crate::highs::detached_naming;
 
 /// Holds `None` once it has finished.
 #[pyclass(module = "rmax._core")]
@@ -76,7 +76,6 @@ impl Dynamics {
         names: &Bound<PyAny>,
     ) -> PyResult<Game> {
         let (probabilities, start) = (probabilities.as_slice()?, start.as_slice()?);
-        let game = detached(names.py(), |context| self.0.game(probabilities, start, context));
-        game.map(Game).map_err(|error| named_exception(error, names))
+        detached_naming(names, |context| self.0.game(probabilities, start, context)).map(Game)
     }
 }

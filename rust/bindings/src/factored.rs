@@ -6,9 +6,9 @@ use pythonize::depythonize;
 use rmax_core::limits::filled;
 use rmax_core::{Environment, Factors, Generator, Stream};
 
-use crate::errors::{exception, named_exception};
+use crate::errors::exception;
 use crate::game::{Array, Game, side};
-use crate::highs::detached;
+use crate::highs::detached_naming;
 
 #[pyclass(frozen, module = "rmax._core")]
 pub struct FactoredGame(pub rmax_core::FactoredGame);
@@ -19,12 +19,26 @@ pub enum AnyGame {
     Factored(Py<FactoredGame>),
 }
 
+/// Evaluates `$body` with the core's game of either kind, so that it is compiled for each.
+macro_rules! with_game {
+    ($any:expr, $game:ident => $body:expr) => {
+        match $any {
+            AnyGame::Flat(game) => {
+                let $game = &game.get().0;
+                $body
+            }
+            AnyGame::Factored(game) => {
+                let $game = &game.get().0;
+                $body
+            }
+        }
+    };
+}
+pub(crate) use with_game;
+
 impl AnyGame {
     pub fn environment(&self) -> &dyn Environment {
-        match self {
-            AnyGame::Flat(game) => &game.get().0,
-            AnyGame::Factored(game) => &game.get().0,
-        }
+        with_game!(self, game => game)
     }
 }
 
@@ -81,6 +95,6 @@ impl FactoredGame {
     }
 
     fn flatten(&self, names: &Bound<PyAny>) -> PyResult<Game> {
-        detached(names.py(), |context| self.0.flatten(context)).map(Game).map_err(|error| named_exception(error, names))
+        detached_naming(names, |context| self.0.flatten(context)).map(Game)
     }
 }

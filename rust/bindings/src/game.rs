@@ -6,8 +6,8 @@ use pyo3::prelude::*;
 use rmax_core::limits::filled;
 use rmax_core::{GameBuilder, Generator, NOWHERE, Outcome, Side, Stream};
 
-use crate::errors::{exception, named_exception};
-use crate::highs::detached;
+use crate::errors::exception;
+use crate::highs::detached_naming;
 
 pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -37,7 +37,7 @@ pub struct Game(pub rmax_core::Game);
 #[pymethods]
 impl Game {
     #[new]
-    fn new(py: Python, entries: Entries, start: PyReadonlyArray1<f64>, names: &Bound<PyAny>) -> PyResult<Self> {
+    fn new(entries: Entries, start: PyReadonlyArray1<f64>, names: &Bound<PyAny>) -> PyResult<Self> {
         let (keys, offsets, start) =
             (entries.keys.as_slice()?.as_chunks::<3>().0, entries.offsets.as_slice()?, start.as_slice()?);
         let (next_states, probabilities) = (entries.next_states.as_slice()?, entries.probabilities.as_slice()?);
@@ -56,7 +56,7 @@ impl Game {
         if !fits {
             return Err(PyValueError::new_err("transitions is not a well-formed sparse matrix"));
         }
-        let built = detached(py, |context| {
+        let built = detached_naming(names, |context| {
             let mut builder = GameBuilder::new(start.len(), keys.iter().map(|key| key[0]))?;
             builder.reserve(next_states.len() + termination.map_or(0, <[f64]>::len))?;
             for (entry, &key) in keys.iter().enumerate() {
@@ -84,7 +84,7 @@ impl Game {
             }
             builder.finish(start)
         });
-        built.map(Game).map_err(|error| named_exception(error, names))
+        built.map(Game)
     }
 
     #[getter]

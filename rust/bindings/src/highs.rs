@@ -6,8 +6,9 @@ use numpy::PyArray1;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use rmax_core::{CallbackError, Context, Interrupt, Lp, LpSolution, LpSolver};
+use rmax_core::{CallbackError, Context, Error, Interrupt, Lp, LpSolution, LpSolver};
 
+use crate::errors::named_exception;
 use crate::exit::protect_thread;
 
 /// Taking the GIL can mean waiting for another thread, so it is done by the clock and not by the step.
@@ -66,4 +67,12 @@ pub fn with_context<T>(work: impl FnOnce(&mut Context) -> T) -> T {
 /// The same, with the GIL released.
 pub fn detached<T: Send>(py: Python, work: impl FnOnce(&mut Context) -> T + Send) -> T {
     py.detach(|| with_context(work))
+}
+
+/// As [`detached`], with errors that are worded by `names`.
+pub fn detached_naming<T: Send>(
+    names: &Bound<PyAny>,
+    work: impl FnOnce(&mut Context) -> Result<T, Error> + Send,
+) -> PyResult<T> {
+    detached(names.py(), work).map_err(|error| named_exception(error, names))
 }

@@ -4,27 +4,25 @@ use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 use rmax_core::{LongRunValue, MatrixSolution, Objective, Solution};
 
-use crate::errors::{exception, named_exception};
+use crate::errors::exception;
 use crate::factored::AnyGame;
 use crate::game::{Array, Game, optional, side};
-use crate::highs::detached;
+use crate::highs::{detached, detached_naming};
 use crate::policy::Policy;
 
 /// The values, the gap, both policies, and the stage games looked at and solved by LP.
 #[pyfunction]
-#[expect(clippy::too_many_arguments, reason = "the signature is Python's")]
 pub fn solve<'py>(
-    py: Python<'py>,
     game: AnyGame,
     horizon: Option<u64>,
     discount: Option<f64>,
     final_values: Option<PyReadonlyArray1<f64>>,
     tolerance: f64,
     threads: usize,
-    names: &Bound<PyAny>,
+    names: &Bound<'py, PyAny>,
 ) -> PyResult<(Array<'py, f64>, f64, Policy, Policy, u64, u64)> {
     let final_values = optional(&final_values)?;
-    let solved = detached(py, |context| {
+    let Solution { values, gap, policy, adversary_policy, work } = detached_naming(names, |context| {
         context.set_threads(threads);
         let objective = Objective::for_known_game(horizon, discount)?;
         match &game {
@@ -33,16 +31,13 @@ pub fn solve<'py>(
             }
             AnyGame::Factored(game) => game.get().0.solve(objective, tolerance, context),
         }
-    });
-    let Solution { values, gap, policy, adversary_policy, work } =
-        solved.map_err(|error| named_exception(error, names))?;
-    Ok((values.into_pyarray(py), gap, policy.into(), adversary_policy.into(), work.stage_games, work.lp_solves))
+    })?;
+    Ok((values.into_pyarray(names.py()), gap, policy.into(), adversary_policy.into(), work.stage_games, work.lp_solves))
 }
 
 #[pyfunction]
 #[expect(clippy::too_many_arguments, reason = "the signature is Python's")]
 pub fn evaluate<'py>(
-    py: Python<'py>,
     game: AnyGame,
     policy: &Policy,
     adversary: Option<&Policy>,
@@ -50,10 +45,10 @@ pub fn evaluate<'py>(
     discount: Option<f64>,
     final_values: Option<PyReadonlyArray1<f64>>,
     threads: usize,
-    names: &Bound<PyAny>,
+    names: &Bound<'py, PyAny>,
 ) -> PyResult<Array<'py, f64>> {
     let (adversary, final_values) = (adversary.map(|adversary| &*adversary.0), optional(&final_values)?);
-    let values = detached(py, |context| {
+    let values = detached_naming(names, |context| {
         let objective = Objective::for_known_game(horizon, discount)?;
         context.set_threads(threads);
         match &game {
@@ -68,27 +63,24 @@ pub fn evaluate<'py>(
             AnyGame::Factored(game) => game.get().0.evaluate(&policy.0, adversary, objective, context),
         }
     });
-    Ok(values.map_err(|error| named_exception(error, names))?.into_pyarray(py))
+    Ok(values?.into_pyarray(names.py()))
 }
 
 /// The two bounds, and the two policies: for the best policy, or else for the one that is given.
 #[pyfunction]
 pub fn long_run_value(
-    py: Python,
     game: &Game,
     policy: Option<&Policy>,
     threads: usize,
     names: &Bound<PyAny>,
 ) -> PyResult<(f64, f64, Policy, Policy)> {
-    let solved = detached(py, |context| {
+    let LongRunValue { lower, upper, policy, adversary_policy } = detached_naming(names, |context| {
         context.set_threads(threads);
         match policy {
             Some(policy) => rmax_core::long_run_guarantee(&game.0, &policy.0, context),
             None => rmax_core::long_run_value(&game.0, context),
         }
-    });
-    let LongRunValue { lower, upper, policy, adversary_policy } =
-        solved.map_err(|error| named_exception(error, names))?;
+    })?;
     Ok((lower, upper, policy.into(), adversary_policy.into()))
 }
 
@@ -107,8 +99,8 @@ pub fn occupancy<'py>(
     names: &Bound<'py, PyAny>,
 ) -> PyResult<Array<'py, f64>> {
     let adversary = adversary.map(|adversary| &*adversary.0);
-    let shares = detached(names.py(), |context| rmax_core::occupancy(&game.0, &policy.0, adversary, context));
-    Ok(shares.map_err(|error| named_exception(error, names))?.into_pyarray(names.py()))
+    let shares = detached_naming(names, |context| rmax_core::occupancy(&game.0, &policy.0, adversary, context));
+    Ok(shares?.into_pyarray(names.py()))
 }
 
 /// An optimal policy with its Q-values. With neither a horizon nor a discount, it is for the reward per step.

@@ -3,11 +3,11 @@
 use numpy::IntoPyArray;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use rmax_core::{Adversary, Context, Environment, Error, Objective, Player, Point, Position, Simulation};
+use rmax_core::{Adversary, Context, Error, Objective, Point, Position, Simulation};
 
 use crate::agent::{Agent, Claim};
 use crate::errors::{exception, named_exception};
-use crate::factored::AnyGame;
+use crate::factored::{AnyGame, with_game};
 use crate::game::Array;
 use crate::highs::{Pacer, detached, with_context};
 use crate::players::AnyPlayer;
@@ -130,11 +130,17 @@ pub fn simulate<'py>(
         },
     };
     let position = position.map(|(state, episode_steps)| Position { state, episode_steps });
-    let reporter = Reporter { progress, autosave, pacer: Pacer::default() };
-    let run = Run { agent, adversary, steps, seed, position, reporter, measurer };
-    let play = |context: &mut Context| match &game {
-        AnyGame::Flat(game) => run.play(&game.get().0, context),
-        AnyGame::Factored(game) => run.play(&game.get().0, context),
+    let mut reporter = Reporter { progress, autosave, pacer: Pacer::default() };
+    let report = |steps, learner: Option<&_>| Ok(reporter.report(steps, learner)?);
+    let measure = |learner: Option<&_>| Ok(measurer.as_ref().map_or(Ok(()), |measurer| measurer.measure(learner))?);
+    let play = |context: &mut Context| {
+        with_game!(&game, game => {
+            let mut simulation = match position {
+                Some(position) => Simulation::going_on(game, agent, adversary, seed, position)?,
+                None => Simulation::new(game, agent, adversary, seed)?,
+            };
+            Ok((simulation.run_measuring(steps, context, report, measure)?, simulation.position()))
+        })
     };
     let played = if keeps_gil { with_context(play) } else { detached(py, play) };
     // A learner words this error by its own labels, since it names states that the game may lack.
@@ -145,33 +151,6 @@ pub fn simulate<'py>(
     };
     let (points, Position { state, episode_steps }) = played.map_err(raise)?;
     Ok((Curve::new(py, &points), (state, episode_steps)))
-}
-
-struct Run<'a> {
-    agent: Player<'a>,
-    adversary: Adversary<'a>,
-    steps: u64,
-    seed: u64,
-    position: Option<Position>,
-    reporter: Reporter,
-    measurer: Option<Measurer>,
-}
-
-impl<'a> Run<'a> {
-    fn play(self, game: &'a impl Environment, context: &mut Context) -> rmax_core::Result<(Vec<Point>, Position)> {
-        let Run { agent, adversary, steps, seed, position, mut reporter, measurer } = self;
-        let mut simulation = match position {
-            Some(position) => Simulation::going_on(game, agent, adversary, seed, position)?,
-            None => Simulation::new(game, agent, adversary, seed)?,
-        };
-        let points = simulation.run_measuring(
-            steps,
-            context,
-            |steps, learner| Ok(reporter.report(steps, learner)?),
-            |learner| Ok(measurer.as_ref().map_or(Ok(()), |measurer| measurer.measure(learner))?),
-        )?;
-        Ok((points, simulation.position()))
-    }
 }
 
 #[pyfunction]

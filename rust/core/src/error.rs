@@ -69,7 +69,7 @@ impl Place {
         Place { state, action: None, adversary_action: None }
     }
 
-    pub(crate) fn entry(state: u32, action: u32, adversary_action: u32) -> Self {
+    pub(crate) fn entry([state, action, adversary_action]: [u32; 3]) -> Self {
         Place { state, action: Some(action), adversary_action: Some(adversary_action) }
     }
 

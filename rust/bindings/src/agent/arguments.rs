@@ -5,6 +5,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt};
 use rmax_core::{BySide, Legal};
 
+/// `legal` and `adversary_legal`, as they were passed.
+pub type GivenMasks<'a, 'py> = [Option<&'a Bound<'py, PyAny>>; 2];
+
 /// The legal actions that a call gave.
 pub struct Masks(pub BySide<Option<Vec<u32>>>);
 

@@ -7,8 +7,8 @@ use pyo3::prelude::*;
 use rmax_core::{BySide, Context, Error};
 
 use super::Agent;
-use super::arguments::Masks;
-use crate::errors::{exception, named_exception};
+use super::arguments::{GivenMasks, Masks};
+use crate::errors::named_exception;
 use crate::exit::protect_thread;
 use crate::highs::detached;
 use crate::labels::Labels;
@@ -26,6 +26,16 @@ impl Inner {
         named_exception(error, self.names.bind(py))
     }
 
+    /// Runs a long `call` without the GIL.
+    pub fn detached<T: Send>(
+        &mut self,
+        py: Python,
+        call: impl FnOnce(&mut rmax_core::Agent, &mut Context) -> rmax_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        let agent = &mut self.agent;
+        detached(py, |context| call(agent, context)).map_err(|error| self.raise(py, error))
+    }
+
     /// Has `names` warn of the contradictions that the agent has found since this was last called.
     pub fn warn_of_contradictions(&mut self, py: Python, stacklevel: u32) -> PyResult<()> {
         let found = self.agent.take_contradictions();
@@ -36,7 +46,7 @@ impl Inner {
     }
 
     #[inline]
-    pub fn masks(&self, legal: Option<&Bound<PyAny>>, adversary_legal: Option<&Bound<PyAny>>) -> PyResult<Masks> {
+    pub fn masks(&self, [legal, adversary_legal]: GivenMasks) -> PyResult<Masks> {
         let agent = self.actions.agent.allowed(legal, "legal")?;
         let adversary = self.actions.adversary.allowed(adversary_legal, "adversary_legal")?;
         Ok(Masks(BySide { agent, adversary }))
@@ -107,13 +117,13 @@ impl Agent {
         self.with(py, |inner| Ok(call(&mut inner.agent)))
     }
 
-    /// Runs a long `call` without the GIL. Its errors are not worded by labels.
+    /// As [`Inner::detached`].
     pub(super) fn detached<T: Send>(
         &self,
         py: Python,
         call: impl FnOnce(&mut rmax_core::Agent, &mut Context) -> rmax_core::Result<T> + Send,
     ) -> PyResult<T> {
-        self.with(py, |Inner { agent, .. }| detached(py, |context| call(agent, context)).map_err(exception))
+        self.with(py, |inner| inner.detached(py, call))
     }
 
     pub(super) fn install(&self, mut agent: rmax_core::Agent, names: Bound<PyAny>) -> PyResult<()> {

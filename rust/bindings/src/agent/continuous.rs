@@ -3,7 +3,7 @@
 use numpy::IntoPyArray;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use rmax_core::{Context, ContinuousTransition, NOWHERE, Support};
+use rmax_core::{Context, ContinuousTransition, Support, Transition};
 
 use super::claim::Inner;
 use super::log::{Steps, stopped};
@@ -14,8 +14,8 @@ use crate::game::Array;
 use crate::highs::{detached, with_context};
 
 /// A plan could not know which actions are legal at the points between its samples.
-pub fn refuse_masks(are_given: bool) -> PyResult<()> {
-    match are_given {
+pub fn refuse_masks<T>(masks: &[Option<T>; 2]) -> PyResult<()> {
+    match masks.iter().any(Option::is_some) {
         true => Err(PyValueError::new_err("an agent with Continuous states takes no masks: each action must be legal")),
         false => Ok(()),
     }
@@ -47,32 +47,28 @@ pub fn observe(
 }
 
 pub fn act_many<'py>(py: Python<'py>, inner: &mut Inner, turns: &Turns, states: &Rows) -> PyResult<Array<'py, u32>> {
-    refuse_masks(turns.legal.iter().any(Option::is_some))?;
+    refuse_masks(&turns.legal)?;
     let (states, environments) = (states.slices()?, turns.environments()?);
-    let actions = detached(py, |context| inner.agent.act_many_continuous(&environments, &states, context));
-    Ok(actions.map_err(exception)?.into_pyarray(py))
+    let actions = inner.detached(py, |agent, context| agent.act_many_continuous(&environments, &states, context))?;
+    Ok(actions.into_pyarray(py))
 }
 
 /// In `log`, every state is 0.
 pub fn observe_many(py: Python, inner: &mut Inner, log: &Steps, states: &Rows, next_states: &Rows) -> PyResult<()> {
-    refuse_masks(log.legal.iter().any(Option::is_some))?;
+    refuse_masks(&log.legal)?;
     let (states, next_states) = (states.slices()?, next_states.slices()?);
-    let (actions, rewards, truncated) = (log.actions.as_slice()?, log.rewards.as_slice()?, log.truncated.as_slice()?);
-    let (reached, durations) = (log.next_states.as_slice()?, crate::game::optional(&log.durations)?);
-    let step = |at: usize| ContinuousTransition {
-        state: states[at],
-        action: actions[at],
-        reward: rewards[at],
-        duration: durations.map_or(1.0, |durations| durations[at]),
-        next_state: (reached[at] != NOWHERE).then_some(next_states[at]),
-        truncated: truncated[at],
+    let transition = log.transitions()?;
+    let step = |at: usize| {
+        let Transition { actions, reward, duration, next_state, truncated, .. } = transition(at);
+        let next_state = next_state.map(|_| next_states[at]);
+        ContinuousTransition { state: states[at], action: actions.agent, reward, duration, next_state, truncated }
     };
     let agent = &mut inner.agent;
     let environments = log.environments(agent)?;
-    let (before, steps) = (agent.steps(), (0..actions.len()).map(step));
+    let (before, steps) = (agent.steps(), (0..states.len()).map(step));
     let observed = detached(py, |context| agent.observe_many_continuous(environments.as_deref(), steps, context));
     observed.map_err(|error| match agent.steps() - before {
         0 => exception(error),
-        learned => stopped(py, error, learned, actions.len()),
+        learned => stopped(py, error, learned, states.len()),
     })
 }

@@ -3,13 +3,12 @@
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use rmax_core::limits::afford;
-use rmax_core::{Agent, BySide, Context, Legal, Renumbering};
+use rmax_core::{Agent, BySide, Renumbering};
 
 use super::claim::Inner;
 use super::log::{LegalLists, by_step};
 use crate::errors::exception;
 use crate::game::Array;
-use crate::highs::detached;
 
 /// `rmax._native.protocols.Turns`.
 #[derive(FromPyObject)]
@@ -33,12 +32,8 @@ impl Turns<'_> {
 
 pub fn act_many<'py>(py: Python<'py>, inner: &mut Inner, turns: &Turns) -> PyResult<Array<'py, u32>> {
     let (states, environments) = (turns.states.as_slice()?, turns.environments()?);
-    let [legal, adversary_legal] = &turns.legal;
-    let lists = BySide { agent: by_step(legal)?, adversary: by_step(adversary_legal)? };
-    let legal = |index| Legal::from_fn(|side| lists[side](index));
-    let agent = &mut inner.agent;
-    let actions = detached(py, |context| agent.act_many(&environments, states, legal, context));
-    Ok(actions.map_err(|error| inner.raise(py, error))?.into_pyarray(py))
+    let legal = by_step(&turns.legal)?;
+    Ok(inner.detached(py, |agent, context| agent.act_many(&environments, states, legal, context))?.into_pyarray(py))
 }
 
 pub fn merge(inner: &mut Inner, other: &Agent, renumber: &Bound<PyAny>, allows_overlap: bool) -> PyResult<()> {
@@ -52,16 +47,5 @@ pub fn merge(inner: &mut Inner, other: &Agent, renumber: &Bound<PyAny>, allows_o
         state: &|state| states[met.partition_point(|&earlier| earlier < state)],
         action: &|side, action| actions[side][action as usize],
     };
-    let agent = &mut inner.agent;
-    detached(py, |context| agent.merge(other, numbers, allows_overlap, context)).map_err(|error| inner.raise(py, error))
-}
-
-/// Puts what `make` makes of the agent in its place.
-pub fn replace(
-    py: Python,
-    Inner { agent, .. }: &mut Inner,
-    make: impl FnOnce(&Agent, &mut Context) -> rmax_core::Result<Agent> + Send,
-) -> PyResult<()> {
-    *agent = detached(py, |context| make(agent, context)).map_err(exception)?;
-    Ok(())
+    inner.detached(py, |agent, context| agent.merge(other, numbers, allows_overlap, context))
 }

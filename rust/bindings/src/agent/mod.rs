@@ -18,7 +18,8 @@ use std::sync::{Arc, Mutex};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use rmax_core::{BySide, Config, InForce, Side, Support};
+use pythonize::pythonize;
+use rmax_core::{Adversary, BySide, Config, Side, Simulation, Support};
 
 use arguments::{duration, environment_number, flag, number};
 pub use claim::Claim;
@@ -26,21 +27,10 @@ use claim::Inner;
 
 use crate::continuous::{ContinuousPolicy, Rows};
 use crate::errors::exception;
-use crate::factored::AnyGame;
+use crate::factored::{AnyGame, with_game};
 use crate::game::{Array, Game};
-use crate::highs::detached;
 use crate::options::{describe, read};
 use crate::policy::Policy;
-
-/// The fields of `rmax.Stats`.
-#[derive(IntoPyObject)]
-struct Stats {
-    steps: u64,
-    known: u64,
-    replans: u64,
-    stage_games: u64,
-    lp_solves: u64,
-}
 
 /// Holds `None` until `__init__` has run.
 #[pyclass(subclass, frozen, module = "rmax._core")]
@@ -64,7 +54,7 @@ impl Agent {
         legal: Option<&Bound<PyAny>>,
         adversary_legal: Option<&Bound<PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        self.with(state.py(), |inner| step::act(inner, state, legal, adversary_legal))
+        self.with(state.py(), |inner| step::act(inner, state, [legal, adversary_legal]))
     }
 
     /// Learn from one step.
@@ -108,7 +98,7 @@ impl Agent {
     /// Whether it restarts, the steps that it has forgotten, and the changes that it has found.
     fn _changes<'py>(&self, py: Python<'py>) -> PyResult<(bool, u64, Bound<'py, PyAny>)> {
         self.with(py, |Inner { agent, .. }| {
-            Ok((agent.restarts_on_change(), agent.forgotten_steps(), pythonize::pythonize(py, agent.changes())?))
+            Ok((agent.restarts_on_change(), agent.forgotten_steps(), pythonize(py, agent.changes())?))
         })
     }
 
@@ -117,11 +107,8 @@ impl Agent {
     }
 
     fn _worths<'py>(&self, py: Python<'py>, baseline: Option<&Policy>) -> PyResult<service::Worths<'py>> {
-        self.with(py, |inner| {
-            let (agent, baseline) = (&inner.agent, baseline.map(|baseline| &*baseline.0));
-            let worths = detached(py, |context| agent.worths(baseline, context));
-            Ok(service::columns(py, worths.map_err(|error| inner.raise(py, error))?))
-        })
+        let baseline = baseline.map(|baseline| &*baseline.0);
+        Ok(service::columns(py, self.detached(py, |agent, context| agent.worths(baseline, context))?))
     }
 
     /// Each legal action of `state`, with its visits, its mean reward and its bonus. No label is kept.
@@ -185,7 +172,7 @@ impl Agent {
         legal: Option<&Bound<PyAny>>,
         adversary_legal: Option<&Bound<PyAny>>,
     ) -> PyResult<()> {
-        self.with(state.py(), |inner| step::set_legal(inner, state, legal, adversary_legal))
+        self.with(state.py(), |inner| step::set_legal(inner, state, [legal, adversary_legal]))
     }
 
     /// The strategy, and the number of actions with any new ones in `legal`, if actions can be added. None is kept.
@@ -195,7 +182,7 @@ impl Agent {
         legal: Option<&Bound<PyAny>>,
         adversary_legal: Option<&Bound<PyAny>>,
     ) -> PyResult<(Support, Option<usize>)> {
-        self.with(state.py(), |inner| step::strategy(inner, state, legal, adversary_legal))
+        self.with(state.py(), |inner| step::strategy(inner, state, [legal, adversary_legal]))
     }
 
     fn _state_against_controller(&self, py: Python) -> PyResult<Option<u32>> {
@@ -270,17 +257,17 @@ impl Agent {
 
     /// Turns the agent into a branch of itself, for a worker whose episodes have taken `episode_steps`.
     fn _branch(&self, py: Python, seed: u64, episode_steps: Vec<u64>) -> PyResult<()> {
-        self.with(py, |inner| {
-            many::replace(py, inner, |agent, context| agent.branch(seed, context))?;
-            inner.agent.take_over_episodes(&episode_steps).map_err(exception)
+        self.detached(py, |agent, context| {
+            *agent = agent.branch(seed, context)?;
+            agent.take_over_episodes(&episode_steps)
         })
     }
 
     /// Leaves a branch only the samples that it has added, and returns the steps that its episodes have taken.
     fn _keep_only_new_samples(&self, py: Python) -> PyResult<Vec<u64>> {
-        self.with(py, |inner| {
-            let episode_steps = inner.agent.episode_steps();
-            many::replace(py, inner, rmax_core::Agent::new_samples).map(|()| episode_steps)
+        self.detached(py, |agent, context| {
+            let new_samples = agent.new_samples(context)?;
+            Ok(std::mem::replace(agent, new_samples).episode_steps())
         })
     }
 
@@ -297,12 +284,8 @@ impl Agent {
     }
 
     fn _policy(&self, py: Python, baseline: Option<&Policy>, exploit: f64) -> PyResult<Policy> {
-        self.with(py, |inner| {
-            let agent = &inner.agent;
-            let baseline = baseline.map(|baseline| &*baseline.0);
-            let policy = detached(py, |context| agent.improving_policy(baseline, exploit, context));
-            policy.map(Policy::from).map_err(|error| inner.raise(py, error))
-        })
+        let baseline = baseline.map(|baseline| &*baseline.0);
+        self.detached(py, |agent, context| agent.improving_policy(baseline, exploit, context)).map(Policy::from)
     }
 
     fn _played_states(&self, py: Python) -> PyResult<Vec<(u32, Vec<u32>)>> {
@@ -323,11 +306,18 @@ impl Agent {
     }
 
     fn _certificate(&self, py: Python, request: trust::Request) -> PyResult<(f64, f64, Policy, Policy)> {
-        self.with(py, |inner| trust::certificate(py, &inner.agent, request, |error| inner.raise(py, error)))
+        self.with(py, |inner| trust::certificate(py, inner, request))
     }
 
+    /// Plays both seats of `game`, whose labels are its own, with restarts.
     fn _sample(&self, py: Python, game: AnyGame, steps: u64, seed: u64) -> PyResult<()> {
-        self.with(py, |inner| trust::sample(py, &mut inner.agent, &game, steps, seed))
+        self.detached(py, |agent, context| {
+            let objective = agent.objective();
+            with_game!(&game, game => {
+                let mut simulation = Simulation::new(game, agent.into(), Adversary::Itself, seed)?;
+                simulation.run_with_restarts(steps, objective, context)
+            })
+        })
     }
 
     fn _model(&self, py: Python, states: u32, actions: [u32; 2]) -> PyResult<Game> {
@@ -360,7 +350,7 @@ impl Agent {
 
     /// By all samples.
     fn _contradictions<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        Ok(pythonize::pythonize(py, &self.detached(py, |agent, context| agent.contradictions(context))?)?)
+        Ok(pythonize(py, &self.detached(py, |agent, context| agent.contradictions(context))?)?)
     }
 
     /// Warns of those that it has found by itself while a run had it in use.
@@ -368,9 +358,9 @@ impl Agent {
         self.with(py, |inner| inner.warn_of_contradictions(py, stacklevel))
     }
 
-    fn _stats(&self, py: Python) -> PyResult<Stats> {
-        let rmax_core::Stats { steps, known, replans, work } = self.with_core(py, |agent| agent.stats())?;
-        Ok(Stats { steps, known, replans, stage_games: work.stage_games, lp_solves: work.lp_solves })
+    /// The fields of `rmax.Stats`.
+    fn _stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(py, &self.with_core(py, |agent| agent.stats())?)?)
     }
 
     /// The options as they were given, and the seed.
@@ -380,7 +370,6 @@ impl Agent {
 
     /// The options in force now, by name.
     fn _in_force<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let in_force: InForce = self.with_core(py, |agent| agent.in_force())?;
-        Ok(pythonize::pythonize(py, &in_force)?)
+        Ok(pythonize(py, &self.with_core(py, |agent| agent.in_force())?)?)
     }
 }

@@ -18,9 +18,9 @@ pub fn act<'py>(inner: &mut Inner, states: &Bound<'py, PyAny>) -> PyResult<Optio
     let Some(states) = indices(&inner.states, states).filter(|_| inner.actions.agent.plain_count() > 0) else {
         return Ok(None);
     };
-    let (agent, environments) = (&mut inner.agent, Vec::from_iter(0..states.len() as u32));
-    let actions = detached(py, |context| agent.act_many(&environments, &states, |_| Legal::default(), context));
-    let actions = actions.map_err(|error| inner.raise(py, error))?;
+    let environments = Vec::from_iter(0..states.len() as u32);
+    let actions =
+        inner.detached(py, |agent, context| agent.act_many(&environments, &states, |_| Legal::default(), context))?;
     Ok(Some(Vec::from_iter(actions.into_iter().map(i64::from)).into_pyarray(py)))
 }
 

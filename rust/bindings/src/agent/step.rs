@@ -4,24 +4,19 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rmax_core::{BySide, ContinuousTransition, Legal, Support, Transition};
 
-use super::arguments::about_next_state;
+use super::arguments::{GivenMasks, about_next_state};
 use super::claim::Inner;
 use super::continuous;
 use crate::highs::{detached, with_context};
 
 #[inline(always)]
-pub fn act<'py>(
-    inner: &mut Inner,
-    state: &Bound<'py, PyAny>,
-    legal: Option<&Bound<PyAny>>,
-    adversary_legal: Option<&Bound<PyAny>>,
-) -> PyResult<Bound<'py, PyAny>> {
+pub fn act<'py>(inner: &mut Inner, state: &Bound<'py, PyAny>, masks: GivenMasks) -> PyResult<Bound<'py, PyAny>> {
     let py = state.py();
     if inner.agent.is_continuous() {
-        continuous::refuse_masks(legal.or(adversary_legal).is_some())?;
+        continuous::refuse_masks(&masks)?;
         return continuous::act(inner, state);
     }
-    let (state, masks) = (inner.states.index(state)?, inner.masks(legal, adversary_legal)?);
+    let (state, masks) = (inner.states.index(state)?, inner.masks(masks)?);
     let agent = &mut inner.agent;
     let action = agent.act_if_ready(state, masks.legal()).transpose();
     let action = match action {
@@ -71,35 +66,23 @@ pub fn observe(inner: &mut Inner, observed: Observed) -> PyResult<()> {
     with_context(|context| inner.agent.observe(step, Legal::default(), context)).map_err(|error| inner.raise(py, error))
 }
 
-pub fn set_legal(
-    inner: &mut Inner,
-    state: &Bound<PyAny>,
-    legal: Option<&Bound<PyAny>>,
-    adversary_legal: Option<&Bound<PyAny>>,
-) -> PyResult<()> {
+pub fn set_legal(inner: &mut Inner, state: &Bound<PyAny>, masks: GivenMasks) -> PyResult<()> {
     if inner.agent.is_continuous() {
-        return continuous::refuse_masks(legal.or(adversary_legal).is_some());
+        return continuous::refuse_masks(&masks);
     }
-    let (index, masks) = (inner.states.index(state)?, inner.masks(legal, adversary_legal)?);
+    let (index, masks) = (inner.states.index(state)?, inner.masks(masks)?);
     inner.agent.set_legal(index, masks.legal()).map_err(|error| inner.raise(state.py(), error))
 }
 
-pub fn strategy(
-    inner: &mut Inner,
-    state: &Bound<PyAny>,
-    legal: Option<&Bound<PyAny>>,
-    adversary_legal: Option<&Bound<PyAny>>,
-) -> PyResult<(Support, Option<usize>)> {
+pub fn strategy(inner: &mut Inner, state: &Bound<PyAny>, masks: GivenMasks) -> PyResult<(Support, Option<usize>)> {
     let py = state.py();
     if inner.agent.is_continuous() {
-        continuous::refuse_masks(legal.or(adversary_legal).is_some())?;
+        continuous::refuse_masks(&masks)?;
         return Ok((continuous::strategy(inner, state)?, None));
     }
     let marks = inner.mark_labels(py);
-    let (state, masks) = (inner.states.index(state)?, inner.masks(legal, adversary_legal)?);
-    let agent = &mut inner.agent;
-    let support = detached(py, |context| agent.strategy(state, masks.legal(), context));
-    let support = support.map_err(|error| inner.raise(py, error))?;
+    let (state, masks) = (inner.states.index(state)?, inner.masks(masks)?);
+    let support = inner.detached(py, |agent, context| agent.strategy(state, masks.legal(), context))?;
     let action_count = inner.actions.agent.mark(py);
     inner.roll_back_labels(py, marks)?;
     Ok((support, action_count))

@@ -126,9 +126,7 @@ impl Agent {
     /// Follows each step of a `log`, in place of [`Self::answer_alarm`].
     #[inline]
     pub(super) fn answer_alarm_in(&mut self, log: &(impl Iterator<Item = Transition> + Clone)) -> Result<()> {
-        let outcome = |step: Transition| {
-            ([step.state, step.actions.agent, step.actions.adversary], step.next_state.unwrap_or(NOWHERE), step.reward)
-        };
+        let outcome = |step: Transition| (step.key(), step.next_state.unwrap_or(NOWHERE), step.reward);
         if self.watch.alarm.is_some() && looks_sorted(log.clone().map(outcome)) {
             (self.watch.alarm, self.watch.is_paused) = (None, true);
             self.watch.test.drop_marks();

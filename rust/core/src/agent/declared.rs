@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Agent;
 use crate::certify::Ranges;
-use crate::game::{BySide, Choices, Game, Policy, Side, Strategies, position};
+use crate::game::{BySide, Game, Policy, Side};
 use crate::{Environment, Result};
 
 /// What a certificate may take as known. Unlike an option, it refuses no step.
@@ -82,25 +82,8 @@ impl Agent {
 
     /// `policy`, which also plays uniformly among the declared legal actions of each state that it does not list.
     pub(super) fn with_declared_states(&self, policy: Policy, side: Side) -> Result<Policy> {
-        let (Some(declared), Some(listed)) = (&self.declared[side], &policy.listed) else { return Ok(policy) };
-        let mut states: Vec<u32> = (0..declared.states() as u32).chain(listed.iter().copied()).collect();
-        states.sort();
-        states.dedup();
-        let indices: Vec<_> = states.iter().map(|&state| position(listed, state)).collect();
-        let mut choices = Choices::default();
-        for (&state, index) in states.iter().zip(&indices) {
-            let actions = index.map_or_else(|| declared.of(state as usize), |index| policy.choices.of(index));
-            choices.push(actions.iter().copied());
-        }
-        let own: Vec<_> = indices.iter().map(|index| index.filter(|&index| !policy.is_uniform(index))).collect();
-        let stage = |stage| {
-            Strategies::collect(&choices, |at, support| {
-                support.extend(own[at].into_iter().flat_map(|index| policy.play(index, stage).support()));
-                Ok(())
-            })
-        };
-        let stages = (0..policy.stages.len()).map(stage).collect::<Result<_>>()?;
-        let uniform = own.iter().map(Option::is_none).collect();
-        Ok(Policy { choices: Arc::new(choices), listed: Some(states), uniform, stages, ..policy })
+        let (Some(declared), Some(_)) = (&self.declared[side], &policy.listed) else { return Ok(policy) };
+        let actions = |state| self.declared_legal(state, side).filter(|_| policy.find(state).is_none());
+        policy.with_states(0..declared.states() as u32, |state| actions(state).unwrap_or(&[]).iter().copied(), |_| &[])
     }
 }

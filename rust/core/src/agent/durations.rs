@@ -19,12 +19,8 @@ impl Agent {
     #[inline(never)]
     pub(super) fn check_duration(&self, step: Transition) -> Result<()> {
         let unwanted = || Some(format!("is {}, but {}", step.duration, self.refusal_of_durations()?));
-        match duration_refusal(step.duration).or_else(unwanted) {
-            Some(problem) => {
-                Err(Place::entry(step.state, step.actions.agent, step.actions.adversary).fault("duration", problem))
-            }
-            None => Ok(()),
-        }
+        let refusal = duration_refusal(step.duration).or_else(unwanted);
+        refusal.map_or(Ok(()), |problem| Err(Place::entry(step.key()).fault("duration", problem)))
     }
 
     /// `user` names something that counts steps.

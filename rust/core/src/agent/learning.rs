@@ -30,20 +30,15 @@ impl Agent {
     pub(super) fn check_step(&self, mut step: Transition) -> Result<()> {
         self.require_indexed_states()?;
         if let Some(dynamics) = &self.dynamics {
-            let key = [step.state, step.actions.agent, step.actions.adversary];
-            step.reward = dynamics.explain(key, step.next_state.unwrap_or(NOWHERE), step.reward)?;
+            step.reward = dynamics.explain(step.key(), step.next_state.unwrap_or(NOWHERE), step.reward)?;
         }
         let limit = self.domain.state_limit;
         require!(step.next_state.is_none_or(|state| state < limit), "a state must be below {limit}");
         if step.duration != 1.0 {
             self.check_duration(step)?;
         }
-        match self.domain.rewards.refusal(step.reward) {
-            Some(problem) => {
-                Err(Place::entry(step.state, step.actions.agent, step.actions.adversary).fault("reward", problem))
-            }
-            None => Ok(()),
-        }
+        let refusal = self.domain.rewards.refusal(step.reward);
+        refusal.map_or(Ok(()), |problem| Err(Place::entry(step.key()).fault("reward", problem)))
     }
 
     /// A step from the state in `state_index`, by position in the tables.

@@ -253,15 +253,19 @@ impl Agent {
 /// The row and the column of a step's actions.
 #[inline(always)]
 pub(super) fn locate(step: Transition, legal: BySide<&[u32]>) -> Result<BySide<usize>> {
-    let place = Place::state(step.state);
-    let Some(row) = position(legal.agent, step.actions.agent) else {
-        return Err(Place { action: Some(step.actions.agent), ..place }.fault("action", "is not legal"));
-    };
-    let Some(col) = position(legal.adversary, step.actions.adversary) else {
-        let place = Place { adversary_action: Some(step.actions.adversary), ..place };
-        return Err(place.fault("adversary_action", "is not legal"));
-    };
-    Ok(BySide { agent: row, adversary: col })
+    let agent = legal_position(legal.agent, step.state, Side::Agent, step.actions.agent)?;
+    let adversary = legal_position(legal.adversary, step.state, Side::Adversary, step.actions.adversary)?;
+    Ok(BySide { agent, adversary })
+}
+
+/// The position of an `action` of `side` among those that are `legal` in `state`.
+#[inline(always)]
+pub(crate) fn legal_position(legal: &[u32], state: u32, side: Side, action: u32) -> Result<usize> {
+    let place = Place::state(state);
+    position(legal, action).ok_or_else(|| match side {
+        Side::Agent => Place { action: Some(action), ..place }.fault("action", "is not legal"),
+        Side::Adversary => Place { adversary_action: Some(action), ..place }.fault("adversary_action", "is not legal"),
+    })
 }
 
 fn check_list(state: u32, side: Side, actions: &[u32]) -> Result<()> {

@@ -42,6 +42,7 @@ pub(crate) use environments::Environments;
 pub use explanation::ActionRecord;
 pub(crate) use explanation::RecentSteps;
 pub use legal::Legal;
+pub(crate) use legal::legal_position;
 pub(crate) use lineage::Lineage;
 use memory::MemoryChecks;
 use merge::Gathered;
@@ -82,6 +83,14 @@ pub struct Transition {
     pub next_state: Option<u32>,
     /// Whether a time limit ended the episode.
     pub truncated: bool,
+}
+
+impl Transition {
+    /// Its state, action and adversary action.
+    #[inline]
+    fn key(self) -> [u32; 3] {
+        [self.state, self.actions.agent, self.actions.adversary]
+    }
 }
 
 /// A learner with its counts and its cursor. States are any numbers below `u32::MAX`; memory follows those that

@@ -1,5 +1,7 @@
 //! What an agent can tell about itself. None of it changes a run.
 
+use serde::Serialize;
+
 use super::{Agent, Config};
 use crate::error::require;
 use crate::estimate::factored::Contradiction;
@@ -11,7 +13,7 @@ use crate::solve::Objective;
 use crate::{Context, Environment, Error, Result, Work};
 
 /// An agent's counters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Stats {
     /// The steps observed.
     pub steps: u64,
@@ -20,6 +22,7 @@ pub struct Stats {
     /// The times that the plan was brought up to date.
     pub replans: u64,
     /// What that took.
+    #[serde(flatten)]
     pub work: Work,
 }
 
@@ -55,12 +58,7 @@ impl Agent {
     /// The highest state that has been played or reached.
     pub fn highest_state(&self) -> Option<u32> {
         let states = &self.counts.states;
-        let reached = self.counts.tallies.iter().flat_map(|tally| &tally.outcomes).map(|seen| seen.next_state);
-        (1..states.index_count())
-            .map(|state_index| states.state(state_index))
-            .chain(reached)
-            .filter(|&state| state != NOWHERE)
-            .max()
+        (1..states.index_count()).map(|state_index| states.state(state_index)).chain(self.reached_states()).max()
     }
 
     /// The highest action of `side` that is legal in some state.
@@ -99,22 +97,14 @@ impl Agent {
 
         let outcomes = |entry: usize| {
             let reward = table.entries[entry].reward;
-            let outcome = move |next_state, probability| Outcome {
-                next_state,
-                probability,
-                reward,
-                terminated: next_state == NOWHERE,
-                duration: 1.0,
-            };
+
             let state_of =
                 move |state_index: u32| if state_index == 0 { states } else { played.state(state_index as usize) };
             let termination = 1.0 - table.successors(entry).map(|(_, probability)| probability).sum::<f64>();
             let rounding = f64::EPSILON * f64::from(table.entries[entry].len);
             let ends = self.counts.tallies[entry].has_ended() && termination > rounding;
-            let going = table
-                .successors(entry)
-                .map(move |(state_index, probability)| outcome(state_of(state_index), probability));
-            going.chain(ends.then(|| outcome(NOWHERE, termination)))
+            let going = table.successors(entry).map(move |(index, p)| Outcome::untimed(state_of(index), p, reward));
+            going.chain(ends.then(|| Outcome::untimed(NOWHERE, termination, reward)))
         };
         let all = actions.map(|count| (0..count.max(1)).collect::<Vec<_>>());
         let mut builder = GameBuilder::new(states as usize + 1, 0..=states)?;

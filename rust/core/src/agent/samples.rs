@@ -27,13 +27,17 @@ impl Agent {
 
     /// The states that have been played or reached, in rising order.
     pub fn met_states(&self) -> Vec<u32> {
-        let counts = &self.counts;
-        let reached = counts.tallies.iter().flat_map(|tally| &tally.outcomes).map(|seen| seen.next_state);
-        let played = counts.states.opened_indices().map(|state_index| counts.states.state(state_index));
-        let mut met: Vec<u32> = played.chain(reached).filter(|&state| state != NOWHERE).collect();
+        let played = self.counts.states.opened_indices().map(|state_index| self.counts.states.state(state_index));
+        let mut met: Vec<u32> = played.chain(self.reached_states()).collect();
         met.sort_unstable();
         met.dedup();
         met
+    }
+
+    /// The next state of each outcome that did not end its episode.
+    pub(super) fn reached_states(&self) -> impl Iterator<Item = u32> {
+        let outcomes = self.counts.tallies.iter().flat_map(|tally| &tally.outcomes);
+        outcomes.map(|seen| seen.next_state).filter(|&state| state != NOWHERE)
     }
 
     /// The game of `states` states in which each outcome is as likely as it was frequent, and so is each start.
@@ -66,12 +70,8 @@ impl Agent {
             let Some(state_index) = counts.states.opened(state) else {
                 // Where only a mask could tell the legal actions, the first stands for them.
                 let legal = BySide::from_fn(|side| self.first_legal(state, side, None).unwrap_or(vec![0].into()));
-                for &action in legal.agent.iter() {
-                    legal
-                        .adversary
-                        .iter()
-                        .try_for_each(|&against| builder.entry([state, action, against], untried.clone()))?;
-                }
+                let mut keys = legal.agent.iter().flat_map(|&a| legal.adversary.iter().map(move |&b| [state, a, b]));
+                keys.try_for_each(|key| builder.entry(key, untried.clone()))?;
                 continue;
             };
             let shape = counts.states.shape(state_index);

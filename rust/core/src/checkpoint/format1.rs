@@ -8,11 +8,11 @@ use serde::Deserialize;
 
 use super::agent::SavedAgent;
 use super::counts::SavedCounts;
-use super::policy::{SavedPolicy, SavedStage};
+use super::policy::SavedPolicy;
 use crate::agent::{Config, Cursor};
 use crate::encoding::{damaged, ensure, from_bare_bytes, to_bytes};
 use crate::estimate::ByEntry;
-use crate::game::{BySide, Clock, SavedChoices, Side};
+use crate::game::{BySide, Clock, SavedChoices, Side, Strategies};
 use crate::learn::{self, KnownEntries, SavedLearner, SavedMinimaxQ, SavedTabular};
 use crate::random::Generator;
 use crate::{E3Options, MinimaxQOptions, RMaxOptions, Result, Work, experience};
@@ -155,13 +155,7 @@ pub fn upgrade_agent(durable: &[u8]) -> Result<Vec<u8>> {
             actions: BySide { agent: old.actions, adversary: old.adversary_actions },
             seed: old.seed,
         },
-        cursor: Cursor {
-            clock,
-            episode_steps: 0,
-            began_after: None,
-            reached: 0,
-            generator: Generator::from_words(old.generator),
-        },
+        cursor: Cursor { clock, generator: Generator::from_words(old.generator), ..Cursor::new(old.seed) },
         environments: Default::default(),
         watch: Default::default(),
         recent: Default::default(),
@@ -183,8 +177,8 @@ pub fn upgrade_policy(bytes: &[u8]) -> Result<Vec<u8>> {
     ensure(offsets.is_sorted(), "policy")?;
     let lengths = offsets.windows(2).map(|ends| ends[1] - ends[0]).collect();
     let upgrade = |stage| match stage {
-        Stage::Pure(positions) => SavedStage::Positions(positions),
-        Stage::Mixed(probabilities) => SavedStage::Probabilities(probabilities),
+        Stage::Pure(positions) => Strategies::Pure(positions),
+        Stage::Mixed(probabilities) => Strategies::Mixed(probabilities),
     };
     let stages = stages.into_iter().map(upgrade).collect();
     to_bytes(&SavedPolicy {

@@ -18,7 +18,7 @@ pub(super) struct SavedPolicy {
     /// The listed states that play uniformly whatever `stages` says; empty for none.
     pub is_uniform: Vec<bool>,
     /// For 1, 2, ... steps left. The last one stands for all higher counts.
-    pub stages: Vec<SavedStage>,
+    pub stages: Vec<Strategies>,
     pub horizon: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preferences: Option<SavedPreferences>,
@@ -34,15 +34,6 @@ pub(super) struct SavedPreferences {
     payoffs: Vec<f32>,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum SavedStage {
-    /// For each state, a position among its actions.
-    Positions(Vec<u16>),
-    /// For each of the actions.
-    Probabilities(Vec<f64>),
-}
-
 impl Policy {
     /// The policy as bytes, which every later release reads.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
@@ -53,15 +44,11 @@ impl Policy {
         // It is copied, encoded into a vector that doubles, and copied again by the caller.
         let numbers = self.preferences.as_ref().map_or(0, |all| 2 * all.actions.total() + all.payoffs.len());
         afford(5 * (self.stages.iter().map(bytes).sum::<usize>() + 12 * self.choices.total() + 5 * numbers))?;
-        let save = |stage: &Strategies| match stage {
-            Strategies::Pure(positions) => SavedStage::Positions(positions.clone()),
-            Strategies::Mixed(probabilities) => SavedStage::Probabilities(probabilities.clone()),
-        };
         to_bytes(&SavedPolicy {
             choices: SavedChoices::of(&self.choices),
             states: self.listed.clone(),
             is_uniform: self.uniform.clone(),
-            stages: self.stages.iter().map(save).collect(),
+            stages: self.stages.clone(),
             horizon: self.horizon,
             preferences: self.preferences.as_ref().map(|preferences| SavedPreferences {
                 keys: preferences.keys.clone(),
@@ -76,21 +63,13 @@ impl Policy {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let saved: SavedPolicy = from_bytes(bytes)?;
         let choices = saved.choices.restore()?;
-        let restore = |stage| match stage {
-            SavedStage::Probabilities(probabilities) => {
-                let is_sound = probabilities.iter().all(|p| (0.0..1.0 + 1e-9).contains(p));
-                ensure(is_sound && probabilities.len() == choices.total(), "policy")?;
-                Ok(Strategies::Mixed(probabilities))
-            }
-            SavedStage::Positions(positions) => {
-                let is_legal = |(state, &at): (usize, &u16)| usize::from(at) < choices.of(state).len().max(1);
-                ensure(positions.len() == choices.states() && positions.iter().enumerate().all(is_legal), "policy")?;
-                Ok(Strategies::Pure(positions))
-            }
+        let is_legal = |(state, &at): (usize, &u16)| usize::from(at) < choices.of(state).len().max(1);
+        let is_sound = |stage: &Strategies| match stage {
+            Strategies::Mixed(all) => all.len() == choices.total() && all.iter().all(|p| (0.0..1.0 + 1e-9).contains(p)),
+            Strategies::Pure(all) => all.len() == choices.states() && all.iter().enumerate().all(is_legal),
         };
-        let stages: Vec<_> = saved.stages.into_iter().map(restore).collect::<Result<_>>()?;
-        ensure(!stages.is_empty() && saved.horizon != Some(0), "policy")?;
-        let policy = Policy::new(&Arc::new(choices), stages, saved.horizon);
+        ensure(!saved.stages.is_empty() && saved.stages.iter().all(is_sound) && saved.horizon != Some(0), "policy")?;
+        let policy = Policy::new(&Arc::new(choices), saved.stages, saved.horizon);
         let policy = Policy { listed: saved.states, uniform: saved.is_uniform, ..policy };
         let Some(SavedPreferences { keys, actions, payoff_ends, payoffs }) = saved.preferences else {
             return Ok(policy);

@@ -10,20 +10,8 @@ use crate::{Place, Result};
 /// How far from 1 probabilities may sum: room for `f32`, and for thirds typed to six places.
 pub(crate) const SUM_TOLERANCE: f64 = 2e-6;
 
-/// Names an entry. Keys are ordered as entries are stored.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-struct Key {
-    state: u32,
-    action: u32,
-    adversary_action: u32,
-}
-
-impl Key {
-    #[inline]
-    fn place(self) -> Place {
-        Place::entry(self.state, self.action, self.adversary_action)
-    }
-}
+/// An entry's state, action and adversary action. Keys are ordered as entries are stored.
+type Key = [u32; 3];
 
 /// Makes a [`Game`] entry by entry.
 ///
@@ -83,7 +71,7 @@ impl GameBuilder {
 
     /// Adds the entry `[state, action, adversary action]`. Entries must come in rising order.
     pub fn entry(&mut self, key: [u32; 3], outcomes: impl IntoIterator<Item = Outcome>) -> Result<()> {
-        let key = self.admit(key)?;
+        self.admit(key)?;
         self.outcomes.clear();
         self.outcomes.extend(outcomes);
         self.check_outcomes(key)?;
@@ -116,7 +104,7 @@ impl GameBuilder {
             };
             return self.entry(key, outcomes.map(outcome));
         }
-        let key = self.admit(key)?;
+        self.admit(key)?;
         self.table.push_row(reward, next_states, probabilities, normalizer(total, next_states.len()))?;
         self.note_reward(reward);
         self.pending.push(key);
@@ -158,23 +146,21 @@ impl GameBuilder {
 
     /// Checks that the entry comes next, and readies its state.
     #[inline]
-    fn admit(&mut self, [state, action, adversary_action]: [u32; 3]) -> Result<Key> {
-        let key = Key { state, action, adversary_action };
-        let state = state as usize;
+    fn admit(&mut self, key: Key) -> Result<()> {
+        let state = key[0] as usize;
         require!(self.live.get(state) == Some(&true), "state {state} was not declared to have entries");
         let is_rising = state >= self.table.states() && self.pending.last().is_none_or(|last| *last < key);
-        require!(is_rising, "entry {} is repeated or out of order", key.place());
+        require!(is_rising, "entry {} is repeated or out of order", Place::entry(key));
         if state > self.table.states() {
             self.close_states_before(state)?;
         }
-        self.pending.try_reserve(1)?;
-        Ok(key)
+        Ok(self.pending.try_reserve(1)?)
     }
 
     /// Checks `self.outcomes`, drops those of probability 0, scales the rest to sum to 1, and puts the ending ones
     /// last.
     fn check_outcomes(&mut self, key: Key) -> Result<()> {
-        let place = key.place();
+        let place = Place::entry(key);
         let mut total = 0.0;
         for outcome in &mut self.outcomes {
             check_probability(place, "transitions", outcome.probability)?;
@@ -277,15 +263,13 @@ impl GameBuilder {
             let closing = self.table.states();
             require!(self.live[closing] != self.pending.is_empty(), "state {closing} was given no entries");
             let BySide { agent: rows, adversary: cols } = &mut self.legal;
-            set_to_distinct(rows, self.pending.iter().map(|key| key.action));
-            set_to_distinct(cols, self.pending.iter().map(|key| key.adversary_action));
-            let mut expected = rows.iter().flat_map(|&action| {
-                cols.iter().map(move |&adversary_action| Key { state: closing as u32, action, adversary_action })
-            });
+            set_to_distinct(rows, self.pending.iter().map(|&[_, action, _]| action));
+            set_to_distinct(cols, self.pending.iter().map(|&[.., reply]| reply));
+            let mut expected = rows.iter().flat_map(|&a| cols.iter().map(move |&b| [closing as u32, a, b]));
             let mut given = self.pending.iter();
             if let Some(missing) = expected.find(|key| given.next() != Some(key)) {
                 let problem = "is missing; each action needs an outcome against each adversary action";
-                return Err(missing.place().fault("transitions", problem));
+                return Err(Place::entry(missing).fault("transitions", problem));
             }
             let first = self.table.entries.len() - self.pending.len();
             self.table.shapes.push(Shape::new(first, rows.len(), cols.len())?);

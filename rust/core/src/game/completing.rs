@@ -1,5 +1,6 @@
 //! Giving a policy strategies for more states.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Choices, Policy, Strategies, position};
@@ -39,25 +40,34 @@ impl Policy {
     pub fn with_strategies(&self, given: &[(u32, Vec<Support>)]) -> Result<Self> {
         let fits = given.is_sorted_by(|a, b| a.0 < b.0) && given.iter().all(|(_, all)| all.len() == self.stages.len());
         require!(fits, "each state needs a strategy for each stage");
-        let listed = (0..self.listed_states()).map(|index| self.state(index));
-        let mut states: Vec<_> = listed.chain(given.iter().map(|&(state, _)| state)).collect();
+        let of = |state| given.binary_search_by_key(&state, |&(state, _)| state).map_or(&[][..], |at| &given[at].1);
+        let played = |state| BTreeSet::from_iter(of(state).iter().flatten().map(|&(action, _)| action)).into_iter();
+        self.with_states(given.iter().map(|&(state, _)| state), played, of)
+    }
+
+    /// The same policy, which also lists `more` states. One that is given any `actions` has those in place of its own,
+    /// and plays them by the strategies that are `given` for each stage, or else uniformly.
+    pub(crate) fn with_states<'a, A: ExactSizeIterator<Item = u32>>(
+        &self,
+        more: impl Iterator<Item = u32>,
+        actions: impl Fn(u32) -> A,
+        given: impl Fn(u32) -> &'a [Support],
+    ) -> Result<Self> {
+        let mut states: Vec<_> = (0..self.listed_states()).map(|index| self.state(index)).chain(more).collect();
         states.sort();
         states.dedup();
-        let given = |state| given.binary_search_by_key(&state, |&(state, _)| state).ok().map(|at| &given[at].1);
 
         let (mut choices, mut uniform) = (Choices::default(), Vec::new());
         for &state in &states {
-            let mut actions: Vec<_> = given(state).into_iter().flatten().flatten().map(|&(action, _)| action).collect();
-            actions.sort();
-            actions.dedup();
-            let own = self.find(state).filter(|_| actions.is_empty());
-            uniform.push(own.is_some_and(|index| self.is_uniform(index)));
-            choices.push(own.map_or(&actions[..], |index| self.choices.of(index)).iter().copied());
+            let actions = actions(state);
+            let own = self.find(state).filter(|_| actions.len() == 0);
+            uniform.push(own.map_or_else(|| given(state).is_empty(), |index| self.is_uniform(index)));
+            choices.push(own.map_or(&[][..], |index| self.choices.of(index)).iter().copied().chain(actions));
         }
         let stage = |stage: usize| {
             Strategies::collect(&choices, |at, support| {
                 let row = |&(action, probability)| Some((position(choices.of(at), action)?, probability));
-                support.extend(given(states[at]).into_iter().flat_map(|all| &all[stage]).filter_map(row));
+                support.extend(given(states[at]).get(stage).into_iter().flatten().filter_map(row));
                 if let Some(index) = self.find(states[at]).filter(|_| support.is_empty() && !uniform[at]) {
                     support.extend(self.play(index, stage).support());
                 }

@@ -54,6 +54,13 @@ pub struct Outcome {
     pub duration: f64,
 }
 
+impl Outcome {
+    /// One that takes 1, and ends the episode if it leads [`NOWHERE`].
+    pub(crate) fn untimed(next_state: u32, probability: f64, reward: f64) -> Self {
+        Outcome { next_state, probability, reward, terminated: next_state == NOWHERE, duration: 1.0 }
+    }
+}
+
 /// A two-player zero-sum stochastic game. An MDP has one adversary action, and a repeated game one state.
 ///
 /// It is made by a [`GameBuilder`] and never changes.
@@ -120,7 +127,7 @@ impl Game {
     }
 
     /// The outcomes of `entry`, the ending ones last.
-    pub(crate) fn outcomes_of(&self, entry: usize) -> impl Iterator<Item = Outcome> + '_ {
+    pub(crate) fn outcomes_of(&self, entry: usize) -> impl Iterator<Item = Outcome> + Clone + '_ {
         (0..self.span(entry).len()).map(move |index| self.outcome(entry, index))
     }
 
@@ -167,7 +174,7 @@ impl Game {
 
     /// Where `entry`'s outcomes are, the ending ones too.
     #[inline]
-    fn span(&self, entry: usize) -> Range<usize> {
+    pub(crate) fn span(&self, entry: usize) -> Range<usize> {
         let end = self.table.entries.get(entry + 1).map_or(self.table.targets.len(), |next| next.start as usize);
         self.table.entries[entry].start as usize..end
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::builder::SUM_TOLERANCE;
 use super::{Choices, Clock, Game, NOWHERE, Preferences, Side, position};
@@ -69,12 +70,14 @@ impl<'a> Strategy<'a> {
     }
 }
 
-/// A strategy for each state.
-#[derive(Clone, Debug, PartialEq)]
+/// A strategy for each state. It is part of the saved format of a policy.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Strategies {
     /// A position per state.
+    #[serde(rename = "positions")]
     Pure(Vec<u16>),
     /// A probability per legal action, state after state.
+    #[serde(rename = "probabilities")]
     Mixed(Vec<f64>),
 }
 
@@ -322,7 +325,7 @@ impl Policy {
         self.uniform.get(index) == Some(&true)
     }
 
-    pub(super) fn find(&self, state: u32) -> Option<usize> {
+    pub(crate) fn find(&self, state: u32) -> Option<usize> {
         let index = match &self.listed {
             Some(states) => position(states, state)?,
             None => state as usize,

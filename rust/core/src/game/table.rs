@@ -105,6 +105,11 @@ impl Table {
         self.shapes.len()
     }
 
+    /// By state: where the actions of `side` are among those of all states.
+    pub fn action_spans(&self, side: Side) -> impl Iterator<Item = Range<usize>> {
+        self.shapes.iter().scan(0, move |end, shape| Some(std::mem::replace(end, *end + shape.actions()[side])..*end))
+    }
+
     /// Whether the adversary ever has a choice.
     pub fn has_adversary(&self) -> bool {
         self.shapes.iter().any(|shape| shape.cols > 1)

@@ -4,13 +4,13 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use super::player::{ExternalPlayer, Player};
-use crate::agent::{Agent, Legal, Transition};
+use crate::agent::{Agent, Legal, Transition, legal_position};
 use crate::error::require;
 use crate::experience::Sample;
-use crate::game::{BySide, Clock, NOWHERE, Outcome, Policy, Side, Strategies, Strategy, position};
+use crate::game::{BySide, Clock, NOWHERE, Outcome, Policy, Side, Strategies, Strategy};
 use crate::random::Generator;
 use crate::solve::Objective;
-use crate::{Context, Environment, Error, Place, Result};
+use crate::{Context, Environment, Error, Result};
 
 /// One step, by the game's own numbers and from the agent's side.
 #[derive(Clone, Copy)]
@@ -299,12 +299,7 @@ impl Seat<'_> {
 /// The position of an external player's action among its legal ones.
 #[inline(never)]
 fn ask(player: &mut dyn ExternalPlayer, game: &dyn Environment, side: Side, state: usize) -> Result<usize> {
-    let action = player.act(state as u32)?;
-    let place = Place::state(state as u32);
-    position(game.legal(side, state), action).ok_or_else(|| match side {
-        Side::Agent => Place { action: Some(action), ..place }.fault("action", "is not legal"),
-        Side::Adversary => Place { adversary_action: Some(action), ..place }.fault("adversary_action", "is not legal"),
-    })
+    legal_position(game.legal(side, state), state as u32, side, player.act(state as u32)?)
 }
 
 /// The game's sides, as whoever plays `side` calls them.

@@ -3,10 +3,12 @@
 //! Ties go to the sooner reward. A pure strategy is kept, as the steps left grow, for as long as it is optimal; so it
 //! is the one that first reached the state's value. Otherwise a policy could put its reward off at every step.
 
+use std::ops::Range;
+
 use super::backup::Backup;
 use super::sweep::{Extrapolation, Sweeper};
 use super::{Objective, Solved};
-use crate::game::{BySide, Shape, Side, Strategies, Table};
+use crate::game::{BySide, Side, Strategies, Table};
 use crate::limits::MIXED_STRATEGY_BYTES;
 use crate::{Context, Error, Result};
 
@@ -93,12 +95,11 @@ fn admit(stored_bytes: u64, final_bytes: u64) -> Result<()> {
 /// The same strategies as one position for each state, if none of them mixes.
 fn packed(table: &Table, side: Side, strategies: Strategies) -> Strategies {
     let Strategies::Mixed(probabilities) = &strategies else { return strategies };
-    let mut rest = &probabilities[..];
-    let position = |shape: &Shape| match rest.split_off(..shape.actions()[side])? {
+    let position = |span: Range<usize>| match &probabilities[span] {
         [] => Some(0),
         strategy => strategy.iter().position(|&probability| probability == 1.0).map(|action| action as u16),
     };
-    let positions = table.shapes.iter().map(position).collect::<Option<_>>();
+    let positions = table.action_spans(side).map(position).collect::<Option<_>>();
     positions.map_or(strategies, Strategies::Pure)
 }
 
@@ -135,10 +136,7 @@ fn prefer_sooner(sweeper: &Sweeper, older_values: &[f64], side: Side, last_stage
         }
         return;
     }
-    let mut end = 0;
-    for (state, shape) in table.shapes.iter().enumerate() {
-        let span = end..end + shape.actions()[side];
-        end = span.end;
+    for (state, span) in table.action_spans(side).enumerate() {
         let pure = |stage: &Strategies| stage.get(state, span.clone()).support().next().filter(|&(_, p)| p == 1.0);
         if let (Some((last_action, _)), Some((action, _))) = (pure(last_stage), pure(stage))
             && last_action != action

@@ -81,12 +81,8 @@ pub(super) fn by_state<'a>(
     side: Side,
     strategies: &'a Strategies,
 ) -> impl Fn(usize) -> Strategy<'a> + use<'a> {
-    let mut starts = vec![0];
-    starts.extend(table.shapes.iter().scan(0, |end, shape| {
-        *end += shape.actions()[side];
-        Some(*end)
-    }));
-    move |state| strategies.get(state, starts[state]..starts[state + 1])
+    let spans: Vec<_> = table.action_spans(side).collect();
+    move |state| strategies.get(state, spans[state].clone())
 }
 
 /// Whether no state's strategy mixes.

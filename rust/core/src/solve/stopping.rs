@@ -24,16 +24,14 @@ pub(super) struct Stopping<'a> {
 impl<'a> Stopping<'a> {
     pub fn of_game(game: &'a Game) -> Self {
         let Game { table, reward_error, .. } = game;
-        let next_starts = table.entries.iter().skip(1).map(|next| next.start as usize).chain([table.targets.len()]);
         let mut stopping = Stopping { table: Cow::Borrowed(table), reward_error: *reward_error, ..Stopping::default() };
         stopping.endings.reserve(table.entries.len());
-        for (index, (entry, end)) in table.entries.iter().zip(next_starts).enumerate() {
-            stopping.endings.push(table.probabilities[entry.span().end..end].iter().fold(0.0, |sum, p| sum + p));
-            if entry.reward != 0.0 && entry.reward.abs() <= *reward_error {
-                let outcomes = (0..end - entry.start as usize).map(|outcome| game.outcome(index, outcome));
-                if cancels(outcomes.map(|outcome| outcome.probability * outcome.reward)) {
-                    stopping.table.to_mut().entries[index].reward = 0.0;
-                }
+        for (index, entry) in table.entries.iter().enumerate() {
+            let endings = &table.probabilities[entry.span().end..game.span(index).end];
+            stopping.endings.push(endings.iter().fold(0.0, |sum, p| sum + p));
+            let terms = || game.outcomes_of(index).map(|outcome| outcome.probability * outcome.reward);
+            if entry.reward != 0.0 && entry.reward.abs() <= *reward_error && cancels(terms()) {
+                stopping.table.to_mut().entries[index].reward = 0.0;
             }
         }
         stopping

@@ -175,13 +175,11 @@ impl Contest<'_> {
 fn without_rare_moves(table: &Table, side: Side, strategies: &Strategies, rare: f64) -> Strategies {
     let mut strategies = strategies.clone();
     if let Strategies::Mixed(mixed) = &mut strategies {
-        let mut start = 0;
-        for shape in &table.shapes {
-            let strategy = &mut mixed[start..][..shape.actions()[side]];
+        for span in table.action_spans(side) {
+            let strategy = &mut mixed[span];
             let least = rare * strategy.iter().copied().fold(0.0, larger);
             let kept: f64 = strategy.iter().filter(|&&probability| probability >= least).sum();
             strategy.iter_mut().for_each(|p| *p = if *p >= least { *p / kept } else { 0.0 });
-            start += strategy.len();
         }
     }
     strategies

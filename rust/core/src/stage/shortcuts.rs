@@ -9,6 +9,7 @@ use crate::game::{BySide, Side};
 
 /// The relative rounding error of payoffs that a backup has computed. No duality gap needs to be smaller.
 pub(super) const BACKUP_ERROR: f64 = 2.0 * f64::EPSILON;
+
 /// A search from pure strategies is worth trying if one side has at most this many actions.
 const SMALL_GAME: usize = 6;
 

@@ -26,7 +26,7 @@ pub(crate) use model::{Evidence, Guesses, NoiseEstimate};
 use crate::encoding::{from_bytes, to_bytes};
 use crate::error::require;
 use crate::experience::Sample;
-use crate::game::{BySide, Choices, Game, GameBuilder, NOWHERE, Outcome, Shape, Side, position};
+use crate::game::{BySide, Choices, Game, GameBuilder, Outcome, Shape, Side, position};
 use crate::limits::afford;
 use crate::{Context, Error, Place, Result};
 
@@ -110,13 +110,7 @@ impl Dynamics {
         for (entry, key) in self.keys().enumerate() {
             context.poll_at(entry)?;
             let outcomes = self.outcomes(entry).zip(&by_pattern[self.pattern_number(entry)]);
-            let outcome = |((next_state, reward), &probability)| Outcome {
-                next_state,
-                probability,
-                reward,
-                terminated: next_state == NOWHERE,
-                duration: 1.0,
-            };
+            let outcome = |((next_state, reward), &probability)| Outcome::untimed(next_state, probability, reward);
             builder.entry(key, outcomes.map(outcome))?;
         }
         builder.finish(start)
@@ -145,7 +139,7 @@ impl Dynamics {
     /// The table's own reward for a step, which may have rounded it. A step that no noise value explains is refused.
     #[inline(never)]
     pub(crate) fn explain(&self, key: [u32; 3], next_state: u32, reward: f64) -> Result<f64> {
-        let place = Place::entry(key[0], key[1], key[2]);
+        let place = Place::entry(key);
         let Some(entry) = self.entry(key) else {
             self.check_state(key[0])?;
             return Err(place.fault("step", "is not legal by the Dynamics' actions"));

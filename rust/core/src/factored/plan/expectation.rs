@@ -23,7 +23,11 @@ const MIN_PARALLEL_TASKS: usize = 8;
 #[derive(Clone, Debug)]
 struct Elimination {
     family: usize,
-    sum: Sum,
+    /// The axes of the tensor that it reads, and of the one that it writes.
+    input: Vec<Axis>,
+    output: Vec<Axis>,
+    /// How many axes at the end of both make a contiguous run.
+    contiguous: usize,
     /// The buffer to read, or `None` for the values.
     from: Option<usize>,
     to: usize,
@@ -34,7 +38,7 @@ struct Elimination {
 /// The sums to do for one structure, whatever its numbers are.
 #[derive(Clone, Debug)]
 pub(crate) struct Expectation {
-    steps: Vec<Elimination>,
+    steps: Vec<(Elimination, Sum)>,
     buffer_lens: Vec<usize>,
     /// The numbers that one pass writes.
     pub work: f64,
@@ -48,12 +52,13 @@ impl Expectation {
         let mut layout = Layout { factors, sums: Vec::new(), buffer_lens: Vec::new() };
         layout.add(&tree, &axes, None, &[]);
         super::admit(factors, other_bytes + 8.0 * layout.buffer_lens.iter().sum::<f64>())?;
-        let step = |LaidOut { family, input, output, contiguous, from, to, joints }| {
-            let sum = Sum::new(&factors.variables, &factors.families[family], &input, &output, contiguous);
-            Elimination { family, sum, from, to, joints }
+        let with_sum = |step: Elimination| {
+            let Elimination { family, input, output, contiguous, .. } = &step;
+            let sum = Sum::new(&factors.variables, &factors.families[*family], input, output, *contiguous);
+            (step, sum)
         };
         Ok(Expectation {
-            steps: layout.sums.into_iter().map(step).collect(),
+            steps: layout.sums.into_iter().map(with_sum).collect(),
             buffer_lens: layout.buffer_lens.iter().map(|&len| len as usize).collect(),
             work: tree.work,
         })
@@ -74,7 +79,7 @@ impl Expectation {
         context: &mut Context,
         mut take: impl FnMut(usize, &[f64]),
     ) -> Result<()> {
-        for Elimination { family, sum, from, to, joints } in &self.steps {
+        for (Elimination { family, from, to, joints, .. }, sum) in &self.steps {
             let mut buffer = std::mem::take(&mut buffers[*to]);
             let output = &mut buffer[..sum.tasks.len() * sum.task_len()];
             let input = from.map_or(values, |from| &buffers[from]);
@@ -94,20 +99,10 @@ impl Expectation {
     }
 }
 
-struct LaidOut {
-    family: usize,
-    input: Vec<Axis>,
-    output: Vec<Axis>,
-    contiguous: usize,
-    from: Option<usize>,
-    to: usize,
-    joints: Vec<usize>,
-}
-
 /// Gives each tensor of a tree its order of axes, and a buffer.
 struct Layout<'a> {
     factors: &'a Factors,
-    sums: Vec<LaidOut>,
+    sums: Vec<Elimination>,
     /// As floats, since a structure that will be refused may overflow an integer.
     buffer_lens: Vec<f64>,
 }
@@ -130,7 +125,7 @@ impl Layout<'_> {
             self.buffer_lens[to] = self.buffer_lens[to].max(len);
             let joints = if is_result { tree.joints.clone() } else { Vec::new() };
             let input = std::mem::replace(&mut axes, output.clone());
-            self.sums.push(LaidOut { family, input, output, contiguous, from, to, joints });
+            self.sums.push(Elimination { family, input, output, contiguous, from, to, joints });
             from = Some(to);
         }
         let also_held: Vec<_> = held.iter().copied().chain(from).collect();

@@ -1,7 +1,7 @@
 //! A sweep backs up every state once, from the values of the sweep before, and says how much they changed.
 //!
 //! States are cut into blocks, which threads can share. A block of an MDP is swept by `rows` or by `tiles`, and a
-//! block of a game by `games`. No result depends on the number of threads.
+//! block of a game by `games`, with `stages`. No result depends on the number of threads.
 
 mod differences;
 mod games;

@@ -1,4 +1,5 @@
 //! The stage games of one sweep: shortcuts block by block, on any thread, and then one batch of LPs for the rest.
+//! Flat and factored games share this.
 
 use std::ops::Range;
 

@@ -16,7 +16,6 @@ use topological::{MIN_COMPONENTS, Problem};
 use super::graph::{Lists, is_scattered, search};
 use super::linalg::Effort;
 use super::stopping::Stopping;
-
 use super::{Optimum, acyclic};
 use crate::game::Game;
 use crate::{Context, Error, Place, Result};
