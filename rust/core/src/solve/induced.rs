@@ -72,10 +72,7 @@ pub(super) fn played_entries(
     support: impl Iterator<Item = (usize, f64)> + Clone,
     against: usize,
 ) -> impl Iterator<Item = (usize, f64)> + Clone {
-    support.map(move |(action, probability)| match side {
-        Side::Agent => (shape.entry(action, against), probability),
-        Side::Adversary => (shape.entry(against, action), probability),
-    })
+    support.map(move |(action, probability)| (shape.entry_for(side, action, against), probability))
 }
 
 /// Looks up the strategy of any state among `strategies`, which are laid out as the actions of `side` in `table`.
@@ -84,12 +81,8 @@ pub(super) fn by_state<'a>(
     side: Side,
     strategies: &'a Strategies,
 ) -> impl Fn(usize) -> Strategy<'a> + use<'a> {
-    let mut starts = vec![0];
-    starts.extend(table.shapes.iter().scan(0, |end, shape| {
-        *end += shape.actions()[side];
-        Some(*end)
-    }));
-    move |state| strategies.get(state, starts[state]..starts[state + 1])
+    let spans: Vec<_> = table.action_spans(side).collect();
+    move |state| strategies.get(state, spans[state].clone())
 }
 
 /// Whether no state's strategy mixes.
