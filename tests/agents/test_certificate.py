@@ -2,6 +2,7 @@ import pickle
 
 import gymnasium
 import numpy as np
+import pandas as pd
 import pytest
 
 import rmax
@@ -198,6 +199,14 @@ def agent_after(steps):
     for state, reward, is_last in steps:
         agent.observe(state, 0, reward, 1, terminated=is_last)
     return agent
+
+
+def test_a_series_gives_the_start_by_its_labels_unless_it_only_numbers_its_rows():
+    agent = rmax.RMax(["poor", "rich"], 1, r_min=0, r_max=1, discount=0.5)
+    agent.observe_many(["poor", "rich"] * 2000, [0] * 4000, [0, 1] * 2000, ["poor", "rich"] * 2000)
+    for start in pd.Series({"rich": 1.0, "poor": 0.0}), pd.Series([0.0, 1.0]):
+        certificate = agent.certificate(start=start)
+        assert 1.9 < certificate.lower <= 2 <= certificate.upper
 
 
 def test_the_rows_of_a_shuffled_log_are_not_taken_for_starts():

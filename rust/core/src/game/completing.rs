@@ -57,10 +57,11 @@ impl Policy {
         states.sort();
         states.dedup();
 
-        let (mut choices, mut uniform) = (Choices::default(), Vec::new());
+        let (mut choices, mut uniform, mut kept) = (Choices::default(), Vec::new(), Vec::new());
         for &state in &states {
             let actions = actions(state);
             let own = self.find(state).filter(|_| actions.len() == 0);
+            kept.push(own);
             uniform.push(own.map_or_else(|| given(state).is_empty(), |index| self.is_uniform(index)));
             choices.push(own.map_or(&[][..], |index| self.choices.of(index)).iter().copied().chain(actions));
         }
@@ -68,7 +69,7 @@ impl Policy {
             Strategies::collect(&choices, |at, support| {
                 let row = |&(action, probability)| Some((position(choices.of(at), action)?, probability));
                 support.extend(given(states[at]).get(stage).into_iter().flatten().filter_map(row));
-                if let Some(index) = self.find(states[at]).filter(|_| support.is_empty() && !uniform[at]) {
+                if let Some(index) = kept[at].filter(|_| !uniform[at]) {
                     support.extend(self.play(index, stage).support());
                 }
                 Ok(())

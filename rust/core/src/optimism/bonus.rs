@@ -1,7 +1,7 @@
 //! The exploration bonus of an estimate that is worth `n` samples, whose outcomes have the spread `s`:
 //!
 //! ```text
-//! s sqrt(ln(1 + m / n) / n) + 2 m^(1/3) (d + 3 U / N) / n^2
+//! 0.6 s sqrt(ln(1 + v / n) / n) + m^(1/3) (d + 4 U / N) / n^(3/2)
 //! ```
 //!
 //! The first term is a confidence radius for the noise that has been seen. The second stands for an outcome that a few
@@ -9,13 +9,22 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The weight of a missed outcome, against the noise that has been seen.
-const MISSED_OUTCOME: f64 = 2.0;
+/// The weight of the noise that has been seen, against a missed outcome.
+const NOISE: f64 = 0.6;
 
 /// About so many entries are expected to hide an outcome as large as the rewards' scale, however many there are.
-const HIDING_ENTRIES: f64 = 3.0;
+const HIDING_ENTRIES: f64 = 4.0;
 
 const SHARED_WEIGHT: f64 = 0.8;
+
+/// The part of the rule that is an entry's own.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Spread {
+    /// `s`.
+    pub size: f64,
+    /// `v`: the visits that its evidence is held against.
+    pub visits: f64,
+}
 
 /// The part of the rule that all entries share. By default there is no bonus.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,14 +39,20 @@ impl Bonus {
     /// For `N` tried `entries` with a `mean_evidence` `m`, a `typical_spread` `d` and a `reward_scale` `U`.
     pub fn new(entries: f64, mean_evidence: f64, typical_spread: f64, reward_scale: f64) -> Self {
         let size = typical_spread + HIDING_ENTRIES * (reward_scale / entries.max(1.0));
-        Bonus { mean_evidence, missed_outcome: MISSED_OUTCOME * libm::cbrt(mean_evidence) * size }
+        Bonus { mean_evidence, missed_outcome: libm::cbrt(mean_evidence) * size }
     }
 
     /// What an entry pays besides its mean reward.
     #[inline]
-    pub fn of(self, evidence: f64, spread: f64) -> f64 {
-        let radius = (libm::log1p(self.mean_evidence / evidence) / evidence).sqrt();
-        spread * radius + self.missed_outcome / (evidence * evidence)
+    pub fn of(self, evidence: f64, spread: Spread) -> f64 {
+        let noise = NOISE * spread.size * libm::log1p(spread.visits / evidence).sqrt();
+        (noise + self.missed_outcome / evidence) / evidence.sqrt()
+    }
+
+    /// The same where `v` is not measured by state, and is `m`.
+    #[inline]
+    pub fn of_ordinary(self, evidence: f64, size: f64) -> f64 {
+        self.of(evidence, Spread { size, visits: self.mean_evidence })
     }
 
     /// Whether this, read from a checkpoint, can be used.

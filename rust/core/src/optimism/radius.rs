@@ -85,7 +85,8 @@ impl Completion for WithinRadius {
         if tally.visits == 0 {
             return self.untried(view, state_index);
         }
-        view.as_sampled(tally, 1.0, successors) - self.radius.bonus.of(tally.visits as f64, view.deviation(tally))
+        view.as_sampled(tally, 1.0, successors)
+            - self.radius.bonus.of_ordinary(tally.visits as f64, view.deviation(tally))
     }
 
     fn rows(&self, view: &View, state_index: usize) -> Vec<usize> {

@@ -6,6 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::bonus::Spread;
 use super::scale::typical_shortfall;
 use crate::estimate::{Completed, Completion, Successors, UNPLAYED, View, merge_successors, tried_rows};
 use crate::experience::{Counts, Tally};
@@ -28,7 +29,7 @@ const NEW_STEPS: u64 = 8;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Spreads {
-    by_entry: Vec<f64>,
+    by_entry: Vec<Spread>,
     /// The root mean square, over the steps, of the played entry's upside.
     pub typical: f64,
     /// The steps, and the lowest and highest reward, when they were measured.
@@ -42,22 +43,29 @@ impl Spreads {
         let unvalued = View { counts, side: Side::Agent, discount, values: &[], floor: f64::NEG_INFINITY };
         let mut values = sampled_values(&unvalued)?;
         let measured_at = (counts.steps, [counts.lowest_reward, counts.highest_reward]);
-        let mut spreads = Spreads { by_entry: filled(0.0, counts.tallies.len())?, typical: 0.0, measured_at };
+        let (mut by_entry, mut typical) = (filled(Spread::default(), counts.tallies.len())?, 0.0);
+        let mut largest_upsides = filled(0f64, values.len())?;
         for state_index in counts.states.opened_indices() {
             values[UNPLAYED] = values[state_index];
-            let view = View { values: &values, ..unvalued };
-            let mut largest_upside = 0f64;
+            let (view, largest) = (View { values: &values, ..unvalued }, &mut largest_upsides[state_index]);
             for tally in counts.of(state_index).iter().filter(|tally| tally.visits > 1) {
                 let upside = upside(&view, tally, values[state_index]);
-                largest_upside = largest_upside.max(upside);
-                let share = tally.visits as f64 / counts.steps as f64;
-                spreads.typical = libm::hypot(spreads.typical, share.sqrt() * upside);
+                *largest = largest.max(upside);
+                typical = libm::hypot(typical, (tally.visits as f64 / counts.steps as f64).sqrt() * upside);
             }
             for entry in counts.states.shape(state_index).entries() {
-                spreads.by_entry[entry] = largest_upside.max(OWN_DEVIATION * view.deviation(&counts.tallies[entry]));
+                by_entry[entry].size = largest.max(OWN_DEVIATION * view.deviation(&counts.tallies[entry]));
             }
         }
-        Ok(spreads)
+        for state_index in counts.states.opened_indices() {
+            // A mistake costs as often as its state is played. But a state that play has left may hold a rare prize, so
+            // one with more than the typical upside counts by its share of all the noise.
+            let (tallies, upside) = (counts.of(state_index), largest_upsides[state_index]);
+            let weight = if upside > typical && typical > 0.0 { (upside / typical).powi(2) } else { 1.0 };
+            let visits = weight * tallies.iter().map(|tally| tally.visits as f64).sum::<f64>() / tallies.len() as f64;
+            by_entry[counts.states.shape(state_index).entries()].iter_mut().for_each(|spread| spread.visits = visits);
+        }
+        Ok(Spreads { by_entry, typical, measured_at })
     }
 
     /// Only a typical one. Where states are made of many variables, most of their noise is common to all actions.
@@ -72,8 +80,8 @@ impl Spreads {
     }
 
     /// It is 0 in a state that was first played later.
-    pub fn of(&self, entry: usize) -> f64 {
-        self.by_entry.get(entry).copied().unwrap_or(0.0)
+    pub fn of(&self, entry: usize) -> Spread {
+        self.by_entry.get(entry).copied().unwrap_or_default()
     }
 
     /// Follows [`Counts::narrow`].
@@ -87,7 +95,8 @@ impl Spreads {
 
     /// Whether these, read from a checkpoint, can be used.
     pub fn are_sound(&self) -> bool {
-        self.by_entry.iter().chain([&self.typical]).all(|&spread| spread >= 0.0)
+        let is_sound = |spread: &Spread| spread.size >= 0.0 && (0.0..f64::INFINITY).contains(&spread.visits);
+        self.typical >= 0.0 && self.by_entry.iter().all(is_sound)
     }
 }
 

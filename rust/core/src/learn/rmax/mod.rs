@@ -135,7 +135,7 @@ impl<R: Recipe> Learner for RMax<R> {
     type Options = R;
     type Saved = <R::Explorer as Explorer>::Saved;
 
-    const PLAN_VERSION: u32 = 7;
+    const PLAN_VERSION: u32 = 8;
 
     fn new(recipe: &R, setup: Setup, counts: &Counts) -> Result<(Self, Domain)> {
         let options = recipe.loop_options()?;

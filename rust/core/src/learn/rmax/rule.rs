@@ -61,7 +61,7 @@ impl Rule {
             self.set_bonus(net.as_ref().unwrap_or(counts), settings, entries_tried, has_flat_model)?;
             if !has_flat_model {
                 // No part of a bonus can be a step to G0, so even the best reward needs room for all of it.
-                let largest_bonus = self.terms.bonus.of(1.0, self.terms.spreads.typical);
+                let largest_bonus = self.terms.bonus.of_ordinary(1.0, self.terms.spreads.typical);
                 settings.g0_reward += largest_bonus.min(options.reward_bounds()?.largest());
             }
         }
@@ -131,7 +131,10 @@ impl Rule {
 
     fn bonus(&self, at: Option<EntryAt>, evidence: u64) -> f64 {
         let Terms { bonus, spreads, .. } = &self.terms;
-        bonus.of(evidence as f64, at.map_or(spreads.typical, |at| spreads.of(at.entry)))
+        match at {
+            Some(at) => bonus.of(evidence as f64, spreads.of(at.entry)),
+            None => bonus.of_ordinary(evidence as f64, spreads.typical),
+        }
     }
 
     /// The same, but infinite for an entry that is not known yet.
