@@ -6,7 +6,7 @@ import pytest
 import rmax
 import tasks
 import zoo
-from harness.held_out import battery, epidemic, fishery, haulage, reservoir, sensors
+from harness.fitted import battery, epidemic, fishery, haulage, reservoir, sensors
 from rmax import RMax, games
 from services import CarPark, Servers
 

@@ -201,12 +201,11 @@ def agent_after(steps):
     return agent
 
 
-def test_a_series_gives_the_start_by_its_labels_unless_it_only_numbers_its_rows():
+def test_a_series_gives_the_start_by_its_labels():
     agent = rmax.RMax(["poor", "rich"], 1, r_min=0, r_max=1, discount=0.5)
     agent.observe_many(["poor", "rich"] * 2000, [0] * 4000, [0, 1] * 2000, ["poor", "rich"] * 2000)
-    for start in pd.Series({"rich": 1.0, "poor": 0.0}), pd.Series([0.0, 1.0]):
-        certificate = agent.certificate(start=start)
-        assert 1.9 < certificate.lower <= 2 <= certificate.upper
+    certificate = agent.certificate(start=pd.Series({"rich": 1.0, "poor": 0.0}))
+    assert 1.9 < certificate.lower <= 2 <= certificate.upper
 
 
 def test_the_rows_of_a_shuffled_log_are_not_taken_for_starts():

@@ -15,7 +15,7 @@ from rmax.model.labels import Labels, freeze
 
 def start_states(states: Labels, start: Any) -> tuple[Indices, Floats]:
     """States and their probabilities, whose sum is not checked. A state that has no index yet is `NOWHERE`."""
-    start = _by_label(states, start)
+    start = frames.as_mapping("start", start)
     if _is_by_position(states, start):
         return np.arange(len(states), dtype=np.uint32), checks.floats("start", start, (len(states),))
     # An environment's observation can be a mapping too, from the names of its parts.
@@ -33,7 +33,7 @@ def start_states(states: Labels, start: Any) -> tuple[Indices, Floats]:
 
 def start_distribution(states: Labels, start: Any) -> Floats:
     """A probability for each of a game's states. Here an array is never an observation."""
-    if getattr(start := _by_label(states, start), "ndim", 0) > 0:
+    if getattr(start := frames.as_mapping("start", start), "ndim", 0) > 0:
         return checks.floats("start", start, (len(states),))
     indices, probabilities = start_states(states, start)
     distribution = np.zeros(len(states))
@@ -48,13 +48,6 @@ def as_starts(start: Hashable | Mapping[Any, float]) -> Mapping[Hashable, float]
     if isinstance(start, Mapping) and not start:
         raise ValueError("start must have at least one state")
     return start if isinstance(start, Mapping) else {start: 1.0}
-
-
-def _by_label(states: Labels, start: Any) -> Any:
-    """A series goes by its index, unless that only numbers the rows of states that have other labels."""
-    index = frames.row_labels(start)
-    is_numbered = index == list(range(len(states))) and set(index) != set(states.items or index)
-    return frames.plain(start) if is_numbered and not frames.is_frame(start) else frames.as_mapping("start", start)
 
 
 def _is_by_position(states: Labels, start: Any) -> bool:
