@@ -86,7 +86,9 @@ def documented_model(history, r_max, discount):
     scale = best - median + 30 * max(rewards.mean() - median, 0) * (r_max is None)
     spreads = np.maximum(upsides.max(axis=1, keepdims=True), 0.7 * deviations)
     m, d = visits.mean(), np.sqrt(np.average(upsides**2, weights=visits))
-    radii = spreads * np.sqrt(np.log(1 + m / visits) / visits)
+    weights = np.maximum(upsides.max(axis=1, keepdims=True) / d, 1) ** 2
+    v = np.minimum(weights * visits.mean(axis=1, keepdims=True), m)
+    radii = spreads * np.sqrt(np.log(1 + v / visits) / visits)
     wanted = means + radii + 2 * np.cbrt(m) * (d + 3 * scale / len(entries)) / visits**2
 
     costs = np.maximum(-means, 0).mean(axis=(1, 2))

@@ -1,7 +1,7 @@
 //! The exploration bonus of an estimate that is worth `n` samples, whose outcomes have the spread `s`:
 //!
 //! ```text
-//! 0.6 s sqrt(ln(1 + v / n) / n) + m^(1/3) (d + 4 U / N) / n^(3/2)
+//! s sqrt(ln(1 + v / n) / n) + 2 m^(1/3) (d + 3 U / N) / n^2
 //! ```
 //!
 //! The first term is a confidence radius for the noise that has been seen. The second stands for an outcome that a few
@@ -9,11 +9,11 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The weight of the noise that has been seen, against a missed outcome.
-const NOISE: f64 = 0.6;
+/// The weight of a missed outcome, against the noise that has been seen.
+const MISSED_OUTCOME: f64 = 2.0;
 
 /// About so many entries are expected to hide an outcome as large as the rewards' scale, however many there are.
-const HIDING_ENTRIES: f64 = 4.0;
+const HIDING_ENTRIES: f64 = 3.0;
 
 const SHARED_WEIGHT: f64 = 0.8;
 
@@ -22,7 +22,7 @@ const SHARED_WEIGHT: f64 = 0.8;
 pub(crate) struct Spread {
     /// `s`.
     pub size: f64,
-    /// `v`: the visits that its evidence is held against.
+    /// `v`: the visits that its evidence is compared with.
     pub visits: f64,
 }
 
@@ -39,17 +39,17 @@ impl Bonus {
     /// For `N` tried `entries` with a `mean_evidence` `m`, a `typical_spread` `d` and a `reward_scale` `U`.
     pub fn new(entries: f64, mean_evidence: f64, typical_spread: f64, reward_scale: f64) -> Self {
         let size = typical_spread + HIDING_ENTRIES * (reward_scale / entries.max(1.0));
-        Bonus { mean_evidence, missed_outcome: libm::cbrt(mean_evidence) * size }
+        Bonus { mean_evidence, missed_outcome: MISSED_OUTCOME * libm::cbrt(mean_evidence) * size }
     }
 
     /// What an entry pays besides its mean reward.
     #[inline]
     pub fn of(self, evidence: f64, spread: Spread) -> f64 {
-        let noise = NOISE * spread.size * libm::log1p(spread.visits / evidence).sqrt();
-        (noise + self.missed_outcome / evidence) / evidence.sqrt()
+        let radius = (libm::log1p(spread.visits / evidence) / evidence).sqrt();
+        spread.size * radius + self.missed_outcome / (evidence * evidence)
     }
 
-    /// The same where `v` is not measured by state, and is `m`.
+    /// The same with `v = m`, where states are not told apart.
     #[inline]
     pub fn of_ordinary(self, evidence: f64, size: f64) -> f64 {
         self.of(evidence, Spread { size, visits: self.mean_evidence })

@@ -49,7 +49,7 @@ pub(crate) fn rising_discount(counts: &Counts, has_adversary: bool) -> f64 {
         // A bonus is earned at every step, so a long horizon rewards never ending.
         steps.sqrt() / 4.0
     } else {
-        4.0 * steps.sqrt()
+        2.0 * steps.sqrt()
     };
     let horizon = horizon.max(super::finishing::horizon(counts));
     // Nothing beyond a time limit is ever earned. The depth keeps a log of short scraps from passing for one.

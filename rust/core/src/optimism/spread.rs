@@ -58,11 +58,12 @@ impl Spreads {
             }
         }
         for state_index in counts.states.opened_indices() {
-            // A mistake costs as often as its state is played. But a state that play has left may hold a rare prize, so
-            // one with more than the typical upside counts by its share of all the noise.
+            // A mistake costs little in a state that is seldom played. But one that play has left may hold a rare prize,
+            // so its visits count for more if its upside is above the typical one.
             let (tallies, upside) = (counts.of(state_index), largest_upsides[state_index]);
             let weight = if upside > typical && typical > 0.0 { (upside / typical).powi(2) } else { 1.0 };
             let visits = weight * tallies.iter().map(|tally| tally.visits as f64).sum::<f64>() / tallies.len() as f64;
+            let visits = visits.min(counts.steps_per_entry());
             by_entry[counts.states.shape(state_index).entries()].iter_mut().for_each(|spread| spread.visits = visits);
         }
         Ok(Spreads { by_entry, typical, measured_at })
