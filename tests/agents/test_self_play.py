@@ -162,3 +162,31 @@ def test_a_bad_measure_is_named(measure, error, message):
 def test_bad_options_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         SelfPlay(1, 2, 2, **options)
+
+
+def test_a_time_limit_does_not_make_its_policy_short_sighted():
+    """Staying pays 1 a step. A round trip of four steps pays 6, just as the episode is cut."""
+    agent, noise = SelfPlay(4, 2, 1, seed=0), np.random.default_rng(0)
+    for _ in range(2000):
+        state = 0
+        for step in range(4):
+            action, _ = agent.act(state)
+            stays = state == action == 0
+            next_state, reward = (0, 1) if stays else ((state + 1) % 4, 6 * (state == 3))
+            agent.observe(state, action, reward + noise.choice([-0.1, 0.1]), next_state, truncated=step == 3)
+            state = next_state
+    assert agent.policy().strategy(0).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("kind", [SelfPlay, rmax.Certifier])
+def test_its_clock_stays_in_step_with_a_loop_that_goes_back_to_the_start_at_the_horizon(kind):
+    """Two steps pay 1 by way of state 1. With one step left, it is better to take 0.25."""
+    agent, earned = kind(2, 2, 1, r_min=0, r_max=1, horizon=2, seed=0), []
+    for _ in range(3000):
+        action, _ = agent.act(0)
+        agent.observe(0, action, 0.25 * (action == 0), action)
+        second, _ = agent.act(action)
+        agent.observe(action, second, 1 if action else 0.25 * (second == 0), 0 if action else second)
+        earned.append(action)
+        assert kind is not SelfPlay or len(earned) < 1000 or agent.strategy(0).tolist() == [0, 1]
+    assert np.mean(earned[1000:]) > 0.9

@@ -68,7 +68,8 @@ def is_distribution(probabilities: Floats) -> bool:
 
 def distribution(name: str, probabilities: Floats) -> Floats:
     if not is_distribution(probabilities):
-        raise ValueError(f"{name} must be at least 0 and sum to 1, not to {probabilities.sum():.8g}")
+        found = f"have {probabilities.min():.8g}" if (probabilities < 0).any() else f"to {probabilities.sum():.8g}"
+        raise ValueError(f"{name} must be at least 0 and sum to 1, not {found}")
     return probabilities
 
 

@@ -40,7 +40,7 @@ pub(crate) fn is_update_due(visits: u64) -> bool {
 }
 
 /// The discount to plan with when neither one nor a horizon was given.
-pub(crate) fn rising_discount(counts: &Counts, has_adversary: bool) -> f64 {
+pub(crate) fn rising_discount(counts: &Counts, has_adversary: bool, time_limit: Option<u64>) -> f64 {
     let steps = counts.steps as f64;
     let horizon = if has_adversary {
         // An adversary can make each visit of an unknown entry cost a whole horizon.
@@ -53,7 +53,7 @@ pub(crate) fn rising_discount(counts: &Counts, has_adversary: bool) -> f64 {
     };
     let horizon = horizon.max(super::finishing::horizon(counts));
     // Nothing beyond a time limit is ever earned. The depth keeps a log of short scraps from passing for one.
-    let limit = counts.time_limit().map_or(f64::INFINITY, |limit| limit.max(counts.depth()).max(2) as f64);
+    let limit = time_limit.map_or(f64::INFINITY, |limit| limit.max(counts.depth()).max(2) as f64);
     1.0 - 1.0 / horizon.clamp(SHORTEST_HORIZON, LONGEST_HORIZON).min(limit)
 }
 

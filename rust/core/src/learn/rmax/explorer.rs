@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::options::RMaxOptions;
 use super::rule::Rule;
-use super::settings::Settings;
+use super::settings::{Knownness, Settings};
 use crate::deploy::{self, Request, Worth};
 use crate::estimate::EntryAt;
 use crate::estimate::factored::Contradiction;
@@ -48,6 +48,9 @@ pub(crate) trait Explorer: Beliefs + Clone + Debug {
 
     /// Whether its model lists each entry, which can then have a spread of its own and a probability of G0.
     const HAS_FLAT_MODEL: bool;
+
+    /// Where no threshold is given.
+    const KNOWNNESS: Knownness = Knownness::ByDegree;
 
     /// The loop's domain, as this explorer restricts it.
     fn domain(&self, of_loop: Domain) -> Domain;

@@ -139,7 +139,7 @@ impl<R: Recipe> Learner for RMax<R> {
 
     fn new(recipe: &R, setup: Setup, counts: &Counts) -> Result<(Self, Domain)> {
         let options = recipe.loop_options()?;
-        let knownness = options.known_after.map_or(Knownness::ByDegree, |_| Knownness::AtThreshold);
+        let knownness = options.known_after.map_or(R::Explorer::KNOWNNESS, |_| Knownness::AtThreshold);
         Self::with(recipe, Rule::new(options, knownness, setup, counts)?, counts)
     }
 
@@ -196,7 +196,7 @@ impl<R: Recipe> Learner for RMax<R> {
         }
         if effect.needs_update | effect.needs_rebuild | recorded.is_extreme | (counts.steps >= self.rebuilds.next) {
             if self.rebuild_if_due(counts, recorded.entry, effect.needs_rebuild)? {
-                return Ok(true);
+                return Ok(self.rule.knownness != Knownness::BetweenBounds);
             }
             self.explorer.update(
                 counts,

@@ -19,6 +19,8 @@ pub(crate) enum Knownness {
     ToEscape,
     /// At the first visit, with a bonus that fades. That is R-MAX's default.
     ByDegree,
+    /// As two bounds close in on them, in self-play. Its plan is also what it deploys, and holds at every step.
+    BetweenBounds,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,7 +48,9 @@ impl Settings {
         entries_tried: f64,
     ) -> Result<Self> {
         let largest = options.reward_bounds()?.largest();
-        let rising = || schedule::rising_discount(counts, setup.has_adversary());
+        // A discount that stops at a time limit is good enough to explore with, but too short-sighted to deploy.
+        let time_limit = counts.time_limit().filter(|_| knownness != Knownness::BetweenBounds);
+        let rising = || schedule::rising_discount(counts, setup.has_adversary(), time_limit);
         let r_max = options.r_max.unwrap_or_else(|| schedule::guessed_r_max(counts).min(largest));
         Ok(Settings {
             r_max,

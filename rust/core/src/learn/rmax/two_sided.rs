@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::explorer::{Explorer, StepEffect};
 use super::rule::Rule;
-use super::settings::Settings;
+use super::settings::{Knownness, Settings};
 use crate::certify::{Bound, Floors};
 use crate::deploy::{self, Request};
 use crate::encoding::{ensure, from_bare_bytes, to_bare_bytes};
@@ -24,8 +24,8 @@ use crate::optimism::{Radius, Worker};
 use crate::solve::{Objective, solve_table};
 use crate::{Context, Result};
 
-/// All states are swept when the steps have grown by one part in this many.
-const SWEEP_EVERY: u64 = 20;
+/// Nothing repairs the bounds, so it asks for a rebuild, and sweeps, when the steps have grown by one part in this many.
+const REBUILD_EVERY: u64 = 20;
 
 /// But no sooner than keeps the sweeps to this many entries for each step.
 const ENTRIES_PER_STEP: u64 = 4;
@@ -66,7 +66,9 @@ struct Schedule {
     /// By state index and then by layer: the visits at which the state is backed up again.
     due: Vec<u64>,
     last_sweep: u64,
-    next_sweep: u64,
+    next_rebuild: u64,
+    /// Whether a rebuild is waiting for its sweeps.
+    needs_sweeps: bool,
     backups: u64,
 }
 
@@ -84,7 +86,7 @@ impl<A: Aim> TwoSided<A> {
         let (floors, completion) = aim.completion(rule.objective, radius)?;
         let bound = |side| Bound::new(counts, side, rule.objective, floors);
         let bounds = BySide { agent: bound(Side::Agent)?, adversary: bound(Side::Adversary)? };
-        let schedule = Schedule { next_sweep: 1, ..Schedule::default() };
+        let schedule = Schedule::default();
         Ok(TwoSided { aim, rewards, radius, completion, bounds, schedule })
     }
 
@@ -124,9 +126,8 @@ impl<A: Aim> TwoSided<A> {
                 break;
             }
         }
-        let cost = entries * self.bounds.agent.played_layers().len() as u64;
         self.schedule.last_sweep = counts.steps;
-        self.schedule.next_sweep = counts.steps + (counts.steps / SWEEP_EVERY).max(cost / ENTRIES_PER_STEP).max(1);
+        self.schedule.needs_sweeps = false;
         Ok(())
     }
 
@@ -156,6 +157,7 @@ impl<A: Aim> Explorer for TwoSided<A> {
     type Saved = SavedTwoSided;
 
     const HAS_FLAT_MODEL: bool = false;
+    const KNOWNNESS: Knownness = Knownness::BetweenBounds;
 
     fn domain(&self, of_loop: Domain) -> Domain {
         let obstacle = " counts steps and cannot go by time: its two bounds start from what all later steps could pay, \
@@ -176,10 +178,13 @@ impl<A: Aim> Explorer for TwoSided<A> {
     }
 
     #[inline]
-    fn record(&mut self, _: &Counts, _: &Rule, sample: Sample, recorded: Recorded) -> StepEffect {
+    fn record(&mut self, counts: &Counts, _: &Rule, sample: Sample, recorded: Recorded) -> StepEffect {
         self.schedule.visits[sample.state_index] += 1;
-        let needs_rebuild = recorded.is_extreme && !self.radius.allows(sample.reward);
-        StepEffect { needs_rebuild, is_discovery: recorded.visits == 1, ..StepEffect::default() }
+        let is_outgrown = recorded.is_extreme && !self.radius.allows(sample.reward);
+        StepEffect {
+            needs_rebuild: is_outgrown | (counts.steps >= self.schedule.next_rebuild),
+            ..StepEffect::default()
+        }
     }
 
     fn recount(&mut self, counts: &Counts) -> Result<()> {
@@ -188,7 +193,9 @@ impl<A: Aim> Explorer for TwoSided<A> {
 
     fn rebuild(&mut self, counts: &mut Counts, rule: &Rule) -> Result<()> {
         self.radius = radius(rule, counts, self.radius.worker);
-        self.schedule.next_sweep = counts.steps.max(1);
+        let sweep_cost = (counts.states.entries() * self.bounds.agent.played_layers().len()) as u64;
+        let wait = (counts.steps / REBUILD_EVERY).max(sweep_cost / ENTRIES_PER_STEP).max(1);
+        (self.schedule.next_rebuild, self.schedule.needs_sweeps) = (counts.steps + wait, counts.steps > 0);
         self.follow(rule)
     }
 
@@ -198,13 +205,13 @@ impl<A: Aim> Explorer for TwoSided<A> {
     }
 
     #[inline]
-    fn needs_planning(&self, counts: &Counts, _: &Rule, turn: Turn) -> bool {
-        let Schedule { visits, due, next_sweep, .. } = &self.schedule;
-        (counts.steps >= *next_sweep) | (visits[turn.state_index] >= due[self.node(turn)])
+    fn needs_planning(&self, _: &Counts, _: &Rule, turn: Turn) -> bool {
+        let Schedule { visits, due, needs_sweeps, .. } = &self.schedule;
+        needs_sweeps | (visits[turn.state_index] >= due[self.node(turn)])
     }
 
     fn plan(&mut self, counts: &Counts, _: &Rule, turn: Turn, context: &mut Context) -> Result<()> {
-        if counts.steps >= self.schedule.next_sweep {
+        if self.schedule.needs_sweeps {
             self.sweep(counts, context)?;
             if context.is_tentative {
                 // Whichever state is played first will be backed up after the sweeps.
@@ -282,7 +289,7 @@ impl<A: Aim> Explorer for TwoSided<A> {
     }
 
     fn restore(&mut self, _: &SavedTwoSided, counts: &Counts, rule: &Rule) -> Result<()> {
-        self.radius = radius(rule, counts, None);
+        (self.radius, self.schedule.needs_sweeps) = (radius(rule, counts, None), counts.steps > 0);
         self.follow(rule)?;
         counts.states.opened_indices().try_for_each(|state_index| self.open(counts, state_index))
     }
