@@ -40,7 +40,12 @@ pub(crate) fn is_update_due(visits: u64) -> bool {
 }
 
 /// The discount to plan with when neither one nor a horizon was given.
-pub(crate) fn rising_discount(counts: &Counts, has_adversary: bool, time_limit: Option<u64>) -> f64 {
+pub(crate) fn rising_discount(
+    counts: &Counts,
+    has_adversary: bool,
+    has_flat_model: bool,
+    time_limit: Option<u64>,
+) -> f64 {
     let steps = counts.steps as f64;
     let horizon = if has_adversary {
         // An adversary can make each visit of an unknown entry cost a whole horizon.
@@ -48,8 +53,11 @@ pub(crate) fn rising_discount(counts: &Counts, has_adversary: bool, time_limit: 
     } else if counts.has_ended() {
         // A bonus is earned at every step, so a long horizon rewards never ending.
         steps.sqrt() / 4.0
-    } else {
+    } else if has_flat_model {
+        // Each of its many entries has a bonus of its own, and those add up along the horizon.
         2.0 * steps.sqrt()
+    } else {
+        4.0 * steps.sqrt()
     };
     let horizon = horizon.max(super::finishing::horizon(counts));
     // Nothing beyond a time limit is ever earned. The depth keeps a log of short scraps from passing for one.

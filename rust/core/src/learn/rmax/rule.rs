@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::options::RMaxOptions;
-use super::settings::{Knownness, Settings};
+use super::settings::{Kind, Knownness, Settings};
 use super::time_unit::{self, TimeUnit};
 use crate::Result;
 use crate::encoding::ensure;
@@ -45,7 +45,8 @@ pub(crate) struct Terms {
 
 impl Rule {
     pub fn new(options: RMaxOptions, knownness: Knownness, setup: Setup, counts: &Counts) -> Result<Self> {
-        let settings = Settings::new(&options, knownness, setup, counts, 0.0)?;
+        // Before the first step, every kind of model has the same settings.
+        let settings = Settings::new(&options, Kind { knownness, setup, has_flat_model: true }, counts, 0.0)?;
         let objective = settings.objective(&options)?;
         Ok(Rule { options, setup, knownness, settings, objective, terms: Terms::default() })
     }
@@ -54,8 +55,8 @@ impl Rule {
     pub fn rebuild(&mut self, counts: &Counts, entries_tried: f64, has_flat_model: bool) -> Result<()> {
         let Rule { options, knownness, setup, .. } = *self;
         let time_unit = TimeUnit::new(counts, self.settings.time_unit);
-        let (mut settings, net) =
-            Settings::with_time_unit(&options, knownness, setup, counts, entries_tried, time_unit)?;
+        let kind = Kind { knownness, setup, has_flat_model };
+        let (mut settings, net) = Settings::with_time_unit(&options, kind, counts, entries_tried, time_unit)?;
         settings.known_after = settings.known_after.max(self.settings.known_after);
         if knownness == Knownness::ByDegree {
             self.set_bonus(net.as_ref().unwrap_or(counts), settings, entries_tried, has_flat_model)?;

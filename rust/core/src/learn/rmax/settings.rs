@@ -23,6 +23,14 @@ pub(crate) enum Knownness {
     BetweenBounds,
 }
 
+/// What the settings depend on besides the options and the samples.
+#[derive(Clone, Copy)]
+pub(super) struct Kind {
+    pub knownness: Knownness,
+    pub setup: Setup,
+    pub has_flat_model: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Settings {
@@ -40,17 +48,12 @@ pub(crate) struct Settings {
 
 impl Settings {
     /// What was given, and for the rest what suits `counts`.
-    pub(super) fn new(
-        options: &RMaxOptions,
-        knownness: Knownness,
-        setup: Setup,
-        counts: &Counts,
-        entries_tried: f64,
-    ) -> Result<Self> {
+    pub(super) fn new(options: &RMaxOptions, kind: Kind, counts: &Counts, entries_tried: f64) -> Result<Self> {
+        let Kind { knownness, setup, has_flat_model } = kind;
         let largest = options.reward_bounds()?.largest();
         // A discount that stops at a time limit is good enough to explore with, but too short-sighted to deploy.
         let time_limit = counts.time_limit().filter(|_| knownness != Knownness::BetweenBounds);
-        let rising = || schedule::rising_discount(counts, setup.has_adversary(), time_limit);
+        let rising = || schedule::rising_discount(counts, setup.has_adversary(), has_flat_model, time_limit);
         let r_max = options.r_max.unwrap_or_else(|| schedule::guessed_r_max(counts).min(largest));
         Ok(Settings {
             r_max,
@@ -67,8 +70,7 @@ impl Settings {
     /// As [`Self::new`], for any durations. With them come the counts in the model's terms, if those are not `counts`.
     pub(super) fn with_time_unit(
         options: &RMaxOptions,
-        knownness: Knownness,
-        setup: Setup,
+        kind: Kind,
         counts: &Counts,
         entries_tried: f64,
         time_unit: Option<TimeUnit>,
@@ -82,7 +84,7 @@ impl Settings {
             let r_max = options.r_max.map(|r_max| r_max.clamp(-largest, largest));
             options = RMaxOptions { discount: Some(discount), r_max, r_min: None, ..options };
         } else if let Some(time_unit) =
-            time_unit.filter(|time_unit| time_unit.is_uneven && knownness != Knownness::ToEscape)
+            time_unit.filter(|time_unit| time_unit.is_uneven && kind.knownness != Knownness::ToEscape)
         {
             let priced = net.insert(counts.priced(time_unit.price));
             let largest = time_unit::LARGEST_NET_REWARD;
@@ -90,7 +92,7 @@ impl Settings {
                 |r_max| time_unit.net_r_max(r_max, counts).max(priced.highest_reward).clamp(-largest, largest);
             options = RMaxOptions { r_max: options.r_max.map(net_r_max), r_min: None, ..options };
         }
-        let settings = Settings::new(&options, knownness, setup, net.as_ref().unwrap_or(counts), entries_tried)?;
+        let settings = Settings::new(&options, kind, net.as_ref().unwrap_or(counts), entries_tried)?;
         Ok((Settings { time_unit, ..settings }, net))
     }
 
