@@ -51,11 +51,8 @@ def test_a_shift_in_demand_is_reported_and_a_restart_recovers(before, after):
     assert shifts(before, after)[1].mean() > 0.9
 
 
-EMPTIES = pytest.mark.xfail(strict=True, reason="in one run of four, the park empties into states that have no samples")
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize(("before", "after"), [(5, 11), pytest.param(11, 5, marks=EMPTIES)])
+@pytest.mark.parametrize(("before", "after"), [(5, 11), (11, 5)])
 def test_a_shift_in_demand_is_reported_within_1000_steps(before, after):
     assert np.mean(shifts(before, after, seeds=200)[0]) >= 0.8
 
