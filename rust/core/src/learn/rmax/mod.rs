@@ -24,7 +24,7 @@ pub(super) use factored::Factored;
 pub(super) use from_baseline::FromBaseline;
 pub use options::RMaxOptions;
 pub(super) use rule::Rule;
-use settings::Knownness;
+use settings::{Kind, Knownness};
 pub(super) use tabular::Tabular;
 pub(crate) use tabular::{KnownEntries, SavedTabular};
 pub(super) use two_sided::{Aim, TwoSided};
@@ -75,12 +75,19 @@ impl<R: Recipe> RMax<R> {
     /// R-MAX in a model where known entries pay nothing, so that a value is the probability of reaching the unknown.
     pub(super) fn to_escape(recipe: &R, setup: Setup, counts: &Counts) -> Result<(Self, Domain)> {
         let options = recipe.loop_options()?;
-        let (rmax, domain) = Self::with(recipe, Rule::new(options, Knownness::ToEscape, setup, counts)?, counts)?;
+        let (rmax, domain) = Self::with(recipe, options, Knownness::ToEscape, setup, counts)?;
         Ok((rmax, Domain { rewards: RMaxOptions { r_max: None, ..options }.reward_bounds()?, ..domain }))
     }
 
-    fn with(recipe: &R, rule: Rule, counts: &Counts) -> Result<(Self, Domain)> {
-        let (explorer, options) = (recipe.explorer(&rule, counts)?, rule.options);
+    fn with(
+        recipe: &R,
+        options: RMaxOptions,
+        knownness: Knownness,
+        setup: Setup,
+        counts: &Counts,
+    ) -> Result<(Self, Domain)> {
+        let rule = Rule::new(options, Kind { knownness, setup, has_flat_model: R::Explorer::HAS_FLAT_MODEL }, counts)?;
+        let explorer = recipe.explorer(&rule, counts)?;
         let obstacle_to_durations = match options {
             RMaxOptions { horizon: Some(_), .. } => Some(" with a horizon counts steps and cannot go by time"),
             RMaxOptions { v_max: Some(_), discount: None, .. } if rule.knownness != Knownness::ToEscape => Some(
@@ -126,7 +133,7 @@ impl<R: Recipe> RMax<R> {
 
     fn rebuild(&mut self, counts: &mut Counts) -> Result<()> {
         afford(200 * counts.states.index_count() + 100 * counts.states.entries() + 60 * counts.outcomes)?;
-        self.rule.rebuild(counts, self.explorer.entries_tried(counts), R::Explorer::HAS_FLAT_MODEL)?;
+        self.rule.rebuild(counts, self.explorer.entries_tried(counts))?;
         self.explorer.rebuild(counts, &self.rule)
     }
 }
@@ -140,7 +147,7 @@ impl<R: Recipe> Learner for RMax<R> {
     fn new(recipe: &R, setup: Setup, counts: &Counts) -> Result<(Self, Domain)> {
         let options = recipe.loop_options()?;
         let knownness = options.known_after.map_or(R::Explorer::KNOWNNESS, |_| Knownness::AtThreshold);
-        Self::with(recipe, Rule::new(options, knownness, setup, counts)?, counts)
+        Self::with(recipe, options, knownness, setup, counts)
     }
 
     #[inline]

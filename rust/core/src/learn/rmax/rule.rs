@@ -28,6 +28,7 @@ pub(crate) struct Rule {
     pub options: RMaxOptions,
     pub setup: Setup,
     pub knownness: Knownness,
+    has_flat_model: bool,
     pub settings: Settings,
     pub objective: Objective,
     pub terms: Terms,
@@ -44,22 +45,22 @@ pub(crate) struct Terms {
 }
 
 impl Rule {
-    pub fn new(options: RMaxOptions, knownness: Knownness, setup: Setup, counts: &Counts) -> Result<Self> {
-        // Before the first step, every kind of model has the same settings.
-        let settings = Settings::new(&options, Kind { knownness, setup, has_flat_model: true }, counts, 0.0)?;
+    pub(super) fn new(options: RMaxOptions, kind: Kind, counts: &Counts) -> Result<Self> {
+        let Kind { knownness, setup, has_flat_model } = kind;
+        let settings = Settings::new(&options, kind, counts, 0.0)?;
         let objective = settings.objective(&options)?;
-        Ok(Rule { options, setup, knownness, settings, objective, terms: Terms::default() })
+        Ok(Rule { options, setup, knownness, has_flat_model, settings, objective, terms: Terms::default() })
     }
 
     /// Sets the options that were left out, and the bonus.
-    pub fn rebuild(&mut self, counts: &Counts, entries_tried: f64, has_flat_model: bool) -> Result<()> {
-        let Rule { options, knownness, setup, .. } = *self;
+    pub fn rebuild(&mut self, counts: &Counts, entries_tried: f64) -> Result<()> {
+        let Rule { options, knownness, setup, has_flat_model, .. } = *self;
         let time_unit = TimeUnit::new(counts, self.settings.time_unit);
         let kind = Kind { knownness, setup, has_flat_model };
         let (mut settings, net) = Settings::with_time_unit(&options, kind, counts, entries_tried, time_unit)?;
         settings.known_after = settings.known_after.max(self.settings.known_after);
         if knownness == Knownness::ByDegree {
-            self.set_bonus(net.as_ref().unwrap_or(counts), settings, entries_tried, has_flat_model)?;
+            self.set_bonus(net.as_ref().unwrap_or(counts), settings, entries_tried)?;
             if !has_flat_model {
                 // No part of a bonus can be a step to G0, so even the best reward needs room for all of it.
                 let largest_bonus = self.terms.bonus.of_ordinary(1.0, self.terms.spreads.typical);
@@ -70,12 +71,13 @@ impl Rule {
     }
 
     /// `counts` are in the model's terms.
-    fn set_bonus(&mut self, counts: &Counts, settings: Settings, entries: f64, has_flat_model: bool) -> Result<()> {
+    fn set_bonus(&mut self, counts: &Counts, settings: Settings, entries: f64) -> Result<()> {
         let (objective, terms) = (settings.objective(&self.options)?, &mut self.terms);
         let r_max = self.options.r_max.map(|_| settings.r_max);
         let scale = reward_scale(counts, r_max, settings.g0_reward, objective, terms.g0_decay.last_discovery);
         if !terms.spreads.are_recent(counts) {
-            terms.spreads = if has_flat_model { Spreads::new(counts, objective)? } else { Spreads::guessed(counts) };
+            terms.spreads =
+                if self.has_flat_model { Spreads::new(counts, objective)? } else { Spreads::guessed(counts) };
         }
         terms.bonus = Bonus::new(entries, counts.steps as f64 / entries.max(1.0), terms.spreads.typical, scale);
         let earned_for_ever = if counts.has_ended() { counts.mean_reward().min(0.0) } else { counts.mean_reward() };
